@@ -1,0 +1,1 @@
+"""Patch Pipeline: from an approved issue to a deployed fix."""
