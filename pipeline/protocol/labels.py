@@ -1,0 +1,44 @@
+"""The labels, and what each means."""
+
+APPROVED = "approved"
+READY_FIX = "ready-fix"
+NEEDS_DECISION = "needs-decision"
+IN_WORK = "in-work"
+MANUAL = "manual"
+HOLD = "hold"
+PLAN_NEEDED = "plan-needed"
+PLAN_IN_REVIEW = "plan-in-review"
+REVIEWED = "reviewed"
+CHANGES_REQUESTED = "changes-requested"
+SHIP = "ship"
+SHIPPING = "shipping"
+NO_TAIL = "no-tail"
+
+STATUS_CONTEXT = "pipeline"
+WORKFLOW_PREFIX = "Patch Pipeline"
+
+_YOURS, _OURS, _ASKING = "0e8a16", "1d76db", "d93f0b"
+
+CATALOGUE: dict[str, tuple[str, str]] = {
+    APPROVED: (_YOURS, "A maintainer wants this issue fixed"),
+    SHIP: (_YOURS, "A maintainer approves the reviewed commit"),
+    HOLD: (_ASKING, "The pipeline leaves this alone"),
+    MANUAL: (_ASKING, "The work is outside the repository"),
+    NO_TAIL: (_YOURS, "File no follow-up issues after the merge"),
+    **{f"decision:{n}": (_YOURS, f"Build option {n} of the triage") for n in (1, 2, 3)},
+    **{f"queue:p{n}": (_YOURS, f"Priority {n}; 0 goes first") for n in range(4)},
+    **{f"queue:auto:p{n}": (_OURS, f"Priority {n}, derived from the issue") for n in range(4)},
+    READY_FIX: (_OURS, "Triaged, and small enough to fix unasked"),
+    NEEDS_DECISION: (_ASKING, "A maintainer has to answer"),
+    IN_WORK: (_OURS, "A pull request is on its way"),
+    PLAN_NEEDED: (_OURS, "A plan file comes first"),
+    PLAN_IN_REVIEW: (_OURS, "The plan's pull request is open"),
+    REVIEWED: (_OURS, "Checks and review passed"),
+    CHANGES_REQUESTED: (_OURS, "The review found something that blocks"),
+    SHIPPING: (_OURS, "Being merged, deployed or released"),
+}
+
+
+def outcome(label: str | None) -> dict[str, bool]:
+    """A pull request carries at most one of the three labels that say how its review stands."""
+    return {name: name == label for name in (REVIEWED, CHANGES_REQUESTED, NEEDS_DECISION)}

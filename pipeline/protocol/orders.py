@@ -1,0 +1,145 @@
+"""Work orders and their results: all that crosses between the jobs that can write and those that run code."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
+Severity = Literal["P0", "P1", "P2", "P3"]
+Reason = Literal["missing-plan", "invalid-decision", "not-reproducible", "scope", "needs-choice"]
+Task = Literal[
+    "triage", "plan", "fix", "rework", "repair", "review", "notes", "diagnose",  # An agent's.
+    "checks", "premerge",  # The project's commands.
+    "update",  # git's own merge of the base, which runs nobody's code.
+]  # fmt: skip
+
+AGENT_TASKS = frozenset({"triage", "plan", "fix", "rework", "repair", "review", "notes", "diagnose"})
+MAX_FINDINGS = 50
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Finding(Model):
+    severity: Severity
+    title: str
+    body: str
+    path: str | None = None
+    line: int | None = None
+    follow_up: bool = False
+
+
+class Passage(Model):
+    """Text from outside, for a prompt. The heading is ours; the text is data and is fenced."""
+
+    heading: str
+    text: str
+
+
+class Order(Model):
+    format: Literal[1] = 1
+    repository: str
+    number: int
+    lease: int  # The id of the comment that started this work.
+    gate: str  # The fingerprint of the state that the work is for.
+    worker: str
+    run: int | None = None
+    attempt: int | None = None
+    stage: str
+    task: Task
+    agent: str | None = None  # A key of `agents`.
+    commit: Sha  # Where the worktree starts, and the first parent of any new commit.
+    base: Sha  # The base branch's tip: the diff's other side, and the source of review guidelines.
+    default: Sha  # The default branch's tip: the source of prompt overrides and conventions.
+    pull_ref: str | None = None  # Where to fetch `commit` from, if it is a pull request's head.
+    merge_base: bool = False  # Merge `base` into `commit`; it becomes the second parent.
+    settings: str  # The text of the settings file at `default`.
+    budget_usd: float | None = None
+    passages: tuple[Passage, ...] = ()  # The issue, the triage, maintainers' notes, logs, check results...
+    findings: tuple[Finding, ...] = ()  # To fix, or to put to the reviewer again.
+    focus: str = ""  # A maintainer's instruction, which outranks the rest.
+    plan_file: str | None = None  # To write (plan), or to follow (fix).
+    trailers: tuple[str, ...] = ()  # Whole lines for the commit, beside those that name the agent.
+
+
+class Evidence(Model):
+    verified: tuple[str, ...] = ()  # The `fix.verify` commands that passed on this very tree.
+    tests: tuple[str, ...] = ()  # The test files that the change touches.
+    failed_before: bool | None = None  # With those files on the old code. None if it could not be tried.
+
+
+class Changed(Model):
+    kind: Literal["changed"] = "changed"
+    commit: Sha
+    title: str
+    summary: str
+    evidence: Evidence = Evidence()
+
+
+class GaveUp(Model):
+    """A dead end: the agent's own word, an empty change, `verify` still failing, or a protected path."""
+
+    kind: Literal["gave up"] = "gave up"
+    reason: Reason
+    summary: str
+    log: str = ""
+
+
+class Reviewed(Model):
+    kind: Literal["reviewed"] = "reviewed"
+    findings: tuple[Finding, ...] = Field(max_length=MAX_FINDINGS)
+    on_changed_lines: tuple[int, ...] = ()  # Indexes of the findings that can appear inline.
+    diff_id: str  # The same for the same change, whatever it is based on.
+    folders: dict[str, int] = {}  # Changed files by top folder, such as "src/"; root files by name.
+
+
+class Triaged(Model):
+    kind: Literal["triaged"] = "triaged"
+    category: str  # The agent's `class`, in lower case: bug, enhancement, question, documentation...
+    route: Literal["ready-fix", "needs-decision", "manual"]
+    plan: str
+    reproduction: str = ""
+    cause: str = ""
+    size: Literal["small", "medium", "large"] | None = None
+    reproduced: bool | None = None  # None here and below if the agent did not say.
+    changes_behaviour: bool | None = None
+    options: tuple[str, ...] = Field(default=(), max_length=3)
+    recommend: int | None = None
+    plan_file: str | None = None
+
+
+class Wrote(Model):
+    """Release notes, or a diagnosis."""
+
+    kind: Literal["wrote"] = "wrote"
+    text: str
+
+
+class CommandOutcome(Model):
+    name: str
+    passed: bool  # A failure is run again once before it counts.
+    log: str = ""
+    fails_on_base: bool = False
+
+
+class Ran(Model):
+    kind: Literal["ran"] = "ran"
+    outcomes: tuple[CommandOutcome, ...]
+
+
+class Failed(Model):
+    kind: Literal["failed"] = "failed"
+    why: str
+    # "outage" may pass; "fault" will not until a person acts; "answer" is one that could not be used.
+    cause: Literal["outage", "fault", "answer", "stale"] = "outage"
+
+
+Outcome = Changed | GaveUp | Reviewed | Triaged | Wrote | Ran | Failed
+
+
+class Result(Model):
+    format: Literal[1] = 1
+    order: str  # The SHA-256 of the order's file.
+    outcome: Outcome = Field(discriminator="kind")
+    cost: float | None = Field(default=None, ge=0, allow_inf_nan=False)  # In dollars; None if unknown.

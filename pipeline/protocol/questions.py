@@ -1,0 +1,205 @@
+"""Facts that a rule needs only now and then.
+
+A rule asks; if the snapshot has no answer yet, `Unanswered` tells the engine to fetch it and decide again.
+So rules stay pure, and no request is spent on a fact that no rule looked at.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+from pipeline.protocol.snapshot import Check, Comment, Login, Snapshot, State
+
+Answer = TypeVar("Answer")
+
+
+class Question(Generic[Answer]):
+    pass
+
+
+class Unanswered(Exception):
+    def __init__(self, question: Question[Any]) -> None:
+        self.question = question
+
+
+@dataclass(frozen=True)
+class PullSummary:
+    number: int
+    state: State
+    title: str
+    body: str
+    author: Login
+    branch: str
+    base: str
+    fork: bool
+    labels: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    workflow: str  # Its name.
+    title: str
+    url: str
+    actor: Login
+    created_at: datetime
+    conclusion: str | None  # As REST spells it; None until the run ends; "action_required" while it is held.
+    attempt: int = 1
+    started_at: datetime | None = None  # Of the latest attempt.
+    event: str = ""
+
+
+@dataclass(frozen=True)
+class Workflow:
+    name: str
+    triggers: frozenset[str]
+    inputs: frozenset[str]  # Those of `workflow_dispatch`.
+    titled_by_id: bool  # Its `run-name` shows the input `pipeline-id`.
+
+
+@dataclass(frozen=True)
+class RequiredCheck:
+    name: str
+    app: int | None = None
+
+
+@dataclass(frozen=True)
+class IssueEvent:
+    id: int
+    kind: str  # As REST spells it: "labeled", "unlabeled", ...
+    label: str | None  # In lower case.
+
+
+@dataclass(frozen=True)
+class Remark:
+    author: Login
+    path: str
+    line: int | None
+    body: str
+    by_writer: bool
+
+
+@dataclass(frozen=True)
+class Item(Question[Snapshot | None]):
+    """Another issue or pull request; None if it is gone."""
+
+    number: int
+
+
+@dataclass(frozen=True)
+class OpenPulls(Question[tuple[PullSummary, ...]]):
+    pass
+
+
+@dataclass(frozen=True)
+class PullsFrom(Question[tuple[PullSummary, ...]]):
+    """Pull requests in any state from this branch of the repository itself, oldest first."""
+
+    branch: str
+
+
+@dataclass(frozen=True)
+class MergedSince(Question[tuple[int, ...]]):
+    """Pull requests merged at or after this time, and merged ones that are still labelled `shipping`."""
+
+    time: datetime
+
+
+@dataclass(frozen=True)
+class Tip(Question[str | None]):
+    """Where a branch is, by git itself: the API lags behind pushes. None if there is no such branch."""
+
+    repository: str
+    branch: str
+
+
+@dataclass(frozen=True)
+class Contains(Question[bool]):
+    """Whether `ancestor` is `commit` or in its history."""
+
+    commit: str
+    ancestor: str
+
+
+@dataclass(frozen=True)
+class Folder(Question[tuple[str, ...]]):
+    """The names in a folder at a commit; none if it is missing."""
+
+    commit: str
+    path: str
+
+
+@dataclass(frozen=True)
+class Workflows(Question[Mapping[str, Workflow]]):
+    """The workflows at a commit, by file name."""
+
+    commit: str
+
+
+@dataclass(frozen=True)
+class RequiredChecks(Question[tuple[RequiredCheck, ...]]):
+    """From rulesets and classic protection together."""
+
+    branch: str
+
+
+@dataclass(frozen=True)
+class ChecksAt(Question[tuple[Check, ...]]):
+    commit: str
+
+
+@dataclass(frozen=True)
+class RunById(Question[Run | None]):
+    """Its latest attempt; None if it was deleted."""
+
+    id: int
+
+
+@dataclass(frozen=True)
+class RunsAt(Question[tuple[Run, ...]]):
+    commit: str
+
+
+@dataclass(frozen=True)
+class Dispatches(Question[tuple[Run, ...]]):
+    """Dispatched runs of a workflow file that were created at or after this time."""
+
+    workflow: str
+    since: datetime
+
+
+@dataclass(frozen=True)
+class FailureLog(Question[str]):
+    """The end of the log of one job, or else of the run's failed jobs. Empty if it cannot be had."""
+
+    run: int
+    job: int | None = None
+
+
+@dataclass(frozen=True)
+class IssueEvents(Question[tuple[IssueEvent, ...]]):
+    """Oldest first."""
+
+    number: int
+
+
+@dataclass(frozen=True)
+class CommentsSince(Question[tuple[Comment, ...]]):
+    """Comments anywhere in the repository that were written or changed since this time."""
+
+    time: datetime
+
+
+@dataclass(frozen=True)
+class IssuesSince(Question[tuple[tuple[Login, str], ...]]):
+    """The author and body of each issue, open or closed, that was created or changed since this time."""
+
+    time: datetime
+
+
+@dataclass(frozen=True)
+class OpenRemarks(Question[tuple[Remark, ...]]):
+    """Inline comments in a pull request's unresolved threads."""
+
+    number: int

@@ -1,0 +1,124 @@
+"""What one complete read of an issue or a pull request shows. Times are the server's, in UTC."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+# Logins are spelled as REST spells them, so a bot's ends in "[bot]". None is a deleted account.
+Login = str | None
+State = Literal["open", "closed", "merged"]
+
+
+@dataclass(frozen=True)
+class Comment:
+    id: int
+    node: str
+    actor: Login
+    at: datetime
+    body: str
+    edited_at: datetime | None = None
+    editor: Login = None
+    hidden: bool = False
+
+
+class Happened(StrEnum):
+    LABELED = "labeled"
+    UNLABELED = "unlabeled"
+    RENAMED = "renamed"
+    CLOSED = "closed"
+    REOPENED = "reopened"
+    MERGED = "merged"
+    COMMENT_DELETED = "comment deleted"
+    COMMITTED = "committed"
+    FORCE_PUSHED = "force-pushed"
+    HEAD_DELETED = "head deleted"
+    HEAD_RESTORED = "head restored"
+    BASE_CHANGED = "base changed"  # By hand or automatically; also force-pushed or deleted.
+    ENQUEUED = "enqueued"
+    DEQUEUED = "dequeued"
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: Happened
+    node: str
+    actor: Login
+    at: datetime
+    # The label in lower case, the commit's SHA, the deleted comment's author, or why it left the queue.
+    subject: str | None = None
+
+
+@dataclass(frozen=True)
+class Edit:
+    actor: Login
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Check:
+    """A check run or a commit status."""
+
+    name: str
+    state: Literal["pending", "passed", "failed", "held"]
+    summary: str = ""
+    url: str = ""
+    started_at: datetime | None = None
+    id: int = 0  # Of a check run, and so of its Actions job. A status has none.
+    source: str = ""  # Tells namesakes apart: "status", or the App, the workflow and its event.
+    app: int | None = None
+    workflow: str = ""
+    run: int | None = None
+
+
+@dataclass(frozen=True)
+class Pull:
+    head: str
+    branch: str
+    base: str
+    base_tip: str | None  # Where the base branch is now; None if it is gone.
+    head_repository: str | None  # OWNER/NAME; None if the fork is gone.
+    head_message: str = ""
+    branch_exists: bool = True
+    fork: bool = False
+    maintainer_can_modify: bool = False
+    draft: bool = False
+    conflicts: bool | None = False  # None while GitHub is still computing it.
+    behind: bool = False  # Behind a base that demands up-to-date branches.
+    queue_required: bool = False
+    queued: bool = False
+    merge_commit: str | None = None
+    merged_at: datetime | None = None
+    checks: tuple[Check, ...] = ()  # All on the head, superseded runs included.
+
+
+@dataclass(frozen=True)
+class Repository:
+    id: int
+    name: str
+    url: str
+    default_branch: str
+    tip: str
+    viewer: str  # Whose token this is.
+    settings: str | None  # The text of the settings file at `tip`.
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    repository: Repository
+    now: datetime
+    number: int
+    state: State
+    title: str
+    body: str
+    author: Login
+    created_at: datetime
+    updated_at: datetime
+    labels: frozenset[str] = frozenset()  # In lower case.
+    timeline: tuple[Comment | Event, ...] = ()  # In the server's order.
+    body_edits: tuple[Edit, ...] = ()
+    writers: frozenset[str] = frozenset()  # In lower case: those seen here who have write access.
+    locked: bool = False
+    pull: Pull | None = None
+    answers: Mapping[object, object] = field(default_factory=dict, compare=False)  # By question.

@@ -1,0 +1,147 @@
+"""Every change that the pipeline can make, and what GitHub may say to it."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Accepted:
+    id: int | None = None  # Of the new comment, issue, pull request or run.
+
+
+@dataclass(frozen=True)
+class Refused:
+    """Certainly not done."""
+
+    reason: str
+    lost_race: bool = False  # Something moved or already exists, and a fresh read will show it.
+
+
+@dataclass(frozen=True)
+class Uncertain:
+    """A time-out or a server error: it may have been done."""
+
+    reason: str
+
+
+Reply = Accepted | Refused | Uncertain
+
+
+class Write:
+    """Equal writes are the same write, which is how the engine knows never to send one twice in a row."""
+
+
+@dataclass(frozen=True)
+class Post(Write):
+    number: int
+    body: str
+
+
+@dataclass(frozen=True)
+class AddLabels(Write):
+    number: int
+    labels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class RemoveLabels(Write):
+    number: int
+    labels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CloseIssue(Write):
+    number: int
+
+
+@dataclass(frozen=True)
+class OpenIssue(Write):
+    title: str
+    body: str
+
+
+@dataclass(frozen=True)
+class CreateBranch(Write):
+    branch: str
+    commit: str
+
+
+@dataclass(frozen=True)
+class Push(Write):
+    """Move a branch from `expected` to `commit`, or delete it if `commit` is None."""
+
+    repository: str
+    branch: str
+    expected: str
+    commit: str | None
+    turn: int = 0  # Here and below: tells a new try, which a person asked for, from a resend.
+
+
+@dataclass(frozen=True)
+class OpenPull(Write):
+    branch: str
+    base: str
+    title: str
+    body: str
+    turn: int = 0
+
+
+@dataclass(frozen=True)
+class InlineReview(Write):
+    number: int
+    commit: str
+    body: str
+    comments: tuple[tuple[str, int, str], ...]  # Path, line, text.
+
+
+@dataclass(frozen=True)
+class Merge(Write):
+    number: int
+    commit: str
+    method: str
+    turn: int = 0
+
+
+@dataclass(frozen=True)
+class Enqueue(Write):
+    number: int
+    commit: str
+    turn: int = 0
+
+
+@dataclass(frozen=True)
+class Dequeue(Write):
+    number: int
+
+
+@dataclass(frozen=True)
+class Dispatch(Write):
+    workflow: str
+    branch: str
+    inputs: tuple[tuple[str, str], ...]
+    turn: int = 0
+
+
+@dataclass(frozen=True)
+class Rerun(Write):
+    """Run the failed jobs of this attempt again."""
+
+    run: int
+    attempt: int
+
+
+@dataclass(frozen=True)
+class Status:
+    commit: str
+    state: str
+    description: str
+
+
+@dataclass(frozen=True)
+class Show(Write):
+    """Bring the card, the commit status and the hiding of comments up to date. They hold no state."""
+
+    number: int
+    card: str | None = field(default=None, repr=False)  # None if it is right as it is.
+    card_node: str | None = None  # None if there is no card yet.
+    hide: tuple[str, ...] = ()  # Node ids.
+    status: Status | None = None
