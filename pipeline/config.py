@@ -1,0 +1,283 @@
+"""The settings in `.github/pipeline.yml`. Parsing is pure: the caller fetches the text."""
+
+import re
+from datetime import date
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
+
+from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
+
+from pipeline import setting_values as values
+from pipeline.errors import UsageError
+from pipeline.plain_yaml import read_yaml
+from pipeline.setting_values import Amount, Count, Many, Section, Text, Tries, Words, choose, one_of
+
+if TYPE_CHECKING:
+    from pydantic_core import ErrorDetails
+
+SETTINGS_PATH = ".github/pipeline.yml"
+
+ShipOption = Literal["delete-branch", "deploy", "preview", "release", "notify"]
+SHIP_OPTIONS: tuple[ShipOption, ...] = get_args(ShipOption)
+
+_SMALLEST = "agents: {writer: {cli: claude}}"
+_TEST_PATHS = (
+    *("test/", "tests/", "__tests__/", "testdata/"),
+    *("test_*.py", "*_test.py", "conftest.py", "*.test.*", "*.spec.*", "*_test.go"),
+)
+
+
+class AgentSettings(Section):
+    cli: Annotated[Literal["claude", "codex", "gemini"], one_of("claude", "codex", "gemini")] | None = Field(
+        default=None, description="The coding agent to run. Give this or `command`."
+    )
+    command: values.Arguments = Field(default=(), description="Your own agent: a program and its arguments.")
+    model: values.Word | None = Field(default=None, description="The model. Empty leaves it to the agent.")
+    effort: values.Word | None = Field(default=None, description="The reasoning effort, in the CLI's words.")
+    base_url: values.Url | None = Field(default=None, description="A gateway in place of the vendor's API.")
+    auth: Annotated[Literal["api-key", "bearer", "oauth"], one_of("api-key", "bearer", "oauth")] = Field(
+        default="api-key", description="How the key is sent."
+    )
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if bool(self.cli) == bool(self.command):
+            raise ValueError("give either `cli` or `command`, as in {cli: claude}.")
+        return self
+
+
+class Entry(Section):
+    """A shell command or a workflow of the project's own."""
+
+    name: Text = Field(default="", description="What people see. Default: the command or the file's name.")
+    run: Text | None = Field(default=None, description="A shell command. Give this or `workflow`.")
+    workflow: values.WorkflowFile | None = Field(
+        default=None, description="A workflow to dispatch. It must declare the input `sha`."
+    )
+
+    @classmethod
+    def _complete(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        if ("run" in settings) == ("workflow" in settings):
+            raise ValueError("give either `run` or `workflow`, as in {run: pytest} or {workflow: ci.yml}.")
+        name = str(settings.get("run") or str(settings.get("workflow")).rpartition("/")[2])
+        return {"name": " ".join(name.split())[:80] or "unnamed", **settings}
+
+
+def _entry(given: Any) -> Any:
+    if not isinstance(given, str):
+        return given
+    return {"workflow" if re.fullmatch(r"\S+\.ya?ml", given.strip()) else "run": given}
+
+
+Entries = Many[Annotated[Entry, BeforeValidator(_entry)]]
+
+
+class TriageSettings(Section):
+    agent: Text = Field(default="", description="The agent that triages. Default: `fix.agent`.")
+    auto: bool = Field(default=False, description="Triage every new issue, and not only approved ones.")
+
+
+class FixSettings(Section):
+    agent: Text = Field(default="", description="The agent that writes changes. Default: the first agent.")
+    verify: Many[Text] = Field(default=(), description="Shell commands that must pass before any push.")
+    verify_tries: Tries = Field(default=3, description="How many tries the agent gets to pass `verify`.")
+    test_paths: Many[values.PathPattern] = Field(
+        default=_TEST_PATHS, description="Test files, as in .gitignore. They are also run on the old code."
+    )
+    rework: Annotated[Literal["own", "all"], one_of("own", "all")] = Field(
+        default="own", description="Whose pull requests are reworked unasked."
+    )
+    max_repairs: Count = Field(default=3, description="Repairs of failed checks or conflicts, for each PR.")
+    guidelines: Many[values.RelativePath] = Field(
+        default=("AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md"),
+        description="Conventions for the agent. All that exist go into its prompt.",
+    )
+    title_pattern: values.RegularExpression | None = Field(
+        default=None, description="A regular expression that the titles of our pull requests must match."
+    )
+
+
+class ReviewSettings(Section):
+    scope: Annotated[Literal["own", "maintainers", "all"], one_of("own", "maintainers", "all")] = Field(
+        default="maintainers", description="Whose pull requests are followed unasked."
+    )
+    authors: Words[values.Login] = Field(
+        default=(), description="More logins to follow, such as `dependabot[bot]`."
+    )
+    since: date | None = Field(default=None, description="Older pull requests are not followed unasked.")
+    reviewers: dict[str, Text] = Field(
+        default={},
+        description="The reviewer for each author: `*`, `agent`, `agent|model` or `agent|model|effort`. "
+        "Default: another agent than the author, if there is one.",
+    )
+    block_at: Annotated[Literal["P0", "P1", "P2", "P3"], one_of("P0", "P1", "P2", "P3")] = Field(
+        default="P1", description="Findings of this severity or worse block the merge."
+    )
+    max_reviews: Tries = Field(default=3, description="Reviews of one PR before a maintainer must decide.")
+    principles: Words[values.Name] = Field(
+        default=("correctness", "tests"), description="The sets of review principles to apply."
+    )
+    guidelines: Many[values.RelativePath] = Field(
+        default=(".github/review.md", ".coda/review.md"),
+        description="Your own review rules. The first that exists is used.",
+    )
+
+
+class MergeSettings(Section):
+    method: Annotated[Literal["squash", "merge", "rebase"], one_of("squash", "merge", "rebase")] = Field(
+        default="squash", description="How pull requests are merged."
+    )
+    defaults: Words[Annotated[ShipOption, one_of(*SHIP_OPTIONS)]] = Field(
+        default=(), description="The options of the `ship` label, and of a bare `/pipeline ship`."
+    )
+    require_sha: Annotated[Literal["forks", "always", "never"], one_of("forks", "always", "never")] = Field(
+        default="forks", description="When an approval must name its commit."
+    )
+
+
+class Limits(Section):
+    agent_minutes: Amount = Field(default=30, gt=0, description="The time for one piece of an agent's work.")
+    checks_minutes: Amount = Field(
+        default=60, gt=0, description="The wait for checks before we ask a person."
+    )
+    settle_seconds: Count = Field(default=120, description="The wait for checks that have not yet appeared.")
+    open_fixes: Count = Field(default=3, description="Issues in work or with an open PR of ours, at once.")
+    usd_per_issue: Amount = Field(default=25, description="The cost of one issue with its PR, in dollars.")
+    agent_runs_per_day: Count = Field(default=50, description="Agent runs a day in the whole repository.")
+
+
+class Config(Section):
+    """The settings of Patch Pipeline."""
+
+    agents: dict[values.Name, AgentSettings] = Field(
+        min_length=1, description="The agents, under names of your choice."
+    )
+    sandbox: Annotated[Literal["bubblewrap", "none"], one_of("bubblewrap", "none")] = Field(
+        default="bubblewrap", description="What confines agents, `setup` and `verify`."
+    )
+    sandbox_env: Words[values.Variable] = Field(
+        default=(), description="Names of the job's variables that pass into the sandbox."
+    )
+    language: Text = Field(default="English", description="The language of the agents' prose.")
+    maintainers: Words[values.Login] = Field(
+        default=(), description="Whose word decides. Empty means everyone with write access."
+    )
+    notify: Words[values.Mention] = Field(
+        default=(), description="Who is mentioned when the move is a person's."
+    )
+    identities: Words[values.Login] = Field(
+        default=("github-actions[bot]",),
+        min_length=1,
+        description="The accounts whose records count. Keep the old one after a change of token.",
+    )
+    plans_dir: values.RelativePath = Field(default="docs/plans", description="The folder of plan files.")
+    service_ports: Words[values.Port] = Field(
+        default=(), description="Loopback ports of the job's services that the sandbox may reach."
+    )
+    setup: Many[Text] = Field(default=(), description="Shell commands run before an agent or a `run` entry.")
+    protected_paths: Many[values.PathPattern] = Field(
+        default=(".github/**",), description="Patterns, as in .gitignore. A change to them is never pushed."
+    )
+    fix: FixSettings = Field(default={}, validate_default=True, description="Writing and reworking changes.")
+    triage: TriageSettings = Field(default={}, validate_default=True, description="Analysing issues.")
+    review: ReviewSettings = Field(default={}, validate_default=True, description="Reviewing pull requests.")
+    checks: Entries = Field(default=(), description="Entries that must pass before a review.")
+    required_checks: Many[Text] = Field(
+        default=(), description="Names of GitHub checks that must appear, beside the branch's own rules."
+    )
+    premerge: Entries = Field(default=(), description="Entries run once for each approved commit.")
+    merge: MergeSettings = Field(default={}, validate_default=True, description="Approving and merging.")
+    deploy: Entries = Field(default=(), description="Workflows that the `deploy` option runs.")
+    preview: Entries = Field(default=(), description="Workflows that the `preview` option runs.")
+    release: Entries = Field(default=(), description="Workflows that the `release` option runs.")
+    limits: Limits = Field(default={}, validate_default=True, description="Bounds on time and cost.")
+
+    @field_validator("fix", "triage")
+    @classmethod
+    def _real_agent(cls, section: FixSettings | TriageSettings, info: ValidationInfo) -> Section:
+        if not (agents := info.data.get("agents")):
+            return section  # The fault in `agents` is reported on its own.
+        default = info.data["fix"].agent if "fix" in info.data else next(iter(agents))
+        return section.model_copy(update={"agent": _agent(section.agent or default, agents, "agent")})
+
+    @field_validator("review")
+    @classmethod
+    def _real_reviewers(cls, review: ReviewSettings, info: ValidationInfo) -> ReviewSettings:
+        if not (agents := info.data.get("agents")):
+            return review
+        rows = {}
+        for author, reviewer in review.reviewers.items():
+            name, *details = (part.strip() for part in author.split("|"))
+            if len(details) > 2 or not all(details):
+                raise _Below("reviewers", f"`{author}` is no author. Write *, or agent|model|effort.")
+            row = "*" if author.strip() == "*" else "|".join([_agent(name, agents, "reviewers"), *details])
+            if row in rows:
+                raise _Below("reviewers", f"`{row}` is given twice. Keep one of them.")
+            rows[row] = _agent(reviewer, agents, "reviewers")
+        return review.model_copy(update={"reviewers": rows})
+
+    @field_validator("checks", "premerge", "deploy", "preview", "release")
+    @classmethod
+    def _sound_entries(cls, entries: tuple[Entry, ...], info: ValidationInfo) -> tuple[Entry, ...]:
+        names = set()
+        for entry in entries:
+            if entry.run and info.field_name not in ("checks", "premerge"):
+                raise ValueError(
+                    "`run` is not allowed here. Move the command to a workflow: `workflow: FILE`."
+                )
+            if entry.name in names:
+                raise ValueError(f"two entries are called `{entry.name}`. Give each its own `name`.")
+            names.add(entry.name)
+        return entries
+
+
+class _Below(ValueError):
+    """A fault in one key of the section that is being validated."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(problem)
+        self.key = key
+
+
+def _agent(name: str, agents: dict[str, AgentSettings], key: str) -> str:
+    try:
+        return choose(name, agents, "one of `agents`")
+    except ValueError as error:
+        raise _Below(key, str(error)) from None
+
+
+def parse_config(text: str) -> Config:
+    """The settings in `text`, or a UsageError with a line for each fault."""
+    document = read_yaml(text, SETTINGS_PATH)
+    try:
+        return Config.model_validate({} if document is None else document)
+    except ValidationError as error:
+        raise UsageError("\n".join(map(_explain, error.errors()[:10]))) from None
+
+
+_EXPECTED = {
+    "bool": "true or false",
+    "date": "a date such as 2026-01-31",
+    "dict": "`key: value` lines",
+    "float": "a number",
+    "int": "a whole number",
+    "model": "`key: value` lines",
+    "string": "text, in quotes if it holds a colon",
+    "tuple": "a list",
+}
+
+
+def _explain(fault: "ErrorDetails") -> str:
+    path, kind, cause = list(fault["loc"]), fault["type"], fault.get("ctx", {}).get("error")
+    if isinstance(cause, _Below):
+        path.append(cause.key)
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path if part != "[key]")
+    found = "nothing" if fault["input"] is None else f"`{fault['input']!s:.100}`"
+    if kind == "value_error":
+        problem = str(cause)
+    elif path == ["agents"] and kind in ("missing", "too_short"):
+        problem = f"at least one agent is required. Add `{_SMALLEST}`."
+    elif expected := _EXPECTED.get(kind.partition("_")[0]):
+        problem = f"found {found}. Write {expected}."
+    else:
+        problem = f"found {found}. {fault['msg']}."
+    return ": ".join(filter(None, (SETTINGS_PATH, key.removeprefix("."), problem)))
