@@ -1,0 +1,75 @@
+"""What an adapter provides, and what it is given."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pipeline.config import AgentSettings
+from pipeline.sandbox import Finished
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run of a CLI."""
+
+    settings: AgentSettings
+    schema: Mapping[str, Any]
+    edits: bool
+    budget_usd: float | None
+    worktree: Path
+    folder: Path
+    """An empty folder for the CLI's own configuration, which no other run sees."""
+    proxy_url: str
+    dummy_key: str
+
+
+@dataclass(frozen=True)
+class Launch:
+    arguments: Sequence[str]
+    env: Mapping[str, str]
+    files: Mapping[str, str] = field(default_factory=dict)
+    """Texts to write first, by their path under the job's folder."""
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a CLI said of its run. `lasting` is set when the CLI itself shows that a retry is useless."""
+
+    text: str = ""
+    structured: object | None = None
+    cost: float | None = None
+    error: str | None = None
+    lasting: bool = False
+
+
+@dataclass(frozen=True)
+class Adapter:
+    title: str
+    package: str
+    version: str
+    key_name: str
+    key_header: str
+    """Where `auth: api-key` puts the key."""
+    base_url: str
+    endpoints: str
+    """A regular expression for the paths, under the base URL, that the key proxy lets through."""
+    launch: Callable[[Job], Launch]
+    read: Callable[[Finished], Report]
+    expands_mentions: bool = False
+    """The CLI replaces `@path` in a prompt with that file, and cannot be told not to."""
+    install_script: str | None = None
+
+
+def json_object(text: str) -> dict[str, Any]:
+    """The object in `text`; an empty one if it holds anything else."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def option(flag: str, value: object | None) -> list[str]:
+    return [] if value is None else [f"{flag}={value}"]

@@ -1,0 +1,84 @@
+"""The supported CLIs: their names, their keys, and how they are installed and found."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from pipeline.agents.adapter import Adapter
+from pipeline.agents.claude import CLAUDE, OAUTH_KEY_NAME
+from pipeline.agents.codex import CODEX
+from pipeline.agents.gemini import GEMINI
+from pipeline.agents.outcomes import AgentFailed
+from pipeline.config import AgentSettings
+from pipeline.errors import Outage, UsageError
+from pipeline.sandbox import find_program
+from pipeline.sandbox.environment import SECRET_NAMES
+
+ADAPTERS: dict[str, Adapter] = {"claude": CLAUDE, "codex": CODEX, "gemini": GEMINI}
+CLI_PACKAGES = {cli: (adapter.package, adapter.version) for cli, adapter in ADAPTERS.items()}
+INSTALL_SECONDS = 600
+NEEDS_NODE = "Install Node.js 20 or later; in a workflow, add an actions/setup-node step."
+
+
+def display_name(settings: AgentSettings) -> str:
+    """The agent's name for the `Generated-with` trailer."""
+    return ADAPTERS[settings.cli].title if settings.cli else Path(settings.command[0]).name
+
+
+def key_name(settings: AgentSettings) -> str | None:
+    """The secret that this agent needs. A command agent gets none."""
+    if not settings.cli:
+        return None
+    oauth = settings.cli == "claude" and settings.auth == "oauth"
+    return OAUTH_KEY_NAME if oauth else ADAPTERS[settings.cli].key_name
+
+
+def locate(cli: str) -> list[Path]:
+    """The CLI, after its interpreter if it has one: inside, `setup` could put another `node` on PATH."""
+    adapter = ADAPTERS[cli]
+    program = find_program(cli)
+    if not program:
+        cure = f"Run `npm install --global {adapter.package}@{adapter.version}`."
+        raise AgentFailed(f"{adapter.title} is not installed: `{cli}` is not on PATH. {cure}", passing=False)
+    with program.open("rb") as file:
+        first_line = file.readline(200)
+    if not (first_line.startswith(b"#!") and b"node" in first_line.split()):
+        return [program]
+    node = find_program("node")
+    if not node:
+        raise AgentFailed(f"{adapter.title} needs `node`, which is not on PATH. {NEEDS_NODE}", passing=False)
+    return [node, program]
+
+
+def install_cli(cli: str, prefix: Path) -> Path:
+    """Install the pinned version under `prefix`, and return the folder for PIPELINE_AGENT_BIN."""
+    adapter = ADAPTERS[cli]
+    npm, node = find_program("npm"), find_program("node")
+    if not (npm and node):
+        raise UsageError(f"{adapter.title} is installed with npm, which is not on PATH. {NEEDS_NODE}")
+    prefix = prefix.absolute()
+    prefix.mkdir(parents=True, exist_ok=True)
+    flags = ["--save-exact", "--ignore-scripts", "--no-audit", "--no-fund"]
+    _install([npm, "install", f"--prefix={prefix}", *flags, f"{adapter.package}@{adapter.version}"], prefix)
+    if adapter.install_script:
+        _install([node, prefix / "node_modules" / adapter.package / adapter.install_script], prefix)
+    return prefix / "node_modules" / ".bin"
+
+
+def _install(argv: list[str | Path], prefix: Path) -> None:
+    env = {name: value for name, value in os.environ.items() if name not in SECRET_NAMES}
+    try:
+        subprocess.run(
+            argv,
+            cwd=prefix,  # Away from the checkout's .npmrc.
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=INSTALL_SECONDS,
+            check=True,
+        )
+    except subprocess.CalledProcessError as error:
+        raise Outage(f"The agent could not be installed. Try again.\n{error.stderr[-2000:]}") from error
+    except subprocess.TimeoutExpired as error:
+        raise Outage(f"Installing the agent took over {INSTALL_SECONDS} seconds. Try again.") from error

@@ -1,0 +1,98 @@
+"""Codex."""
+
+import json
+
+from pipeline.agents.adapter import Adapter, Job, Launch, Report, json_object, option
+from pipeline.agents.strict import strict_schema, without_nulls
+from pipeline.sandbox import Finished
+
+CONFIGURATION = """\
+{effort}
+model_provider = "pipeline"
+approval_policy = "never"
+web_search = "disabled"
+check_for_update_on_startup = false
+project_doc_max_bytes = 0
+allow_login_shell = false  # A login shell resets PATH and reads profiles from the shared HOME.
+
+[analytics]
+enabled = false
+
+[features]
+plugins = false
+apps = false
+hooks = false
+shell_snapshot = false
+unbounded_connection_retries = false
+
+[skills]
+include_instructions = false
+
+[shell_environment_policy]
+inherit = "all"
+ignore_default_excludes = true  # Or names in `sandbox-env` with KEY or TOKEN in them would be dropped.
+
+[model_providers.pipeline]
+name = "pipeline"
+base_url = {base_url}
+env_key = "PIPELINE_PROXY_KEY"
+wire_api = "responses"
+request_max_retries = 1
+stream_max_retries = 3
+
+[projects.{worktree}]
+trust_level = "untrusted"
+"""
+
+
+def launch(job: Job) -> Launch:
+    effort = f"model_reasoning_effort = {_quoted(job.settings.effort)}" if job.settings.effort else ""
+    configuration = CONFIGURATION.format(
+        effort=effort, base_url=_quoted(job.proxy_url), worktree=_quoted(str(job.worktree))
+    )
+    return Launch(
+        arguments=[
+            *("exec", "--json", "--ephemeral", "--strict-config", "--ignore-rules", "--skip-git-repo-check"),
+            # Its own sandbox, inside ours, would cut off the service ports and HOME.
+            "--sandbox=danger-full-access",
+            f"--output-schema={job.folder / 'schema.json'}",
+            *option("--model", job.settings.model),
+            "-",
+        ],
+        env={"CODEX_HOME": str(job.folder), "PIPELINE_PROXY_KEY": job.dummy_key},
+        files={"config.toml": configuration, "schema.json": json.dumps(strict_schema(job.schema))},
+    )
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)  # A JSON string is a TOML string too.
+
+
+def read(finished: Finished) -> Report:
+    text, error = "", finished.stderr
+    completed = False
+    # `error` events also appear during retries, so only the end of the turn counts.
+    for event in map(json_object, finished.stdout.split("\n")):
+        match event:
+            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(message)}}:
+                text = message
+            case {"type": "turn.failed", "error": {"message": str(message)}}:
+                error = message
+            case {"type": "turn.completed"}:
+                completed = True
+    if finished.code or not completed:
+        return Report(error=error)
+    return Report(text, without_nulls(json_object(text)) or None)
+
+
+CODEX = Adapter(
+    title="Codex",
+    package="@openai/codex",
+    version="0.177.3",
+    key_name="OPENAI_API_KEY",
+    key_header="authorization",
+    base_url="https://api.openai.com/v1",
+    endpoints=r"/responses(/compact)?",
+    launch=launch,
+    read=read,
+)

@@ -1,0 +1,62 @@
+"""Gemini CLI. It takes no schema, so its answer is always a fenced block."""
+
+import json
+from typing import Any
+
+from pipeline.agents.adapter import Adapter, Job, Launch, Report, json_object, option
+from pipeline.sandbox import Finished
+
+SETTINGS = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "privacy": {"usageStatisticsEnabled": False},
+    "telemetry": {"enabled": False},
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False, "maxAttempts": 3},
+    "skills": {"enabled": False},
+    "hooksConfig": {"enabled": False},
+}
+# Leaving plan mode approves the plan, and the web tools have no network to use.
+NEVER = ["enter_plan_mode", "exit_plan_mode", "google_web_search", "web_fetch"]
+EDITING = ["write_file", "replace"]
+
+
+def launch(job: Job) -> Launch:
+    settings: dict[str, Any] = {**SETTINGS, "tools": {"exclude": NEVER if job.edits else NEVER + EDITING}}
+    if job.settings.effort:
+        thinking = {"thinkingConfig": {"thinkingLevel": job.settings.effort.upper()}}
+        override = {"match": {"overrideScope": "core"}, "modelConfig": {"generateContentConfig": thinking}}
+        settings["modelConfigs"] = {"customOverrides": [override]}
+    return Launch(
+        arguments=[
+            *("--output-format=json", "--skip-trust", "--approval-mode=yolo"),
+            *("--extensions=none", "--allowed-mcp-server-names=none"),
+            *option("--model", job.settings.model),
+        ],
+        env={
+            "GEMINI_API_KEY": job.dummy_key,
+            "GOOGLE_GEMINI_BASE_URL": job.proxy_url,
+            "GEMINI_CLI_HOME": str(job.folder),
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+        },
+        files={".gemini/settings.json": json.dumps(settings)},
+    )
+
+
+def read(finished: Finished) -> Report:
+    result = json_object(finished.stdout)
+    if finished.code or "response" not in result:
+        return Report(error=finished.stderr)
+    return Report(str(result["response"]))
+
+
+GEMINI = Adapter(
+    title="Gemini CLI",
+    package="@google/gemini-cli",
+    version="0.72.0",
+    key_name="GEMINI_API_KEY",
+    key_header="x-goog-api-key",
+    base_url="https://generativelanguage.googleapis.com",
+    endpoints=r"/v1beta/models/[\w.-]+:(streamGenerateContent|generateContent|countTokens)(\?alt=sse)?",
+    launch=launch,
+    read=read,
+    expands_mentions=True,
+)

@@ -1,0 +1,82 @@
+"""The variables that a sandboxed command gets. Nothing is inherited unless it is named here."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from pipeline.errors import UsageError
+
+KEY_NAMES = ("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "OPENAI_API_KEY", "GEMINI_API_KEY")
+SECRET_NAMES = (
+    *KEY_NAMES,
+    "GITHUB_TOKEN",
+    "GH_TOKEN",
+    "ACTIONS_RUNTIME_TOKEN",
+    "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
+)
+
+# These name files and folders, which are mounted too. CARGO_HOME, GOPATH and their like are left out:
+# they are caches that must be writable, and some hold registry tokens.
+LOCATIONS = (
+    "ANDROID_HOME",
+    "CURL_CA_BUNDLE",
+    "DOTNET_ROOT",
+    "GIT_SSL_CAINFO",
+    "GOROOT",
+    "JAVA_HOME",
+    "LD_LIBRARY_PATH",
+    "NODE_EXTRA_CA_CERTS",
+    "PIP_CERT",
+    "PKG_CONFIG_PATH",
+    "PYENV_ROOT",
+    "RBENV_ROOT",
+    "REQUESTS_CA_BUNDLE",
+    "RUNNER_TOOL_CACHE",
+    "RUSTUP_HOME",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+)
+SETTINGS = ("CI", "GOTOOLCHAIN", "LANG", "LC_ALL", "PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN", "TZ")
+
+
+def search_path() -> list[str]:
+    """The job's PATH. A relative entry would find programs in the worktree, so it is dropped."""
+    return [entry for entry in os.get_exec_path() if entry.startswith("/")]
+
+
+def find_program(name: str) -> Path | None:
+    """Look in PIPELINE_AGENT_BIN and on the job's PATH, and so never where a sandboxed command can write."""
+    folders = filter(None, [os.environ.get("PIPELINE_AGENT_BIN"), *search_path()])
+    found = shutil.which(name, path=os.pathsep.join(folders))
+    return Path(found).absolute() if found else None
+
+
+def toolchain_variables() -> dict[str, str]:
+    variables = {name: os.environ[name] for name in (*LOCATIONS, *SETTINGS) if os.environ.get(name)}
+    # rustup looks for its toolchains under HOME, and HOME is about to change.
+    if (rustup := Path.home() / ".rustup").is_dir():
+        variables.setdefault("RUSTUP_HOME", str(rustup))
+    return variables
+
+
+def clean_environment(home: Path, passed: Mapping[str, str]) -> dict[str, str]:
+    return {
+        "LANG": "C.UTF-8",
+        "TERM": "dumb",
+        "GIT_TERMINAL_PROMPT": "0",
+        **toolchain_variables(),
+        **passed,
+        "HOME": str(home),
+        "PATH": os.pathsep.join([str(home / ".local/bin"), *search_path()]),
+    }
+
+
+def refuse_secrets(passed: Mapping[str, str]) -> None:
+    secrets = {os.environ[name] for name in SECRET_NAMES if os.environ.get(name)}
+    for name, value in passed.items():
+        if name in SECRET_NAMES or value in secrets:
+            raise UsageError(
+                f"{name} holds a GitHub token or a model key, which no sandboxed command may have. "
+                "Remove it from `sandbox-env`."
+            )

@@ -1,0 +1,104 @@
+"""Which of the machine's folders a sandboxed command may read: the system, and the job's toolchains."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from pipeline.sandbox.environment import LOCATIONS, search_path, toolchain_variables
+
+SYSTEM = tuple(
+    map(
+        Path,
+        (
+            "/usr",
+            "/bin",
+            "/sbin",
+            "/lib",
+            "/lib32",
+            "/lib64",
+            "/etc",
+            "/nix/store",
+            "/sys/devices/system/cpu",
+        ),
+    )
+)
+# Read-only is not enough for these when the job runs as root.
+SYSTEM_SECRETS = tuple(
+    map(
+        Path, ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private")
+    )
+)
+NEVER_UNDER = ("/run", "/var/run", "/proc", "/dev")
+INSTALLATION_SIGNS = ("lib", "libexec", "pkg", "pyvenv.cfg")
+MAX_LINKS = 16
+
+
+def toolchains() -> list[Path]:
+    """What the programs on PATH need, and what the toolchain variables name."""
+    variables = toolchain_variables()
+    found = [Path(path) for name in LOCATIONS for path in variables.get(name, "").split(os.pathsep)]
+    for folder in map(Path, search_path()):
+        if _within(folder, SYSTEM):
+            continue
+        found += [folder, _installation(folder)]
+        with suppress(OSError), os.scandir(folder) as entries:
+            found += [path for entry in entries if entry.is_symlink() for path in _homes(Path(entry))]
+    return _allowed(found)
+
+
+def needed_by(program: Path) -> list[Path]:
+    """A program or a file, the links that lead to it, and the installation that it is part of."""
+    return _allowed(_homes(program))
+
+
+def _homes(path: Path) -> Iterator[Path]:
+    for _ in range(MAX_LINKS):
+        yield path
+        if (installation := _installation(path.parent)) != path.parent:
+            yield installation
+        if not os.path.islink(path):  # noqa: PTH114 (Path's own raises on a folder that we may not enter)
+            return
+        path = Path(os.path.normpath(path.parent.resolve() / path.readlink()))
+
+
+def _installation(folder: Path) -> Path:
+    """The tree that programs in this folder load their libraries from; else the folder itself."""
+    if "node_modules" in folder.parts:
+        return Path(*folder.parts[: folder.parts.index("node_modules") + 1])
+    if folder.name in ("bin", "sbin", "shims") and any(
+        os.path.lexists(folder.parent / sign) for sign in INSTALLATION_SIGNS
+    ):
+        return folder.parent
+    return folder
+
+
+def _allowed(paths: Iterable[Path]) -> list[Path]:
+    """Leave out what is missing, and whatever would expose a folder that holds more than tools."""
+    home = Path.home()
+    private = [home / ".local/share", home / ".config", Path("/tmp"), Path(tempfile.gettempdir()), Path.cwd()]
+    private += [Path(os.environ.get("RUNNER_TEMP", "/tmp")), *map(Path, NEVER_UNDER)]
+    private = [folder.resolve() for folder in private]
+    never_under = [*map(Path, NEVER_UNDER)]
+    return [
+        path
+        for path in dict.fromkeys(paths)
+        if path.is_absolute()
+        and os.access(path, os.R_OK)
+        and not _within(real := path.resolve(), never_under)
+        and not any(folder.is_relative_to(real) for folder in private)
+    ]
+
+
+def outermost(paths: Iterable[Path]) -> list[Path]:
+    """The fewest mounts that show every path, under its own name and under its real one."""
+    kept: list[Path] = []
+    for path in sorted({name for path in paths for name in (path, path.resolve())}):
+        if not _within(path, kept[-1:]):
+            kept.append(path)
+    return kept
+
+
+def _within(path: Path, folders: Iterable[Path]) -> bool:
+    return any(path.parts[: len(folder.parts)] == folder.parts for folder in folders)

@@ -1,0 +1,154 @@
+"""Starts the supervisor and watches it: the time limit, the stop signal and the size of the output."""
+
+import os
+import selectors
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.sandbox import supervisor
+
+OUTPUT_LIMIT = 4 * 1024 * 1024
+"""The bytes kept of each output stream, counted from its end."""
+
+POLL_SECONDS = 1.0
+GRACE_SECONDS = 5.0
+PYTHON = Path(sys.executable).resolve()
+SUPERVISOR = Path(supervisor.__file__).resolve()
+
+
+@dataclass(frozen=True)
+class Finished:
+    """How a command ended. `code` is 128 + N after signal N, and 127 if there is no such program."""
+
+    code: int
+    stdout: str
+    stderr: str
+    timed_out: bool = False
+    stopped: bool = False
+    overflowed: bool = False
+
+
+class NeverStarted(Exception):
+    """The supervisor did not come up, so the command was not tried."""
+
+
+def never() -> bool:
+    return False
+
+
+class _Tail:
+    def __init__(self) -> None:
+        self.data = bytearray()
+        self.overflowed = False
+
+    def add(self, chunk: bytes) -> None:
+        self.data += chunk
+        self.overflowed |= len(self.data) > OUTPUT_LIMIT
+        del self.data[:-OUTPUT_LIMIT]
+
+    def text(self) -> str:
+        return self.data.decode(errors="replace")
+
+
+class _Output:
+    """Both output streams of a process."""
+
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+        assert process.stdout and process.stderr
+        self.stdout, self.stderr = _Tail(), _Tail()
+        self._selector = selectors.PollSelector()
+        self._selector.register(process.stdout, selectors.EVENT_READ, self.stdout)
+        self._selector.register(process.stderr, selectors.EVENT_READ, self.stderr)
+
+    def read(self, seconds: float) -> bool:
+        """Read for at most that long. True once both streams have ended."""
+        until = time.monotonic() + seconds
+        while self._selector.get_map() and (left := until - time.monotonic()) > 0:
+            for key, _ in self._selector.select(left):
+                if chunk := os.read(key.fd, 65536):
+                    key.data.add(chunk)
+                else:
+                    self._selector.unregister(key.fd)
+        return not self._selector.get_map()
+
+
+def supervise(
+    argv: Sequence[str],
+    *,
+    wrapper: Sequence[str],
+    sockets: Mapping[int, Path],
+    folder: Path,
+    env: Mapping[str, str],
+    stdin: str,
+    seconds: float,
+    stop: Callable[[], bool],
+) -> Finished:
+    """Run `argv` under the supervisor, itself under `wrapper`, with each port leading to its socket."""
+    lifeline, far_end = socket.socketpair()
+    routes = [f"{port}={path}" for port, path in sockets.items()]
+    command = [
+        *wrapper,
+        str(PYTHON),
+        "-I",
+        "-S",
+        str(SUPERVISOR),
+        str(far_end.fileno()),
+        *routes,
+        "--",
+        *argv,
+    ]
+    # Unlike a pipe, a file takes a prompt of any size from a command that never reads it.
+    with lifeline, far_end, tempfile.TemporaryFile() as source:
+        source.write(stdin.encode(errors="replace"))
+        source.seek(0)
+        with subprocess.Popen(
+            command,
+            cwd=folder,
+            env=env,
+            stdin=source,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            pass_fds=[far_end.fileno()],
+            start_new_session=True,
+        ) as process:
+            far_end.close()
+            output = _Output(process)
+            try:
+                timed_out, stopped = _watch(process, output, seconds, stop)
+            finally:
+                _end(process, output, lifeline)
+        if not (timed_out or stopped or lifeline.recv(1)):
+            raise NeverStarted(output.stderr.text().strip())
+    overflowed = output.stdout.overflowed or output.stderr.overflowed
+    return Finished(
+        process.returncode, output.stdout.text(), output.stderr.text(), timed_out, stopped, overflowed
+    )
+
+
+def _watch(
+    process: subprocess.Popen[bytes], output: _Output, seconds: float, stop: Callable[[], bool]
+) -> tuple[bool, bool]:
+    """Wait for the end of the command. Says whether it timed out, and whether it was stopped."""
+    deadline = time.monotonic() + seconds
+    while not output.read(min(POLL_SECONDS, deadline - time.monotonic())) and process.poll() is None:
+        if time.monotonic() >= deadline:
+            return True, False
+        if stop():
+            return False, True
+    return False, False
+
+
+def _end(process: subprocess.Popen[bytes], output: _Output, lifeline: socket.socket) -> None:
+    with suppress(OSError):
+        lifeline.shutdown(socket.SHUT_WR)
+    output.read(GRACE_SECONDS)
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(GRACE_SECONDS)
+    process.kill()

@@ -1,0 +1,132 @@
+"""The sandbox itself: what a command may touch, and the bubblewrap command line that enforces it."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from pipeline.errors import PipelineError, UsageError
+from pipeline.sandbox import mounts
+from pipeline.sandbox.environment import clean_environment, find_program, refuse_secrets
+from pipeline.sandbox.ports import sockets_for
+from pipeline.sandbox.process import PYTHON, SUPERVISOR, Finished, NeverStarted, never, supervise
+
+FIRST_UNPRIVILEGED_PORT = 1024
+OPT_OUT = "To run agents unconfined instead, set `sandbox: none` in .github/pipeline.yml."
+NOT_INSTALLED = (
+    "The sandbox cannot start: bubblewrap (`bwrap`) is not installed. It needs Linux; "
+    f"on Debian and Ubuntu run `sudo apt-get install bubblewrap`. {OPT_OUT}"
+)
+NEEDS_NAMESPACES = (
+    "It needs unprivileged user namespaces. On Ubuntu 24.04 and later run "
+    "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; "
+    f"a container must be allowed to create namespaces. {OPT_OUT}"
+)
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """Where commands run. Only `worktree` (less its `.git`), `home` and `writable` keep what is written."""
+
+    kind: Literal["bubblewrap", "none"]
+    worktree: Path
+    home: Path
+    passed_env: Mapping[str, str] = field(default_factory=dict)
+    service_ports: Sequence[int] = ()
+    readable: Sequence[Path] = ()
+    writable: Sequence[Path] = ()
+    sockets: Mapping[int, Path] = field(default_factory=dict)
+    """Loopback ports inside, and the Unix sockets outside that they lead to."""
+
+    def __post_init__(self) -> None:
+        refuse_secrets(self.passed_env)
+        for port in self.service_ports:
+            if port < FIRST_UNPRIVILEGED_PORT and self.kind != "none":
+                raise UsageError(
+                    f"The sandbox has no privileges, so it cannot offer port {port} of `service-ports`. "
+                    f"Publish the service on a port from {FIRST_UNPRIVILEGED_PORT} up."
+                )
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        stdin: str = "",
+        seconds: float,
+        network: bool = False,
+        env: Mapping[str, str] = {},
+        stop: Callable[[], bool] = never,
+    ) -> Finished:
+        """Run a program in the worktree. When this returns, nothing that it started is left."""
+        home = self.home.resolve()
+        home.mkdir(parents=True, exist_ok=True)
+        confined = self.kind != "none"
+        with sockets_for(self.service_ports if confined and not network else ()) as services:
+            sockets = {**services, **self.sockets}
+            try:
+                return supervise(
+                    argv,
+                    wrapper=self._bubblewrap(argv[0], network, sockets.values()) if confined else (),
+                    sockets=sockets,
+                    folder=self.worktree,
+                    env={**clean_environment(home, self.passed_env), **env},
+                    stdin=stdin,
+                    seconds=seconds,
+                    stop=stop,
+                )
+            except NeverStarted as error:
+                cure = NEEDS_NAMESPACES if confined else ""
+                raise PipelineError(f"The sandbox cannot start ({error}). {cure}".strip()) from error
+
+    def shell(
+        self,
+        command: str,
+        *,
+        stdin: str = "",
+        seconds: float,
+        network: bool = False,
+        env: Mapping[str, str] = {},
+        stop: Callable[[], bool] = never,
+    ) -> Finished:
+        """Run shell text as a workflow step with `shell: bash` would: the first failure ends it."""
+        bash = find_program("bash")
+        shell = [str(bash), "--noprofile", "--norc", "-eo", "pipefail"] if bash else ["/bin/sh", "-e"]
+        return self.run(
+            [*shell, "-c", command], stdin=stdin, seconds=seconds, network=network, env=env, stop=stop
+        )
+
+    def _bubblewrap(self, program: str, network: bool, sockets: Iterable[Path]) -> list[str]:
+        bwrap = find_program("bwrap")
+        if not bwrap:
+            raise PipelineError(NOT_INSTALLED)
+        worktree = self.worktree.resolve()
+        readable = [*mounts.SYSTEM, *mounts.toolchains(), *mounts.needed_by(PYTHON), SUPERVISOR, *sockets]
+        readable += [*mounts.needed_by(Path(program)), *(path.absolute() for path in self.readable)]
+        if network:
+            readable.append(Path("/etc/resolv.conf"))  # Often a link to one file under /run.
+
+        # With --as-pid-1, bubblewrap exits only after the kernel has ended every process inside.
+        options = [str(bwrap), "--unshare-all", "--as-pid-1", "--die-with-parent", "--new-session"]
+        options += ["--cap-drop", "ALL", *(["--share-net"] if network else [])]
+        options += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"]
+        for path in mounts.outermost(readable):
+            options += ["--ro-bind-try", str(path), str(path)]
+        for path in mounts.SYSTEM_SECRETS:
+            if os.access(path, os.R_OK) and not path.is_symlink():
+                options += ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
+        for path in sorted(path.resolve() for path in (self.home, worktree, *self.writable)):
+            options += ["--bind", str(path), str(path)]
+        git = str(worktree / ".git")
+        return [*options, "--ro-bind-try", git, git, "--remount-ro", "/", "--chdir", str(worktree), "--"]
+
+
+def probe() -> str | None:
+    """Why bubblewrap cannot start on this machine, and the cure; None if it can."""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            Sandbox("bubblewrap", Path(folder), Path(folder)).run(["true"], seconds=30)
+        except PipelineError as error:
+            return str(error)
+    return None
