@@ -1,0 +1,100 @@
+"""Makes text from outside safe to publish.
+
+A zero-width space breaks whatever GitHub, git, the runner or we would act on, and a reader sees no change.
+"""
+
+import re
+from collections.abc import Iterable
+from itertools import groupby
+
+from pipeline.protocol.text import fenced_lines, split_lines
+
+BREAK = "\u200b"
+
+_CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_RUNNER = re.compile(r"^[^\S\n]*(?=::)|#(?=#\[)", re.M)
+_PROTOCOL = re.compile(
+    r"<(?=!--)|\bpp(?=[:-])|(?<![\w/.])/(?=pipeline\b)|\b(?:reviewed|outcome|generated)(?=-(?:sha|label|with):)", re.I
+)
+_ISSUE = r"(?:[\w.-]{1,100}/[\w.-]{1,100})?#\d|gh-\d|https?://"
+_GITHUB = re.compile(
+    rf"(?<![A-Za-z0-9])@(?=\w)|&(?=#\w+;|commat;|num;)|(?<![a-z])(?:c(?=lose[sd]?[\W_]{{1,20}}?(?:{_ISSUE}))"
+    rf"|f(?=ix(?:e[sd])?[\W_]{{1,20}}?(?:{_ISSUE}))|r(?=esolve[sd]?[\W_]{{1,20}}?(?:{_ISSUE})))",
+    re.I,
+)
+_MARKUP = re.compile(r"<(?=[A-Za-z/?!])|!(?=\[)")
+_COMMIT = re.compile(r"\[(?=(?:skip|no) (?:ci|actions)\]|(?:ci|actions) skip\])|^\w+(?=(?:-\w+)+[ \t]*:)", re.I | re.M)
+_TOKENS = re.compile(r"\b(?:gh[pousr]_[\w.-]{20,}|github_pat_\w{20,}|sk-[\w-]{20,}|AIza[\w-]{30,})")
+
+
+def _broken(pattern: re.Pattern[str], text: str) -> str:
+    return pattern.sub(rf"\g<0>{BREAK}", text)
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def tail(text: str, limit: int) -> str:
+    return text if len(text) <= limit else "…" + text[len(text) - limit + 1 :]
+
+
+def redact(text: str, secrets: Iterable[str] = ()) -> str:
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return _TOKENS.sub("***", text)
+
+
+def log_text(text: str) -> str:
+    """For a terminal or a job's log."""
+    return _broken(_RUNNER, _CONTROLS.sub("", "\n".join(split_lines(text))))
+
+
+def _inert(text: str) -> str:
+    return _broken(_PROTOCOL, redact(log_text(text)))
+
+
+def prose(text: str, limit: int = 4000) -> str:
+    """Markdown that stays Markdown, but holds no HTML or image and cannot swallow what follows it."""
+    text = _inert(clip(text.strip(), limit))
+    in_code, closing = fenced_lines(text)
+    safe = []
+    for is_code, numbered in groupby(enumerate(text.split("\n")), lambda pair: pair[0] in in_code):
+        block = "\n".join(source for _, source in numbered)
+        safe.append(block if is_code else _broken(_MARKUP, _broken(_GITHUB, block)))
+    return "\n".join([*safe, closing] if closing else safe)
+
+
+def title(text: str, limit: int = 200) -> str:
+    """One line of plain text, which may become a commit's subject."""
+    return commit_text(clip(" ".join(text.split()), limit))
+
+
+def line(text: str, limit: int = 200) -> str:
+    """One line inside our own Markdown, such as a table cell or a link's text."""
+    plain = _broken(_MARKUP, _broken(_GITHUB, _inert(clip(" ".join(text.split()), limit))))
+    return re.sub(r"[\\`*_\[\]|~]", r"\\\g<0>", plain)
+
+
+def code(text: str, limit: int = 200) -> str:
+    plain = _broken(_GITHUB, _inert(clip(" ".join(text.split()), limit)))
+    ticks = _longer_than_any_run(plain, 1)
+    return f"{ticks} {plain} {ticks}" if "`" in plain else f"`{plain}`"
+
+
+def log_block(text: str, limit: int = 3000) -> str:
+    plain = _broken(_GITHUB, _inert(tail(text.strip(), limit)))
+    fence = _longer_than_any_run(plain, 3)
+    return f"{fence}text\n{plain}\n{fence}" if plain else ""
+
+
+def link(text: str, url: str) -> str:
+    return f"[{line(text)}]({url})" if re.fullmatch(r"https?://[\w.~:/?#=%+&,;-]{1,500}", url) else line(text)
+
+
+def commit_text(text: str) -> str:
+    return _broken(_COMMIT, _broken(_GITHUB, _inert(text)))
+
+
+def _longer_than_any_run(text: str, least: int) -> str:
+    return "`" * max(least, *(len(run) + 1 for run in re.findall(r"`*", text)))

@@ -1,0 +1,58 @@
+"""What people type."""
+
+import re
+from dataclasses import dataclass
+
+from pipeline.protocol.snapshot import Comment
+from pipeline.protocol.text import own_lines, split_lines
+
+ON_ISSUES = ("fix", "plan", "retry")
+ON_PULLS = ("ship", "fix", "review", "pass", "retry", "follow", "dispute", "notes", "skip-release")
+
+_COMMAND = re.compile(r"/pipeline(?:\s+(\S+))?(?:\s+(.*))?|pp:(fix-decision|review-again)(?:\s+(.*))?", re.I)
+_SHA = re.compile(r"[0-9a-f]{7,40}")
+
+
+@dataclass(frozen=True)
+class Command:
+    comment: Comment
+    line: int
+    name: str  # In lower case, and possibly mistyped.
+    argument: str  # The rest of its line.
+    note: str  # The argument, and the lines below it as far as the next command.
+    sha: str | None = None  # The commit that `pp:fix-decision` names.
+
+    @property
+    def ref(self) -> str:
+        """How records cite it."""
+        return f"{self.comment.id}:{self.line}"
+
+    @property
+    def words(self) -> list[str]:
+        return re.findall(r"[^\s,`]+", self.argument.lower())
+
+
+def is_sha(word: str) -> bool:
+    return bool(_SHA.fullmatch(word))
+
+
+def commands_in(comment: Comment) -> list[Command]:
+    if comment.edited_at or not re.search("/pipeline|pp:fix-decision|pp:review-again", comment.body, re.I):
+        return []
+    source = split_lines(comment.body)
+    typed = [(ln.number, m) for ln in own_lines(comment.body) if ln.visible and (m := _COMMAND.fullmatch(ln.text))]
+    ends = [*(number for number, _ in typed[1:]), len(source)]
+    commands = []
+    for (number, match), end in zip(typed, ends, strict=False):
+        if not match[3]:
+            argument = match[2] or ""
+            note = "\n".join([argument, *source[number + 1 : end]]).strip()
+            commands.append(Command(comment, number, (match[1] or "").lower(), argument, note))
+            continue
+        # The marker forms stand anywhere in a comment, and the whole comment is the note.
+        note = "\n".join(source[:number] + source[number + 1 :]).strip()
+        if match[3].lower() == "review-again":
+            commands.append(Command(comment, number, "review", "", note))
+        else:
+            commands.append(Command(comment, number, "fix", "", note, sha=(match[4] or "").lower()))
+    return commands
