@@ -1,0 +1,119 @@
+"""The bare repository through which commits come from GitHub and go to it."""
+
+import base64
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from pipeline.git.command import GitFailed, complaint, output_of
+from pipeline.git.objects import Objects
+from pipeline.protocol.writes import Accepted, Push, Refused, Reply, Uncertain
+
+# Every phrase holds a space, so the name of a branch or repository in git's output cannot match one.
+_NO_REPOSITORY = r"Repository not found|repository '.*' not found|does not appear to be a git repository"
+_RACE = r"stale info|cannot lock ref|failed to update ref|incorrect old value|reference already exists"
+_NO_ACCESS = (
+    r"returned error: 40[13]|HTTP 40[13]|Permission to \S+ denied|permission denied|Authentication failed"
+    r"|could not read Username|Write access to repository not granted"
+)
+_WORKFLOW = r"refusing to allow .* workflow|`workflows?` (scope|permission)"
+_PROTECTED = r"protected branch|rule violations"
+_PASSING = r"server error|unpacker error|rate limit|timed out|try again|\(fail(ure|ed)\)$"
+
+
+class Store(Objects):
+    """It never checks anything out, so it runs none of a repository's code, hooks or filters."""
+
+    def __init__(self, folder: Path, server: str, repository: str, token: str) -> None:
+        super().__init__(folder)
+        self.server = server.rstrip("/")
+        self.repository = repository
+        self.token = token
+        self._fetched: set[str] = set()
+
+    def tip(self, repository: str, branch: str) -> str | None:
+        """Where a branch is now. None if it, or the fork that held it, is gone."""
+        ref = f"refs/heads/{branch}"
+        done = self._remote("ls-remote", "--heads", "--", self._url(repository), ref, seconds=30)
+        if done.returncode and self._is_fork(repository) and _says(_NO_REPOSITORY, complaint(done)):
+            return None
+        # ls-remote also lists every ref that merely ends with the pattern.
+        rows = (line.partition("\t") for line in os.fsdecode(output_of(done)).split("\n"))
+        return next((commit for commit, _, name in rows if name == ref), None)
+
+    def fetch(self, *commits: str, pull_ref: str | None = None) -> None:
+        """Get these commits with their history, and no other branch or tag."""
+        wanted = [commit for commit in dict.fromkeys(commits) if commit not in self._fetched]
+        if not wanted:
+            return
+        by_id = [f"{commit}:refs/kept/{commit}" for commit in wanted]
+        done = self._fetch(*by_id)
+        if done.returncode and pull_ref:
+            # A server may give a fork's commit only by the pull request's ref. That ref may have moved,
+            # so the commits are asked for again, which succeeds only if they came with it or can be had.
+            output_of(self._fetch(f"+{pull_ref}:refs/pull"))
+            done = self._fetch(*by_id)
+        output_of(done)
+        self._fetched.update(wanted)
+
+    def push(self, write: Push) -> Reply:
+        ref = f"refs/heads/{write.branch}"
+        lease, refspec = f"--force-with-lease={ref}:{write.expected}", f"{write.commit or ''}:{ref}"
+        try:
+            done = self._remote("push", "--porcelain", lease, "--", self._url(write.repository), refspec)
+            if done.returncode:
+                return self._explain(write, done)
+            found = self.tip(write.repository, write.branch)
+        except GitFailed as error:
+            return Uncertain(str(error))
+        if found != write.commit:
+            return Uncertain(f"The push was accepted, but the branch is now at {found or 'no commit'}.")
+        return Accepted()
+
+    def _explain(self, write: Push, done: subprocess.CompletedProcess[bytes]) -> Refused | Uncertain:
+        lines = done.stdout.decode(errors="replace").split("\n")
+        verdict = next((line.split("\t")[-1] for line in lines if line.startswith("!\t")), "")
+        said = f"{complaint(done)} {verdict}".strip()
+        if _says(_RACE, verdict):
+            return Refused(f"The branch is no longer at {write.expected or 'its start'}.", lost_race=True)
+        if _says(_WORKFLOW, said):
+            cure = "The push changes a workflow file. That needs an App token or PAT with `workflows: write`."
+        elif _says(_PROTECTED, said):
+            cure = "A branch rule forbids the push. Let the pipeline's account bypass it, or push by hand."
+        elif _says(_PASSING, said):
+            return Uncertain(said)
+        elif _says(f"{_NO_ACCESS}|{_NO_REPOSITORY}", said):
+            cure = f"The token lacks `contents: write` on {write.repository}."
+            if self._is_fork(write.repository):
+                cure += " On a fork, the author must allow edits by maintainers, or make the change."
+        elif verdict.startswith(("[remote rejected]", "[rejected]")):
+            cure = "The push was rejected."
+        elif write.commit and self.attempt("cat-file", "-e", write.commit).returncode:
+            cure = f"This run does not hold the commit {write.commit}."
+        else:
+            return Uncertain(said)
+        return Refused(f"{cure} git said: {said}")
+
+    def _fetch(self, *refspecs: str) -> subprocess.CompletedProcess[bytes]:
+        options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--no-write-fetch-head")
+        return self._remote("fetch", *options, "--", self._url(self.repository), *refspecs, seconds=900)
+
+    def _remote(self, *arguments: str, seconds: float = 300) -> subprocess.CompletedProcess[bytes]:
+        login = base64.b64encode(f"x-access-token:{self.token}".encode())
+        settings = {"http.extraHeader": f"Authorization: Basic {login.decode()}"} if self.token else {}
+        done = self.attempt(*arguments, settings=settings, seconds=seconds)
+        if self.token:  # git repeats whatever the server says.
+            secret = re.escape(login) + rb"|(?<![\w-])" + re.escape(self.token.encode()) + rb"(?![\w-])"
+            done.stderr = re.sub(secret, b"***", done.stderr)
+        return done
+
+    def _url(self, repository: str) -> str:
+        return f"{self.server}/{repository}.git"
+
+    def _is_fork(self, repository: str) -> bool:
+        return repository.lower() != self.repository.lower()
+
+
+def _says(pattern: str, text: str) -> bool:
+    return re.search(pattern, text, re.IGNORECASE) is not None
