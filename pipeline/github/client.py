@@ -1,0 +1,136 @@
+"""One repository on GitHub: read an item, answer a question, perform a write."""
+
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, cast
+from urllib.parse import urlsplit
+
+from pipeline.errors import Unworkable, UsageError
+from pipeline.github.access import FRESH_FOR, Access
+from pipeline.github.failures import Json, whole_reply
+from pipeline.github.graph import Graph
+from pipeline.github.history import History
+from pipeline.github.items import FACTS, Items, gone
+from pipeline.github.lookups import Lookup, lookup, pulls_query
+from pipeline.github.survey import Finding, survey
+from pipeline.github.transport import Transport
+from pipeline.github.writing import Writer
+from pipeline.protocol import questions as q
+from pipeline.protocol.snapshot import Repository, Snapshot
+from pipeline.protocol.writes import Reply, Write
+
+MAX_EXPECTED = 12  # More in one request might not be answered within GitHub's ten seconds.
+_UNCHANGING = (q.Contains, q.Folder, q.Workflows)
+
+
+class GitHub:
+    def __init__(self, name: str, server: str, token: str, transport: Transport) -> None:
+        self.name = name
+        self.server = server
+        self.token = token
+        self.transport = transport
+        access = Access(transport, name)
+        self._graph = Graph(transport, name)
+        self._items = Items(self._graph, access)
+        self._history = History(transport, access, name)
+        self._writer = Writer(self._items)
+        self._kept: dict[object, tuple[datetime, object]] = {}
+
+    def read(self, number: int, expect: Iterable[q.Question[Any]] = ()) -> Snapshot:
+        """A complete snapshot. Those of `expect` that cost no further request are in its `answers`."""
+        item, expected = q.Item(number), list(dict.fromkeys(expect))
+        answers = {question: self._kept[question][1] for question in expected if self._is_kept(question)}
+        wanted = [item, *(question for question in expected if question not in answers and question != item)]
+        lookups = [(question, found) for question in wanted if (found := lookup(question, self._items))]
+        del lookups[1 + MAX_EXPECTED :]
+        with whole_reply():
+            own, *others = self._ask([found for _, found in lookups])
+            snapshot: Snapshot | None = lookups[0][1].parse(*own)
+            if snapshot is None:
+                raise gone(number)
+            for (question, found), replies in zip(lookups[1:], others, strict=True):
+                with suppress(Unworkable):  # It matters only if the next decision asks again.
+                    answers[question] = self._keep(question, found.parse(*replies))
+        if item in expected:
+            answers[item] = snapshot
+        return replace(snapshot, answers={**cast(dict[object, object], answers), **snapshot.answers})
+
+    def answer(self, question: q.Question[q.Answer]) -> q.Answer:
+        if self._is_kept(question):
+            return cast(q.Answer, self._kept[question][1])
+        with whole_reply():
+            found = lookup(question, self._items)
+            answer = found.parse(*self._ask([found])[0]) if found else self._history.answer(question)
+        return cast(q.Answer, self._keep(question, answer))
+
+    def perform(self, write: Write) -> Reply:
+        return self._writer.perform(write)
+
+    def survey(self) -> Iterator[Finding]:
+        """Open items, merged pull requests labelled `shipping` and closed issues labelled `in-work`."""
+        return survey(self._items)
+
+    def repository(self) -> Repository:
+        with whole_reply():
+            return self._items.repository(*self._graph.ask(*FACTS))
+
+    def pulls_at(self, sha: str) -> list[int]:
+        """Open pull requests with this head. GitHub's own look-up by commit leaves out forks."""
+        query = pulls_query("states: OPEN", "number headRefOid")
+        with whole_reply():
+            pulls = self._graph.nodes(query, self._graph.ask(query)[0], "pullRequests")
+            return sorted(pull["number"] for pull in pulls if pull["headRefOid"] == sha.lower())
+
+    def active_runs(self, workflow_file: str) -> tuple[q.Run, ...]:
+        """The runs of the last day that have not ended."""
+        with whole_reply():
+            return self._history.active_runs(workflow_file)
+
+    def _ask(self, lookups: list[Lookup]) -> list[list[Json]]:
+        """The replies for each look-up, from one request in which a shared query stands once."""
+        queries = []
+        for query in (query for found in lookups for query in found.queries):
+            if query not in queries:
+                queries.append(query)
+        replies = self._graph.ask(*queries) if queries else []
+        return [[replies[queries.index(query)] for query in found.queries] for found in lookups]
+
+    def _keep(self, question: object, answer: object) -> object:
+        if isinstance(question, (*_UNCHANGING, q.RequiredChecks)):
+            self._kept[question] = (self.transport.now, answer)
+        return answer
+
+    def _is_kept(self, question: object) -> bool:
+        if question not in self._kept:
+            return False
+        return isinstance(question, _UNCHANGING) or self.transport.now - self._kept[question][0] <= FRESH_FOR
+
+
+def connect(environ: Mapping[str, str], *, sleep: Callable[[float], None] = time.sleep) -> GitHub:
+    """The repository that the variables of GitHub Actions name. Nothing is sent yet."""
+    name, token = (environ.get(variable, "").strip() for variable in ("GITHUB_REPOSITORY", "GITHUB_TOKEN"))
+    if not re.fullmatch(r"[\w-]+/(?!\.+$)[\w.-]+", name, re.ASCII):
+        found = f"is {name!r}" if name else "is not set"
+        raise UsageError(f"GITHUB_REPOSITORY {found}. Set it to OWNER/NAME, such as octocat/hello-world.")
+    if not re.fullmatch("[!-~]+", token):
+        found = "holds a space or a character that no token has" if token else "is not set"
+        raise UsageError(f"GITHUB_TOKEN {found}. Set it to a token for {name}; `gh auth token` prints yours.")
+    server = _url(environ, "GITHUB_SERVER_URL", "https://github.com")
+    # A token for another server must never go to github.com because a variable was left out.
+    public = server.lower() == "https://github.com"
+    api = _url(environ, "GITHUB_API_URL", "https://api.github.com" if public else f"{server}/api/v3")
+    graphql = _url(environ, "GITHUB_GRAPHQL_URL", api.removesuffix("/v3") + "/graphql")
+    return GitHub(name, server, token, Transport(api, graphql, token, sleep))
+
+
+def _url(environ: Mapping[str, str], variable: str, default: str) -> str:
+    url = environ.get(variable, "").strip().rstrip("/") or default
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return url
+    raise UsageError(f"{variable} is {url!r}, which is no web address. Set it to one like {default}.")

@@ -1,0 +1,149 @@
+"""The questions that only REST answers: of runs, logs, ancestry and what happened since a time."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from itertools import islice, takewhile
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from pipeline.errors import PipelineError, Unworkable, UsageError
+from pipeline.github import parsing
+from pipeline.github.access import Access
+from pipeline.github.failures import Json, Rejected, whole_reply
+from pipeline.github.items import gone
+from pipeline.github.transport import Transport
+from pipeline.protocol import questions as q
+from pipeline.protocol.snapshot import Comment
+
+LOG_BYTES = 32_000  # Of each job.
+LOGGED_JOBS = 3
+MAX_FOUND_RUNS = 1_000  # GitHub ends a filtered list of runs here, and does not say so.
+LONGEST_RUN = timedelta(days=1)
+
+
+class History:
+    def __init__(self, transport: Transport, access: Access, repository: str) -> None:
+        self._transport = transport
+        self._access = access
+        self._root = f"/repos/{repository}"
+
+    def answer(self, question: q.Question[Any]) -> object:
+        match question:
+            case q.Contains(commit, ancestor):
+                return commit == ancestor or self._contains(commit, ancestor)
+            case q.RunById(run):
+                node = self._get(f"/actions/runs/{run}")
+                return None if node is None else parsing.run(node)
+            case q.RunsAt(commit):
+                return self._runs_at(commit)
+            case q.Dispatches(file, since):
+                runs = self._runs_of(file, event="workflow_dispatch", created=f">={_stamp(since)}")
+                return _all_found(runs, file)
+            case q.FailureLog(run, job):
+                return self._failure_log(run, job)
+            case q.IssueEvents(number):
+                return self._issue_events(number)
+            case q.CommentsSince(time):
+                comments = map(_comment, self._list("/issues/comments", since=_stamp(time)))
+                return tuple(self._access.unflooded(comments))
+            case q.IssuesSince(time):
+                nodes = self._list("/issues", state="all", since=_stamp(time))
+                issues = (node for node in nodes if not node.get("pull_request"))
+                return tuple((parsing.login(node["user"]), node.get("body") or "") for node in issues)
+        raise NotImplementedError(f"GitHub's API does not answer {question}.")
+
+    def active_runs(self, file: str) -> tuple[q.Run, ...]:
+        # A filter takes only one status, and a run that moved on between two lists would be in neither.
+        recent = takewhile(
+            lambda run: self._transport.now - run.created_at < LONGEST_RUN, self._runs_of(file)
+        )
+        return tuple(run for run in recent if run.conclusion is None)
+
+    def _get(self, path: str) -> Json:
+        try:
+            return dict(self._transport.rest("GET", self._root + path))
+        except Rejected as error:
+            if error.status == 404:
+                return None
+            raise
+
+    def _list(self, path: str, key: str | None = None, **filters: str) -> Iterator[Json]:
+        return self._transport.pages(f"{self._root}{path}?{urlencode(filters)}", key)
+
+    def _contains(self, commit: str, ancestor: str) -> bool:
+        comparison = self._get(f"/compare/{quote(ancestor)}...{quote(commit)}?per_page=1")
+        return comparison is not None and comparison["status"] in ("ahead", "identical")
+
+    def _runs_at(self, commit: str) -> tuple[q.Run, ...]:
+        # GitHub lists every run for an empty SHA, and none for a short one.
+        if not re.fullmatch("[0-9a-f]{40}", commit):
+            raise UsageError(f"{commit!r} is not a commit. Give all 40 characters of its SHA.")
+        nodes = self._list("/actions/runs", "workflow_runs", head_sha=commit)
+        return _all_found(map(parsing.run, nodes), commit)
+
+    def _runs_of(self, file: str, **filters: str) -> Iterator[q.Run]:
+        """Newest first. A workflow that does not exist has none."""
+        path = f"/actions/workflows/{quote(file, safe='')}/runs"
+        try:
+            yield from map(parsing.run, self._list(path, "workflow_runs", **filters))
+        except Rejected as error:
+            if error.status != 404:
+                raise
+
+    def _failure_log(self, run: int, job: int | None) -> str:
+        if job is not None:
+            return self._log(job)
+        try:
+            with whole_reply():
+                jobs = self._list(f"/actions/runs/{run}/jobs", "jobs")
+                failed = (job for job in jobs if job["conclusion"] in ("failure", "timed_out"))
+                logs = [(job["name"], self._log(job["id"])) for job in islice(failed, LOGGED_JOBS)]
+        except PipelineError:
+            return ""
+        return "\n".join(f"Job {name}:\n{log}" for name, log in logs if log)
+
+    def _log(self, job: int) -> str:
+        try:
+            return self._transport.tail(f"{self._root}/actions/jobs/{job}/logs", LOG_BYTES)
+        except PipelineError:
+            return ""
+
+    def _issue_events(self, number: int) -> tuple[q.IssueEvent, ...]:
+        try:
+            return tuple(
+                q.IssueEvent(
+                    node["id"], node["event"], node["label"]["name"].lower() if "label" in node else None
+                )
+                for node in self._list(f"/issues/{number}/events")
+            )
+        except Rejected as error:
+            if error.status in (301, 404, 410):
+                raise gone(number) from error
+            raise
+
+
+def _stamp(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _all_found(runs: Iterator[q.Run], subject: str) -> tuple[q.Run, ...]:
+    found = tuple(islice(runs, MAX_FOUND_RUNS))
+    if len(found) == MAX_FOUND_RUNS:
+        raise Unworkable(
+            f"{subject} has more runs than the {MAX_FOUND_RUNS:,} that GitHub lists. Delete some."
+        )
+    return found
+
+
+def _comment(node: Json) -> Comment:
+    """REST names no editor, and cannot tell an edit from another change, such as hiding."""
+    changed = node["updated_at"] != node["created_at"]
+    return Comment(
+        id=node["id"],
+        node=node["node_id"],
+        actor=parsing.login(node["user"]),
+        at=parsing.time(node["created_at"]),
+        body=node["body"],
+        edited_at=parsing.time(node["updated_at"]) if changed else None,
+    )

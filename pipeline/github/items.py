@@ -1,0 +1,154 @@
+"""Makes a complete snapshot out of the first page of an issue or a pull request."""
+
+from dataclasses import replace
+
+from pipeline.config import SETTINGS_PATH
+from pipeline.errors import Outage, Unworkable, UsageError
+from pipeline.github import parsing
+from pipeline.github.access import Access
+from pipeline.github.failures import TRY_LATER, Json
+from pipeline.github.graph import Graph, Query, item_query
+from pipeline.protocol.questions import RequiredChecks
+from pipeline.protocol.snapshot import Check, Comment, Edit, Login, Pull, Repository, Snapshot
+
+MAX_TIMELINE = 10_000  # GitHub itself stops a thread at 2,500 comments.
+MAX_CHECKS = 5_000
+MAX_PASSES = 5
+
+FACTS = (
+    Query("...Facts settings: object(expression: $path) { ...Text }", {"path": f"HEAD:{SETTINGS_PATH}"}),
+    Query("login", root="viewer"),
+)
+
+
+def gone(number: int) -> Unworkable:
+    return Unworkable(f"There is no issue or pull request #{number}: it was deleted, moved or never made.")
+
+
+def commit_query(commit: str) -> Query:
+    return Query("object(expression: $commit) { ...Checks }", {"commit": commit})
+
+
+def found_commit(node: Json, commit: str) -> Json:
+    if not node:
+        raise Outage(f"GitHub does not show the commit {commit} yet. {TRY_LATER}")
+    return node
+
+
+class Items:
+    def __init__(self, graph: Graph, access: Access) -> None:
+        self.graph = graph
+        self.access = access
+        # Mutations take node ids, which are kept from reads to save a request.
+        self.item_ids: dict[int, str] = {}
+        self.label_ids: dict[str, str] = {}
+
+    def repository(self, facts: Json, viewer: Json) -> Repository:
+        repository = parsing.repository(facts, viewer["login"])
+        if repository.name.lower() != self.graph.repository.lower():
+            raise UsageError(f"{self.graph.repository} was renamed. Set GITHUB_REPOSITORY={repository.name}.")
+        return repository
+
+    def snapshot(self, node: Json, repository: Repository) -> Snapshot:
+        """One page is one moment. What takes more is read until two passes agree."""
+        number, paged = node["number"], node["timelineItems"]["pageInfo"]["hasNextPage"]
+        snapshot = self._pass(node, repository)
+        if not paged:
+            return snapshot
+        for _ in range(MAX_PASSES - 1):
+            earlier = self._what_counts(snapshot)
+            snapshot = self._pass(self.first_page(number), repository)
+            if _agree(earlier, self._what_counts(snapshot)):
+                return snapshot
+        raise Outage(f"#{number} kept changing while it was read. Try again in a minute.")
+
+    def first_page(self, number: int) -> Json:
+        [data] = self.graph.ask(item_query(number, "...Item"))
+        if data["item"] is None:
+            raise gone(number)
+        return data["item"]
+
+    def labels(self, node: Json) -> frozenset[str]:
+        query = item_query(node["number"], "...Labels")
+        found = self.graph.nodes(query, {"item": node}, "item", "labels")
+        ids = {label["name"].lower(): label["id"] for label in found}
+        self.label_ids |= ids
+        return frozenset(ids)
+
+    def checks(self, commit: Json) -> tuple[Check, ...]:
+        if commit["statusCheckRollup"] is None:
+            return ()
+        path = ("object", "statusCheckRollup", "contexts")
+        nodes = self.graph.nodes(commit_query(commit["oid"]), {"object": commit}, *path, limit=MAX_CHECKS)
+        return tuple(map(parsing.check, nodes))
+
+    def _pass(self, node: Json, repository: Repository) -> Snapshot:
+        number, is_pull = node["number"], node["__typename"] == "PullRequest"
+        self.item_ids[number] = node["id"]
+        query = item_query(number, "...PullTimeline" if is_pull else "...IssueTimeline")
+        entries = self.graph.nodes(query, {"item": node}, "item", "timelineItems", limit=MAX_TIMELINE)
+        timeline = tuple(self.access.unflooded(map(parsing.timeline_entry, entries)))
+        author, edits = parsing.login(node["author"]), self._edits(node)
+        people: list[Login] = [author, *(edit.actor for edit in edits), *(entry.actor for entry in timeline)]
+        people += [entry.editor for entry in timeline if isinstance(entry, Comment)]
+        return Snapshot(
+            repository=repository,
+            now=self.graph.transport.now,
+            number=number,
+            state=node["pullState" if is_pull else "issueState"].lower(),
+            title=node["title"],
+            body=node["body"],
+            author=author,
+            created_at=parsing.time(node["createdAt"]),
+            updated_at=parsing.time(node["updatedAt"]),
+            labels=self.labels(node),
+            timeline=timeline,
+            body_edits=edits,
+            writers=self.access.writers(people),
+            locked=node["locked"],
+            pull=self._pull(node) if is_pull else None,
+            answers=_rules_of_base(node) if is_pull else {},
+        )
+
+    def _edits(self, node: Json) -> tuple[Edit, ...]:
+        if node["lastEditedAt"] is None:
+            return ()
+        query = item_query(node["number"], "...Edits")
+        nodes = self.graph.nodes(query, {"item": node}, "item", "userContentEdits", limit=MAX_TIMELINE)
+        return parsing.edits(nodes, node)
+
+    def _pull(self, node: Json) -> Pull:
+        head = node["headRefOid"]
+        # The commit that GitHub lists last need not be the head.
+        commit = next((last["commit"] for last in node["commits"]["nodes"]), None)
+        if commit is None or commit["oid"] != head:
+            commit = found_commit(self.graph.ask(commit_query(head))[0]["object"], head)
+        return parsing.pull(node, commit["message"], self.checks(commit))
+
+    def _what_counts(self, snapshot: Snapshot) -> Snapshot:
+        """Without what strangers and CI change all the time, which could keep passes apart for good."""
+        timeline = tuple(
+            entry
+            for entry in snapshot.timeline
+            if not (isinstance(entry, Comment) and self.access.is_stranger(entry.actor))
+        )
+        pull = snapshot.pull and replace(snapshot.pull, checks=(), conflicts=None)
+        still = snapshot.created_at
+        return replace(
+            snapshot, timeline=timeline, pull=pull, now=still, updated_at=still, writers=frozenset()
+        )
+
+
+def _agree(earlier: Snapshot, later: Snapshot) -> bool:
+    """New comments at the end do no harm. A new event may have changed what the first page showed."""
+    shared, appended = later.timeline[: len(earlier.timeline)], later.timeline[len(earlier.timeline) :]
+    return replace(later, timeline=shared) == earlier and all(isinstance(new, Comment) for new in appended)
+
+
+def _rules_of_base(pull: Json) -> dict[object, object]:
+    """Nearly every decision on a pull request asks for these, so they come with it."""
+    base = pull["baseRef"]
+    if base is None or parsing.within(base["rules"], "pageInfo", "hasNextPage"):
+        return {}
+    rules = parsing.within(base["rules"], "nodes") or ()
+    return {RequiredChecks(pull["baseRefName"]): parsing.required_checks(base, rules)}

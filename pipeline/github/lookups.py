@@ -1,0 +1,161 @@
+"""The questions that GraphQL answers. Each is a query and a parser, so several fit in one request."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import takewhile
+from typing import Any
+
+from pipeline.github import parsing, workflows
+from pipeline.github.failures import Json
+from pipeline.github.graph import Query, item_query
+from pipeline.github.items import FACTS, Items, commit_query, found_commit, gone
+from pipeline.protocol import labels
+from pipeline.protocol import questions as q
+from pipeline.protocol.snapshot import Snapshot
+
+LARGEST_NUMBER = 2**31 - 1  # GraphQL's Int.
+
+
+@dataclass(frozen=True)
+class Lookup:
+    queries: tuple[Query, ...]
+    parse: Callable[..., Any]  # Takes the reply to each query.
+
+
+def pulls_query(arguments: str, fields: str, **variables: str) -> Query:
+    page = "{ pageInfo { ...More } nodes { " + fields + " } }"
+    return Query(f"pullRequests(first: 100, after: $start, {arguments}) {page}", variables)
+
+
+def lookup(question: q.Question[Any], items: Items) -> Lookup | None:
+    match question:
+        case q.Item(number):
+            return _item(items, number)
+        case q.OpenPulls():
+            return _pulls(items, "states: OPEN")
+        case q.PullsFrom(branch):
+            return _pulls(items, "headRefName: $branch", branch=branch)
+        case q.MergedSince(time):
+            return _merged_since(items, time)
+        case q.Folder(commit, path):
+            return _folder(commit, path, "name", lambda entries: tuple(entry["name"] for entry in entries))
+        case q.Workflows(commit):
+            return _folder(commit, workflows.FOLDER, "name type object { ...Text }", _workflows)
+        case q.RequiredChecks(branch):
+            return _required_checks(items, branch)
+        case q.ChecksAt(commit):
+            return Lookup(
+                (commit_query(commit),), lambda data: items.checks(found_commit(data["object"], commit))
+            )
+        case q.OpenRemarks(number):
+            return _open_remarks(items, number)
+    return None
+
+
+def _item(items: Items, number: int) -> Lookup:
+    def parse(facts: Json, viewer: Json, data: Json) -> Snapshot | None:
+        repository = items.repository(facts, viewer)
+        return None if data["item"] is None else items.snapshot(data["item"], repository)
+
+    if not 0 < number <= LARGEST_NUMBER:
+        return Lookup((), lambda: None)
+    return Lookup((*FACTS, item_query(number, "...Item")), parse)
+
+
+def _pulls(items: Items, arguments: str, **variables: str) -> Lookup:
+    query = pulls_query(
+        f"{arguments}, orderBy: {{field: CREATED_AT, direction: ASC}}", "...PullOutline", **variables
+    )
+
+    def parse(data: Json) -> tuple[q.PullSummary, ...]:
+        return tuple(
+            q.PullSummary(
+                number=node["number"],
+                state=node["pullState"].lower(),
+                title=node["title"],
+                body=node["body"],
+                author=parsing.login(node["author"]),
+                branch=node["headRefName"],
+                base=node["baseRefName"],
+                fork=node["isCrossRepository"],
+                labels=items.labels(node),
+            )
+            for node in items.graph.nodes(query, data, "pullRequests")
+            # Asked for a branch, GitHub also lists its namesakes in forks.
+            if not ("branch" in variables and node["isCrossRepository"])
+        )
+
+    return Lookup((query,), parse)
+
+
+def _merged_since(items: Items, time: datetime) -> Lookup:
+    # Nothing sorts by the time of the merge, but a merge is an update.
+    order = "orderBy: {field: UPDATED_AT, direction: DESC}"
+    recent = pulls_query(f"states: MERGED, {order}", "number updatedAt mergedAt")
+    shipping = pulls_query("states: MERGED, labels: [$label]", "number", label=labels.SHIPPING)
+
+    def parse(recent_data: Json, shipping_data: Json) -> tuple[int, ...]:
+        newest_first = items.graph.nodes(recent, recent_data, "pullRequests")
+        updated = takewhile(lambda node: parsing.time(node["updatedAt"]) >= time, newest_first)
+        merged = [node for node in updated if parsing.time(node["mergedAt"]) >= time]
+        merged += items.graph.nodes(shipping, shipping_data, "pullRequests")
+        return tuple(sorted({node["number"] for node in merged}))
+
+    return Lookup((recent, shipping), parse)
+
+
+def _folder(commit: str, path: str, fields: str, read: Callable[[list[Json]], object]) -> Lookup:
+    query = Query(
+        "commit: object(expression: $commit) { oid } "
+        "folder: object(expression: $path) { ... on Tree { entries { " + fields + " } } }",
+        {"commit": commit, "path": f"{commit}:{'/'.join(p for p in path.split('/') if p not in ('', '.'))}"},
+    )
+
+    def parse(data: Json) -> object:
+        found_commit(data["commit"], commit)  # Otherwise a late commit would pass for an empty folder.
+        return read((data["folder"] or {}).get("entries", []))
+
+    return Lookup((query,), parse)
+
+
+def _workflows(entries: list[Json]) -> dict[str, q.Workflow]:
+    return {
+        entry["name"]: workflows.workflow(entry["name"], entry["object"]["text"] or "")
+        for entry in entries
+        if entry["type"] == "blob" and entry["name"].endswith((".yml", ".yaml"))
+    }
+
+
+def _required_checks(items: Items, branch: str) -> Lookup:
+    query = Query("ref(qualifiedName: $ref) { ...Rules }", {"ref": f"refs/heads/{branch}"})
+
+    def parse(data: Json) -> tuple[q.RequiredCheck, ...]:
+        if data["ref"] is None:
+            return ()
+        rules = items.graph.nodes(query, data, "ref", "rules") if data["ref"]["rules"] else ()
+        return parsing.required_checks(data["ref"], rules)
+
+    return Lookup((query,), parse)
+
+
+def _open_remarks(items: Items, number: int) -> Lookup:
+    query = item_query(
+        number,
+        "... on PullRequest { reviewThreads(first: 100, after: $start) "
+        "{ pageInfo { ...More } nodes { id isResolved path line ...Remarks } } }",
+    )
+
+    def parse(data: Json) -> tuple[q.Remark, ...]:
+        if not data["item"]:
+            raise gone(number)
+        remarks = []
+        for thread in items.graph.nodes(query, data, "item", "reviewThreads"):
+            more = Query("...Remarks", {"id": thread["id"]}, root="node(id: $id)")
+            for comment in () if thread["isResolved"] else items.graph.nodes(more, thread, "comments"):
+                author = parsing.login(comment["author"])
+                by_writer = bool(items.access.writers([author]))
+                remarks.append(q.Remark(author, thread["path"], thread["line"], comment["body"], by_writer))
+        return tuple(remarks)
+
+    return Lookup((query,), parse)

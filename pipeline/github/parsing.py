@@ -1,0 +1,187 @@
+"""Turns the nodes of GitHub's replies into the protocol's values."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from pipeline.config import SETTINGS_PATH
+from pipeline.errors import UsageError
+from pipeline.github.failures import Json
+from pipeline.protocol.questions import RequiredCheck, Run
+from pipeline.protocol.snapshot import Check, Comment, Edit, Event, Happened, Login, Pull, Repository
+
+MAX_SUMMARY_CHARACTERS = 4_000
+
+_EVENTS = {
+    "LabeledEvent": Happened.LABELED,
+    "UnlabeledEvent": Happened.UNLABELED,
+    "RenamedTitleEvent": Happened.RENAMED,
+    "ClosedEvent": Happened.CLOSED,
+    "ReopenedEvent": Happened.REOPENED,
+    "CommentDeletedEvent": Happened.COMMENT_DELETED,
+    "MergedEvent": Happened.MERGED,
+    "HeadRefForcePushedEvent": Happened.FORCE_PUSHED,
+    "HeadRefDeletedEvent": Happened.HEAD_DELETED,
+    "HeadRefRestoredEvent": Happened.HEAD_RESTORED,
+    "BaseRefChangedEvent": Happened.BASE_CHANGED,
+    "BaseRefForcePushedEvent": Happened.BASE_CHANGED,
+    "BaseRefDeletedEvent": Happened.BASE_CHANGED,
+    "AutomaticBaseChangeSucceededEvent": Happened.BASE_CHANGED,
+    "AddedToMergeQueueEvent": Happened.ENQUEUED,
+    "RemovedFromMergeQueueEvent": Happened.DEQUEUED,
+}
+# Any other word, such as one that GitHub adds later, is a failure.
+_CHECK_STATES: dict[str, Json] = {
+    **dict.fromkeys(("SUCCESS", "NEUTRAL", "SKIPPED"), "passed"),
+    **dict.fromkeys(("REQUESTED", "QUEUED", "PENDING", "IN_PROGRESS", "EXPECTED", "STALE"), "pending"),
+    **dict.fromkeys(("ACTION_REQUIRED", "WAITING"), "held"),
+}
+
+time = datetime.fromisoformat
+
+
+def optional_time(text: str | None) -> datetime | None:
+    return time(text) if text else None
+
+
+def within(node: Json, *path: str) -> Json:
+    """The value at `path`, where any step may be null. A step that is left out is still an error."""
+    for step in path:
+        node = None if node is None else node[step]
+    return node
+
+
+def login(actor: Json) -> Login:
+    # A mannequin stands in for an account of another site, whose name may be somebody else's here.
+    if actor is None or actor["login"] == "ghost" or actor.get("__typename") == "Mannequin":
+        return None
+    name: str = actor["login"]
+    return name.removesuffix("[bot]") + "[bot]" if actor.get("__typename") == "Bot" else name
+
+
+def repository(node: Json, viewer: str) -> Repository:
+    name, branch, settings = node["nameWithOwner"], node["defaultBranchRef"], node["settings"]
+    if branch is None:
+        raise UsageError(f"{name} is empty. Push a first commit, then run `pipeline init`.")
+    if settings is not None and (settings.get("text") is None or settings["isTruncated"]):
+        raise UsageError(f"{SETTINGS_PATH} is not a small text file. Save it as plain UTF-8 text.")
+    return Repository(
+        id=node["databaseId"],
+        name=name,
+        url=node["url"],
+        default_branch=branch["name"],
+        tip=branch["target"]["oid"],
+        viewer=viewer,
+        settings=within(settings, "text"),
+    )
+
+
+def timeline_entry(node: Json) -> Comment | Event:
+    match node["__typename"]:
+        case "IssueComment":
+            return Comment(
+                id=int(node["fullDatabaseId"]),
+                node=node["id"],
+                actor=login(node["author"]),
+                at=time(node["createdAt"]),
+                body=node["body"],
+                edited_at=optional_time(node["lastEditedAt"]),
+                editor=login(node["editor"]),
+                hidden=node["isMinimized"],
+            )
+        case "PullRequestCommit":
+            commit = node["commit"]
+            return Event(Happened.COMMITTED, node["id"], None, time(commit["committedDate"]), commit["oid"])
+        case kind:
+            return Event(
+                _EVENTS[kind], node["id"], login(node["actor"]), time(node["createdAt"]), _subject(node)
+            )
+
+
+def _subject(event: Json) -> str | None:
+    if "label" in event:
+        return str(event["label"]["name"].lower())
+    subject: str | None = within(event.get("result"), "oid") or event.get("reason")
+    return subject or login(event.get("deletedCommentAuthor"))
+
+
+def edits(nodes: Iterable[Json], item: Json) -> tuple[Edit, ...]:
+    """Oldest first. Once a text is edited, GitHub also lists its creation, which is left out."""
+    found = [Edit(login(node["editor"]), time(node["editedAt"])) for node in nodes]
+    creation = Edit(login(item["author"]), time(item["createdAt"]))
+    if creation in found and len(found) > 1:
+        found.remove(creation)
+    return tuple(sorted(found[::-1], key=lambda edit: edit.at))
+
+
+def check(node: Json) -> Check:
+    if node["__typename"] == "StatusContext":
+        return Check(
+            name=node["context"],
+            state=_CHECK_STATES.get(node["state"], "failed"),
+            summary=node["description"] or "",
+            url=node["targetUrl"] or "",
+            started_at=time(node["createdAt"]),
+            source="status",
+        )
+    app, run = within(node["checkSuite"], "app", "databaseId"), node["checkSuite"]["workflowRun"]
+    source = (app, within(run, "workflow", "databaseId"), within(run, "event"))
+    word = node["conclusion"] if node["status"] == "COMPLETED" else node["status"]
+    return Check(
+        name=node["name"],
+        state=_CHECK_STATES.get(word, "failed"),
+        summary="\n".join(filter(None, (node["title"], node["summary"])))[:MAX_SUMMARY_CHARACTERS],
+        url=node["detailsUrl"] or "",
+        started_at=optional_time(node["startedAt"]),
+        id=int(node["databaseId"]),
+        source="/".join(str(part) for part in source if part),
+        app=app,
+        workflow=within(run, "workflow", "name") or "",
+        run=within(run, "databaseId"),
+    )
+
+
+def pull(node: Json, head_message: str, checks: tuple[Check, ...]) -> Pull:
+    return Pull(
+        head=node["headRefOid"],
+        branch=node["headRefName"],
+        base=node["baseRefName"],
+        base_tip=within(node["baseRef"], "target", "oid"),
+        head_repository=within(node["headRepository"], "nameWithOwner"),
+        head_message=head_message,
+        branch_exists=node["headRef"] is not None,
+        fork=node["isCrossRepository"],
+        maintainer_can_modify=node["maintainerCanModify"],
+        draft=node["isDraft"],
+        conflicts={"MERGEABLE": False, "CONFLICTING": True}.get(node["mergeable"]),
+        behind=node["mergeStateStatus"] == "BEHIND",
+        queue_required=node["isMergeQueueEnabled"],
+        queued=node["isInMergeQueue"],
+        merge_commit=within(node["mergeCommit"], "oid"),
+        merged_at=optional_time(node["mergedAt"]),
+        checks=checks,
+    )
+
+
+def required_checks(ref: Json, rules: Iterable[Json]) -> tuple[RequiredCheck, ...]:
+    classic = within(ref["refUpdateRule"], "requiredStatusCheckContexts") or ()
+    found = [RequiredCheck(name) for name in classic if name]
+    for rule in rules:
+        required = (rule["parameters"] or {}).get("requiredStatusChecks", ())
+        found += [RequiredCheck(each["context"], each["integrationId"]) for each in required]
+    return tuple(dict.fromkeys(found))
+
+
+def run(node: Json) -> Run:
+    ended = {"completed": node["conclusion"], "action_required": "action_required"}
+    return Run(
+        id=node["id"],
+        workflow=node.get("name") or "",
+        title=node["display_title"],
+        url=node["html_url"],
+        actor=login(node.get("actor")),
+        created_at=time(node["created_at"]),
+        conclusion=ended.get(node["status"]),
+        attempt=node.get("run_attempt", 1),
+        started_at=optional_time(node.get("run_started_at")),
+        event=node["event"],
+    )

@@ -1,0 +1,97 @@
+"""Reads every item that may have a step due, many in each request."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pipeline.errors import Outage, PipelineError, Unworkable
+from pipeline.github import parsing
+from pipeline.github.failures import Broken, GraphError, Json, RateLimited, whole_reply
+from pipeline.github.graph import Query
+from pipeline.github.items import FACTS, Items
+from pipeline.protocol import labels
+from pipeline.protocol.snapshot import Repository, Snapshot
+
+Finding = Snapshot | tuple[int, PipelineError]
+
+TIMELINE_PAGE = 50
+# GitHub gives up on a request after ten seconds. Each failure shrinks the pages by the next of these;
+# the last step lists only numbers, so that one item that cannot be read is found and passed.
+_DIVISORS = (1, 4, 20, 20)
+_BARE = len(_DIVISORS) - 1
+_SUCCESSES_TO_GROW = 4
+
+
+@dataclass(frozen=True)
+class _List:
+    field: str
+    filters: str
+    fragment: str
+    size: int
+
+    def query(self, cursor: str | None, step: int) -> Query:
+        order = "orderBy: {field: CREATED_AT, direction: ASC}"
+        fields = "number" if step == _BARE else self.fragment
+        return Query(
+            f"list: {self.field}(first: $size, after: $start, {self.filters}, {order}) "
+            f"{{ pageInfo {{ ...More }} nodes {{ {fields} }} }}",
+            {"size": max(self.size // _DIVISORS[step], 1), "start": cursor, "depth": TIMELINE_PAGE},
+        )
+
+
+_LISTS = (
+    _List("pullRequests", f'states: MERGED, labels: ["{labels.SHIPPING}"]', "...WholePull", 10),
+    _List("issues", f'states: CLOSED, labels: ["{labels.IN_WORK}"]', "...WholeIssue", 20),
+    _List("pullRequests", "states: OPEN", "...WholePull", 25),
+    _List("issues", "states: OPEN", "...WholeIssue", 100),
+)
+
+
+def survey(items: Items) -> Iterator[Finding]:
+    seen: set[int] = set()  # An item that is closed or reopened meanwhile can be in two lists.
+    with whole_reply():
+        for repository, nodes in _pages(items):
+            items.access.writers(_people(nodes), crowd=True)
+            for node in nodes:
+                if node["number"] not in seen:
+                    seen.add(node["number"])
+                    yield _finding(items, node, repository)
+
+
+def _pages(items: Items) -> Iterator[tuple[Repository, list[Json]]]:
+    cursors: dict[_List, str | None] = dict.fromkeys(_LISTS)
+    step = successes = 0
+    while cursors:
+        queries = [each.query(cursor, step) for each, cursor in cursors.items()]
+        try:
+            facts, viewer, *replies = items.graph.ask(*FACTS, *queries, retry=step == _BARE)
+        except (Broken, GraphError):
+            if step == _BARE:
+                raise
+            step, successes = step + 1, 0
+            continue
+        pages = dict(zip(cursors, (reply["list"] for reply in replies), strict=True))
+        yield items.repository(facts, viewer), [node for page in pages.values() for node in page["nodes"]]
+        ends = {each: page["pageInfo"] for each, page in pages.items()}
+        following = {each: end["endCursor"] for each, end in ends.items() if end["hasNextPage"]}
+        if following == cursors:
+            raise ValueError("the lists do not move on")
+        cursors, successes = following, successes + 1
+        if step == _BARE or (step and successes == _SUCCESSES_TO_GROW):
+            step, successes = step - 1, 0
+
+
+def _people(nodes: list[Json]) -> list[str | None]:
+    return [parsing.login(node.get("author")) for node in nodes]
+
+
+def _finding(items: Items, node: Json, repository: Repository) -> Finding:
+    number = node["number"]
+    try:
+        with whole_reply():
+            if "timelineItems" not in node or node["timelineItems"]["pageInfo"]["hasNextPage"]:
+                node = items.first_page(number)
+            return items.snapshot(node, repository)
+    except RateLimited:
+        raise  # It would strike every other item too.
+    except (Outage, Unworkable) as error:
+        return number, error
