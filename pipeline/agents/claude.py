@@ -3,9 +3,11 @@
 import json
 
 from pipeline.agents.adapter import Adapter, Job, Launch, Report, json_object, option
+from pipeline.agents.outcomes import AgentFailed
 from pipeline.sandbox import Finished
 
 OAUTH_KEY_NAME = "CLAUDE_CODE_OAUTH_TOKEN"
+EFFORTS = ("low", "medium", "high", "xhigh", "max")
 HEADLESS = ["--print", "--output-format=json", "--no-session-persistence", "--permission-prompts=none"]
 # `--safe-mode` alone still applies `env` from a project's settings.
 NO_CONFIGURATION = [
@@ -18,6 +20,11 @@ NO_CONFIGURATION = [
 
 
 def launch(job: Job) -> Launch:
+    effort = job.settings.effort and job.settings.effort.lower()
+    if effort and effort not in EFFORTS:  # The CLI would run on without it.
+        raise AgentFailed(
+            f"Claude Code has no `effort: {effort}`. Use one of: {', '.join(EFFORTS)}.", passing=False
+        )
     tools = "Read,Grep,Glob,Bash" + (",Edit,Write" if job.edits else "")
     budget = None if job.budget_usd is None else f"{max(job.budget_usd, 0.01):.2f}"
     return Launch(
@@ -28,7 +35,7 @@ def launch(job: Job) -> Launch:
             f"--allowedTools={tools}",
             f"--json-schema={json.dumps(job.schema)}",
             *option("--model", job.settings.model),
-            *option("--effort", job.settings.effort),
+            *option("--effort", effort),
             *option("--max-budget-usd", budget),
         ],
         env={

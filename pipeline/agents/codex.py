@@ -46,7 +46,7 @@ trust_level = "untrusted"
 
 
 def launch(job: Job) -> Launch:
-    effort = f"model_reasoning_effort = {_quoted(job.settings.effort)}" if job.settings.effort else ""
+    effort = f"model_reasoning_effort = {_quoted(job.settings.effort.lower())}" if job.settings.effort else ""
     configuration = CONFIGURATION.format(
         effort=effort, base_url=_quoted(job.proxy_url), worktree=_quoted(str(job.worktree))
     )

@@ -40,8 +40,8 @@ def toolchains() -> list[Path]:
     variables = toolchain_variables()
     found = [Path(path) for name in LOCATIONS for path in variables.get(name, "").split(os.pathsep)]
     for folder in map(Path, search_path()):
-        if _within(folder, SYSTEM):
-            continue
+        if _within(folder, SYSTEM) and not _within(folder, [Path("/usr/local")]):
+            continue  # Too many links to follow, and the system's packages stay within the system.
         found += [folder, _installation(folder)]
         with suppress(OSError), os.scandir(folder) as entries:
             found += [path for entry in entries if entry.is_symlink() for path in _homes(Path(entry))]
@@ -50,7 +50,7 @@ def toolchains() -> list[Path]:
 
 def needed_by(program: Path) -> list[Path]:
     """A program or a file, the links that lead to it, and the installation that it is part of."""
-    return _allowed(_homes(program))
+    return _allowed(_homes(program)) if program.is_absolute() else []
 
 
 def _homes(path: Path) -> Iterator[Path]:
@@ -94,7 +94,7 @@ def _allowed(paths: Iterable[Path]) -> list[Path]:
 def outermost(paths: Iterable[Path]) -> list[Path]:
     """The fewest mounts that show every path, under its own name and under its real one."""
     kept: list[Path] = []
-    for path in sorted({name for path in paths for name in (path, path.resolve())}):
+    for path in sorted({name for given in paths for name in (given, given.resolve())}):
         if not _within(path, kept[-1:]):
             kept.append(path)
     return kept

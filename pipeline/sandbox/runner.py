@@ -102,8 +102,14 @@ class Sandbox:
         if not bwrap:
             raise PipelineError(NOT_INSTALLED)
         worktree = self.worktree.resolve()
+        writable = [self.home, self.worktree, *self.writable]
         readable = [*mounts.SYSTEM, *mounts.toolchains(), *mounts.needed_by(PYTHON), SUPERVISOR, *sockets]
-        readable += [*mounts.needed_by(Path(program)), *(path.absolute() for path in self.readable)]
+        readable += [path.absolute() for path in self.readable]
+        # A link that an earlier command made must not choose what is mounted.
+        if not any(
+            Path(program).is_relative_to(folder) for path in writable for folder in (path, path.resolve())
+        ):
+            readable += mounts.needed_by(Path(program))
         if network:
             readable.append(Path("/etc/resolv.conf"))  # Often a link to one file under /run.
 
@@ -116,7 +122,7 @@ class Sandbox:
         for path in mounts.SYSTEM_SECRETS:
             if os.access(path, os.R_OK) and not path.is_symlink():
                 options += ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
-        for path in sorted(path.resolve() for path in (self.home, worktree, *self.writable)):
+        for path in sorted(path.resolve() for path in writable):
             options += ["--bind", str(path), str(path)]
         git = str(worktree / ".git")
         return [*options, "--ro-bind-try", git, git, "--remount-ro", "/", "--chdir", str(worktree), "--"]

@@ -1,0 +1,199 @@
+"""A scripted model on loopback that speaks the Anthropic, OpenAI Responses and Gemini protocols.
+
+A script is a list of steps, one for each request; the last step repeats. The same script drives any CLI:
+
+    with ModelServer([Write(worktree / "a.txt", "new\\n"), Answer({"status": "completed"})]) as server:
+        ...  # an agent with `base-url: server.url`
+"""
+
+import json
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+INPUT_TOKENS, OUTPUT_TOKENS = 1000, 50
+
+
+@dataclass
+class Write:
+    """Create a file with the CLI's own editing tool."""
+
+    path: Path
+    content: str
+
+
+@dataclass
+class Shell:
+    command: str
+
+
+@dataclass
+class Say:
+    text: str
+
+
+@dataclass
+class Answer:
+    """End with structured output where the protocol has it, and with a fenced block where it has not."""
+
+    value: object
+    block: str = "result"
+
+
+@dataclass
+class Refuse:
+    status: int
+    message: str = "Refused by the script."
+    headers: dict = field(default_factory=dict)
+
+
+@dataclass
+class Hang:
+    """Send nothing until the server closes."""
+
+
+@dataclass
+class Request:
+    path: str
+    headers: dict
+    body: dict
+
+    def strings(self):
+        """Every text in the body, tool results included, as one."""
+        return "\n".join(_strings(self.body))
+
+
+def _strings(value):
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _strings(part)
+
+
+def _anthropic(step, number, request):
+    match step:
+        case Write(path, content):
+            tool = "Write", {"file_path": str(path), "content": content}
+        case Shell(command):
+            tool = "Bash", {"command": command}
+        case Answer(value):
+            tool = "StructuredOutput", value
+        case _:
+            tool = None
+    if tool:
+        block = {"type": "tool_use", "id": f"toolu_{number}", "name": tool[0], "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(tool[1])}
+    else:
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step.text}
+    message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "content": []}
+    message |= {"model": request.body["model"], "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": 0}}
+    end = {"stop_reason": "tool_use" if tool else "end_turn"}
+    return [
+        {"type": "message_start", "message": message},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": end, "usage": {"output_tokens": OUTPUT_TOKENS}},
+        {"type": "message_stop"},
+    ]
+
+
+def _openai(step, number, request):
+    match step:
+        case Write(path, content):
+            lines = "".join(f"+{line}\n" for line in content.splitlines())
+            patch = f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\n"
+            item = {
+                "type": "custom_tool_call",
+                "call_id": f"c{number}",
+                "name": "apply_patch",
+                "input": patch,
+            }
+        case Shell(command):
+            item = {"type": "function_call", "call_id": f"c{number}", "name": "exec_command"}
+            item["arguments"] = json.dumps({"cmd": command})
+        case _:
+            text = step.text if isinstance(step, Say) else json.dumps(step.value)
+            item = {"type": "message", "role": "assistant", "id": f"m{number}"}
+            item["content"] = [{"type": "output_text", "text": text}]
+    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+    usage["total_tokens"] = INPUT_TOKENS + OUTPUT_TOKENS
+    return [
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": {"id": f"r{number}", "usage": usage}},
+    ]
+
+
+def _gemini(step, number, request):
+    match step:
+        case Write(path, content):
+            part = {
+                "functionCall": {"name": "write_file", "args": {"file_path": str(path), "content": content}}
+            }
+        case Shell(command):
+            part = {"functionCall": {"name": "run_shell_command", "args": {"command": command}}}
+        case Answer(value, block):
+            part = {"text": f"Done.\n\n```{block}\n{json.dumps(value)}\n```"}
+        case _:
+            part = {"text": step.text}
+    usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    return [{"candidates": [candidate], "usageMetadata": usage}]
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        request = Request(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
+        requests, script = self.server.requests, self.server.script
+        requests.append(request)
+        step = script[min(len(requests), len(script)) - 1]
+        if isinstance(step, Hang):
+            self.server.closing.wait()
+        elif isinstance(step, Refuse):
+            error = {
+                "type": "error",
+                "error": {"type": "error", "code": step.status, "message": step.message},
+            }
+            self._send(step.status, {"content-type": "application/json", **step.headers}, json.dumps(error))
+        else:
+            protocol = (
+                _anthropic if "/messages" in self.path else _openai if "/responses" in self.path else _gemini
+            )
+            events = map(_event, protocol(step, len(requests), request))
+            self._send(200, {"content-type": "text/event-stream"}, "".join(events))
+
+    def _send(self, status, headers, text):
+        self.send_response(status)
+        for name, value in {**headers, "content-length": len(text.encode())}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+
+def _event(event):
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event)}\n\n"
+
+
+class ModelServer(ThreadingHTTPServer):
+    def __init__(self, script, handler=_Handler):
+        super().__init__(("127.0.0.1", 0), handler)
+        self.script = script
+        self.requests = []
+        self.closing = threading.Event()
+        self.url = f"http://127.0.0.1:{self.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *error):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()

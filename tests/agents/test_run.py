@@ -1,0 +1,140 @@
+"""Command agents, and the faults that need no real CLI."""
+
+import pytest
+
+from pipeline.agents import (
+    CLI_PACKAGES,
+    AgentFailed,
+    AgentStopped,
+    Reply,
+    display_name,
+    install_cli,
+    key_name,
+)
+from pipeline.agents.adapter import Report
+from pipeline.agents.faults import failure
+from pipeline.agents.proxy import Refusal
+from pipeline.agents.run import PROMPT_LIMIT
+from pipeline.config import AgentSettings
+from pipeline.errors import Outage
+from tests.agents.harness import run
+from tests.sandbox.fixtures import KINDS, write
+
+AGENT = """\
+cat > prompt.txt
+echo '```review'
+echo "[\\"$PIPELINE_TASK\\", \\"$(cat "${1#--data=}")\\", \\"$(ls)\\", \\"$OPENAI_API_KEY\\"]"
+echo '```'
+"""
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_command_agent_from_anywhere(kind, sandbox_of, worktree, tmp_path):
+    script, data = write(tmp_path / "any where/agent.sh", AGENT), write(tmp_path / "other/data", "data")
+    conventions = write(worktree / "AGENTS.md", "Be brief.")
+    prompt = "/cost @file ü\n" * 20000
+    command = {"command": ["sh", str(script), f"--data={data}"]}
+    reply = run(command, sandbox_of(kind), task="review", block="review", prompt=prompt)
+    assert (reply.answer, reply.cost) == (["review", "data", "prompt.txt", ""], None)
+    assert (worktree / "prompt.txt").read_text() == prompt
+    assert conventions.read_text() == "Be brief."
+
+
+def test_a_reply_without_a_block_has_no_answer(sandbox_of):
+    assert run({"command": ["echo", "Fine."]}, sandbox_of("none")) == Reply(None, "Fine.\n", None)
+
+
+@pytest.mark.parametrize(
+    ("settings", "changes", "passing", "words"),
+    [
+        ({"command": ["sh", "-c", "echo oops >&2; exit 3"]}, {}, True, "exit status 3.\noops"),
+        ({"command": ["sleep", "60"]}, {"seconds": 0.1}, True, "timed out.*limits.agent-minutes"),
+        ({"command": ["no-such-agent"]}, {}, False, "correct the agent's `command`"),
+        ({"cli": "codex"}, {"keys": {"OPENAI_API_KEY": " "}}, False, "needs OPENAI_API_KEY"),
+        ({"cli": "codex"}, {"keys": {"OPENAI_API_KEY": "a\nb"}}, False, "holds a line break"),
+        ({"cli": "gemini", "auth": "oauth"}, {}, False, "cannot use `auth: oauth`"),
+        ({"cli": "claude", "effort": "hihg"}, {}, False, "no `effort: hihg`. Use one of: low"),
+        ({"cli": "claude"}, {"prompt": "x" * (PROMPT_LIMIT + 1)}, False, "prompt is over"),
+        ({"cli": "claude"}, {}, False, "(?s)status 2 before asking the model.*unknown option"),
+    ],
+)
+def test_failures(settings, changes, passing, words, sandbox_of, tmp_path, monkeypatch):
+    for cli in ("claude", "codex", "gemini"):
+        write(tmp_path / "clis" / cli, "#!/bin/sh\necho unknown option >&2; exit 2", 0o755)
+    monkeypatch.setenv("PIPELINE_AGENT_BIN", str(tmp_path / "clis"))
+    with pytest.raises(AgentFailed, match=words) as raised:
+        run(settings, sandbox_of("none"), **changes)
+    assert (raised.value.passing, raised.value.cost) == (passing, None)
+
+
+def test_a_missing_cli_says_how_to_install_it(sandbox_of, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("PIPELINE_AGENT_BIN", raising=False)
+    with pytest.raises(AgentFailed, match="npm install --global @openai/codex@") as raised:
+        run({"cli": "codex"}, sandbox_of("none"))
+    assert not raised.value.passing
+
+
+def test_a_stop_is_no_failure(sandbox_of, monkeypatch):
+    monkeypatch.setattr("pipeline.sandbox.process.POLL_SECONDS", 0.01)
+    with pytest.raises(AgentStopped):
+        run({"command": ["sleep", "60"]}, sandbox_of("none"), stop=lambda: True)
+
+
+@pytest.mark.parametrize(
+    ("status", "text", "passing", "words"),
+    [
+        (None, "Connection refused", True, "could not reach"),
+        (429, "", True, "may pass"),
+        (500, "", True, "may pass"),
+        (429, '{"code": "insufficient_quota"}', False, "no credit left"),
+        (400, "Your credit balance is too low", False, "no credit left"),
+        (403, "", False, "Check the secret OPENAI_API_KEY"),
+        (400, "Unsupported value", False, "`effort`"),
+        (301, "", False, "`base-url`"),
+    ],
+)
+def test_what_a_refusal_means(status, text, passing, words):
+    refusal = Refusal(status, "https://models.example/responses", text)
+    error = failure(AgentSettings(cli="codex"), Report(cost=0.5), code=1, requests_sent=1, refusal=refusal)
+    assert (error.passing, error.cost) == (passing, 0.5)
+    assert words in str(error) and text in str(error)
+
+
+@pytest.mark.parametrize(("code", "requests_sent"), [(1, 4), (137, 0)])
+def test_a_crash_may_pass(code, requests_sent):
+    report = Report(error="stream closed")
+    assert failure(
+        AgentSettings(cli="codex"), report, code=code, requests_sent=requests_sent, refusal=None
+    ).passing
+
+
+@pytest.mark.parametrize(
+    ("settings", "name", "key"),
+    [
+        ({"cli": "claude"}, "Claude Code", "ANTHROPIC_API_KEY"),
+        ({"cli": "claude", "auth": "oauth"}, "Claude Code", "CLAUDE_CODE_OAUTH_TOKEN"),
+        ({"cli": "codex", "auth": "bearer"}, "Codex", "OPENAI_API_KEY"),
+        ({"cli": "gemini"}, "Gemini CLI", "GEMINI_API_KEY"),
+        ({"command": ["/opt/bin/aider", "--yes"]}, "aider", None),
+    ],
+)
+def test_names(settings, name, key):
+    settings = AgentSettings.model_validate(settings)
+    assert (display_name(settings), key_name(settings)) == (name, key)
+
+
+def test_installing_is_pinned_holds_no_secret_and_reports_an_outage(tmp_path, monkeypatch):
+    log = tmp_path / "log"
+    for name in ("npm", "node"):
+        write(tmp_path / "bin" / name, f'#!/bin/sh\necho "{name} $* key=$ANTHROPIC_API_KEY" >> {log}', 0o755)
+    monkeypatch.setenv("PIPELINE_AGENT_BIN", str(tmp_path / "bin"))
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "secret")
+    assert install_cli("claude", tmp_path / "cli") == tmp_path / "cli/node_modules/.bin"
+    npm, node = log.read_text().splitlines()
+    assert "--ignore-scripts" in npm and npm.endswith(f"{'@'.join(CLI_PACKAGES['claude'])} key=")
+    assert node.endswith("claude-code/install.cjs key=")
+
+    write(tmp_path / "bin/npm", "#!/bin/sh\necho ETIMEDOUT >&2; exit 1", 0o755)
+    with pytest.raises(Outage, match="ETIMEDOUT"):
+        install_cli("codex", tmp_path / "cli")
