@@ -1,7 +1,6 @@
 """The settings in `.github/pipeline.yml`. Parsing is pure: the caller fetches the text."""
 
 import re
-from datetime import date
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, ValidationError, ValidationInfo, field_validator, model_validator
@@ -103,7 +102,9 @@ class ReviewSettings(Section):
     authors: Words[values.Login] = Field(
         default=(), description="More logins to follow, such as `dependabot[bot]`."
     )
-    since: date | None = Field(default=None, description="Older pull requests are not followed unasked.")
+    since: values.Day | None = Field(
+        default=None, description="Older pull requests are not followed unasked."
+    )
     reviewers: dict[str, Text] = Field(
         default={},
         description="The reviewer for each author: `*`, `agent`, `agent|model` or `agent|model|effort`. "
@@ -132,6 +133,12 @@ class MergeSettings(Section):
     require_sha: Annotated[Literal["forks", "always", "never"], one_of("forks", "always", "never")] = Field(
         default="forks", description="When an approval must name its commit."
     )
+
+    @classmethod
+    def _complete(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        # As in `/pipeline ship none`.
+        is_none = str(settings.get("defaults")).lower() in ("none", "['none']")
+        return {**settings, "defaults": ()} if is_none else settings
 
 
 class Limits(Section):
@@ -266,16 +273,30 @@ _EXPECTED = {
 }
 
 
+def _home_of(key: str) -> str | None:
+    """The full name of a key that was put in the wrong section, if only one section has it."""
+    names = []
+    for name, field in Config.model_fields.items():
+        inner = getattr(field.annotation, "model_fields", ())
+        names += [values.spelling(each) for each in (name, *(f"{name}.{each}" for each in inner))]
+    homes = [name for name in names if key in (name, name.rpartition(".")[2])]
+    return homes[0] if len(homes) == 1 and "." in homes[0] else None
+
+
 def _explain(fault: "ErrorDetails") -> str:
     path, kind, cause = list(fault["loc"]), fault["type"], fault.get("ctx", {}).get("error")
     if isinstance(cause, _Below):
         path.append(cause.key)
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path if part != "[key]")
     found = "nothing" if fault["input"] is None else f"`{fault['input']!s:.100}`"
-    if kind == "value_error":
+    if isinstance(cause, values.UnknownKey) and (home := _home_of(cause.key)):
+        problem = f"{cause.problem} Did you mean `{home}`? A dot stands for one level of nesting."
+    elif kind == "value_error":
         problem = str(cause)
     elif path == ["agents"] and kind in ("missing", "too_short"):
         problem = f"at least one agent is required. Add `{_SMALLEST}`."
+    elif kind == "too_short":
+        problem = "the list is empty. Add a value, or remove the key."
     elif expected := _EXPECTED.get(kind.partition("_")[0]):
         problem = f"found {found}. Write {expected}."
     else:

@@ -52,6 +52,9 @@ class _Reader(yaml.SafeLoader):
         # Checked while parsing too: PyYAML recurses, and would overflow the stack before `value` runs.
         self._open_nodes += 1
         self._check_depth(self._open_nodes, self.line)
+        # YAML would silently drop the `!` of the shell's `! grep`, and take a pattern's `!docs` for a type.
+        if tag := getattr(self.peek_event(), "tag", None):  # type: ignore[no-untyped-call]
+            raise self._error(self.line, f"`{tag}` is read as a YAML tag. Put quotes round the value.")
         node = super().compose_node(parent, index)
         self._open_nodes -= 1
         return node
@@ -62,8 +65,6 @@ class _Reader(yaml.SafeLoader):
         self._values += 1
         if self._values > MAX_VALUES:
             raise self._error(line, f"there are more than {MAX_VALUES:,} values. Use fewer aliases.")
-        if not node.tag.startswith("tag:yaml.org,2002:"):
-            raise self._error(line, f"`{node.tag}` is read as a YAML tag. Put quotes round the value.")
         if isinstance(node, yaml.SequenceNode):
             return [self.value(item, depth + 1) for item in node.value]
         if isinstance(node, yaml.MappingNode):

@@ -5,6 +5,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterable
+from datetime import date
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -22,13 +23,15 @@ def nearest(word: str, valid: Iterable[str]) -> str:
     return f"Did you mean `{by_spelling[closest]}`? Use one of: {', '.join(by_spelling.values())}."
 
 
-def choose(word: Any, valid: Iterable[str], kind: str) -> str:
-    """The valid word that `word` spells."""
-    valid = list(valid)
-    for each in (word, *valid):
-        if each in valid and spelling(each) == spelling(str(word)):
-            return str(each)
-    raise ValueError(f"`{word!s:.100}` is not {kind}. {nearest(str(word), valid)}")
+def choose(given: object, valid: Iterable[str], kind: str) -> str:
+    """The valid word that `given` spells."""
+    word, valid = str(given), list(valid)
+    if word in valid:
+        return word
+    for each in valid:
+        if spelling(each) == spelling(word):
+            return each
+    raise ValueError(f"`{word:.100}` is not {kind}. {nearest(word, valid)}")
 
 
 def one_of(*words: str) -> BeforeValidator:
@@ -42,6 +45,13 @@ def matching(pattern: str, kind: str) -> AfterValidator:
         return text
 
     return AfterValidator(check)
+
+
+class UnknownKey(ValueError):
+    def __init__(self, key: str, problem: str, cure: str) -> None:
+        super().__init__(f"{problem} {cure}")
+        self.key = key
+        self.problem = problem
 
 
 class Section(BaseModel):
@@ -59,7 +69,9 @@ class Section(BaseModel):
         keys = [spelling(name) for name in cls.model_fields]
         settings: dict[str, Any] = {}
         for typed, value in given.items():
-            key = choose(typed, keys, "a setting here")
+            key = spelling(str(typed))
+            if key not in keys:
+                raise UnknownKey(key, f"`{typed!s:.100}` is not a setting here.", nearest(key, keys))
             if key in settings:
                 raise ValueError(f"`{key}` is given twice. Keep one of them.")
             settings[key] = value
@@ -119,6 +131,14 @@ def _arguments(command: Any) -> Any:
         raise ValueError(f"{error}. Write the command as a list, such as [python3, agent.py].") from None
 
 
+def _day(given: Any) -> Any:
+    # Left to pydantic, a bare number would be read as seconds since 1970.
+    try:
+        return date.fromisoformat(given.strip()) if isinstance(given, str) else given
+    except ValueError:
+        raise ValueError(f"found `{given:.100}`. Write a date such as 2026-01-31.") from None
+
+
 def _without(prefix: str) -> AfterValidator:
     return AfterValidator(lambda text: text.removeprefix(prefix))
 
@@ -146,6 +166,7 @@ WorkflowFile = Annotated[
     _without(".github/workflows/"),
     matching(r"[^/\r\n]+\.ya?ml", "the name of a file in .github/workflows, such as deploy.yml"),
 ]
+Day = Annotated[date, BeforeValidator(_day)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 Count = Annotated[int, Field(ge=0, le=1_000_000)]
 Tries = Annotated[int, Field(ge=1, le=1_000_000)]

@@ -1,0 +1,109 @@
+"""`pipeline init`: write the workflows, the settings and the labels."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from pipeline.errors import UsageError
+
+if TYPE_CHECKING:
+    from pipeline.github import GitHub
+    from pipeline.onboarding.files import Change
+
+Cli = Literal["claude", "codex", "gemini"]
+
+
+def init(
+    action: Annotated[
+        str | None,
+        typer.Option(
+            metavar="OWNER/REPO@SHA",
+            help="Where the actions are. Default: the GitHub commit that this program was installed from.",
+        ),
+    ] = None,
+    auth: Annotated[
+        Literal["github-token", "app", "pat"] | None,
+        typer.Option(case_sensitive=False, help="Whose token writes. Default: as before, or github-token."),
+    ] = None,
+    identity: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The App's name, or the login of the token's owner.")
+    ] = None,
+    writer: Annotated[Cli, typer.Option(case_sensitive=False, help="The agent that fixes.")] = "claude",
+    reviewer: Annotated[Cli, typer.Option(case_sensitive=False, help="The agent that reviews.")] = "codex",
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing.")] = False,
+    offline: Annotated[bool, typer.Option("--offline", help="Write only files. Needs no token.")] = False,
+) -> None:
+    """Set up the repository that you are in. Running it again keeps your edits."""
+    from pipeline.github.repository import create_labels, label_names
+    from pipeline.onboarding.files import write
+    from pipeline.onboarding.proposal import checkout_root, choose_wiring, propose
+    from pipeline.onboarding.render import Auth
+    from pipeline.protocol.labels import CATALOGUE
+
+    root = checkout_root(Path.cwd())
+    wiring = choose_wiring(root, action, Auth(auth) if auth else None, identity)
+    proposal = propose(root, wiring, writer=writer, reviewer=reviewer)
+    github = None if offline else _connect(root)
+    present = label_names(github) if github else set(CATALOGUE)
+    labels = {name: looks for name, looks in CATALOGUE.items() if name not in present}
+    changes = [change for change in proposal.changes if change.new != change.old]
+
+    for change in proposal.changes:
+        _show(change)
+    if github and labels:
+        typer.echo(f"create  {len(labels)} labels in {github.name}: {', '.join(labels)}")
+    if (changes or labels) and not yes and not _agreed():
+        typer.echo("Nothing was written.")
+        return
+    for change in changes:
+        write(root, change)
+    if github:
+        create_labels(github, labels)
+
+    typer.secho("\nDone." if changes or labels else "\nNothing to change.", bold=True)
+    if offline:
+        typer.echo("No labels were created: run `pipeline init` without --offline for those.")
+    typer.echo("What only you can do, unless you have already:")
+    for number, step in enumerate(proposal.steps, start=1):
+        typer.echo(f"{number}. {step}")
+
+
+def _connect(root: Path) -> "GitHub":
+    from pipeline.git import checkout_remote
+    from pipeline.github import connect
+
+    environ = {name: value for name, value in os.environ.items() if value.strip()}
+    if "GITHUB_REPOSITORY" not in environ and (remote := checkout_remote(root)):
+        environ = {"GITHUB_SERVER_URL": remote[0], "GITHUB_REPOSITORY": remote[1], **environ}
+    environ.setdefault("GITHUB_TOKEN", environ.get("GH_TOKEN", ""))
+    try:
+        return connect(environ)
+    except UsageError as error:
+        raise UsageError(f"{error} Or add --offline to write only the files.") from None
+
+
+def _show(change: "Change") -> None:
+    if change.old is None:
+        typer.echo(f"create  {change.path}")
+    elif change.new == change.old:
+        typer.echo(f"keep    {change.path}")
+    else:
+        typer.echo(f"update  {change.path}")
+        _show_diff(change.diff)
+    if change.withheld:
+        typer.echo("You have edited this file, so the following is not applied. Take from it what you need.")
+        _show_diff(change.withheld)
+
+
+def _show_diff(diff: str) -> None:
+    for line in diff.splitlines():
+        typer.secho(line, fg={"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
+
+
+def _agreed() -> bool:
+    try:
+        return typer.confirm("Go ahead?", default=True)
+    except typer.Abort:
+        raise UsageError("No answer came, so nothing was written. Add --yes to go ahead unasked.") from None

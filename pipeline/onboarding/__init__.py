@@ -1,0 +1,1 @@
+"""Sets a repository up: the workflows, settings and labels that `pipeline init` writes."""

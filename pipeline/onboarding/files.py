@@ -1,0 +1,104 @@
+"""Decides what to do with each file, so that running `init` again never loses an edit.
+
+A workflow's first line holds a checksum of the rest. While that matches, the file is ours to replace.
+Once it does not, only the pins of our own actions are moved.
+"""
+
+import difflib
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.errors import UsageError
+from pipeline.onboarding.action_ref import parse_action
+from pipeline.onboarding.render import Auth, Wiring
+from pipeline.protocol.labels import WORKFLOW_PREFIX
+
+_STAMP = re.compile(
+    r"^\ufeff?# pipeline init: action=(?P<action>\S+) auth=(?P<auth>github-token|app|pat) "
+    r"identity=(?P<identity>[\w\[\]-]+) sum=(?P<sum>\w+)\r?\n",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    old: str | None
+    new: str
+    withheld: str = ""  # A diff from `new` to what `init` would write, had the file no edits.
+
+    @property
+    def diff(self) -> str:
+        return _diff(self.path, self.old or "", self.new)
+
+
+def read_text(root: Path, path: str) -> str | None:
+    """The file's text with its own line ends, or None if there is no such file."""
+    try:
+        return (root / path).read_bytes().decode()
+    except FileNotFoundError:
+        return None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}. Mend that, and try again.") from None
+
+
+def write(root: Path, change: Change) -> None:
+    """Through a second file, so that a full disk leaves the old one whole."""
+    target = (root / change.path).resolve()
+    draft = target.with_name(f".{target.name}.new")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(change.new.encode())
+        draft.replace(target)
+    except OSError as error:
+        raise UsageError(
+            f"{change.path} cannot be written: {error.strerror}. Mend that, and try again."
+        ) from None
+
+
+def stamped_wiring(text: str) -> Wiring | None:
+    """The choices with which a workflow was written."""
+    stamp = _STAMP.search(text)
+    return Wiring(parse_action(stamp["action"]), Auth(stamp["auth"]), stamp["identity"]) if stamp else None
+
+
+def workflow_change(path: str, old: str | None, body: str, wiring: Wiring) -> Change:
+    fresh = (
+        f"# pipeline init: action={wiring.action.uses()} auth={wiring.auth} identity={wiring.identity} "
+        f"sum={_checksum(body)}\n{body}"
+    )
+    if old is None:
+        return Change(path, None, fresh)
+    stamp = _STAMP.search(old)
+    if not stamp and not re.search(rf"^\ufeff?name:\s*[\"']?{WORKFLOW_PREFIX}", old, re.MULTILINE):
+        raise UsageError(f"{path} is a workflow of your own. Rename it, and run `pipeline init` again.")
+    if stamp and stamp["sum"] == _checksum(_STAMP.sub("", old, count=1)):
+        return Change(path, old, fresh if _diff(path, old, fresh) else old)
+    new = _repin(old, wiring)
+    return Change(path, old, new, withheld=_diff(path, _STAMP.sub("", new, count=1), body))
+
+
+def _repin(text: str, wiring: Wiring) -> str:
+    """Moves the pins that `init` wrote. One that the user pointed elsewhere is an edit like any other."""
+    before = stamped_wiring(text)
+    if not before:
+        return text
+    repository, sha = re.escape(before.action.repository), before.action.sha
+    pin = rf"(?<![\w./-]){repository}(?:/actions/([\w-]+))?@{sha}"
+    return re.sub(pin, lambda found: wiring.action.uses(found[1] or ""), text)
+
+
+def _lines(text: str) -> list[str]:
+    return text.removeprefix("\ufeff").splitlines()
+
+
+def _checksum(text: str) -> str:
+    return hashlib.sha256("\n".join(_lines(text)).encode()).hexdigest()[:12]
+
+
+def _diff(path: str, old: str, new: str) -> str:
+    return "\n".join(difflib.unified_diff(_lines(old), _lines(new), f"a/{path}", f"b/{path}", lineterm=""))

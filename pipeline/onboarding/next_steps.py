@@ -1,0 +1,56 @@
+"""The steps of the set-up that only a person can do."""
+
+from collections.abc import Iterator
+
+from pipeline.config import SETTINGS_PATH, AgentSettings, Config
+from pipeline.onboarding.render import WRITE_PERMISSIONS, Auth, Wiring
+from pipeline.onboarding.survey import Survey
+
+_SECRETS = {"claude": "ANTHROPIC_API_KEY", "codex": "OPENAI_API_KEY", "gemini": "GEMINI_API_KEY"}
+
+
+def next_steps(wiring: Wiring, config: Config, survey: Survey) -> Iterator[str]:
+    for problem in survey.unreadable:
+        yield f"{problem} Then run `pipeline init` again, or the end of that workflow will wake nothing."
+    if wiring.identity.lower() not in (login.lower() for login in config.identities):
+        yield f'Add "{wiring.identity}" to `identities` in {SETTINGS_PATH}, and keep the others.'
+    if config.fix.verify:
+        yield f"Check `setup` and `fix.verify` in {SETTINGS_PATH}."
+    else:
+        yield f"Put your test command in `fix.verify` in {SETTINGS_PATH}, and what it needs in `setup`."
+    if secrets := dict.fromkeys(filter(None, map(_secret, config.agents.values()))):
+        yield _with_commands("Store the model keys:", *(f"gh secret set {name}" for name in secrets))
+    yield _token_step(wiring, survey)
+    yield "Commit .github/ to the default branch, and run `pipeline doctor`."
+    yield "Label an issue `approved`."
+
+
+def _secret(agent: AgentSettings) -> str | None:
+    if agent.cli == "claude" and agent.auth == "oauth":
+        return "CLAUDE_CODE_OAUTH_TOKEN"
+    return _SECRETS.get(agent.cli or "")
+
+
+def _token_step(wiring: Wiring, survey: Survey) -> str:
+    if wiring.auth is Auth.APP:
+        permissions = ", ".join(f"{scope}: {level}" for scope, level, _ in WRITE_PERMISSIONS)
+        return _with_commands(
+            f"Install the App {wiring.identity.removesuffix('[bot]')} on this repository, with {permissions}. "
+            "Store its client ID and private key:",
+            "gh variable set PIPELINE_APP_CLIENT_ID",
+            "gh secret set PIPELINE_APP_PRIVATE_KEY < private-key.pem",
+        )
+    if wiring.auth is Auth.PAT:
+        return _with_commands(
+            f"Store a classic token of {wiring.identity} with the `repo` scope "
+            "(a fine-grained one cannot read checks):",
+            "gh secret set PIPELINE_TOKEN",
+        )
+    step = 'In Settings > Actions > General, tick "Allow GitHub Actions to create and approve pull requests".'
+    if survey.has_ci:
+        step += " GitHub will hold CI on those pull requests until you approve it; `--auth app` avoids that."
+    return step
+
+
+def _with_commands(sentence: str, *commands: str) -> str:
+    return "\n     ".join((sentence, *commands))

@@ -1,0 +1,86 @@
+"""What `pipeline init` would change in a checkout. Making a proposal writes nothing."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pipeline.config import SETTINGS_PATH, parse_config
+from pipeline.errors import UsageError
+from pipeline.onboarding.action_ref import installed_action, parse_action
+from pipeline.onboarding.files import Change, read_text, stamped_wiring, workflow_change
+from pipeline.onboarding.next_steps import next_steps
+from pipeline.onboarding.render import (
+    ACTIONS_BOT,
+    WORKFLOWS,
+    WORKFLOWS_FOLDER,
+    Auth,
+    Wiring,
+    render_settings,
+    render_workflows,
+)
+from pipeline.onboarding.survey import survey_workflows
+from pipeline.onboarding.toolchain import propose_toolchain
+
+
+@dataclass(frozen=True)
+class Proposal:
+    changes: tuple[Change, ...]
+    steps: tuple[str, ...]  # What only a person can do.
+
+
+def checkout_root(folder: Path) -> Path:
+    for candidate in (folder, *folder.parents):
+        if (candidate / ".git").exists():
+            return candidate
+    raise UsageError(f"{folder} is not in a git repository. Run `pipeline init` in your project's checkout.")
+
+
+def choose_wiring(root: Path, action: str | None, auth: Auth | None, identity: str | None) -> Wiring:
+    """What is not given stays as the last `init` left it, but a newer install moves the action."""
+    before = stamped_wiring(read_text(root, f"{WORKFLOWS_FOLDER}/{WORKFLOWS[0]}") or "")
+    ref = parse_action(action) if action else installed_action() or (before.action if before else None)
+    if not ref:
+        raise UsageError(
+            "This copy of Patch Pipeline was not installed from GitHub, so it cannot tell where its actions "
+            "are. Add --action OWNER/REPO@SHA, with the repository that holds it and a full commit SHA."
+        )
+    auth = auth or (before.auth if before else Auth.GITHUB_TOKEN)
+    identity = identity or (before.identity if before and before.auth is auth else None)
+    return Wiring(ref, auth, _identity(auth, identity))
+
+
+def _identity(auth: Auth, given: str | None) -> str:
+    name = (given or "").strip().removeprefix("@")
+    if auth is Auth.GITHUB_TOKEN:
+        if name.lower() not in ("", ACTIONS_BOT):
+            raise UsageError(f"GITHUB_TOKEN always writes as {ACTIONS_BOT}. Add --auth app or --auth pat.")
+        return ACTIONS_BOT
+    if auth is Auth.APP:
+        name, suffix, wanted = name.lower().removesuffix("[bot]"), "[bot]", "the App's name as in its URL"
+    else:
+        suffix, wanted = "", "the login of the token's owner"
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name):
+        raise UsageError(f"--auth {auth} needs to know who writes. Add --identity with {wanted}.")
+    return name + suffix
+
+
+def propose(root: Path, wiring: Wiring, *, writer: str, reviewer: str) -> Proposal:
+    survey = survey_workflows(root)
+    old = read_text(root, SETTINGS_PATH)
+    settings = old
+    if settings is None:  # From then on they are the user's alone.
+        settings = render_settings(
+            wiring,
+            writer=writer,
+            reviewer=reviewer,
+            toolchain=propose_toolchain(root),
+            deploy=survey.deploy,
+            today=datetime.now(UTC).date(),
+        )
+    workflows = [
+        workflow_change(path, read_text(root, path), body, wiring)
+        for path, body in render_workflows(wiring, survey.watched).items()
+    ]
+    steps = next_steps(wiring, parse_config(settings), survey)
+    return Proposal((*workflows, Change(SETTINGS_PATH, old, settings)), tuple(steps))

@@ -1,0 +1,147 @@
+"""Writes the files that are derived from others: the actions, the examples, the schema, the manual's tables.
+
+Run it with `.venv/bin/python scripts/generate.py`. A test fails while any of them is out of date.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import yaml
+
+from pipeline.config import Config
+from pipeline.onboarding.action_ref import ActionRef
+from pipeline.onboarding.render import JOBS, KEYS, PINS, Wiring, environment, render_workflows
+
+ROOT = Path(__file__).resolve().parent.parent
+
+ACTIONS = {
+    "": "Takes an approved issue to a reviewed, merged and deployed fix, by running whichever stage is due.",
+    "triage": "An agent analyses an issue, and proposes a plan or numbered options.",
+    "fix-approved": "An agent fixes an approved issue, and reworks or repairs its pull request.",
+    "checks": "Runs the project's checks on a pull request, and waits for GitHub's own.",
+    "review": "A second agent reviews a pull request's head commit.",
+    "merge": "Merges exactly the commit that a maintainer approved.",
+    "deploy": "Deletes the branch, deploys and releases after our merge, as the approval chose.",
+}
+
+OUTPUTS = {
+    "outcome": "`done`, `empty`, `needs-human` or `failed`. Only `failed` and bad settings fail the step.",
+    "detail": "The reason for the outcome, in one line.",
+    "number": "The issue or pull request that was handled.",
+    "pull-request": "The number of its pull request, if it has one.",
+    "stage": "The stage whose work `plan` ordered. Empty if there is no work.",
+    "job": "The job that should do that work: `agent` or `commands`. Empty if there is no work.",
+    "order-sha256": "The order's checksum, for the input of that name.",
+    "verdict": "The verdict of the review, if there is one.",
+    "sweep": "`true` when `wake` found an issue that a sweep has to admit.",
+}
+
+EXAMPLES = {"review-only": ("review",), "merge-and-deploy": ("merge", "deploy")}
+PLACEHOLDER = ActionRef("OWNER/patch-pipeline", "0" * 40)
+
+
+def actions() -> Iterator[tuple[str, str]]:
+    template = environment(jinja2.FileSystemLoader(ROOT / "actions")).get_template("action.yml.jinja")
+    for stage, description in ACTIONS.items():
+        # A job of commands holds no secret and needs no sandbox, unless all phases share it.
+        sandboxed = "inputs.phase == 'all'"
+        if JOBS.get(stage) != "commands":
+            sandboxed = f"(inputs.phase == 'work' || {sandboxed})"
+        text = template.render(
+            PINS, stage=stage, description=description, sandboxed=sandboxed, keys=KEYS, outputs=OUTPUTS
+        )
+        yield f"actions/{stage}/action.yml" if stage else "action.yml", text
+
+
+def examples() -> Iterator[tuple[str, str]]:
+    for name, stages in EXAMPLES.items():
+        watched = ["CI", "Deploy"] if "deploy" in stages else ["CI"]
+        for path, text in render_workflows(Wiring(PLACEHOLDER), watched, only=stages).items():
+            # An example has no stamp, so `init` would leave the list as it is.
+            text = text.replace(
+                "Run `pipeline init` again when you add or rename a workflow.", "Name your CI."
+            )
+            yield f"examples/{name}/{path}", text
+
+
+def settings_schema() -> dict[str, Any]:
+    """The model's schema, with the lone value that may stand for a list, and the text for an entry."""
+    schema = Config.model_json_schema()
+    for section in (schema, *schema["$defs"].values()):
+        for setting in section["properties"].values():
+            setting.pop("title", None)
+            if setting.get("type") == "array":
+                setting["type"] = ["array", "string", "integer", "object"]
+    schema["$defs"]["Entry"]["type"] = ["object", "string"]
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "Patch Pipeline"}
+
+
+def setting_rows(
+    section: dict[str, Any], definitions: dict[str, Any], prefix: str = ""
+) -> Iterator[list[str]]:
+    for key, setting in section["properties"].items():
+        if "$ref" in setting:
+            yield from setting_rows(definitions[setting["$ref"].split("/")[-1]], definitions, f"{key}.")
+            continue
+        forms = [setting, setting.get("items", {}), *setting.get("anyOf", [])]
+        words = ", ".join(f"`{word}`" for form in forms for word in form.get("enum", []))
+        default = setting.get("default")
+        if default not in (None, "", [], {}):
+            default = f"`{default if isinstance(default, str) else json.dumps(default)}`"
+        about = setting["description"] + (f" Values: {words}." if words else "")
+        yield [f"`{prefix}{key}`", default or "", about]
+
+
+def table(heads: list[str], rows: Any) -> str:
+    lines = [heads, ["---"] * len(heads), *rows]
+    return "".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |\n" for line in lines)
+
+
+def with_tables(path: str, tables: dict[str, str]) -> tuple[str, str]:
+    """The page, with a fresh table under each `<!-- table: NAME -->`."""
+    page = (ROOT / path).read_text(encoding="utf-8")
+    for name, rows in tables.items():
+        marker = f"<!-- table: {name} -->\n"
+        before, after = page.split(marker)
+        page = before + marker + rows + re.sub(r"\A(\|.*\n)*", "", after)
+    return path, page
+
+
+def manual(action: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    schema = settings_schema()
+    definitions, heads = schema["$defs"], ["Key", "Default", "Meaning"]
+    sections = {"settings": schema, "agent": definitions["AgentSettings"], "entry": definitions["Entry"]}
+    yield with_tables(
+        "docs/settings.md",
+        {name: table(heads, setting_rows(section, definitions)) for name, section in sections.items()},
+    )
+    uses = ([f"`OWNER/REPO{s and '/actions/' + s}`", JOBS.get(s, ""), about] for s, about in ACTIONS.items())
+    inputs = (
+        [f"`{name}`", f"`{about['default']}`" if about.get("default") else "", about["description"]]
+        for name, about in action["inputs"].items()
+    )
+    outputs = ([f"`{name}`", about["description"]] for name, about in action["outputs"].items())
+    yield with_tables(
+        "docs/actions.md",
+        {
+            "actions": table(["`uses:`", "Job for its work", "What it does"], uses),
+            "inputs": table(["Input", "Default", "Meaning"], inputs),
+            "outputs": table(["Output", "Meaning"], outputs),
+        },
+    )
+
+
+def generated_files() -> dict[str, str]:
+    files = dict([*actions(), *examples()])
+    files["pipeline.schema.json"] = json.dumps(settings_schema(), indent=2) + "\n"
+    return files | dict(manual(yaml.safe_load(files["action.yml"])))
+
+
+if __name__ == "__main__":
+    for path, text in generated_files().items():
+        (ROOT / path).parent.mkdir(parents=True, exist_ok=True)
+        (ROOT / path).write_text(text, encoding="utf-8")

@@ -1,0 +1,63 @@
+"""A user's checkout, and `pipeline init` run in it."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import typer
+import yaml
+from typer.testing import CliRunner
+
+from pipeline.cli.init import init
+
+SHA = "1234567890abcdef1234567890abcdef12345678"
+ACTION = f"acme/patch-pipeline@{SHA}"
+PIPELINE = ".github/workflows/pipeline.yml"
+WAKE = ".github/workflows/pipeline-wake.yml"
+RELAY = ".github/workflows/pipeline-relay.yml"
+SETTINGS = ".github/pipeline.yml"
+AUTHS = {
+    "github-token": (),
+    "app": ("--auth", "app", "--identity", "acme-bot"),
+    "pat": ("--auth", "pat", "--identity", "octocat"),
+}
+NO_GITHUB = dict.fromkeys(
+    [
+        "GH_TOKEN",
+        *(f"GITHUB_{name}" for name in ("TOKEN", "REPOSITORY", "API_URL", "GRAPHQL_URL", "SERVER_URL")),
+    ]
+)
+
+_APP = typer.Typer()
+_APP.command()(init)
+
+
+@dataclass
+class Project:
+    root: Path
+
+    def __post_init__(self):
+        (self.root / ".git").mkdir(parents=True, exist_ok=True)
+
+    def run(self, *arguments, answer=None, env=None, folder="."):
+        with contextlib.chdir(self.root / folder):
+            env = NO_GITHUB | (env or {})
+            return CliRunner().invoke(_APP, arguments, input=answer, env=env, catch_exceptions=False).output
+
+    def init(self, *arguments, action=ACTION):
+        return self.run("--yes", "--offline", *(("--action", action) if action else ()), *arguments)
+
+    def write(self, files):
+        for path, text in files.items():
+            (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / path).write_bytes(text.encode())
+
+    def read(self, path):
+        return (self.root / path).read_bytes().decode()
+
+    def load(self, path):
+        return yaml.load(self.read(path), yaml.BaseLoader)
+
+    def files(self):
+        paths = (path.relative_to(self.root) for path in (self.root / ".github").rglob("*") if path.is_file())
+        return {str(path): self.read(path) for path in paths}

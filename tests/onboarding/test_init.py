@@ -1,0 +1,200 @@
+import json
+import subprocess
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from pipeline.config import parse_config
+from pipeline.errors import UsageError
+from pipeline.github import connect
+from pipeline.onboarding.proposal import checkout_root
+from pipeline.protocol.labels import CATALOGUE
+from pipeline.simulator import Simulator
+from tests.onboarding.project import ACTION, AUTHS, PIPELINE, RELAY, SETTINGS, SHA, WAKE
+
+NEWER = "acme/patch-pipeline@" + "f" * 40
+TOOLCHAIN_COMMENT = "      # Add your toolchain's steps here, such as actions/setup-node.\n"
+
+
+def test_a_first_run_writes_the_workflows_and_valid_settings(project):
+    said = project.init()
+
+    assert set(project.files()) == {PIPELINE, WAKE, RELAY, SETTINGS}
+    config = parse_config(project.read(SETTINGS))
+    assert {name: agent.cli for name, agent in config.agents.items()} == {
+        "writer": "claude",
+        "critic": "codex",
+    }
+    assert datetime.now(UTC).date() - config.review.since <= timedelta(days=1)
+    assert "gh secret set ANTHROPIC_API_KEY" in said
+    assert "gh secret set OPENAI_API_KEY" in said
+    assert "create and approve pull requests" in said
+
+
+def test_one_vendor_needs_one_key(project):
+    assert project.init("--writer", "Gemini", "--reviewer", "gemini").count("gh secret set") == 1
+
+
+def test_it_writes_at_the_top_of_the_checkout(project):
+    project.write({"src/a.txt": ""})
+    project.run("--yes", "--offline", "--action", ACTION, folder="src")
+    assert SETTINGS in project.files()
+
+
+def test_outside_a_checkout_it_refuses(tmp_path):
+    with pytest.raises(UsageError, match="not in a git repository"):
+        checkout_root(tmp_path)
+
+
+def test_it_asks_before_writing(project):
+    assert "Nothing was written" in project.run("--offline", "--action", ACTION, answer="n\n")
+    with pytest.raises(UsageError, match="Add --yes"):
+        project.run("--offline", "--action", ACTION, answer="")
+    assert not project.files()
+    project.run("--offline", "--action", ACTION, answer="\n")
+    assert len(project.files()) == 4
+
+
+@pytest.mark.parametrize(
+    ("arguments", "files", "said"),
+    [
+        (("--action", "acme/patch-pipeline@v1"), {}, "all 40 characters"),
+        (("--action", f"patch-pipeline@{SHA}"), {}, "OWNER/REPO@SHA"),
+        (("--auth", "app"), {}, "Add --identity"),
+        (("--auth", "pat", "--identity", "o'cat"), {}, "Add --identity"),
+        (("--identity", "octocat"), {}, "Add --auth app or --auth pat"),
+        ((), {PIPELINE: "name: Build\non: push\n"}, "a workflow of your own"),
+        ((), {SETTINGS: "agent: {}\n"}, "Did you mean"),
+        ((), {".github/workflows": "a file"}, "cannot be read"),
+    ],
+)
+def test_a_refusal_writes_nothing(project, arguments, files, said):
+    project.write(files)
+    with pytest.raises(UsageError, match=said):
+        project.init(*arguments)
+    assert project.files() == files
+
+
+@pytest.mark.parametrize(
+    ("url", "from_git", "known"),
+    [
+        ("https://github.com/acme/patch-pipeline", True, True),
+        ("ssh://git@github.com/acme/patch-pipeline.git", True, True),
+        ("https://github.com.example/acme/patch-pipeline", True, False),
+        ("file:///src/github.com/acme/patch-pipeline", True, False),
+        ("https://github.com/acme/patch-pipeline", False, False),
+    ],
+)
+def test_the_action_defaults_to_where_it_was_installed_from(project, monkeypatch, url, from_git, known):
+    record = {"url": url, "vcs_info": {"vcs": "git", "commit_id": SHA}} if from_git else {"url": url}
+    project.write({"site/patch_pipeline-1.dist-info/direct_url.json": json.dumps(record)})
+    monkeypatch.syspath_prepend(project.root / "site")
+    if known:
+        project.init(action=None)
+        assert f"uses: {ACTION}\n" in project.read(PIPELINE)
+    else:
+        with pytest.raises(UsageError, match="Add --action"):
+            project.init(action=None)
+
+
+def test_the_wake_follows_the_repositorys_workflows(project):
+    dispatched = "on: {workflow_dispatch: {inputs: {sha: {}}}}"
+    workflows = {
+        "a.yml": "\ufeffname: 'C++ [fast]: \"ü\"'\r\non: [pull_request]\r\n",
+        "b.yaml": "on: push",
+        "broken.yml": "name: [",
+        "deploy.yml": f"name: Deploy\n{dispatched}",
+        "nightly.yml": "name: Nightly\non: {schedule: [{cron: '0 0 * * *'}]}",
+        "notes.txt": "on: push",
+    }
+    project.write({f".github/workflows/{name}": text for name, text in workflows.items()})
+
+    said = project.init()
+
+    assert project.load(WAKE)["on"]["workflow_run"]["workflows"] == [
+        project.load(RELAY)["name"],
+        r'C\+\+ \[fast\]: "ü"',
+        ".github/workflows/b.yaml",
+        "Deploy",
+    ]
+    assert [entry.workflow for entry in parse_config(project.read(SETTINGS)).deploy] == ["deploy.yml"]
+    assert "broken.yml, line 1" in said
+
+
+def test_a_deploy_that_also_runs_on_push_is_not_proposed(project):
+    project.write({".github/workflows/deploy.yml": "on: {push: , workflow_dispatch: {inputs: {sha: }}}"})
+    project.init()
+    assert parse_config(project.read(SETTINGS)).deploy == ()
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_second_run_remembers_the_choices_and_changes_nothing(project, line_end):
+    project.init(*AUTHS["app"])
+    before = {path: text.replace("\n", line_end) for path, text in project.files().items()}
+    project.write(before)
+
+    said = project.run("--offline")
+
+    assert project.files() == before
+    assert "Nothing to change" in said
+    assert "You have edited" not in said
+
+
+def test_a_new_workflow_shows_as_a_diff(project):
+    project.init()
+    project.write({".github/workflows/ci.yml": "name: CI\non: push"})
+    assert '+      - "CI"' in project.init()
+    assert "CI" in project.load(WAKE)["on"]["workflow_run"]["workflows"]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_an_upgrade_moves_the_pins_and_keeps_every_edit(project, line_end):
+    project.init()
+    edited = project.read(PIPELINE).replace(TOOLCHAIN_COMMENT, "      - run: make tools\n")
+    edited = edited.replace(f"review@{SHA}", "review@my-branch").replace("\n", line_end)
+    settings = "agents: {mine: {command: [./agent]}} # Mine.\n"
+    project.write({PIPELINE: edited, SETTINGS: settings})
+
+    said = project.init(action=NEWER)
+
+    assert project.read(PIPELINE) == edited.replace(SHA, "f" * 40)
+    assert project.read(SETTINGS) == settings
+    assert SHA not in project.read(WAKE)
+    assert "-      - run: make tools" in said
+
+
+def test_an_edit_above_the_first_line_is_an_edit_too(project):
+    project.init()
+    project.write({RELAY: "# Copyright Acme\n" + project.read(RELAY)})
+    project.init(action=NEWER)
+    assert project.read(RELAY).startswith("# Copyright Acme\n")
+
+
+def test_a_change_of_token_asks_for_the_new_identity(project):
+    project.init()
+    assert 'Add "acme-bot[bot]" to `identities`' in project.init(*AUTHS["app"])
+    assert "create-github-app-token" in project.read(PIPELINE)
+
+
+def test_it_creates_the_missing_labels_of_the_checkouts_remote(project):
+    with Simulator() as github:
+        subprocess.run(["git", "init", "-q", project.root], check=True)
+        subprocess.run(
+            ["git", "-C", project.root, "remote", "add", "origin", f"{github.server}/acme/demo.git"],
+            check=True,
+        )
+        api, labels = connect(github.env("maintainer")).transport, "/repos/acme/demo/labels"
+        api.rest("POST", labels, {"name": "Approved", "color": "123456"})
+        env = {"GH_TOKEN": "maintainer", "GITHUB_API_URL": github.api}
+
+        project.run("--yes", "--action", ACTION, env=env)
+
+        colours = {label["name"].lower(): label["color"] for label in api.pages(labels)}
+        assert colours == {name: colour for name, (colour, _) in CATALOGUE.items()} | {"approved": "123456"}
+        assert "Nothing to change" in project.run(env=env)
+
+
+def test_without_a_token_it_offers_to_work_offline(project):
+    with pytest.raises(UsageError, match=r"GITHUB_TOKEN is not set.*--offline"):
+        project.run("--yes", "--action", ACTION, env={"GITHUB_REPOSITORY": "acme/demo"})
+    assert not project.files()

@@ -1,0 +1,59 @@
+"""Outside linters, on all our YAML and on all that `init` writes."""
+
+import subprocess
+
+import pytest
+
+from tests.onboarding.project import AUTHS, SETTINGS, Project
+from tests.tools import ROOT, need
+
+pytestmark = pytest.mark.slow
+
+ACTIONS = [ROOT / "action.yml", *ROOT.glob("actions/*/action.yml")]
+
+
+@pytest.fixture(scope="module")
+def roots(tmp_path_factory):
+    projects = {auth: Project(tmp_path_factory.mktemp(auth)) for auth in AUTHS}
+    for auth, project in projects.items():
+        project.write({"go.mod": "", ".github/workflows/ci.yml": "name: C++ [all]\non: push"})
+        project.init(*AUTHS[auth])
+        (project.root / ".github/workflows/ci.yml").unlink()
+    return [*(project.root for project in projects.values()), *ROOT.glob("examples/*/")]
+
+
+@pytest.fixture(scope="module")
+def workflows(roots):
+    found = [path for root in (ROOT, *roots) for path in root.glob(".github/workflows/*")]
+    assert len(found) > 3 * len(roots)
+    return found
+
+
+def passes(tool, *arguments):
+    ran = subprocess.run([need(tool), *arguments], capture_output=True, text=True, timeout=120)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+
+
+def test_actionlint(workflows):
+    # GitHub added `cache-mode` after this release of actionlint.
+    passes(
+        "actionlint", "-shellcheck", need("shellcheck"), "-ignore", 'unexpected key "cache-mode"', *workflows
+    )
+
+
+def test_zizmor(workflows):
+    passes("zizmor", "--offline", "--strict-collection", *ACTIONS, *workflows)
+
+
+def test_githubs_schemas(workflows):
+    passes("check-jsonschema", "--builtin-schema", "vendor.github-workflows", *workflows)
+    passes("check-jsonschema", "--builtin-schema", "vendor.github-actions", *ACTIONS)
+
+
+def test_the_settings_schema(roots):
+    passes(
+        "check-jsonschema",
+        "--schemafile",
+        ROOT / "pipeline.schema.json",
+        *(root / SETTINGS for root in roots),
+    )

@@ -1,0 +1,85 @@
+"""The ways in which the code reaches a user: a wheel, an sdist, and the actions' own install."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+import tomllib
+import zipfile
+
+import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tests.tools import ROOT, loopback_only, need
+
+PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+
+
+def pins(name):
+    text = (ROOT / f"requirements/{name}.txt").read_text("utf-8")
+    assert "://" not in text
+    return set(re.findall(r"^([\w.-]+)==(\S+)", text, re.MULTILINE))
+
+
+def test_the_pins_follow_the_declared_dependencies():
+    project, groups = PYPROJECT["project"], PYPROJECT["dependency-groups"]
+    for name, declared in {
+        "dev": project["dependencies"] + project["optional-dependencies"]["dev"],
+        **groups,
+    }.items():
+        versions = dict(pins(name))
+        for wanted in map(Requirement, declared):
+            pinned = versions.get(canonicalize_name(wanted.name))
+            assert pinned and pinned in wanted.specifier, f"{wanted}: run scripts/lock"
+    assert pins("action") <= pins("dev")
+    left_out = set(project["dependencies"]) ^ set(groups["action"])
+    assert [Requirement(each).name for each in left_out] == ["graphql-core"]
+
+
+def build(source, target, folder):
+    command = [sys.executable, "-m", "hatchling", "build", "--target", target, "--directory", folder]
+    subprocess.run(command, cwd=source, check=True, capture_output=True)
+    (built,) = folder.iterdir()
+    return built
+
+
+@pytest.mark.slow
+def test_wheels_carry_the_prompts_and_templates(tmp_path):
+    with tarfile.open(build(ROOT, "sdist", tmp_path / "sdist")) as sdist:
+        sdist.extractall(tmp_path / "unpacked", filter="data")
+    (unpacked,) = (tmp_path / "unpacked").iterdir()
+    prompts = {f"pipeline/{path.relative_to(ROOT)}" for path in ROOT.glob("prompts/**/*.*")}
+    assert prompts
+
+    for source in (ROOT, unpacked):
+        with zipfile.ZipFile(build(source, "wheel", tmp_path / f"wheel-{source.name}")) as wheel:
+            assert prompts | {"pipeline/onboarding/templates/pipeline.yml.jinja"} <= set(wheel.namelist())
+
+
+@pytest.mark.slow
+def test_an_action_installs_privately_and_again_with_no_network(tmp_path):
+    need("uv")  # Like the outside tools, this test needs a package registry.
+    action, checkout = tmp_path / "the action", tmp_path / "checkout"
+    for name in ("actions", "pipeline", "requirements"):
+        shutil.copytree(ROOT / name, action / name, ignore=shutil.ignore_patterns("__pycache__"))
+    (checkout / "pipeline").mkdir(parents=True)
+    (checkout / "pipeline/__init__.py").write_text("raise SystemExit('the checkout was imported')")
+    (checkout / "uv.toml").write_text("not toml")
+
+    def install(job, wrap):
+        (tmp_path / job).mkdir()
+        output = tmp_path / job / "output"
+        env = {"RUNNER_TEMP": output.parent, "GITHUB_OUTPUT": output, "PIPELINE_CACHE": tmp_path / "cache"}
+        command = wrap(["bash", action / "actions/install.sh"])
+        subprocess.run(command, cwd=checkout, env=os.environ | env, check=True, timeout=300)
+        return dict(line.split("=", 1) for line in output.read_text().splitlines())
+
+    first, second = install("cold", list), install("warm", loopback_only)
+
+    assert first["exchange"] != second["exchange"]
+    code = "import pipeline.onboarding.proposal, typer; print(pipeline.__file__, typer.__file__)"
+    where = subprocess.check_output([second["python"], "-I", "-c", code], cwd=checkout, text=True)
+    assert where.startswith(f"{action}/pipeline/__init__.py {tmp_path}/cache/")
