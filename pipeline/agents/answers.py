@@ -11,7 +11,7 @@ def last_block(text: str, block: str) -> object | None:
     quotation. Fences are found line by line, since a stray fence in the prose would derail a Markdown parser,
     and JSON cannot hold a line that looks like one.
     """
-    opening = rf"^[ \t]*(`{{3,}}|~{{3,}})[ \t]*{re.escape(block)}[ \t\r]*$"
+    opening = rf"^[ \t]*(`{{3,}}|~{{3,}})[ \t]*{re.escape(block)}(?![\w-])"
     fences = list(re.finditer(opening, text, re.MULTILINE | re.IGNORECASE))
     if not fences:
         return None

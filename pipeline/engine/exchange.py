@@ -1,0 +1,166 @@
+"""Orders go out to the job that runs code, and results come back. That job is not trusted."""
+
+import hashlib
+import os
+import stat
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from pipeline.config import Config, parse_config
+from pipeline.engine.work import terms
+from pipeline.errors import Outage, UsageError
+from pipeline.git import GitFailed, Store
+from pipeline.git.objects import SUBMODULE
+from pipeline.protocol.orders import (
+    Changed,
+    Failed,
+    GaveUp,
+    Order,
+    Outcome,
+    Ran,
+    Result,
+    Reviewed,
+    Triaged,
+    Wrote,
+)
+
+ORDER = "order/order.json"
+RESULT = "result/result.json"
+BUNDLE = "result/commit.bundle"
+PATCH = "result/change.patch"
+RESULT_LIMIT = 4 * 1024 * 1024
+BUNDLE_LIMIT = 100 * 1024 * 1024
+
+_KINDS: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(("fix", "rework", "repair", "plan", "update"), (Changed, GaveUp)),
+    **dict.fromkeys(("checks", "premerge"), (Ran,)),
+    **dict.fromkeys(("notes", "diagnose"), (Wrote,)),
+    "review": (Reviewed,),
+    "triage": (Triaged,),
+}
+
+
+class _Unacceptable(Exception):
+    pass
+
+
+def write_order(folder: Path, order: Order) -> str:
+    """Returns the order's SHA-256. Any result of an earlier order is removed."""
+    clear_result(folder)
+    content = order.model_dump_json(indent=1).encode()
+    (folder / ORDER).parent.mkdir(exist_ok=True)
+    (folder / ORDER).write_bytes(content)
+    return hashlib.sha256(content).hexdigest()
+
+
+def read_order(folder: Path, sha256: str | None = None) -> tuple[Order, str]:
+    try:
+        content = (folder / ORDER).read_bytes()
+    except OSError as error:
+        raise Outage(f"The work order cannot be read ({error}). Start a new run.") from None
+    digest = hashlib.sha256(content).hexdigest()
+    if sha256 is not None and digest != sha256:
+        raise Outage("The work order is not the one that the plan job wrote. Start a new run.")
+    try:
+        return Order.model_validate_json(content), digest
+    except ValidationError:
+        raise UsageError("The work order is malformed. Use one version of the action in all jobs.") from None
+
+
+def clear_result(folder: Path) -> None:
+    (folder / RESULT).parent.mkdir(parents=True, exist_ok=True)
+    for name in (RESULT, BUNDLE, PATCH):
+        (folder / name).unlink(missing_ok=True)
+
+
+def accept_result(folder: Path, order: Order, sha256: str, store: Store) -> Result:
+    """The result if it keeps the order's terms, or else one that says why not. A commit stays in `store`.
+
+    Nothing in the result makes this raise. An Outage means that the ordered commits could not be fetched.
+    """
+    cost = None
+    try:
+        result = _parse(_read(folder, RESULT, RESULT_LIMIT), sha256)
+        cost, outcome, config = result.cost, result.outcome, parse_config(order.settings)
+        _check(outcome, order, config)
+        if isinstance(outcome, Changed):
+            bundle = _read(folder, BUNDLE, BUNDLE_LIMIT)
+            store.fetch(*terms.parents(order), pull_ref=order.pull_ref)
+            try:
+                outcome = _take_commit(outcome, bundle, order, config, store)
+            except GitFailed as error:
+                raise _Unacceptable(f"its commit is not sound: {error}") from None
+    except _Unacceptable as error:
+        outcome = Failed(why=f"The result of the work was refused: {error}", cause="answer")
+    except FileNotFoundError as error:
+        missing = Path(error.filename).name
+        outcome = Failed(why=f"The work left no {missing}. Its job failed, was cancelled or did not run.")
+    return Result(order=sha256, outcome=outcome, cost=cost)
+
+
+def _require(condition: object, problem: str) -> None:
+    if not condition:
+        raise _Unacceptable(problem)
+
+
+def _read(folder: Path, name: str, limit: int) -> bytes:
+    file = folder / name
+    try:
+        about = file.lstat()
+        _require(stat.S_ISREG(about.st_mode) and not file.parent.is_symlink(), f"{name} is no plain file.")
+        _require(about.st_size <= limit, f"{name} is over the limit of {limit >> 20} MiB.")
+        return file.read_bytes()
+    except FileNotFoundError:
+        raise
+    except OSError as error:
+        raise _Unacceptable(f"{name} cannot be read: {os.strerror(error.errno or 0)}.") from None
+
+
+def _parse(content: bytes, sha256: str) -> Result:
+    try:
+        result = Result.model_validate_json(content)
+    except ValidationError as error:
+        raise _Unacceptable(f"it is malformed ({error.errors()[0]['type']}).") from None
+    _require(result.order == sha256, "it was made for another order.")
+    return result
+
+
+def _check(outcome: Outcome, order: Order, config: Config) -> None:
+    expected = (Failed, *_KINDS[order.task])
+    _require(isinstance(outcome, expected), f"`{outcome.kind}` is no outcome of the task `{order.task}`.")
+    if isinstance(outcome, Ran):
+        names = [entry.name for entry in terms.commands(order, config)]
+        _require([ran.name for ran in outcome.outcomes] == names, "it does not list the configured commands.")
+    elif isinstance(outcome, Reviewed):
+        inline = outcome.on_changed_lines
+        anchored = {index for index, found in enumerate(outcome.findings) if found.path and found.line}
+        _require(len(anchored.intersection(inline)) == len(inline), "an inline finding has no line.")
+    elif isinstance(outcome, Triaged):
+        choices = (None, *range(1, len(outcome.options) + 1))
+        _require(outcome.recommend in choices, "it recommends an option that it does not have.")
+        plan = outcome.plan_file
+        _require(plan is None or terms.plan_path(plan, config) == plan, "its plan is outside `plans-dir`.")
+    elif isinstance(outcome, Changed):
+        verify = terms.verify_commands(order, config)
+        _require(outcome.evidence.verified == verify, "it did not pass the commands of `fix.verify`.")
+
+
+def _take_commit(change: Changed, bundle: bytes, order: Order, config: Config, store: Store) -> Outcome:
+    store.unbundle(bundle, change.commit)
+    commit = store.read_commit(change.commit)
+    _require(commit.parents == terms.parents(order), "it is not one commit on the ordered parent.")
+    _require(commit.headers == {"tree", "parent", "author", "committer"}, "its commit has extra headers.")
+    start = terms.starting_point(order, store)
+    message = terms.commit_message(order, config, change.title, change.summary, start)
+    _require(commit.message == message.encode(), "its commit has another message or other trailers.")
+    changes = store.changes(start.tree, commit.tree)
+    if refusal := terms.out_of_scope(order, config, [*changes, *start.conflicts]):
+        return refusal
+    if terms.needs_agent(order, start):
+        _require(changes or start.conflicts, "its commit changes nothing.")
+    else:
+        _require(start.clean and not changes, "it is not git's own merge.")
+    submodules = [entry for entry in changes if SUBMODULE in (entry.mode, entry.old_mode)]
+    _require(all(entry.deleted for entry in submodules), "it changes a submodule.")
+    return change

@@ -1,0 +1,65 @@
+"""Reads the output of `git diff --text`: what a reviewer is shown, and which lines a comment may stand on."""
+
+import codecs
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+_HUNK = re.compile(rb"@@ -\S+ \+(\d+)")
+_SIGNS = (b"+", b"-")
+
+
+@dataclass(frozen=True)
+class Diff:
+    text: str
+    added: frozenset[tuple[str, int]]  # Paths and line numbers, on the new side.
+    id: str
+
+
+def read_diff(patch: bytes) -> Diff:
+    shown, added, digest = [], set(), hashlib.sha256()
+    for section in re.split(rb"(?m)^(?=diff --git )", patch):
+        header, hunk, rest = section.partition(b"\n@@ ")
+        lines = (hunk + rest).split(b"\n")[1:]
+        digest.update(re.sub(rb"(?m)^(similarity )?index .*", b"", header))
+        digest.update(b"\n".join(_essence(lines)))
+        if _is_binary(section):
+            shown.append(header + b"\n(A binary file.)\n")
+        else:
+            shown.append(section.replace(b"\0", b"\\0"))
+            path = _new_path(header)
+            added.update({(path, number) for number in _added(lines)})
+    return Diff(b"".join(shown).decode(errors="backslashreplace"), frozenset(added), digest.hexdigest())
+
+
+def _is_binary(section: bytes) -> bool:
+    """git takes any file with a NUL for binary, and so a script could hide from review behind one."""
+    if b"\0" not in section:
+        return False
+    text = section.decode(errors="replace")
+    return (text.count("\ufffd") + text.count("\0")) * 20 > len(text) - text.find("\n@@ ")
+
+
+def _essence(lines: list[bytes]) -> Iterator[bytes]:
+    """The changed lines and their neighbours: a clean merge or rebase can alter any other, but not these."""
+    changed = [False, *(line.startswith(_SIGNS) for line in lines), False]
+    return (line for i, line in enumerate(lines) if any(changed[i : i + 3]) and not line.startswith(b"@@"))
+
+
+def _new_path(header: bytes) -> str:
+    name = header.rpartition(b"\n+++ ")[2].removesuffix(b"\t")
+    if name.startswith(b'"'):  # Quoted as in C.
+        name = codecs.decode(name[1:-1], "unicode_escape").encode("latin-1")
+    return name[2:].decode(errors="replace")
+
+
+def _added(lines: list[bytes]) -> Iterator[int]:
+    number = 0
+    for line in lines:
+        if hunk := _HUNK.match(line):
+            number = int(hunk[1])
+        elif line.startswith((b"+", b" ")):
+            if line.startswith(b"+"):
+                yield number
+            number += 1

@@ -1,0 +1,96 @@
+"""What an order allows. The work job keeps these terms, and the publish job checks them again."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+
+from pathspec import GitIgnoreSpec
+
+from pipeline.agents.clis import display_name
+from pipeline.config import Config, Entry
+from pipeline.git import Merged, Objects, objects
+from pipeline.messages import escape
+from pipeline.protocol.orders import GaveUp, Order
+
+# git looks for trailers only above such a line.
+_DIVIDER = re.compile(r"^(?=---|# -+ >8)", re.MULTILINE)
+
+
+def parents(order: Order) -> tuple[str, ...]:
+    return (order.commit, order.base) if order.merge_base or order.task == "update" else (order.commit,)
+
+
+def starting_point(order: Order, repository: Objects) -> Merged:
+    """The tree that a change is measured from: the commit's, or git's own merge of the base into it."""
+    if len(parents(order)) == 1:
+        return Merged(order.commit)
+    return repository.merge(order.commit, order.base)
+
+
+def needs_agent(order: Order, start: Merged) -> bool:
+    return order.task != "update" and not (order.merge_base and start.clean)
+
+
+def agent_name(order: Order, config: Config) -> str:
+    return order.agent or config.fix.agent
+
+
+def commands(order: Order, config: Config) -> list[Entry]:
+    return [entry for entry in (config.premerge if order.task == "premerge" else config.checks) if entry.run]
+
+
+def verify_commands(order: Order, config: Config) -> tuple[str, ...]:
+    return () if order.task in ("plan", "update") else tuple(config.fix.verify)
+
+
+def commit_message(order: Order, config: Config, title: str, summary: str, start: Merged) -> str:
+    trailers = list(order.trailers)
+    if needs_agent(order, start):
+        name = agent_name(order, config)
+        agent = config.agents[name]
+        trailers.append(f"PP-Agent: {name}|{agent.model or 'default'}|{agent.effort or 'default'}")
+        trailers.append(f"Generated-with: {display_name(agent)}")
+    body = _DIVIDER.sub(escape.BREAK, escape.commit_text(summary.strip()))
+    subject = _DIVIDER.sub(escape.BREAK, escape.title(title))
+    return "\n\n".join(filter(None, (subject, body, "\n".join(trailers)))) + "\n"
+
+
+def matching(patterns: Sequence[str], paths: Iterable[str]) -> list[str]:
+    """Letter case is ignored, as the file systems of many who check the change out ignore it."""
+    spec = GitIgnoreSpec.from_lines(pattern.casefold() for pattern in patterns)
+    return [path for path in paths if spec.match_file(path.casefold().replace("\n", " "))]
+
+
+def out_of_scope(order: Order, config: Config, changes: Sequence[objects.Entry]) -> GaveUp | None:
+    if protected := matching(config.protected_paths, {entry.path for entry in changes}):
+        return GaveUp(
+            reason="scope",
+            summary=f"The change touches `protected-paths`, so it was not pushed: {listed(protected)}. "
+            "A person can apply change.patch from the run's artifacts.",
+        )
+    strays = [entry.path for entry in changes if (entry.path, entry.mode) != (order.plan_file, "100644")]
+    if order.task == "plan" and strays:
+        summary = f"A plan may only write the text file {order.plan_file}, but this changes {listed(strays)}."
+        return GaveUp(reason="scope", summary=summary)
+    return None
+
+
+def plan_path(given: str, config: Config) -> str | None:
+    """The Markdown file in `plans-dir` that `given` stands for. None if it is no plain relative path."""
+    folder = posixpath.normpath(config.plans_dir) + "/"
+    given = given.strip().removeprefix("./")
+    parts = given.removeprefix(folder).replace(" ", "-").split("/")
+    if not all(re.fullmatch(r"\w[\w.-]{0,100}", part) for part in parts) or len(parts) > 8:
+        return None
+    name = "/".join(parts) if given.startswith(folder) else parts[-1]
+    return posixpath.normpath(folder + name + ("" if name.lower().endswith(".md") else ".md"))
+
+
+def listed(paths: Iterable[str], limit: int = 20) -> str:
+    names = [escape.code(readable(path)) for path in sorted(paths)]
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
+
+
+def readable(text: str) -> str:
+    """Without the lone surrogates that stand for bytes of a file name, or that JSON lets through."""
+    return text.encode(errors="replace").decode()
