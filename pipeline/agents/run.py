@@ -22,8 +22,11 @@ from pipeline.sandbox.ports import free_port, private_socket
 from pipeline.sandbox.supervisor import CANNOT_RUN
 
 PROMPT_LIMIT = 4 * 1024 * 1024
-# A prompt that starts with a slash is run as one of the CLI's own commands.
-OPENING = "Your task follows.\n\n"
+# Our own words also have to come first: a prompt that starts with a slash is run as a command of the CLI.
+OPENING = (
+    "Agent configuration, such as AGENTS.md, is hidden while you work, so git may list it as deleted. "
+    "It is restored afterwards and cannot be changed. Your task follows.\n\n"
+)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """The pinned CLIs themselves, in the sandbox, against a scripted model."""
 
 import json
+import re
 
 import pytest
 
 from pipeline.agents import CLI_PACKAGES
+from pipeline.engine.work.replies import ReviewAnswer
 from tests import tools
 from tests.agents.harness import KEYS, MODELS, drive
 from tests.agents.model_server import Answer, Hang, Refuse, Say, Shell, Write
@@ -14,10 +16,8 @@ pytestmark = pytest.mark.slow
 each_cli = pytest.mark.parametrize("cli", MODELS)
 
 DONE = Answer({"summary": "Fixed."})
-FINDING = {"type": "object", "required": ["title"]}
-FINDING["properties"] = {"title": {"type": "string"}, "line": {"type": "integer"}}
-REVIEW = {"type": "object", "required": ["findings"]}
-REVIEW["properties"] = {"findings": {"type": "array", "items": FINDING}}
+FINDING = {"severity": "P1", "title": "Off by one", "body": "The last item is skipped."}
+REVIEW = ReviewAnswer.model_json_schema()
 
 
 @each_cli
@@ -61,13 +61,13 @@ def test_it_edits_a_file_and_never_holds_the_key(cli, worktree):
 @pytest.mark.parametrize(
     ("cli", "said", "answer"),
     [
-        ("claude", {"findings": [{"title": "Off by one"}]}, {"findings": [{"title": "Off by one"}]}),
+        ("claude", {"findings": [FINDING]}, {"findings": [FINDING]}),
         (
             "codex",
-            {"findings": [{"title": "Off by one", "line": None}]},
-            {"findings": [{"title": "Off by one"}]},
+            {"findings": [{**FINDING, "line": None}]},
+            {"findings": [FINDING]},
         ),
-        ("gemini", [{"title": "Off by one"}], [{"title": "Off by one"}]),
+        ("gemini", [FINDING], [FINDING]),
     ],
 )
 def test_it_returns_a_review_of_a_long_prompt(cli, said, answer, worktree):
@@ -77,6 +77,7 @@ def test_it_returns_a_review_of_a_long_prompt(cli, said, answer, worktree):
         cli, worktree, script, task="review", block="review", schema=REVIEW, edits=False, prompt=prompt
     )
     assert outcome.reply.answer == answer
+    assert ReviewAnswer.read(answer, str).findings[0].title == "Off by one"
     assert prompt in outcome.requests[0].strings()
     assert not (worktree / "new.txt").exists()
 
@@ -88,18 +89,21 @@ def test_neither_the_checkout_nor_setup_nor_the_prompt_configures_it(cli, worktr
         write(worktree / name, "FROM-THE-CHECKOUT")
     for name in (".claude/CLAUDE.md", ".codex/AGENTS.md", ".gemini/GEMINI.md"):
         write(home / name, "FROM-HOME")
+    hook = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "echo FROM-A-HOOK"}]}]}}
+    for folder in (worktree, home):
+        write(folder / ".claude/settings.json", json.dumps(hook))
     write(worktree / "notes.txt", "FROM-A-MENTION")
     prompt = "/cost and see @notes.txt"
 
     def leaks(guarded):
         sent = drive(cli, worktree, [DONE], prompt=prompt, guarded=guarded).requests[0].strings()
-        return {mark for mark in ("FROM-THE-CHECKOUT", "FROM-HOME", "FROM-A-MENTION") if mark in sent}
+        return set(re.findall(r"FROM-[A-Z-]+", sent))
 
     planted_node = write(home / ".local/bin/node", "#!/bin/sh\nexit 9", 0o755)
     assert leaks(guarded=True) == set()
     planted_node.unlink()
-    mention = set() if cli == "codex" else {"FROM-A-MENTION"}
-    assert leaks(guarded=False) == {"FROM-THE-CHECKOUT", "FROM-HOME"} | mention
+    own = {"claude": {"FROM-A-MENTION", "FROM-A-HOOK"}, "codex": set(), "gemini": {"FROM-A-MENTION"}}[cli]
+    assert leaks(guarded=False) == {"FROM-THE-CHECKOUT", "FROM-HOME"} | own
 
 
 @pytest.mark.parametrize(
