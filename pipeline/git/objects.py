@@ -93,12 +93,12 @@ class Objects:
 
     def changes(self, old: str, new: str) -> list[Entry]:
         """Every path that differs. A rename is a deletion and an addition."""
-        fields = split_names(self.git("diff-tree", "-rz", "--no-renames", old, new))
+        fields = split_names(self.git("diff-tree", "-r", "-z", "--no-renames", old, new))
         rows = zip((about[1:].split() for about in fields[::2]), fields[1::2], strict=True)
         return [Entry(path, about[1], about[3], about[0]) for about, path in rows]
 
     def diff(self, old: str, new: str, *options: str) -> bytes:
-        return self.git("diff-tree", "-rp", "--no-ext-diff", "--no-textconv", *options, old, new)
+        return self.git("diff-tree", "-r", "-p", "--no-ext-diff", "--no-textconv", *options, old, new)
 
     def merge_base(self, one: str, other: str) -> str | None:
         done = self.attempt("merge-base", one, other)
