@@ -28,7 +28,8 @@ def read_yaml(text: str, file: str) -> Any:
     if len(text) > MAX_CHARACTERS:
         raise UsageError(f"{file} is longer than the limit of {MAX_CHARACTERS:,} characters. Shorten it.")
     try:
-        reader = _Reader(text, file)
+        # Text pasted from a web page is often indented with no-break spaces.
+        reader = _Reader(text.replace("\N{NO-BREAK SPACE}", " "), file)
         document = reader.get_single_node()
     except yaml.MarkedYAMLError as error:
         cause = ", ".join(filter(None, (error.context, error.problem)))

@@ -4,6 +4,7 @@ import difflib
 import posixpath
 import re
 import shlex
+import unicodedata
 from collections.abc import Iterable
 from datetime import date
 from typing import Annotated, Any, TypeVar
@@ -13,7 +14,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 def spelling(word: str) -> str:
     """The form in which keys and fixed words are compared."""
-    return word.strip().casefold().replace("_", "-")
+    return unicodedata.normalize("NFKC", word).strip().casefold().replace("_", "-")
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:

@@ -6,6 +6,7 @@ from pipeline.config import SETTINGS_PATH, AgentSettings, Config
 from pipeline.onboarding.render import WRITE_PERMISSIONS, Auth, Wiring
 from pipeline.onboarding.survey import Survey
 
+_ALLOW_PULL_REQUESTS = "Allow GitHub Actions to create and approve pull requests"
 _SECRETS = {"claude": "ANTHROPIC_API_KEY", "codex": "OPENAI_API_KEY", "gemini": "GEMINI_API_KEY"}
 
 
@@ -46,7 +47,7 @@ def _token_step(wiring: Wiring, survey: Survey) -> str:
             "(a fine-grained one cannot read checks):",
             "gh secret set PIPELINE_TOKEN",
         )
-    step = 'In Settings > Actions > General, tick "Allow GitHub Actions to create and approve pull requests".'
+    step = f'In Settings > Actions > General, tick "{_ALLOW_PULL_REQUESTS}".'
     if survey.has_ci:
         step += " GitHub will hold CI on those pull requests until you approve it; `--auth app` avoids that."
     return step

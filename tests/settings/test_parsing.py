@@ -61,8 +61,14 @@ def test_settings_are_frozen():
 
 @pytest.mark.parametrize(
     "saved",
-    ["\ufeff" + FULL, FULL.replace("\n", "\r\n"), "---\n" + FULL + "...\n", FULL.rstrip()],
-    ids=["BOM", "CRLF", "document marks", "no last newline"],
+    [
+        "\ufeff" + FULL,
+        FULL.replace("\n", "\r\n"),
+        "---\n" + FULL + "...\n",
+        FULL.rstrip(),
+        FULL.replace(" ", "\xa0"),
+    ],
+    ids=["BOM", "CRLF", "document marks", "no last newline", "no-break spaces"],
 )
 def test_the_way_a_file_is_saved_changes_nothing(saved):
     assert parse_config(saved) == parse_config(FULL)
@@ -79,6 +85,7 @@ def test_the_way_a_file_is_saved_changes_nothing(saved):
         ("protected-paths: []", "protected_paths", ()),
         ("fix: {verify: 'make a, b'}", "fix.verify", ("make a, b",)),
         ("fix: {verify: [true]}", "fix.verify", ("true",)),
+        ("sandbox: ｎｏｎｅ", "sandbox", "none"),
         ("sandbox: None", "sandbox", "none"),
         ("language: no", "language", "no"),
         ("language: 中文", "language", "中文"),
