@@ -81,6 +81,8 @@ class Store(Objects):
             cure = "The push changes a workflow file. That needs an App token or PAT with `workflows: write`."
         elif _says(_PROTECTED, said):
             cure = "A branch rule forbids the push. Let the pipeline's account bypass it, or push by hand."
+        elif write.commit and self.attempt("cat-file", "-e", write.commit).returncode:
+            cure = f"This run does not hold the commit {write.commit}."
         elif _says(_PASSING, said):
             return Uncertain(said)
         elif _says(f"{_NO_ACCESS}|{_NO_REPOSITORY}", said):
@@ -89,8 +91,6 @@ class Store(Objects):
                 cure += " On a fork, the author must allow edits by maintainers, or make the change."
         elif verdict.startswith(("[remote rejected]", "[rejected]")):
             cure = "The push was rejected."
-        elif write.commit and self.attempt("cat-file", "-e", write.commit).returncode:
-            cure = f"This run does not hold the commit {write.commit}."
         else:
             return Uncertain(said)
         return Refused(f"{cure} git said: {said}")

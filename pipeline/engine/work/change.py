@@ -31,12 +31,13 @@ def make(job: Job) -> Changed | GaveUp:
     if terms.needs_agent(order, start):
         return _with_agent(job, start)
     job.change = order.commit, start.tree
-    commands = terms.verify_commands(order, job.config)
-    if commands:
+    if commands := terms.verify_commands(order, job.config):
         job.worktree.reset(order.commit, start.tree)
-        if failure := job.set_up() or job.run(commands, network=False):
-            summary = f"The base merges without a conflict, but then `{failure.command}` fails."
-            return GaveUp(reason="scope", summary=job.clean(summary), log=failure.log)
+        tree, problem = verify.verify(job, start.tree)
+        if problem or tree != start.tree:
+            problem = problem or Problem("`fix.verify` rewrites files of the merge.")
+            summary = f"The base merges without a conflict, but that is not enough. {problem.summary}"
+            return GaveUp(reason="scope", summary=summary, log=problem.log)
     return _commit(job, start, start.tree, _MERGE_TITLE, _MERGE_SUMMARY, Evidence(verified=commands))
 
 

@@ -24,21 +24,22 @@ def read_diff(patch: bytes) -> Diff:
         lines = (hunk + rest).split(b"\n")[1:]
         digest.update(re.sub(rb"(?m)^(similarity )?index .*", b"", header))
         digest.update(b"\n".join(_essence(lines)))
-        if _is_binary(section):
+        if _is_binary(lines, b"+"):
             shown.append(header + b"\n(A binary file.)\n")
-        else:
-            shown.append(section.replace(b"\0", b"\\0"))
-            path = _new_path(header)
-            added.update({(path, number) for number in _added(lines)})
+            continue
+        if _is_binary(lines, b"-"):
+            kept = (line for line in lines if not line.startswith(b"-"))
+            section = b"\n".join([header, b"(This was a binary file.)", *kept])
+        shown.append(section.replace(b"\0", b"\\0"))
+        path = _new_path(header)
+        added.update({(path, number) for number in _added(lines)})
     return Diff(b"".join(shown).decode(errors="backslashreplace"), frozenset(added), digest.hexdigest())
 
 
-def _is_binary(section: bytes) -> bool:
+def _is_binary(lines: list[bytes], sign: bytes) -> bool:
     """git takes any file with a NUL for binary, and so a script could hide from review behind one."""
-    if b"\0" not in section:
-        return False
-    text = section.decode(errors="replace")
-    return (text.count("\ufffd") + text.count("\0")) * 20 > len(text) - text.find("\n@@ ")
+    text = b"".join(line for line in lines if line.startswith((sign, b" "))).decode(errors="replace")
+    return "\0" in text and (text.count("\ufffd") + text.count("\0")) * 20 > len(text)
 
 
 def _essence(lines: list[bytes]) -> Iterator[bytes]:

@@ -21,6 +21,7 @@ from pipeline.sandbox import Sandbox
 LOG_LIMIT = 12_000
 GUIDELINE_LIMIT = 100_000
 SHORTEST_SECRET = 8  # `sandbox-env` also carries values such as "1" and "true", which are in every text.
+SHORTEST_TOKEN = 12  # GitHub's are far longer. A rehearsal's are plain words.
 
 AnyAnswer = TypeVar("AnyAnswer", bound=Answer)
 
@@ -54,8 +55,9 @@ class Job:
         self._stale = stale
         self._started = time.monotonic()
         self._costs: list[float | None] = []
-        tokens = [store.token, *(environ.get(name, "") for name in (*KEY_NAMES, "GITHUB_TOKEN", "GH_TOKEN"))]
-        self.credentials = _secret(tokens)
+        tokens = [store.token, environ.get("GITHUB_TOKEN", ""), environ.get("GH_TOKEN", "")]
+        keys = (environ.get(name, "") for name in KEY_NAMES)
+        self.credentials = [*_secret(keys), *_secret(tokens, SHORTEST_TOKEN)]
         self._secrets = self.credentials
 
     def begin(self) -> None:
@@ -204,5 +206,5 @@ class Job:
         return left
 
 
-def _secret(values: Iterable[str]) -> list[str]:
-    return [value.strip() for value in values if len(value.strip()) >= SHORTEST_SECRET]
+def _secret(values: Iterable[str], shortest: int = SHORTEST_SECRET) -> list[str]:
+    return [value.strip() for value in values if len(value.strip()) >= shortest]
