@@ -1,0 +1,161 @@
+"""Checks, prices and runs a GraphQL request."""
+
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Any
+
+import graphql
+from graphql.execution import ExecutionContext
+from graphql.language import ast
+
+from ..hub import Hub
+from ..model import Json, Token
+from ..wire import Refusal, Reply, Request
+from .paging import Problem
+from .roots import Roots
+
+MAX_NODES = 500_000
+ERROR_TYPES = {403: "FORBIDDEN", 404: "NOT_FOUND"}
+
+
+@cache
+def schema() -> graphql.GraphQLSchema:
+    text = files(__package__).joinpath("schema.graphql").read_text("utf-8")
+    return graphql.build_schema(text, assume_valid=True, no_location=True)
+
+
+@lru_cache(maxsize=512)
+def _prepare(query: str) -> tuple[ast.DocumentNode | None, list[graphql.GraphQLError]]:
+    try:
+        document = graphql.parse(query)
+    except graphql.GraphQLSyntaxError as error:
+        return None, [error]
+    return document, graphql.validate(schema(), document)
+
+
+def is_mutation(body: Any) -> bool:
+    query = body.get("query") if isinstance(body, dict) else None
+    document = _prepare(query)[0] if isinstance(query, str) else None
+    operation = document and graphql.get_operation_ast(document, body.get("operationName"))
+    return bool(operation and operation.operation is ast.OperationType.MUTATION)
+
+
+class _Context(ExecutionContext):
+    def execute_field(self, parent_type: Any, source: Any, field_nodes: Any, path: Any) -> Any:
+        """Plain values skip the library's checks: it is far faster, and GitHub too sends Ints above 2^31."""
+        name = field_nodes[0].name.value
+        if name == "__typename":
+            return parent_type.name
+        if type(source) is dict and type(value := source.get(name)) in (str, int, bool):
+            return value
+        return super().execute_field(parent_type, source, field_nodes, path)
+
+
+def _resolve(source: Json, info: graphql.GraphQLResolveInfo, **arguments: Any) -> Any:
+    value = source[info.field_name]
+    return value(**arguments) if callable(value) else value
+
+
+def _page_size(field: ast.FieldNode, variables: Json) -> int | None:
+    """How many nodes a connection asks for; None if the field lists none."""
+    given = {argument.name.value: argument.value for argument in field.arguments}
+    sizes = {
+        name: graphql.value_from_ast_untyped(given[name], variables)
+        for name in ("first", "last")
+        if name in given
+    }
+    sizes = {name: size for name, size in sizes.items() if isinstance(size, int)}
+    where = f"the `{field.name.value}` connection"
+    if len(sizes) > 1:
+        raise Problem(
+            "INVALID_PAGINATION", f"Passing both `first` and `last` to paginate {where} is not supported."
+        )
+    for name, size in sizes.items():
+        if not 1 <= size <= 100:
+            raise Problem(
+                "EXCESSIVE_PAGINATION",
+                f"Requesting {size} records on {where} exceeds the `{name}` limit of 100 records.",
+            )
+        return int(size)
+    return None
+
+
+def _weigh(
+    selections: ast.SelectionSetNode, context: ExecutionContext, parent: str, paged: bool
+) -> tuple[int, int]:
+    """The fetches and nodes that a selection needs for each parent, assuming full pages."""
+    fetches = nodes = 0
+    for item in selections.selections:
+        if isinstance(item, ast.FieldNode):
+            if item.name.value == "nodes" and not paged:
+                message = f"You must provide a `first` or `last` value to properly paginate the `{parent}` connection."
+                raise Problem("MISSING_PAGINATION_BOUNDARIES", message)
+            if not item.selection_set:
+                continue
+            size = _page_size(item, context.variable_values)
+            more = _weigh(item.selection_set, context, item.name.value, bool(size))
+            more = (1 + size * more[0], size + size * more[1]) if size else more
+        else:
+            fragment: Any = (
+                context.fragments[item.name.value] if isinstance(item, ast.FragmentSpreadNode) else item
+            )
+            more = _weigh(fragment.selection_set, context, parent, paged)
+        fetches, nodes = fetches + more[0], nodes + more[1]
+    return fetches, nodes
+
+
+def _error(error: graphql.GraphQLError | Refusal) -> Json:
+    cause = error if isinstance(error, Refusal) else error.original_error
+    shown: Json = {} if isinstance(error, Refusal) else dict(error.formatted)
+    if isinstance(cause, Refusal):
+        kind = cause.kind if isinstance(cause, Problem) else ERROR_TYPES.get(cause.status, "UNPROCESSABLE")
+        details = [one["message"] for one in cause.errors if isinstance(one, dict) and "message" in one]
+        return shown | {"type": kind, "message": details[0] if details else cause.message}
+    if cause and shown.get("path"):
+        raise cause  # A fault of ours, which must not pass for GitHub's answer.
+    return shown
+
+
+def answer(hub: Hub, who: Token, request: Request) -> Reply:
+    body = request.json if isinstance(request.json, dict) else {}
+    query, variables = body.get("query"), body.get("variables") or {}
+    if not isinstance(query, str) or not isinstance(variables, dict):
+        return Reply(
+            200, {"errors": [{"message": "A query attribute must be specified and must be a string."}]}
+        )
+    document, errors = _prepare(query)
+    if not document or errors:
+        return Reply(200, {"errors": list(map(_error, errors))})
+    context = _Context.build(
+        schema(),
+        document,
+        None,
+        None,
+        variables,
+        body.get("operationName"),
+        _resolve,
+        is_awaitable=lambda _: False,
+    )
+    if isinstance(context, list):
+        return Reply(200, {"errors": list(map(_error, context))})
+    try:
+        fetches, nodes = _weigh(context.operation.selection_set, context, "", False)
+        if nodes > MAX_NODES:
+            raise Problem(
+                "MAX_NODE_LIMIT_EXCEEDED",
+                f"This query requests up to {nodes:,} possible nodes; the limit is 500,000.",
+            )
+    except Problem as problem:
+        return Reply(200, {"errors": [_error(problem)]})
+    cost, roots = max(1, (fetches + 50) // 100), Roots(hub, who, request.origin)
+    result = graphql.execute_sync(
+        schema(),
+        document,
+        roots.mutation() if request.write else roots.query(cost, nodes),
+        variable_values=variables,
+        operation_name=body.get("operationName"),
+        field_resolver=_resolve,
+        execution_context_class=_Context,
+    )
+    failures = {"errors": list(map(_error, result.errors))} if result.errors else {}
+    return Reply(200, {"data": result.data, **failures}, points=cost)

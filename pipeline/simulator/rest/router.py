@@ -1,0 +1,159 @@
+"""Finds the handler of a REST request, and reads its parameters."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, TypeVar
+from urllib.parse import unquote, urlencode
+
+from ..hub import Hub
+from ..model import Json, Token
+from ..wire import Refusal, Reply, Request, not_found, unmodelled
+
+T = TypeVar("T")
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+PLACEHOLDERS = {"{n}": r"(\d{1,18})", "{name}": "([^/]+)", "{path}": "(.+?)"}
+IN_REPOSITORY = re.compile(r"/repos/([^/]+/[^/]+)/?(.*)")
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    path: str  # Below /repos/OWNER/NAME/, unless it starts with a slash.
+    handler: Callable[..., Any]
+    status: int
+    reads: str
+    lacks: str
+    forks: bool
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile(re.sub(r"\{\w+\}", lambda match: PLACEHOLDERS[match[0]], self.path))
+
+
+ROUTES: list[Route] = []
+
+
+def route(
+    line: str, status: int = 200, *, reads: str = "", lacks: str = "", forks: bool = False
+) -> Callable[[Handler], Handler]:
+    """`reads` lists permissions of which an installation needs one; `lacks`, GitHub's parameters that we refuse."""
+
+    def register(handler: Handler) -> Handler:
+        method, _, path = line.partition(" ")
+        ROUTES.append(Route(method, path, handler, status, reads, lacks, forks))
+        return handler
+
+    return register
+
+
+def moment(text: str) -> float:
+    try:
+        parsed = datetime.fromisoformat(text.replace(" ", "+"))  # An unescaped plus arrives as a space.
+    except ValueError:
+        raise Refusal(422, f"{text!r} needs to be in ISO 8601 format: YYYY-MM-DDTHH:MM:SSZ") from None
+    return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+
+
+class Call:
+    def __init__(self, hub: Hub, who: Token, request: Request, repo: str) -> None:
+        self.hub, self.state, self.who, self.request, self.repo = hub, hub.state, who, request, repo
+        self.url, self.html = f"{request.api}/repos/{repo}", f"{request.origin}/{repo}"
+        body = request.json if isinstance(request.json, dict) else {}
+        self.given: Json = request.query if request.method == "GET" else body
+        self.headers: dict[str, str] = {}
+
+    def get(self, name: str, kind: type[T]) -> T | None:
+        value = self.given.get(name)
+        if value is not None and not isinstance(value, kind):
+            raise Refusal(
+                422, f"Invalid request.\n\nFor 'properties/{name}', {value!r} is not a {kind.__name__}."
+            )
+        return value
+
+    def need(self, name: str, kind: type[T]) -> T:
+        if (value := self.get(name, kind)) is None:
+            raise Refusal(422, f'Invalid request.\n\n"{name}" wasn\'t supplied.')
+        return value
+
+    def choice(self, name: str, *options: str) -> str:
+        """The first option is the default."""
+        value = self.get(name, str) or options[0]
+        if value not in options:
+            raise Refusal(
+                422, f"Invalid request.\n\n{value} is not a valid {name}: {list(filter(None, options))}."
+            )
+        return value
+
+    def names(self, name: str) -> list[str]:
+        """Labels and logins come as strings or as objects, and labels also as a bare list."""
+        items = self.request.json if isinstance(self.request.json, list) else self.get(name, list) or []
+        names = [item.get("name") if isinstance(item, dict) else item for item in items]
+        if not all(isinstance(item, str) for item in names):
+            raise Refusal(422, f"Invalid request.\n\nFor 'properties/{name}', every item must be a string.")
+        return [str(item) for item in names]
+
+    def since(self) -> float:
+        return moment(self.given["since"]) if self.given.get("since") else 0
+
+    def accepts(self, media: str) -> bool:
+        return f".{media}" in self.request.headers.get("accept", "")
+
+    def page(self, items: Sequence[T]) -> Sequence[T]:
+        query = self.request.query
+        size, page = (
+            int(query[key]) if query.get(key, "").isdecimal() else 0 for key in ("per_page", "page")
+        )
+        size, page = min(size or 30, 100), page or 1
+        last = -(-len(items) // size)
+        links = ({"next": page + 1, "last": last} if page < last else {}) | (
+            {"prev": page - 1, "first": 1} if page > 1 else {}
+        )
+        if links:
+            url = self.request.api + self.request.path
+            self.headers["Link"] = ", ".join(
+                f'<{url}?{urlencode(query | {"page": number})}>; rel="{name}"'
+                for name, number in links.items()
+            )
+        return items[(page - 1) * size : page * size]
+
+    def listing(self, items: Sequence[T], shape: Callable[["Call", T], Json]) -> list[Json]:
+        return [shape(self, item) for item in self.page(items)]
+
+
+def match(method: str, path: str) -> tuple[Route, str | None, list[Any]]:
+    """The route, the repository's name if the path has one, and the handler's arguments."""
+    inside = IN_REPOSITORY.fullmatch(path)
+    for candidate in ROUTES:
+        same_verb = candidate.method == ("GET" if method == "HEAD" else method)
+        if same_verb and (found := candidate.pattern.fullmatch(inside[2] if inside else path)):
+            kinds = re.findall(r"\{(\w+)\}", candidate.path)
+            values = zip(kinds, found.groups(), strict=True)
+            return (
+                candidate,
+                inside[1] if inside else None,
+                [int(v) if k == "n" else unquote(v) for k, v in values],
+            )
+    if re.match(r"/repos/[^/]+/[^/]+/(issues|pulls)/(?!events|comments)[^/]*[^/\d]", path):
+        raise not_found()
+    raise unmodelled(f"{method} {path}")
+
+
+def answer(hub: Hub, who: Token, request: Request) -> Reply:
+    try:
+        found, name, arguments = match(request.method, request.path)
+        call = Call(hub, who, request, hub.repository(who, name) if name else hub.state.repo)
+        if call.repo != hub.state.repo and not found.forks:
+            raise unmodelled(f"{found.path} in a fork")
+        for parameter in found.lacks.split():
+            if call.given.get(parameter):
+                raise unmodelled(f"the parameter `{parameter}`")
+        if found.reads:
+            hub.require_read(who, *found.reads.split())
+        result = found.handler(call, *arguments)
+    except Refusal as refusal:
+        refusal.location = refusal.location and request.api + refusal.location
+        return Reply.refusing(refusal)
+    return result if isinstance(result, Reply) else Reply(found.status, result, call.headers)

@@ -1,0 +1,314 @@
+"""The simulator as Python sees it: set-up, copies, and what GitHub, CI or a person at a terminal would do."""
+
+import functools
+import json
+import pickle
+import shutil
+import subprocess
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from . import checks, issues, merging, refs, workflows
+from .hub import ACTIONS_BOT, Hub
+from .model import ROLES, Account, Change, RateLimits, Readings, Rules, State, Token
+from .objects import Objects, git_env
+from .service import Service
+
+Files = Mapping[str, str | bytes | None]
+PERMISSIONS = ("actions", "checks", "contents", "deployments", "issues", "pull_requests", "statuses")
+FROZEN_AT = 1_798_761_600  # 2027-01-01T00:00:00Z
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _locked(method: Callable[Concatenate["Simulator", P], R]) -> Callable[Concatenate["Simulator", P], R]:
+    @functools.wraps(method)
+    def locked(self: "Simulator", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        with self.lock:
+            return method(self, *args, **kwargs)
+
+    return locked
+
+
+class Simulator(Service):
+    """One repository and its forks. It copies the git repository `source`, or starts with `files`."""
+
+    def __init__(
+        self,
+        repo: str = "acme/demo",
+        source: Path | str | None = None,
+        *,
+        files: Files | None = None,
+        frozen: bool | int = False,
+        readings: Readings | None = None,
+        rate_limits: RateLimits | None = None,
+    ) -> None:
+        objects, branch, known = Objects(), "main", dict[str, str]()
+        if source:
+            branch, known = objects.start_from(Path(source).resolve())
+        else:
+            objects.start_empty()
+        frozen_at = FROZEN_AT if frozen is True else frozen or None
+        state = State(repo, branch, int(frozen_at or time.time()), frozen_at, rate_limits=rate_limits)
+        state.readings, state.refs[repo] = readings or Readings(), known
+        state.tips = {objects.peel(sha) for sha in known.values()}
+        super().__init__(Hub(state, objects))
+        state.accounts[ACTIONS_BOT] = Account(ACTIONS_BOT, 41898282)
+        self.add_bot("bot")
+        self.add_bot("reader", permissions=dict.fromkeys(PERMISSIONS, "read"))
+        self.add_bot("app", "patch-pipeline[bot]", workflows=True)
+        for login, role in (("maintainer", "admin"), ("triager", "triage"), ("outsider", "none")):
+            self.add_person(login, role)
+        if files or not source:
+            self.commit(branch, files or {"README.md": f"# {repo}\n"}, "Start the project")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def state(self) -> State:
+        return self.hub.state
+
+    @property
+    def repo(self) -> str:
+        return self.state.repo
+
+    @property
+    def readings(self) -> Readings:
+        return self.state.readings
+
+    @property
+    def history(self) -> list[Change]:
+        return self.state.history
+
+    @property
+    def now(self) -> int:
+        return self.hub.now
+
+    def env(self, token: str = "bot") -> dict[str, str]:
+        """The variables that point a program at the simulator."""
+        urls = {
+            "GITHUB_API_URL": self.api,
+            "GITHUB_GRAPHQL_URL": self.graphql,
+            "GITHUB_SERVER_URL": self.server,
+        }
+        return {"GITHUB_REPOSITORY": self.repo, "GITHUB_TOKEN": token, **urls}
+
+    def git_url(self, token: str, repo: str | None = None) -> str:
+        return self.server.replace("//", f"//x-access-token:{token}@") + f"/{repo or self.repo}.git"
+
+    @_locked
+    def advance(self, seconds: float) -> None:
+        self.state.clock_offset += seconds
+
+    # Copies.
+
+    @classmethod
+    def _around(cls, state: State, objects: Objects) -> Self:
+        simulator = cls.__new__(cls)
+        Service.__init__(simulator, Hub(state, objects))
+        return simulator
+
+    def clone(self) -> Self:
+        """An independent copy, with an empty request log and no interceptor."""
+        with self.lock:
+            return self._around(pickle.loads(pickle.dumps(self.state)), self.hub.objects)
+
+    @_locked
+    def save(self, folder: Path) -> None:
+        """Write state.json and git.bundle."""
+        from pydantic import TypeAdapter
+
+        folder.mkdir(parents=True, exist_ok=True)
+        state = TypeAdapter(State).dump_python(self.state, mode="json")
+        state["tips"].sort()
+        (folder / "state.json").write_text(json.dumps({"now": self.now, "state": state}, indent=1) + "\n")
+        kept = self.state.tips.union(*(known.values() for known in self.state.refs.values()))
+        view = self.hub.objects.view({f"refs/tags/{sha}": sha for sha in sorted(kept)}, "none")
+        command = ["git", "--git-dir", str(view), "bundle", "create", str(folder / "git.bundle"), "--tags"]
+        subprocess.run(command, env=git_env(), capture_output=True, check=True)
+        shutil.rmtree(view)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """The clock goes on from the moment of saving."""
+        from pydantic import TypeAdapter
+
+        saved = json.loads((folder / "state.json").read_text())
+        state, objects = TypeAdapter(State).validate_python(saved["state"]), Objects()
+        objects.start_from((folder / "git.bundle").resolve())
+        state.clock_offset = saved["now"] - (state.frozen_at or int(time.time()))
+        return cls._around(state, objects)
+
+    # Accounts.
+
+    def _account(self, login: str) -> Account:
+        return self.state.accounts.setdefault(login, Account(login, 1000 + len(self.state.accounts)))
+
+    @_locked
+    def add_person(self, login: str, role: str = "none", *, workflows: bool = True) -> None:
+        """Add a person, or change their role. Their token is their login."""
+        if role not in ROLES:
+            raise ValueError(f"The role must be one of {', '.join(ROLES)}, not {role!r}.")
+        self._account(login).role = role
+        self.state.tokens[login] = Token(login, None, workflows)
+        self.hub.record(None, "RoleSet", login=login, role=role)
+
+    @_locked
+    def add_bot(
+        self,
+        token: str,
+        login: str = ACTIONS_BOT,
+        permissions: dict[str, str] | None = None,
+        *,
+        workflows: bool = False,
+    ) -> None:
+        """Add an installation's token; by default it may write everything but workflow files."""
+        self._account(login)
+        granted = dict.fromkeys(PERMISSIONS, "write") if permissions is None else permissions
+        self.state.tokens[token] = Token(
+            login, {name.replace("-", "_"): level for name, level in granted.items()}, workflows
+        )
+
+    @_locked
+    def delete_account(self, login: str) -> None:
+        self.state.accounts[login].deleted = True
+        self.state.tokens = {name: token for name, token in self.state.tokens.items() if token.login != login}
+        self.hub.record(login, "AccountDeleted")
+
+    # Git.
+
+    @_locked
+    def commit(
+        self,
+        branch: str,
+        files: Files,
+        message: str = "Change files",
+        *,
+        by: str = "maintainer",
+        repo: str | None = None,
+        parent: str | None = None,
+        age: int = 0,
+    ) -> str:
+        """Commit files (None deletes one) and push, whatever the rules. Gives the commit's SHA.
+
+        A new branch starts from the default branch. `parent` can make it a force push; `age` backdates it.
+        """
+        hub, login = self.hub, self.state.tokens[by].login
+        start = hub.resolve(parent, repo) if parent else hub.tip(branch, repo) or hub.resolve("HEAD", repo)
+        if parent and not start:
+            raise ValueError(f"There is no commit {parent!r}.")
+        contents = {path: text.encode() if isinstance(text, str) else text for path, text in files.items()}
+        sha = refs.commit_files(hub, login, start, contents, message, age)
+        refs.move(hub, login, repo or self.repo, refs.HEADS + branch, sha)
+        return sha
+
+    @_locked
+    def set_branch(
+        self, branch: str, sha: str | None, *, by: str = "maintainer", repo: str | None = None
+    ) -> None:
+        """Force a branch to a commit, or with None delete it."""
+        refs.move(self.hub, self.state.tokens[by].login, repo or self.repo, refs.HEADS + branch, sha)
+
+    @_locked
+    def tip(self, branch: str | None = None, repo: str | None = None) -> str | None:
+        return self.hub.tip(branch or self.state.default_branch, repo)
+
+    @_locked
+    def head(self, number: int) -> str:
+        """A pull request's true head, whatever the API shows."""
+        return self.hub.pull(number)[1].head
+
+    @_locked
+    def read_file(self, path: str, ref: str = "HEAD") -> str | None:
+        commit = self.hub.resolve(ref)
+        found = self.hub.objects.find(commit, path) if commit else None
+        return self.hub.objects.read(found[1])[1].decode() if found else None
+
+    def fork(self, by: str = "outsider") -> str:
+        return str(self.rest(by, "POST", "forks")["full_name"])
+
+    # CI.
+
+    @_locked
+    def add_check(
+        self, sha: str, name: str, conclusion: str | None = "success", *, app: str = "other-ci", **fields: Any
+    ) -> int:
+        """A check run outside any workflow run; None leaves it running. Fields: title, summary, details_url."""
+        return checks.add_check(self.hub, sha, name, conclusion, app=app, **fields).id
+
+    @_locked
+    def finish_check(self, check: int, conclusion: str = "success") -> None:
+        checks.set_check(self.hub, self.state.checks[check], conclusion)
+
+    @_locked
+    def add_run(
+        self,
+        sha: str,
+        workflow: str = "ci.yml",
+        conclusion: str | None = "success",
+        *,
+        jobs: Mapping[str, str | None] | None = None,
+        event: str = "pull_request",
+        name: str | None = None,
+        log: str = "",
+        held: bool = False,
+        by: str = "maintainer",
+    ) -> int:
+        """A workflow run with its jobs; None leaves it running. A held run awaits approval and has no jobs."""
+        hub, path = self.hub, f"{refs.WORKFLOWS}/{workflow}"
+        found = workflows.find(hub, path, sha)
+        named = workflows.Workflow(path, name or (found.name if found else Path(workflow).stem), "", None, ())
+        branches = (ref for known in self.state.refs.values() for ref in known if known[ref] == sha)
+        branch = next((ref.removeprefix(refs.HEADS) for ref in branches if ref.startswith(refs.HEADS)), "")
+        title = hub.objects.commit(sha).message.partition("\n")[0]
+        run = workflows.start(hub, self.state.tokens[by].login, named, event, sha, branch, title, {})
+        if held:
+            workflows.set_status(hub, None, run, "completed", "action_required")
+            return run.id
+        for job, outcome in (
+            dict.fromkeys(workflows.job_names(hub, run), conclusion) if jobs is None else jobs
+        ).items():
+            workflows.add_job(hub, run, job, outcome, log)
+        workflows.set_status(hub, None, run, "completed" if conclusion else "in_progress", conclusion)
+        return run.id
+
+    @_locked
+    def finish_run(
+        self, run: int, conclusion: str = "success", *, log: str = "", jobs: Mapping[str, str] | None = None
+    ) -> None:
+        workflows.finish(self.hub, self.state.runs[run], conclusion, log, jobs)
+
+    # What GitHub, or an admin in its web pages, would do.
+
+    @_locked
+    def set_rules(self, rules: Rules | None, branch: str | None = None) -> None:
+        branch = branch or self.state.default_branch
+        self.state.rules.pop(branch, None)
+        if rules:
+            self.state.rules[branch] = rules
+        self.hub.record(None, "RulesSet", branch=branch, **(vars(rules) if rules else {}))
+
+    @_locked
+    def advance_queue(self, method: str = "squash") -> str | None:
+        """Merge the queue's first entry and give the new commit; None if a conflict evicted it."""
+        return merging.advance_queue(self.hub, method)
+
+    @_locked
+    def evict(self, number: int, reason: str = "failed_checks") -> None:
+        issues.leave_queue(self.hub, None, self.hub.thread(number), reason)
+
+    @_locked
+    def transfer(self, number: int, to: str = "acme/elsewhere") -> None:
+        self.hub.record(None, "Transferred", self.state.threads.pop(number), to=to)
+        self.state.gone[number] = f"{to}/issues/1"
+
+    @_locked
+    def delete_issue(self, number: int) -> None:
+        self.hub.record(None, "Deleted", self.state.threads.pop(number))
+        self.state.gone[number] = None

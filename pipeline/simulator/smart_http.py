@@ -1,0 +1,107 @@
+"""Git over HTTP. `git http-backend` moves the objects; whether a ref moves is decided here."""
+
+import re
+import shutil
+import subprocess
+from contextlib import AbstractContextManager
+from urllib.parse import urlencode
+
+from . import refs
+from .hub import ANONYMOUS, Hub
+from .model import Token
+from .objects import git_env
+from .wire import Refusal, Reply, Request
+
+ABSENT = "0" * 40
+
+
+def _packet(data: bytes) -> bytes:
+    return b"%04x" % (len(data) + 4) + data
+
+
+def _commands(body: bytes) -> tuple[list[list[str]], list[str]]:
+    """A push's (old, new, ref) triples, and the capabilities that the client asked for."""
+    commands, capabilities, start = [], [], 0
+    while length := int(body[start : start + 4] or b"0", 16):
+        line, _, asked = body[start + 4 : start + length].decode().partition("\0")
+        capabilities += asked.split()
+        if not line.startswith("shallow "):
+            commands.append(line.split())
+        start += length
+    return commands, capabilities
+
+
+def _text(status: int, message: str) -> Reply:
+    headers = {"Content-Type": "text/plain"}
+    if status == 401:
+        headers["WWW-Authenticate"] = 'Basic realm="GitHub"'
+    return Reply(status, None, headers, message.encode())
+
+
+def _backend(hub: Hub, request: Request, service: str, shown: dict[str, str]) -> Reply:
+    view = hub.objects.view(shown, hub.state.default_branch)
+    env = git_env() | {
+        "GIT_PROJECT_ROOT": str(view),
+        "GIT_HTTP_EXPORT_ALL": "1",
+        "GIT_PROTOCOL": request.headers.get("git-protocol", ""),
+        "PATH_INFO": f"/{service}",
+        "QUERY_STRING": urlencode(request.query),
+        "REQUEST_METHOD": request.method,
+        "CONTENT_TYPE": request.headers.get("content-type", ""),
+    }
+    output = subprocess.run(["git", "http-backend"], input=request.body, env=env, capture_output=True).stdout
+    shutil.rmtree(view)
+    head, _, body = output.partition(b"\r\n\r\n")
+    headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
+    return Reply(int(headers.pop("Status", "200")[:3]), None, headers, body)
+
+
+def _settle_push(hub: Hub, who: Token, repo: str, request: Request, received: Reply) -> Reply:
+    commands, capabilities = _commands(request.body)
+    reasons: dict[str, str | None] = {}
+    for old, new, ref in commands:
+        current = hub.state.refs[repo].get(ref, ABSENT)
+        if current != old:
+            reasons[ref] = f"cannot lock ref '{ref}': is at {current} but expected {old}"
+        elif f"ok {ref}\n".encode() in received.body or new == ABSENT:
+            reasons[ref] = refs.objection(hub, who, repo, ref, None if new == ABSENT else new)
+        else:
+            reasons[ref] = "failed"
+    if "atomic" in capabilities and any(reasons.values()):
+        reasons = {ref: reason or "atomic transaction failed" for ref, reason in reasons.items()}
+    lines = ["unpack ok"]
+    for _, new, ref in commands:
+        lines.append(f"ng {ref} {reasons[ref]}" if reasons[ref] else f"ok {ref}")
+        if not reasons[ref]:
+            refs.move(hub, who.login, repo, ref, None if new == ABSENT else new)
+    packets = [*(_packet(f"{line}\n".encode()) for line in lines), b"0000"]
+    if "side-band-64k" in capabilities:
+        packets = [*(_packet(b"\1" + packet) for packet in packets), b"0000"]
+    return Reply(200, None, received.headers, b"".join(packets))
+
+
+def serve(hub: Hub, lock: AbstractContextManager[object], request: Request) -> Reply:
+    _, owner, name, service = request.path.split("/", 3)
+    pushing = "git-receive-pack" in (service, request.query.get("service"))
+    with lock:
+        who = hub.state.tokens.get(request.token) if request.token else ANONYMOUS
+        if not who or (who is ANONYMOUS and (pushing or hub.state.private)):
+            return _text(401, "Invalid username or token.")
+        try:
+            repo = hub.repository(who, f"{owner}/{name.removesuffix('.git')}")
+            if hub.state.private:
+                hub.require_read(who, "contents")
+        except Refusal:
+            return _text(404, "Repository not found.")
+        if pushing and not refs.may_push(hub, who, repo):
+            return _text(403, f"Permission to {repo}.git denied to {who.login}.")
+        for wanted in [] if pushing else re.findall(rb"want ([0-9a-f]{40})", request.body):
+            if hub.objects.read(sha := wanted.decode())[0] == "commit" and not hub.knows(sha):
+                error = _packet(b"ERR upload-pack: not our ref " + wanted)
+                return Reply(200, None, {"Content-Type": "application/x-git-upload-pack-result"}, error)
+        shown = dict(hub.state.refs[repo])
+    reply = _backend(hub, request, service, shown)
+    if not request.write or reply.status != 200:
+        return reply
+    with lock:
+        return _settle_push(hub, who, repo, request, reply)
