@@ -45,7 +45,7 @@ class Stub:
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         stub = self.server.stub
-        self.rfile.read(int(self.headers.get("content-length", 0)))
+        self.json = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "null")
         stub.seen.append(self)
         reply = stub.replies.pop(0) if len(stub.replies) > 1 else stub.replies[0]
         if reply == SILENCE:

@@ -8,6 +8,7 @@ from pipeline.protocol import questions as q
 from pipeline.protocol import writes as w
 from pipeline.simulator import Rules
 from tests.github.site import ISSUE, ODD, PULL
+from tests.github.stub import Canned
 
 
 def test_expected_questions_are_answered_by_the_read_itself(site):
@@ -177,3 +178,17 @@ def test_resolved_remarks_are_left_out(site):
 
     site.on_graphql(resolved)
     assert site.github.answer(q.OpenRemarks(PULL)) == ()
+
+
+def test_a_long_thread_of_remarks_is_read_on_from_its_node(stub):
+    def page(nodes, more=False):
+        return {"pageInfo": {"hasNextPage": more, "endCursor": "c"}, "nodes": nodes}
+
+    first, last = ({"body": body, "author": None} for body in ("First", "Last"))
+    thread = {"id": "T", "isResolved": False, "path": "a", "line": None, "comments": page([first], more=True)}
+    github = stub.client(
+        Canned(200, {"data": {"q0": {"item": {"reviewThreads": page([thread])}}}}),
+        Canned(200, {"data": {"q0": {"comments": page([last])}}}),
+    )
+    assert [remark.body for remark in github.answer(q.OpenRemarks(PULL))] == ["First", "Last"]
+    assert stub.seen[1].json["variables"] == {"id0": "T", "after": "c"}

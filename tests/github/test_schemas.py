@@ -1,0 +1,75 @@
+"""Every kind of request that the client sends is one that GitHub's published schemas allow."""
+
+import pytest
+
+from pipeline.protocol import questions as q
+from pipeline.protocol import writes as w
+from pipeline.simulator import Reply, Rules
+from tests.github.site import ISSUE, PULL
+from tests.schemas import log_problems
+
+pytestmark = pytest.mark.slow
+
+
+def problems(site):
+    assert any(line.token == "bot" for line in site.sim.log)
+    return log_problems(site.sim.log, tokens={"bot"}, replies=False)
+
+
+def test_every_question(site):
+    head, now = site.sim.head(PULL), site.now
+    run = site.sim.add_run(head, conclusion="failure", jobs={"unit": "failure"}, log="Failed")
+    site.comment(ISSUE)
+    questions = [
+        *(q.Item(PULL), q.OpenPulls(), q.PullsFrom("fix/1"), q.MergedSince(now), q.OpenRemarks(PULL)),
+        *(q.Folder(head, "docs"), q.Workflows(head), q.RequiredChecks("main"), q.ChecksAt(head)),
+        *(q.RunById(run), q.RunsAt(head), q.Dispatches("deploy.yml", now), q.FailureLog(run)),
+        *(q.Contains(head, site.sim.tip()), q.IssueEvents(ISSUE), q.CommentsSince(now), q.IssuesSince(now)),
+    ]
+    assert set(map(type, questions)) == set(q.Question.__subclasses__()) - {q.Tip}
+    for question in questions:
+        site.github.answer(question)
+    site.client("bot").read(ISSUE, questions)
+    site.github.repository()
+    site.github.pulls_at(head)
+    site.github.active_runs("deploy.yml")
+    assert problems(site) == []
+
+
+def test_every_write(site):
+    head = site.sim.head(PULL)
+    site.sim.set_rules(Rules(queue=True))
+    site.sim.set_branch("next", site.sim.tip())
+    site.comment(PULL, by="bot")
+    node = site.github.read(PULL).timeline[-1].node
+    writes = [
+        *(w.OpenIssue("Title", "Body"), w.Post(ISSUE, "Hello"), w.CloseIssue(ISSUE)),
+        *(w.AddLabels(ISSUE, ("a", "b")), w.RemoveLabels(ISSUE, ("a", "b"))),
+        *(w.Show(PULL, "Card", None, (node,), w.Status(head, "pending", "Text")), w.Show(PULL, "Card", node)),
+        *(
+            w.InlineReview(PULL, head, "Notes", (("app.py", 2, "Why?"),)),
+            w.Enqueue(PULL, head),
+            w.Dequeue(PULL),
+        ),
+        *(w.CreateBranch("b", head), w.OpenPull("b", "next", "Title", "Body"), w.Merge(4, head, "squash")),
+        w.Dispatch("deploy.yml", "main", (("sha", head),)),
+        w.Rerun(site.sim.add_run(head, conclusion="failure", jobs={"unit": "failure"}), 1),
+    ]
+    assert set(map(type, writes)) == set(w.Write.__subclasses__()) - {w.Push}
+    assert [write for write in writes if not isinstance(site.github.perform(write), w.Accepted)] == []
+    assert problems(site) == []
+
+
+def test_every_later_page(site):
+    head = site.sim.head(PULL)
+    site.label(PULL, *(f"label {number}" for number in range(101)))
+    site.flood(ISSUE, 101)
+    for number in range(101):
+        site.sim.add_check(head, f"shard {number}")
+        site.edit(PULL, body=str(number))
+    site.github.perform(w.InlineReview(PULL, head, "Notes", (("app.py", 2, "Why?"),) * 101))
+    assert len(site.github.answer(q.OpenRemarks(PULL))) == 101
+    assert len(list(site.github.survey())) == 2
+    site.on_graphql(lambda request, answer: Reply(504) if "Whole" in request.json["query"] else answer())
+    assert [number for number, _ in site.github.survey()] == [PULL, ISSUE]
+    assert problems(site) == []
