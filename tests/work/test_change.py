@@ -29,6 +29,7 @@ def test_a_fix_is_verified_tried_on_the_old_code_and_pushed(tmp_path):
     git(bench.remote.folder, "bundle", "verify", bench.folder / "result/commit.bundle")
 
 
+@pytest.mark.slow
 def test_a_test_that_passes_on_the_old_code_is_reported(tmp_path):
     bench = Bench(tmp_path, fix={"verify": ["sh test_a.py"]})
     assert bench.run("fix", f"{FIX}; echo true > test_a.py").evidence.failed_before is False
@@ -73,6 +74,7 @@ def test_litter_is_not_published_and_failures_are_fed_back(tmp_path):
     assert ["it is half" in prompt for prompt in bench.prompts] == [False, True]
 
 
+@pytest.mark.slow
 def test_a_change_that_needs_an_ignored_file_does_not_pass(tmp_path):
     bench = Bench(tmp_path, fix={"verify": ["cat data.local"], "verify-tries": 2})
     outcome = bench.run("fix", f"{FIX}; touch data.local")
@@ -95,12 +97,14 @@ def test_what_a_formatter_rewrites_is_verified_again_and_published(tmp_path):
         ("echo x > .github/ci.yml", "protected-paths"),
     ],
 )
+@pytest.mark.slow
 def test_a_rewrite_that_cannot_be_verified_is_not_published(tmp_path, verify, said):
     outcome = Bench(tmp_path, fix={"verify": [verify], "verify-tries": 1}).run("fix", FIX)
     assert outcome.kind == "gave up"
     assert said in outcome.summary
 
 
+@pytest.mark.slow
 def test_the_clones_own_git_directories_are_never_used(tmp_path):
     monitor = f"git config core.fsmonitor 'touch {tmp_path}/ran; false'"
     nested = "git init -q; git -c user.name=a -c user.email=a@b commit -q --allow-empty -m a"

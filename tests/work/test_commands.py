@@ -24,6 +24,7 @@ def test_a_failure_is_run_again_and_then_tried_on_the_base(tmp_path):
     assert "\nout\nerr\n(exit status 1)" in outcomes[2].log
 
 
+@pytest.mark.slow
 def test_a_change_that_breaks_the_setup_fails_its_checks(tmp_path):
     bench = Bench(tmp_path, setup=["test ! -e new"], premerge=[{"run": "false"}])
     (ran,) = bench.run("premerge", commit=bench.pull({"new": ""})).outcomes

@@ -44,6 +44,7 @@ def test_a_branch_that_is_up_to_date_gets_no_empty_merge(tmp_path):
     assert "already contains" in bench.run("update", commit=bench.pull({"a": "1"})).summary
 
 
+@pytest.mark.slow
 def test_leftover_markers_are_fed_back(tmp_path):
     bench = Bench(tmp_path)
     sides = diverged(bench, {"app.txt": "ours\n"}, {"app.txt": "theirs\n", ".github/ci.yml": "new"})
@@ -55,12 +56,14 @@ def test_leftover_markers_are_fed_back(tmp_path):
     assert ["markers are left" in prompt for prompt in bench.prompts] == [False, True, True]
 
 
+@pytest.mark.slow
 def test_a_conflict_may_be_resolved_by_keeping_the_file(tmp_path):
     bench = Bench(tmp_path)
     outcome = bench.run("repair", **diverged(bench, {"app.txt": "Title\n=======\n"}, {"app.txt": None}))
     assert bench.show(outcome, "app.txt") == b"Title\n=======\n"
 
 
+@pytest.mark.slow
 def test_a_merge_may_not_undo_the_bases_protected_change(tmp_path):
     bench = Bench(tmp_path)
     sides = diverged(bench, {"app.txt": "1"}, {"app.txt": "2", ".github/ci.yml": "new"})

@@ -32,6 +32,7 @@ def test_a_review_sees_the_change_alone_under_the_projects_rules(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 def test_a_large_change_is_shown_whole_and_a_larger_one_is_not_reviewed(tmp_path, monkeypatch):
     bench = Bench(tmp_path)
     head = bench.pull(
