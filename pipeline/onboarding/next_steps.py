@@ -36,7 +36,7 @@ def _token_step(wiring: Wiring, survey: Survey) -> str:
     if wiring.auth is Auth.APP:
         permissions = ", ".join(f"{scope}: {level}" for scope, level, _ in WRITE_PERMISSIONS)
         return _with_commands(
-            f"Install the App {wiring.identity.removesuffix('[bot]')} on this repository, with {permissions}. "
+            f"Install the App {wiring.identity.removesuffix('[bot]')} here, with {permissions}. "
             "Store its client ID and private key:",
             "gh variable set PIPELINE_APP_CLIENT_ID",
             "gh secret set PIPELINE_APP_PRIVATE_KEY < private-key.pem",
