@@ -1,5 +1,6 @@
 """The state with its clock, history, permissions and look-ups: what every operation starts from."""
 
+import copy
 import re
 import time
 from typing import Any
@@ -29,7 +30,7 @@ class Hub:
 
     def record(self, actor: str | None, action: str, thread: Thread | None = None, /, **data: Any) -> None:
         number, head = (thread.number, thread.pull.head if thread.pull else None) if thread else (None, None)
-        self.state.history.append(Change(self.now, actor, action, number, head, data))
+        self.state.history.append(Change(self.now, actor, action, number, head, copy.deepcopy(data)))
 
     def add_entry(self, thread: Thread, kind: str, actor: str | None, body: str = "", **data: Any) -> Entry:
         entry = Entry(kind, self.new_id(), actor, self.now, data, body)
@@ -150,7 +151,7 @@ class Hub:
     def knows(self, sha: str) -> bool:
         """Whether this commit ever reached us. The object store also holds those of other clones."""
         tips = self.state.tips
-        return sha in tips or any(sha in self.objects.ancestors(tip) for tip in tips)
+        return sha in tips or sha in self.objects.reachable(tips)
 
     def resolve(self, name: str, repo: str | None = None) -> str | None:
         """The commit that a branch, tag, ref or abbreviated SHA means."""
@@ -163,5 +164,5 @@ class Hub:
             return None
         if len(name) == 40:
             return name if self.knows(name) else None
-        known = (sha for tip in self.state.tips for sha in self.objects.ancestors(tip))
+        known = self.objects.reachable(self.state.tips)
         return next((sha for sha in known if sha.startswith(name)), None)

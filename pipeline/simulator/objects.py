@@ -88,6 +88,7 @@ class Objects:
         packed = self.folder / "packed-refs"
         lines = packed.read_text().splitlines() if packed.exists() else []
         refs = {line[41:]: line[:40] for line in lines if line[0] not in "#^"}
+        refs = {ref: sha for ref, sha in refs.items() if self.peel(sha) in self._parents}
         head = (self.folder / "HEAD").read_text().strip()
         return head.removeprefix("ref: refs/heads/"), refs
 
@@ -213,18 +214,19 @@ class Objects:
     def parents(self, sha: str) -> tuple[str, ...]:
         return self._parents[sha] if sha in self._parents else self.commit(sha).parents
 
+    def reachable(self, tips: Iterable[str]) -> set[str]:
+        found: set[str] = set()
+        todo = list(tips)
+        while todo:
+            if (current := todo.pop()) not in found:
+                found.update(self._ancestors.get(current, [current]))
+                todo += () if current in self._ancestors else self.parents(current)
+        return found
+
     def ancestors(self, sha: str) -> frozenset[str]:
         """The commit and all that it descends from."""
         if sha not in self._ancestors:
-            found: set[str] = set()
-            todo = [sha]
-            while todo:
-                if (current := todo.pop()) in found:
-                    continue
-                found |= self._ancestors.get(current, {current})
-                if current not in self._ancestors:
-                    todo += self.parents(current)
-            self._ancestors[sha] = frozenset(found)
+            self._ancestors[sha] = frozenset(self.reachable([sha]))
         return self._ancestors[sha]
 
     def between(self, base: str | None, head: str) -> list[str]:

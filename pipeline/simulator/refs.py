@@ -60,6 +60,8 @@ def objection(hub: Hub, who: Token, repo: str, ref: str, new: str | None) -> str
         return "deny updating a hidden ref"
     if not may_push(hub, who, repo, ref):
         return "permission denied"
+    if new and hub.objects.read(hub.objects.peel(new))[0] != "commit":
+        return "the simulator does not model refs to trees or blobs"
     if BAD_NAME.search(ref) or any(
         f"{ref}/".startswith(f"{other}/") or other.startswith(f"{ref}/") for other in refs if other != ref
     ):

@@ -50,7 +50,7 @@ class Service:
         self.hub.objects.rest()
 
     def handle(self, request: Request) -> Reply:
-        """Answer a request. The interceptor runs outside the lock, so it may block or act on the simulator."""
+        """Answer a request. The interceptor runs outside the lock, so it may block or send requests."""
         reply, intercept = None, self.intercept
         try:
             reply = intercept(request, lambda: self._answer(request)) if intercept else self._answer(request)

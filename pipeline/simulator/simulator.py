@@ -237,9 +237,16 @@ class Simulator(Service):
 
     @_locked
     def add_check(
-        self, sha: str, name: str, conclusion: str | None = "success", *, app: str = "other-ci", **fields: Any
+        self,
+        /,
+        sha: str,
+        name: str,
+        conclusion: str | None = "success",
+        *,
+        app: str = "other-ci",
+        **fields: Any,
     ) -> int:
-        """A check run outside any workflow run; None leaves it running. Fields: title, summary, details_url."""
+        """A check run of another CI; None leaves it running. Fields: title, summary, details_url."""
         return checks.add_check(self.hub, sha, name, conclusion, app=app, **fields).id
 
     @_locked
@@ -260,7 +267,7 @@ class Simulator(Service):
         held: bool = False,
         by: str = "maintainer",
     ) -> int:
-        """A workflow run with its jobs; None leaves it running. A held run awaits approval and has no jobs."""
+        """A workflow run and its jobs; None leaves it running. A held run awaits approval, without jobs."""
         hub, path = self.hub, f"{refs.WORKFLOWS}/{workflow}"
         found = workflows.find(hub, path, sha)
         named = workflows.Workflow(path, name or (found.name if found else Path(workflow).stem), "", None, ())

@@ -74,7 +74,7 @@ def _page_size(field: ast.FieldNode, variables: Json) -> int | None:
         if not 1 <= size <= 100:
             raise Problem(
                 "EXCESSIVE_PAGINATION",
-                f"Requesting {size} records on {where} exceeds the `{name}` limit of 100 records.",
+                f"The `{name}` of {where} must be in 1..100, not {size}.",
             )
         return int(size)
     return None
@@ -88,7 +88,7 @@ def _weigh(
     for item in selections.selections:
         if isinstance(item, ast.FieldNode):
             if item.name.value == "nodes" and not paged:
-                message = f"You must provide a `first` or `last` value to properly paginate the `{parent}` connection."
+                message = f"You must provide a `first` or `last` value to paginate the `{parent}` connection."
                 raise Problem("MISSING_PAGINATION_BOUNDARIES", message)
             if not item.selection_set:
                 continue

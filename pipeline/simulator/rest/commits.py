@@ -101,7 +101,6 @@ def create_status(call: Call, ref: str) -> Json:
     )
 
 
-@route("GET statuses/{path}", reads="statuses")
 @route("GET commits/{path}/statuses", reads="statuses")
 def list_statuses(call: Call, ref: str) -> list[Json]:
     return call.listing(call.state.statuses.get(resolve(call, ref, 404), [])[::-1], _status)
@@ -267,14 +266,13 @@ def _content(call: Call, sha: str, path: str, mode: str, blob: str) -> Json:
         "path": path,
         "sha": blob,
         "size": 0 if mode == TREE else len(call.hub.objects.read(blob)[1]),
-        **{"url": url, "html_url": html, "git_url": git, "download_url": None},
+        **{"url": url, "html_url": html, "git_url": git, "download_url": html.replace("/blob/", "/raw/", 1)},
         "_links": {"self": url, "html": html, "git": git},
     }
 
 
-@route("GET contents/?", reads="contents", forks=True)
-@route("GET contents/{path}", reads="contents", forks=True)
-def get_contents(call: Call, path: str = "") -> Json | list[Json] | Reply:
+@route("GET contents(?:/|$){path}", reads="contents", forks=True)
+def get_contents(call: Call, path: str) -> Json | list[Json] | Reply:
     objects, sha, path = (
         call.hub.objects,
         resolve(call, call.given.get("ref") or "HEAD", 404),

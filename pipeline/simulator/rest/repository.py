@@ -168,7 +168,10 @@ def get_branch(call: Call, name: str) -> Json:
 def list_rules(call: Call, branch: str) -> list[Json]:
     if not (rules := _rules(call, branch, classic=False)):
         return []
-    switches = "dismiss_stale_reviews_on_push require_code_owner_review require_last_push_approval required_review_thread_resolution"
+    switches = (
+        "dismiss_stale_reviews_on_push require_code_owner_review require_last_push_approval "
+        "required_review_thread_resolution"
+    )
     active: Json = {
         "pull_request": dict.fromkeys(switches.split(), False)
         | {"required_approving_review_count": rules.reviews}

@@ -14,7 +14,7 @@ from ..wire import Refusal, Reply, Request, not_found, unmodelled
 
 T = TypeVar("T")
 Handler = TypeVar("Handler", bound=Callable[..., Any])
-PLACEHOLDERS = {"{n}": r"(\d{1,18})", "{name}": "([^/]+)", "{path}": "(.+?)"}
+PLACEHOLDERS = {"{n}": r"(\d{1,18})", "{name}": "([^/]+)", "{path}": "(.*?)"}
 IN_REPOSITORY = re.compile(r"/repos/([^/]+/[^/]+)/?(.*)")
 
 
@@ -39,7 +39,7 @@ ROUTES: list[Route] = []
 def route(
     line: str, status: int = 200, *, reads: str = "", lacks: str = "", forks: bool = False
 ) -> Callable[[Handler], Handler]:
-    """`reads` lists permissions of which an installation needs one; `lacks`, GitHub's parameters that we refuse."""
+    """An installation needs one of the permissions in `reads`. `lacks` names parameters that we refuse."""
 
     def register(handler: Handler) -> Handler:
         method, _, path = line.partition(" ")
@@ -64,6 +64,7 @@ class Call:
         body = request.json if isinstance(request.json, dict) else {}
         self.given: Json = request.query if request.method == "GET" else body
         self.headers: dict[str, str] = {}
+        self.repositories: dict[str, Json] = {}  # A list repeats the same few in every item.
 
     def get(self, name: str, kind: type[T]) -> T | None:
         value = self.given.get(name)

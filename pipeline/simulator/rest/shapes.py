@@ -11,10 +11,10 @@ from .router import Call
 GHOST = Account("ghost", 10137)
 USER_LINKS = "followers following gists starred subscriptions organizations repos events received_events"
 REPOSITORY_LINKS = (
-    "archive assignees blobs branches collaborators comments commits compare contents contributors deployments "
-    "downloads events forks git_commits git_refs git_tags hooks issue_comment issue_events issues keys labels "
-    "languages merges milestones notifications pulls releases stargazers statuses subscribers subscription tags "
-    "teams trees"
+    "archive assignees blobs branches collaborators comments commits compare contents contributors "
+    "deployments downloads events forks git_commits git_refs git_tags hooks issue_comment issue_events "
+    "issues keys labels languages merges milestones notifications pulls releases stargazers statuses "
+    "subscribers subscription tags teams trees"
 )
 REPOSITORY_COUNTS = (
     "forks forks_count stargazers_count watchers watchers_count size network_count subscribers_count"
@@ -67,6 +67,12 @@ def repository_id(repo: str) -> int:
 
 
 def repository(call: Call, repo: str) -> Json:
+    if repo not in call.repositories:
+        call.repositories[repo] = _repository(call, repo)
+    return call.repositories[repo]
+
+
+def _repository(call: Call, repo: str) -> Json:
     state, url, html = call.state, f"{call.request.api}/repos/{repo}", f"{call.request.origin}/{repo}"
     open_count = (
         sum(thread.closed_at is None for thread in state.threads.values()) if repo == state.repo else 0
@@ -109,6 +115,8 @@ def label(call: Call, found: Label) -> Json:
         "color": found.color,
         "description": found.description,
         "default": False,
+        "archived_at": None,
+        "archived_by": None,
     }
 
 

@@ -1,0 +1,64 @@
+"""`pipeline sim`, and GitHub's own command line as a client."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+import requests
+
+from pipeline.cli.sim import sim as sim_command
+from pipeline.errors import UsageError
+from pipeline.simulator.objects import git_env
+from tests.tools import ROOT, loopback_only, need
+
+SERVE = "import typer; from pipeline.cli.sim import sim; typer.run(sim)"
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=A", "-c", "user.email=a@example.com"]
+    subprocess.run(
+        ["git", "-C", folder, *identity, *arguments], env=git_env(), check=True, capture_output=True
+    )
+
+
+def test_it_serves_a_copy_and_cleans_up_when_ended(tmp_path):
+    git(tmp_path, "init", "--initial-branch=trunk", "source")
+    git(tmp_path / "source", "commit", "--allow-empty", "-m", "Start")
+    git(tmp_path / "source", "tag", "-m", "First", "v1")
+    command = [sys.executable, "-c", SERVE, "--repo", "me/mine", "--from", "source"]
+    env = git_env() | {"TMPDIR": str(tmp_path)}
+    with (
+        subprocess.Popen(command, cwd=tmp_path, env=env, stdout=subprocess.PIPE) as process,
+        requests.Session() as http,
+    ):
+        try:
+            http.trust_env, urls = False, json.loads(process.stdout.readline())
+            assert sorted(urls) == ["api", "graphql", "server"]
+            assert http.get(f"{urls['api']}/repos/me/mine").json()["default_branch"] == "trunk"
+            assert http.get(f"{urls['api']}/repos/me/mine/commits/v1").json()["commit"]["message"] == "Start"
+        finally:
+            process.terminate()
+    assert (process.returncode, [path.name for path in tmp_path.iterdir()]) == (0, ["source"])
+
+
+@pytest.mark.parametrize(
+    ("repo", "folder", "complaint"),
+    [("demo", "empty", "OWNER/NAME"), ("a/b", "absent", "git repository"), ("a/b", "empty", "no commit")],
+)
+def test_bad_arguments(tmp_path, repo, folder, complaint):
+    git(tmp_path, "init", "empty")
+    with pytest.raises(UsageError, match=complaint):
+        sim_command(repo, tmp_path / folder)
+
+
+@pytest.mark.slow
+def test_gh_works_against_it(tmp_path):
+    command = loopback_only([sys.executable, "-m", "tests.simulator.drive_gh", need("gh"), tmp_path])
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=60)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.splitlines() == [
+        *("Second", "First"),
+        '{"state":"OPEN","title":"First"}',
+        *("Deploy abc to live", "app.py", "true", "1"),
+    ]
