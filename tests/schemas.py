@@ -1,6 +1,6 @@
 """Validators against the GraphQL and REST schemas that GitHub publishes. `.ci/tools` installs those.
 
-Each `*_problems` function gives a list of sentences, empty if all is well: `assert log_problems(sim.log) == []`.
+Each `*_problems` gives a list of sentences, empty if all is well: `assert log_problems(sim.log) == []`.
 """
 
 import functools

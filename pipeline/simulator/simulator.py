@@ -311,6 +311,13 @@ class Simulator(Service):
         issues.leave_queue(self.hub, None, self.hub.thread(number), reason)
 
     @_locked
+    def open_from_template(self, by: str, title: str, body: str, labels: list[str]) -> int:
+        """An issue template applies its labels in the author's name, whoever that is."""
+        thread = issues.open_thread(self.hub, self.state.tokens[by], title, body)
+        issues.add_labels(self.hub, thread.actor, thread, labels)
+        return thread.number
+
+    @_locked
     def transfer(self, number: int, to: str = "acme/elsewhere") -> None:
         self.hub.record(None, "Transferred", self.state.threads.pop(number), to=to)
         self.state.gone[number] = f"{to}/issues/1"

@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from urllib.parse import urlencode
 
 from . import refs
@@ -13,6 +14,7 @@ from .objects import git_env
 from .wire import Refusal, Reply, Request
 
 ABSENT = "0" * 40
+_greetings: list[Reply] = []  # Protocol 2 opens a fetch with a list of capabilities that never changes.
 
 
 def _packet(data: bytes) -> bytes:
@@ -54,6 +56,12 @@ def _backend(hub: Hub, request: Request, service: str, shown: dict[str, str]) ->
     head, _, body = output.partition(b"\r\n\r\n")
     headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
     return Reply(int(headers.pop("Status", "200")[:3]), None, headers, body)
+
+
+def _greeting(hub: Hub, request: Request) -> Reply:
+    if not _greetings:
+        _greetings.append(_backend(hub, request, "info/refs", {}))
+    return replace(_greetings[0], headers=dict(_greetings[0].headers))
 
 
 def _settle_push(hub: Hub, who: Token, repo: str, request: Request, received: Reply) -> Reply:
@@ -100,6 +108,9 @@ def serve(hub: Hub, lock: AbstractContextManager[object], request: Request) -> R
                 error = _packet(b"ERR upload-pack: not our ref " + wanted)
                 return Reply(200, None, {"Content-Type": "application/x-git-upload-pack-result"}, error)
         shown = dict(hub.state.refs[repo])
+    fetching = request.query == {"service": "git-upload-pack"}
+    if service == "info/refs" and fetching and request.headers.get("git-protocol") == "version=2":
+        return _greeting(hub, request)
     reply = _backend(hub, request, service, shown)
     if not request.write or reply.status != 200:
         return reply

@@ -11,7 +11,7 @@ COMMANDS = """
 api repos/acme/demo/issues -f title=First --silent
 api repos/acme/demo/issues -f title=Second --silent
 api repos/acme/demo/issues?per_page=1 --paginate --jq '.[] | select(.pull_request | not) | .title'
-issue view 2 --json title,state
+issue view 2 --json title,closed
 label create approved --color 00ff00
 workflow run deploy.yml --ref main -f sha=abc -f target=live
 run list --json displayTitle --jq .[].displayTitle

@@ -108,4 +108,4 @@ def test_the_combined_status_takes_the_latest_of_each_context(sim):
     for context, state in (("Ours", "failure"), ("ours", "success")):
         sim.rest("bot", "POST", f"statuses/{sim.head(2)}", {"context": context, "state": state})
     assert sim.rest("bot", "GET", "commits/fix/status")["state"] == "success"
-    assert len(sim.rest("bot", "GET", "commits/fix/statuses")) == 2
+    assert [one["state"] for one in sim.rest("bot", "GET", "statuses/fix")] == ["success", "failure"]

@@ -1,6 +1,7 @@
 """`pipeline sim`, and GitHub's own command line as a client."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -57,8 +58,10 @@ def test_gh_works_against_it(tmp_path):
     command = loopback_only([sys.executable, "-m", "tests.simulator.drive_gh", need("gh"), tmp_path])
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=60)
     assert result.returncode == 0, result.stderr
+    run = re.search(r"/runs/(\d+)", result.stdout)[1]
     assert result.stdout.splitlines() == [
         *("Second", "First"),
-        '{"state":"OPEN","title":"First"}',
+        '{"closed":false,"title":"First"}',
+        f"http://api.github.localhost/acme/demo/actions/runs/{run}",
         *("Deploy abc to live", "app.py", "true", "1"),
     ]

@@ -190,3 +190,16 @@ def test_an_issue_that_is_gone(sim, control, status):
     assert (reply.status, "Location" in reply.headers) == (status, status == 301)
     with pytest.raises(Refusal, match="NOT_FOUND"):
         ask(sim, "issueOrPullRequest(number: 1) { __typename }")
+
+
+def test_a_template_labels_in_an_outsiders_name(sim):
+    number = sim.open_from_template("outsider", "x", "y", ["approved"])
+    [event] = sim.rest("bot", "GET", f"issues/{number}/events")
+    assert (event["actor"]["login"], event["label"]["name"]) == ("outsider", "approved")
+
+
+def test_a_private_repository_is_hidden_from_strangers(sim):
+    sim.state.private = True
+    for path in ("issues/1", "/acme/demo.git/info/refs?service=git-upload-pack"):
+        statuses = [sim.request(token, "GET", path).status for token in ("outsider", "triager", "reader")]
+        assert statuses == [404, 200, 200]

@@ -54,12 +54,14 @@ def test_a_cursor_survives_the_deletion_of_earlier_items(sim):
 
 def test_one_failed_mutation_leaves_the_others_done(sim):
     mine, theirs = comment(sim, "outsider")["node_id"], comment(sim)["node_id"]
-    hide = 'minimizeComment(input: {{subjectId: "{}", classifier: OUTDATED}}) {{ minimizedComment {{ isMinimized }} }}'
+    hide = 'minimizeComment(input: {{subjectId: "{}", classifier: OUTDATED}}) {{ __typename }}'
     query = f"mutation {{ a: {hide.format(theirs)} b: {hide.format(mine)} }}"
     reply = sim.rest("outsider", "POST", "/graphql", {"query": query})
-    assert reply["data"] == {"a": None, "b": {"minimizedComment": {"isMinimized": True}}}
+    assert reply["data"] == {"a": None, "b": {"__typename": "MinimizeCommentPayload"}}
+    said = ask(sim, "issue(number: 1) { comments(first: 2) { nodes { isMinimized } } }")["issue"]["comments"]
+    assert [node["isMinimized"] for node in said["nodes"]] == [True, False]
     assert [(error["type"], error["path"]) for error in reply["errors"]] == [("FORBIDDEN", ["a"])]
-    assert sim.log[-1].write
+    assert [line.write for line in sim.log[-2:]] == [True, False]
 
 
 def test_each_mutation_has_its_effect(sim):
@@ -68,7 +70,8 @@ def test_each_mutation_has_its_effect(sim):
         return sim.history[-1].action
 
     subject, said = pull(sim, "id")["id"], comment(sim)["node_id"]
-    labels = f'labelableId: "{subject}", labelIds: ["{sim.rest("bot", "POST", "labels", {"name": "a"})["node_id"]}"]'
+    label = sim.rest("bot", "POST", "labels", {"name": "a"})["node_id"]
+    labels = f'labelableId: "{subject}", labelIds: ["{label}"]'
     assert mutate("addComment", f'subjectId: "{subject}", body: "x"') == "IssueComment"
     assert mutate("updateIssueComment", f'id: "{said}", body: "x"') == "CommentEdited"
     assert mutate("addLabelsToLabelable", labels) == "LabeledEvent"
@@ -162,7 +165,8 @@ def test_files_refs_and_comparisons(sim):
         """file: object(expression: "fix:app.py") { ... on Blob { text } }
         none: object(expression: "main:app.py/x") { oid }
         folder: object(expression: "HEAD:") { ... on Tree { entries { name type } } }
-        refs(refPrefix: "refs/heads/", query: "IX", first: 9) { nodes { name compare(headRef: "main") { status } } }""",
+        refs(refPrefix: "refs/heads/", query: "IX", first: 9) {
+          nodes { name compare(headRef: "main") { status } } }""",
     )
     assert data["file"]["text"].startswith("line 1\ntwo\n")
     assert data["none"] is None

@@ -63,7 +63,9 @@ def use_conversation(sim, call):
     call("POST issues/1/labels", labels=["hold"])
     call("PUT issues/1/labels", labels=["hold", "bug"])
     call(f"PATCH issues/comments/{note}", body="Edited")
-    for path in f"issues issues/1/comments issues/comments issues/comments/{note} issues/1/labels labels labels/hold".split():
+    paths = f"""issues issues/1/comments issues/comments issues/comments/{note} issues/1/labels
+        labels labels/hold"""
+    for path in paths.split():
         call(f"GET {path}")
     for path in f"issues/1/labels/bug issues/1/labels labels/hold issues/comments/{note}".split():
         call(f"DELETE {path}")

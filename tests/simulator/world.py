@@ -48,5 +48,6 @@ def dispatch(sim, **inputs):
 
 def enqueue(sim, number=2):
     mutation = """mutation($id: ID!, $oid: GitObjectID) {
-      enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $oid}) { mergeQueueEntry { position } } }"""
+      enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $oid}) { mergeQueueEntry { position } }
+    }"""
     return sim.query("app", mutation, id=pull(sim, "id", number)["id"], oid=sim.head(number))

@@ -126,6 +126,8 @@ class Call:
 
 def match(method: str, path: str) -> tuple[Route, str | None, list[Any]]:
     """The route, the repository's name if the path has one, and the handler's arguments."""
+    if method == "GET":  # An older spelling, which a pull request's `statuses_url` still uses.
+        path = re.sub(r"^(/repos/[^/]+/[^/]+)/statuses/(.+)", r"\1/commits/\2/statuses", path)
     inside = IN_REPOSITORY.fullmatch(path)
     for candidate in ROUTES:
         same_verb = candidate.method == ("GET" if method == "HEAD" else method)
