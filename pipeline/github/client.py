@@ -68,6 +68,7 @@ class GitHub:
         return cast(q.Answer, self._keep(question, answer))
 
     def perform(self, write: Write) -> Reply:
+        """Raises `RateLimited` if a limit held the write back; after a short one it may be decided on again."""
         return self._writer.perform(write)
 
     def survey(self) -> Iterator[Finding]:

@@ -55,9 +55,7 @@ class History:
 
     def active_runs(self, file: str) -> tuple[q.Run, ...]:
         # A filter takes only one status, and a run that moved on between two lists would be in neither.
-        recent = takewhile(
-            lambda run: self._transport.now - run.created_at < LONGEST_RUN, self._runs_of(file)
-        )
+        recent = takewhile(lambda run: self._transport.now - run.created_at < LONGEST_RUN, self._runs_of(file))
         return tuple(run for run in recent if run.conclusion is None)
 
     def _get(self, path: str) -> Json:
@@ -112,9 +110,7 @@ class History:
     def _issue_events(self, number: int) -> tuple[q.IssueEvent, ...]:
         try:
             return tuple(
-                q.IssueEvent(
-                    node["id"], node["event"], node["label"]["name"].lower() if "label" in node else None
-                )
+                q.IssueEvent(node["id"], node["event"], node["label"]["name"].lower() if "label" in node else None)
                 for node in self._list(f"/issues/{number}/events")
             )
         except Rejected as error:
@@ -130,9 +126,7 @@ def _stamp(time: datetime) -> str:
 def _all_found(runs: Iterator[q.Run], subject: str) -> tuple[q.Run, ...]:
     found = tuple(islice(runs, MAX_FOUND_RUNS))
     if len(found) == MAX_FOUND_RUNS:
-        raise Unworkable(
-            f"{subject} has more runs than the {MAX_FOUND_RUNS:,} that GitHub lists. Delete some."
-        )
+        raise Unworkable(f"{subject} has more runs than the {MAX_FOUND_RUNS:,} that GitHub lists. Delete some.")
     return found
 
 

@@ -134,9 +134,7 @@ class Items:
         )
         pull = snapshot.pull and replace(snapshot.pull, checks=(), conflicts=None)
         still = snapshot.created_at
-        return replace(
-            snapshot, timeline=timeline, pull=pull, now=still, updated_at=still, writers=frozenset()
-        )
+        return replace(snapshot, timeline=timeline, pull=pull, now=still, updated_at=still, writers=frozenset())
 
 
 def _agree(earlier: Snapshot, later: Snapshot) -> bool:

@@ -45,9 +45,7 @@ def lookup(question: q.Question[Any], items: Items) -> Lookup | None:
         case q.RequiredChecks(branch):
             return _required_checks(items, branch)
         case q.ChecksAt(commit):
-            return Lookup(
-                (commit_query(commit),), lambda data: items.checks(found_commit(data["object"], commit))
-            )
+            return Lookup((commit_query(commit),), lambda data: items.checks(found_commit(data["object"], commit)))
         case q.OpenRemarks(number):
             return _open_remarks(items, number)
     return None
@@ -64,9 +62,7 @@ def _item(items: Items, number: int) -> Lookup:
 
 
 def _pulls(items: Items, arguments: str, **variables: str) -> Lookup:
-    query = pulls_query(
-        f"{arguments}, orderBy: {{field: CREATED_AT, direction: ASC}}", "...PullOutline", **variables
-    )
+    query = pulls_query(f"{arguments}, orderBy: {{field: CREATED_AT, direction: ASC}}", "...PullOutline", **variables)
 
     def parse(data: Json) -> tuple[q.PullSummary, ...]:
         return tuple(

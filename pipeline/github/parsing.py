@@ -92,9 +92,7 @@ def timeline_entry(node: Json) -> Comment | Event:
             commit = node["commit"]
             return Event(Happened.COMMITTED, node["id"], None, time(commit["committedDate"]), commit["oid"])
         case kind:
-            return Event(
-                _EVENTS[kind], node["id"], login(node["actor"]), time(node["createdAt"]), _subject(node)
-            )
+            return Event(_EVENTS[kind], node["id"], login(node["actor"]), time(node["createdAt"]), _subject(node))
 
 
 def _subject(event: Json) -> str | None:
@@ -110,7 +108,7 @@ def edits(nodes: Iterable[Json], item: Json) -> tuple[Edit, ...]:
     creation = Edit(login(item["author"]), time(item["createdAt"]))
     if creation in found and len(found) > 1:
         found.remove(creation)
-    return tuple(sorted(found[::-1], key=lambda edit: edit.at))
+    return tuple(sorted(found, key=lambda edit: edit.at))
 
 
 def check(node: Json) -> Check:

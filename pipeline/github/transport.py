@@ -156,9 +156,7 @@ class Transport:
         end, fetched = b"", 0
         try:
             # Without an `auth` of its own, requests would look for one in ~/.netrc.
-            with requests.get(
-                location, auth=Requester.noopAuth, stream=True, timeout=TIMEOUT_SECONDS
-            ) as file:
+            with requests.get(location, auth=Requester.noopAuth, stream=True, timeout=TIMEOUT_SECONDS) as file:
                 file.raise_for_status()
                 for chunk in file.iter_content(2**16):
                     fetched += len(chunk)

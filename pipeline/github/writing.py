@@ -5,7 +5,7 @@ from collections.abc import Callable
 from urllib.parse import quote
 
 from pipeline.errors import Outage, UsageError
-from pipeline.github.failures import Broken, GraphError, HttpError, Json, RateLimited, whole_reply
+from pipeline.github.failures import Broken, GraphError, HttpError, Json, whole_reply
 from pipeline.github.graph import Query
 from pipeline.github.items import Items
 from pipeline.protocol import writes as w
@@ -48,9 +48,7 @@ class Writer:
             case w.OpenIssue(title, body):
                 return int(self._rest("POST", "/issues", title=title, body=body)["number"])
             case w.OpenPull(branch, base, title, body):
-                return int(
-                    self._rest("POST", "/pulls", head=branch, base=base, title=title, body=body)["number"]
-                )
+                return int(self._rest("POST", "/pulls", head=branch, base=base, title=title, body=body)["number"])
             case w.Dispatch(file, branch, inputs):
                 path = f"/actions/workflows/{quote(file, safe='')}/dispatches"
                 run = self._rest("POST", path, ref=branch, inputs=dict(inputs), return_run_details=True)
@@ -64,10 +62,7 @@ class Writer:
             case w.CreateBranch(branch, commit):
                 self._rest("POST", "/git/refs", ref=f"refs/heads/{branch}", sha=commit)
             case w.InlineReview(number, commit, body, comments):
-                notes = [
-                    {"path": path, "line": line, "side": "RIGHT", "body": text}
-                    for path, line, text in comments
-                ]
+                notes = [{"path": path, "line": line, "side": "RIGHT", "body": text} for path, line, text in comments]
                 path = f"/pulls/{number}/reviews"
                 self._rest("POST", path, commit_id=commit, event="COMMENT", body=body, comments=notes)
             case w.Merge(number, commit, method):
@@ -75,9 +70,7 @@ class Writer:
                     raise ValueError("the reply does not say that it merged")
             case w.Enqueue(number, commit):
                 arguments = "pullRequestId: $id, expectedHeadOid: $oid"
-                self._graph.mutate(
-                    _mutation("enqueuePullRequest", arguments, id=self._id(number), oid=commit)
-                )
+                self._graph.mutate(_mutation("enqueuePullRequest", arguments, id=self._id(number), oid=commit))
             case w.Dequeue(number):
                 self._graph.mutate(_mutation("dequeuePullRequest", "id: $id", id=self._id(number)))
             case w.Rerun(run):
@@ -104,15 +97,10 @@ class Writer:
             self._learn_ids(number)
         if ids := [self._items.label_ids[name] for name in sorted(names) if name in self._items.label_ids]:
             arguments = "labelableId: $id, labelIds: $labels"
-            self._graph.mutate(
-                _mutation("removeLabelsFromLabelable", arguments, id=self._id(number), labels=ids)
-            )
+            self._graph.mutate(_mutation("removeLabelsFromLabelable", arguments, id=self._id(number), labels=ids))
 
     def _show(self, show: w.Show) -> int | None:
-        hide = [
-            _mutation("minimizeComment", "subjectId: $id, classifier: OUTDATED", id=node)
-            for node in show.hide
-        ]
+        hide = [_mutation("minimizeComment", "subjectId: $id, classifier: OUTDATED", id=node) for node in show.hide]
         if show.card is None:
             if hide:
                 self._graph.mutate(*hide)
@@ -134,9 +122,7 @@ class Writer:
     def _set_status(self, status: w.Status | None) -> None:
         if status:
             path = f"/statuses/{status.commit}"
-            self._rest(
-                "POST", path, context=STATUS_CONTEXT, state=status.state, description=status.description
-            )
+            self._rest("POST", path, context=STATUS_CONTEXT, state=status.state, description=status.description)
 
 
 def _mutation(name: str, arguments: str, **variables: Json) -> Query:
@@ -145,19 +131,13 @@ def _mutation(name: str, arguments: str, **variables: Json) -> Query:
 
 def _compare(sent: str, stored: str, number: int) -> None:
     if len({re.sub("\r\n?", "\n", text).strip() for text in (sent, stored)}) > 1:
-        raise Outage(
-            f"GitHub stored a different text than was sent to #{number}. Check the last comment there."
-        )
+        raise Outage(f"GitHub stored a different text than was sent to #{number}. Check the last comment there.")
 
 
 def _reply(write: w.Write, send: Callable[[], int | None]) -> w.Reply:
     try:
         with whole_reply():
             return w.Accepted(send())
-    except RateLimited as limit:
-        if not limit.waited:
-            raise
-        return w.Refused(str(limit), lost_race=True)
     except Broken as error:
         return w.Uncertain(error.reason)
     except GraphError as error:

@@ -82,9 +82,7 @@ class Site:
 
     def on_graphql(self, handle):
         """Lets `handle(request, answer)` stand between the client and the simulator's GraphQL."""
-        self.sim.intercept = lambda request, answer: (
-            handle(request, answer) if request.kind == "graphql" else answer()
-        )
+        self.sim.intercept = lambda request, answer: handle(request, answer) if request.kind == "graphql" else answer()
 
     @contextmanager
     def costs(self, requests):

@@ -42,9 +42,7 @@ def life(github, pause=lambda: None):
     assert github.perform(w.CreateBranch(branch, tip)) == w.Accepted()
     assert github.perform(w.CreateBranch(branch, tip)).lost_race
     change = {"message": "Add a line", "branch": branch, "content": "b25lCg=="}
-    head = github.transport.rest("PUT", f"/repos/{github.name}/contents/{number}.txt", change)["commit"][
-        "sha"
-    ]
+    head = github.transport.rest("PUT", f"/repos/{github.name}/contents/{number}.txt", change)["commit"]["sha"]
     pull = github.perform(w.OpenPull(branch, issue.repository.default_branch, ODD, "A fix")).id
     show = w.Show(pull, "Card", None, (issue.timeline[0].node,), w.Status(head, "success", "Approved"))
     assert isinstance(github.perform(show), w.Accepted)
@@ -76,9 +74,7 @@ def _small_response(response):
     text = json.dumps(json.loads(response["body"]["string"], object_hook=kept))
     response["body"]["string"] = re.sub(r"127\.0\.0\.1:\d+", "127.0.0.1", text).encode()
     wanted = ("date", "content-type", "link")
-    response["headers"] = {
-        name: value for name, value in response["headers"].items() if name.lower() in wanted
-    }
+    response["headers"] = {name: value for name, value in response["headers"].items() if name.lower() in wanted}
     return response
 
 
@@ -103,9 +99,7 @@ def record(environ, source, pause=lambda: None):
     CASSETTE.unlink(missing_ok=True)
     with _cassette("all"):
         life(github, pause)
-    CASSETTE.write_text(
-        f"# Recorded from {source} for {github.name}.\n{CASSETTE.read_text('utf-8')}", "utf-8"
-    )
+    CASSETTE.write_text(f"# Recorded from {source} for {github.name}.\n{CASSETTE.read_text('utf-8')}", "utf-8")
 
 
 def test_the_client_sends_exactly_the_recorded_requests():

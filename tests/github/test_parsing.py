@@ -73,10 +73,7 @@ def test_logins_are_spelled_as_rest_spells_them(actor, login):
     ("status", "conclusion", "state"),
     [
         *[("COMPLETED", word, "passed") for word in ("SUCCESS", "NEUTRAL", "SKIPPED")],
-        *[
-            ("COMPLETED", word, "failed")
-            for word in ("FAILURE", "CANCELLED", "TIMED_OUT", "A_NEW_WORD", None)
-        ],
+        *[("COMPLETED", word, "failed") for word in ("FAILURE", "CANCELLED", "TIMED_OUT", "A_NEW_WORD", None)],
         ("COMPLETED", "STALE", "pending"),
         ("COMPLETED", "ACTION_REQUIRED", "held"),
         ("WAITING", None, "held"),

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from pipeline.errors import Outage, Unworkable, UsageError
-from pipeline.github import HttpError, connect, transport
+from pipeline.github import HttpError, RateLimited, connect, transport
 from pipeline.protocol import questions as q
 from pipeline.protocol import writes as w
 from tests.github.stub import EPOCH, HANG_UP, SILENCE, Canned, Stub
@@ -146,8 +146,9 @@ def test_short_rate_limits_do_not_hold_a_read_for_ever(stub):
 
 
 def test_a_write_held_back_by_a_rate_limit_waits_and_then_asks_for_a_fresh_read(stub):
-    reply = stub.client(Canned(403, {}, {"Retry-After": 20})).perform(w.Merge(1, "a" * 40, "squash"))
-    assert reply.lost_race
+    with pytest.raises(RateLimited) as raised:
+        stub.client(Canned(403, {}, {"Retry-After": 20})).perform(w.Merge(1, "a" * 40, "squash"))
+    assert raised.value.waited
     assert (len(stub.seen), stub.slept) == (1, [20])
 
 

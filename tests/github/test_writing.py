@@ -42,9 +42,7 @@ def test_the_card_and_hiding_share_a_request_and_the_status_takes_one(site):
         ("Bookkeeping", True),
         (ODD, False),
     ]
-    assert [(c.name, c.state, c.summary) for c in snapshot.pull.checks] == [
-        ("pipeline", "pending", "In review")
-    ]
+    assert [(c.name, c.state, c.summary) for c in snapshot.pull.checks] == [("pipeline", "pending", "In review")]
 
 
 def test_a_locked_thread_refuses_comments_but_gets_its_status(site):
