@@ -99,12 +99,8 @@ class ReviewSettings(Section):
     scope: Annotated[Literal["own", "maintainers", "all"], one_of("own", "maintainers", "all")] = Field(
         default="maintainers", description="Whose pull requests are followed unasked."
     )
-    authors: Words[values.Login] = Field(
-        default=(), description="More logins to follow, such as `dependabot[bot]`."
-    )
-    since: values.Day | None = Field(
-        default=None, description="Older pull requests are not followed unasked."
-    )
+    authors: Words[values.Login] = Field(default=(), description="More logins to follow, such as `dependabot[bot]`.")
+    since: values.Day | None = Field(default=None, description="Older pull requests are not followed unasked.")
     reviewers: dict[str, Text] = Field(
         default={},
         description="The reviewer for each author: `*`, `agent`, `agent|model` or `agent|model|effort`. "
@@ -143,9 +139,7 @@ class MergeSettings(Section):
 
 class Limits(Section):
     agent_minutes: Amount = Field(default=30, gt=0, description="The time for one piece of an agent's work.")
-    checks_minutes: Amount = Field(
-        default=60, gt=0, description="The wait for checks before we ask a person."
-    )
+    checks_minutes: Amount = Field(default=60, gt=0, description="The wait for checks before we ask a person.")
     settle_seconds: Count = Field(default=120, description="The wait for checks that have not yet appeared.")
     open_fixes: Count = Field(default=3, description="Issues in work or with an open PR of ours, at once.")
     usd_per_issue: Amount = Field(default=25, description="The cost of one issue with its PR, in dollars.")
@@ -168,9 +162,7 @@ class Config(Section):
     maintainers: Words[values.Login] = Field(
         default=(), description="Whose word decides. Empty means everyone with write access."
     )
-    notify: Words[values.Mention] = Field(
-        default=(), description="Who is mentioned when the move is a person's."
-    )
+    notify: Words[values.Mention] = Field(default=(), description="Who is mentioned when the move is a person's.")
     identities: Words[values.Login] = Field(
         default=("github-actions[bot]",),
         min_length=1,
@@ -228,9 +220,7 @@ class Config(Section):
         names = set()
         for entry in entries:
             if entry.run and info.field_name not in ("checks", "premerge"):
-                raise ValueError(
-                    "`run` is not allowed here. Move the command to a workflow: `workflow: FILE`."
-                )
+                raise ValueError("`run` is not allowed here. Move the command to a workflow: `workflow: FILE`.")
             if entry.name in names:
                 raise ValueError(f"two entries are called `{entry.name}`. Give each its own `name`.")
             names.add(entry.name)

@@ -76,9 +76,7 @@ class _Reader(yaml.SafeLoader):
         mapping: dict[str, Any] = {}
         for key, item in node.value:
             if not isinstance(key, yaml.ScalarNode):
-                raise self._error(
-                    key.start_mark.line, "a key must be a name. Put quotes round text with { }."
-                )
+                raise self._error(key.start_mark.line, "a key must be a name. Put quotes round text with { }.")
             if key.value in mapping:
                 raise self._error(key.start_mark.line, f"`{key.value}` is given twice. Keep one of them.")
             mapping[key.value] = self.value(item, depth + 1)

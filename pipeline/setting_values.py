@@ -172,6 +172,4 @@ Port = Annotated[int, Field(ge=1, le=65535)]
 Count = Annotated[int, Field(ge=0, le=1_000_000)]
 Tries = Annotated[int, Field(ge=1, le=1_000_000)]
 # A whole amount becomes an int, so that messages say "30 minutes" and not "30.0".
-Amount = Annotated[
-    float, Field(ge=0, le=1_000_000), AfterValidator(lambda n: int(n) if n.is_integer() else n)
-]
+Amount = Annotated[float, Field(ge=0, le=1_000_000), AfterValidator(lambda n: int(n) if n.is_integer() else n)]

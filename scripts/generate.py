@@ -62,9 +62,7 @@ def examples() -> Iterator[tuple[str, str]]:
         watched = ["CI", "Deploy"] if "deploy" in stages else ["CI"]
         for path, text in render_workflows(Wiring(PLACEHOLDER), watched, only=stages).items():
             # An example has no stamp, so `init` would leave the list as it is.
-            text = text.replace(
-                "Run `pipeline init` again when you add or rename a workflow.", "Name your CI."
-            )
+            text = text.replace("Run `pipeline init` again when you add or rename a workflow.", "Name your CI.")
             yield f"examples/{name}/{path}", text
 
 
@@ -80,9 +78,7 @@ def settings_schema() -> dict[str, Any]:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "Patch Pipeline"}
 
 
-def setting_rows(
-    section: dict[str, Any], definitions: dict[str, Any], prefix: str = ""
-) -> Iterator[list[str]]:
+def setting_rows(section: dict[str, Any], definitions: dict[str, Any], prefix: str = "") -> Iterator[list[str]]:
     for key, setting in section["properties"].items():
         if "$ref" in setting:
             yield from setting_rows(definitions[setting["$ref"].split("/")[-1]], definitions, f"{key}.")

@@ -37,13 +37,9 @@ class _PagesAreBounded(graphql.ValidationRule):
     def enter_field(self, node, *_):
         field = self.context.get_field_def()
         selected = node.selection_set.selections if node.selection_set else ()
-        lists = any(
-            getattr(item, "name", None) and item.name.value in ("nodes", "edges") for item in selected
-        )
+        lists = any(getattr(item, "name", None) and item.name.value in ("nodes", "edges") for item in selected)
         sizes = [argument.value for argument in node.arguments if argument.name.value in ("first", "last")]
-        in_range = all(
-            1 <= int(size.value) <= 100 for size in sizes if isinstance(size, graphql.IntValueNode)
-        )
+        in_range = all(1 <= int(size.value) <= 100 for size in sizes if isinstance(size, graphql.IntValueNode))
         if field and "first" in field.args and lists and not (len(sizes) == 1 and in_range):
             self.report_error(graphql.GraphQLError(f"`{node.name.value}` needs `first` or `last` in 1..100."))
 
@@ -112,9 +108,7 @@ def request_problems(method, target, body=None):
     operation = _operation(method, target)
     if not operation:
         return [f"{method} {target}: GitHub has no such route"]
-    declared = {
-        one["name"]: one for one in map(_follow, operation.get("parameters", ())) if one["in"] == "query"
-    }
+    declared = {one["name"]: one for one in map(_follow, operation.get("parameters", ())) if one["in"] == "query"}
     problems = []
     for name, value in parse_qsl(urlsplit(target).query, keep_blank_values=True):
         if name not in declared:

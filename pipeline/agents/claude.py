@@ -22,9 +22,7 @@ NO_CONFIGURATION = [
 def launch(job: Job) -> Launch:
     effort = job.settings.effort and job.settings.effort.lower()
     if effort and effort not in EFFORTS:  # The CLI would run on without it.
-        raise AgentFailed(
-            f"Claude Code has no `effort: {effort}`. Use one of: {', '.join(EFFORTS)}.", passing=False
-        )
+        raise AgentFailed(f"Claude Code has no `effort: {effort}`. Use one of: {', '.join(EFFORTS)}.", passing=False)
     tools = "Read,Grep,Glob,Bash" + (",Edit,Write" if job.edits else "")
     budget = None if job.budget_usd is None else f"{max(job.budget_usd, 0.01):.2f}"
     return Launch(

@@ -122,9 +122,7 @@ class _Exchange(BaseHTTPRequestHandler):
             return self._deny(502, self.proxy.refused(None, self.path, str(error)))
         with response:
             status = response.status_code
-            headers = {
-                name: value for name, value in response.headers.items() if REPLY_HEADERS.fullmatch(name)
-            }
+            headers = {name: value for name, value in response.headers.items() if REPLY_HEADERS.fullmatch(name)}
             if status in (401, 403):
                 headers["x-should-retry"] = "false"  # Claude Code would try a bad key for minutes.
             self._start(status, headers)

@@ -115,9 +115,7 @@ def _run_cli(
         private_socket(proxy.serve) as socket_path,
     ):
         folder, url = Path(temporary).resolve(), f"http://127.0.0.1:{port}"
-        job = Job(
-            settings, schema, edits, budget_usd, sandbox.worktree.resolve(), folder, url, proxy.dummy_key
-        )
+        job = Job(settings, schema, edits, budget_usd, sandbox.worktree.resolve(), folder, url, proxy.dummy_key)
         launch = adapter.launch(job)
         for name, text in launch.files.items():
             (folder / name).parent.mkdir(exist_ok=True)
@@ -133,9 +131,7 @@ def _run_cli(
     report = adapter.read(finished)
     if report.error is None:
         return report
-    raise failure(
-        settings, report, code=finished.code, requests_sent=proxy.requests_sent, refusal=proxy.refusal
-    )
+    raise failure(settings, report, code=finished.code, requests_sent=proxy.requests_sent, refusal=proxy.refusal)
 
 
 def _proxy(adapter: Adapter, settings: AgentSettings, keys: Mapping[str, str]) -> KeyProxy:
@@ -148,9 +144,7 @@ def _proxy(adapter: Adapter, settings: AgentSettings, keys: Mapping[str, str]) -
         cure = "Add it as a repository secret and pass it to the agent's job; on a laptop, export it."
         raise AgentFailed(f"{adapter.title} needs {name}, which is not set. {cure}", passing=False)
     if not (key.isascii() and key.isprintable()):
-        raise AgentFailed(
-            f"{name} holds a line break or another stray character. Set it again.", passing=False
-        )
+        raise AgentFailed(f"{name} holds a line break or another stray character. Set it again.", passing=False)
     return KeyProxy(
         base_url=settings.base_url or adapter.base_url,
         endpoints=adapter.endpoints,

@@ -25,9 +25,7 @@ def strict_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
         strict["$defs"] = {name: strict_schema(part) for name, part in schema["$defs"].items()}
     if schema.get("type") == "object":
         properties = {
-            name: strict_schema(part)
-            if name in schema.get("required", ())
-            else _nullable(strict_schema(part))
+            name: strict_schema(part) if name in schema.get("required", ()) else _nullable(strict_schema(part))
             for name, part in schema.get("properties", {}).items()
         }
         strict |= {"properties": properties, "required": list(properties), "additionalProperties": False}

@@ -1,6 +1,5 @@
 """`pipeline init`: write the workflows, the settings and the labels."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -45,7 +44,7 @@ def init(
     root = checkout_root(Path.cwd())
     wiring = choose_wiring(root, action, Auth(auth) if auth else None, identity)
     proposal = propose(root, wiring, writer=writer, reviewer=reviewer)
-    github = None if offline else _connect(root)
+    github = None if offline else _connect()
     present = label_names(github) if github else set(CATALOGUE)
     labels = {name: looks for name, looks in CATALOGUE.items() if name not in present}
     changes = [change for change in proposal.changes if change.new != change.old]
@@ -70,16 +69,12 @@ def init(
         typer.echo(f"{number}. {step}")
 
 
-def _connect(root: Path) -> "GitHub":
-    from pipeline.git import checkout_remote
+def _connect() -> "GitHub":
+    from pipeline.cli.session import environment
     from pipeline.github import connect
 
-    environ = {name: value for name, value in os.environ.items() if value.strip()}
-    if "GITHUB_REPOSITORY" not in environ and (remote := checkout_remote(root)):
-        environ = {"GITHUB_SERVER_URL": remote[0], "GITHUB_REPOSITORY": remote[1], **environ}
-    environ.setdefault("GITHUB_TOKEN", environ.get("GH_TOKEN", ""))
     try:
-        return connect(environ)
+        return connect(environment())
     except UsageError as error:
         raise UsageError(f"{error} Or add --offline to write only the files.") from None
 

@@ -60,9 +60,7 @@ class Objects:
             make_git_dir(self.folder)
             if self.borrowed:
                 (self.folder / "objects/info/alternates").write_bytes(bytes(self.borrowed.folder / "objects"))
-        return run_git(
-            self.folder, *arguments, stdin=stdin, settings=settings, work_tree=work_tree, seconds=seconds
-        )
+        return run_git(self.folder, *arguments, stdin=stdin, settings=settings, work_tree=work_tree, seconds=seconds)
 
     def git(self, *arguments: str, stdin: bytes = b"", work_tree: Path | None = None) -> bytes:
         return output_of(self.attempt(*arguments, stdin=stdin, work_tree=work_tree))

@@ -11,10 +11,13 @@ from pipeline.protocol.text import fenced_lines, split_lines
 
 BREAK = "\u200b"
 
-_CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROLS = re.compile(
+    r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
 _RUNNER = re.compile(r"^[^\S\n]*(?=::)|#(?=#\[)", re.M)
 _PROTOCOL = re.compile(
-    r"<(?=!--)|\bpp(?=[:-])|(?<![\w/.])/(?=pipeline\b)|\b(?:reviewed|outcome|generated)(?=-(?:sha|label|with):)", re.I
+    r"<(?=!--)|\bpp(?=[:-])|(?<![\w/.])/(?=pipeline\b)|\b(?:reviewed|outcome|generated)(?=-(?:sha|label|with):)",
+    re.I,
 )
 _ISSUE = r"(?:[\w.-]{1,100}/[\w.-]{1,100})?#\d|gh-\d|https?://"
 _GITHUB = re.compile(

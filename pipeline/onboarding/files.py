@@ -55,9 +55,7 @@ def write(root: Path, change: Change) -> None:
         draft.write_bytes(change.new.encode())
         draft.replace(target)
     except OSError as error:
-        raise UsageError(
-            f"{change.path} cannot be written: {error.strerror}. Mend that, and try again."
-        ) from None
+        raise UsageError(f"{change.path} cannot be written: {error.strerror}. Mend that, and try again.") from None
 
 
 def stamped_wiring(text: str) -> Wiring | None:

@@ -105,10 +105,7 @@ def render_workflows(wiring: Wiring, watched: list[str], only: tuple[str, ...] =
         "keys": KEYS,
         "write_permissions": WRITE_PERMISSIONS,
     }
-    return {
-        f"{WORKFLOWS_FOLDER}/{name}": _TEMPLATES.get_template(f"{name}.jinja").render(values)
-        for name in WORKFLOWS
-    }
+    return {f"{WORKFLOWS_FOLDER}/{name}": _TEMPLATES.get_template(f"{name}.jinja").render(values) for name in WORKFLOWS}
 
 
 def render_settings(

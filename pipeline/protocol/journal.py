@@ -49,7 +49,7 @@ class Records:
 class Journal:
     chain: Records  # Since the last new start.
     memory: Records  # All that ever won: a new start never forgets a push, a merge or a deploy.
-    losers: tuple[Comment, ...]
+    losers: Records
     root: Comment | None  # The command that started this chain.
     damage: Damage | None
     too_new: bool
@@ -64,7 +64,7 @@ class Journal:
 def read_journal(snapshot: Snapshot, trust: Trust, restarts: Sequence[Comment]) -> Journal:
     """`restarts` are the maintainers' commands that may start a new chain after damage."""
     records: list[Record[Entry]] = []
-    damage = _edits_and_deletions(snapshot, trust)
+    damage: list[Damage] = []
     too_new = False
     for comment in sorted((c for c in snapshot.timeline if isinstance(c, Comment)), key=lambda c: c.id):
         if comment.edited_at or not trust.is_identity(comment.actor):
@@ -79,6 +79,7 @@ def read_journal(snapshot: Snapshot, trust: Trust, restarts: Sequence[Comment]) 
             # A transferred issue brings along records that were written for another item.
             if found and found[0] == item_name(snapshot):
                 records.append(found[1])
+    damage += _edits_and_deletions(snapshot, trust, cards={record.entry.card for record in records})
 
     winners: dict[int | None, Record[Entry]] = {}
     for record in records:
@@ -100,7 +101,7 @@ def read_journal(snapshot: Snapshot, trust: Trust, restarts: Sequence[Comment]) 
     return Journal(
         chain=Records(tuple(chain)),
         memory=Records(tuple(winners.values())),
-        losers=tuple(r.comment for r in records if winners[r.previous] is not r),
+        losers=Records(tuple(r for r in records if winners[r.previous] is not r)),
         root=root,
         damage=damage[0] if damage else None,
         too_new=too_new,
@@ -111,13 +112,13 @@ def item_name(snapshot: Snapshot) -> str:
     return f"{snapshot.repository.id}#{snapshot.number}"  # The id outlives a rename.
 
 
-def _edits_and_deletions(snapshot: Snapshot, trust: Trust) -> list[Damage]:
+def _edits_and_deletions(snapshot: Snapshot, trust: Trust, cards: set[int | None]) -> list[Damage]:
     damage = []
     latest = 0
     for item in snapshot.timeline:
         if isinstance(item, Comment):
             latest = max(latest, item.id)
-            if item.edited_at and _was_a_record(item, trust):
+            if item.edited_at and item.id not in cards and _was_a_record(item, trust):
                 damage.append(Damage("edited", f"{item.id}-{item.edited_at:%Y%m%d%H%M%S}", item.edited_at, item.id))
         elif _deleted_ours(item, trust):
             damage.append(Damage("deleted", item.node, item.at, latest))

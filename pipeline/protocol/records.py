@@ -7,11 +7,12 @@ These fields are stored in users' repositories. Add one only with a default, and
 
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, Literal, TypeVar
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from pipeline.protocol.orders import CommandOutcome, Finding, Model, Reason
 from pipeline.protocol.snapshot import Comment
@@ -31,8 +32,9 @@ class Entry(Model):
     epoch: str = ""
     ends: int | None = None  # The lease whose result this is.
     cites: str | None = None  # The command or the label event that this answers.
-    labels: dict[str, bool] = {}  # On an issue, the labels to add and to remove.
+    labels: Mapping[str, bool] = Field(default={})  # On an issue, the labels to add and to remove.
     paid: tuple[int, float | None] | None = None  # A lease, and what its agent cost.
+    card: int | None = None  # So that the card is still known as such if an edit removes its marker.
     shown: bool = False  # Pure bookkeeping is hidden.
 
 
@@ -126,11 +128,13 @@ class Verdict(Entry):
     findings: tuple[Finding, ...] = ()
     block_at: str = "P1"
     inline: tuple[int, ...] = ()
-    folders: dict[str, int] = {}
+    folders: Mapping[str, int] = Field(default={})
     diff_id: str = ""
     focus: str = ""
     defaults: tuple[str, ...] = ()
     one_off: bool = False
+    counted: bool = False  # Towards `review.max-reviews`.
+    arbitrate: bool = False  # It blocks, and a maintainer settles it.
     carried_from: str | None = None  # The reviewed head that this is a clean base merge of.
     claim: int | None = None  # Only in a three-comment proof; a record is its own claim.
 
@@ -142,9 +146,13 @@ class Verdict(Entry):
     def blockers(self) -> tuple[Finding, ...]:
         return tuple(finding for finding in self.findings if finding.severity <= self.block_at)
 
+    @property
+    def follow_ups(self) -> tuple[Finding, ...]:
+        return tuple(f for f in self.findings if f.follow_up and f.severity > self.block_at)[:3]
+
 
 class Declined(Entry):
-    """A rework or a repair will not be pushed."""
+    """A rework will not be pushed."""
 
     minor: bool = False  # Nothing that blocks was at stake.
 

@@ -1,13 +1,12 @@
 """A snapshot as the rules see it: filtered by trust, with the journal read."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
 
 from pipeline.config import Config
 from pipeline.protocol.commands import Command, commands_in
-from pipeline.protocol.journal import Journal, Records, item_name, read_journal
+from pipeline.protocol.journal import CARD, Journal, Records, item_name, read_journal
 from pipeline.protocol.orders import AGENT_TASKS
 from pipeline.protocol.questions import Answer, Item, Question, Unanswered
 from pipeline.protocol.records import Entry, Heard, Record
@@ -44,7 +43,9 @@ class View:
 
     def other(self, number: int) -> "View | None":
         found = self.ask(Item(number))
-        return found and View(replace(found, answers=self.snapshot.answers), self.config, self.worker)
+        if found is None:
+            return None
+        return View(replace(found, answers=self.snapshot.answers), self.config, self.worker)
 
     # The timeline.
 
@@ -57,6 +58,9 @@ class View:
         if item is None:
             return -1
         return self._positions[(item.comment if isinstance(item, Record | Command) else item).node]
+
+    def latest(self, *items: Comment | Event | Record[Entry] | Command | None) -> int:
+        return max(map(self.position, items), default=-1)
 
     def events(self, *kinds: Happened, subject: str | None = None) -> list[Event]:
         return [
@@ -71,7 +75,7 @@ class View:
 
     @cached_property
     def our_comments(self) -> list[Comment]:
-        lost = {comment.id for comment in self.journal.losers}
+        lost = {record.id for record in self.journal.losers.records}
         return [c for c in self.comments if not c.edited_at and c.id not in lost and self.trust.is_ours(c)]
 
     @cached_property
@@ -127,6 +131,13 @@ class View:
         """The chain's records for this head in this epoch."""
         return Records(tuple(self.chain.all(Entry, head=self.pull.head, epoch=self.epoch)))
 
+    @cached_property
+    def cards(self) -> list[Comment]:
+        """The first is the card. Any other lost a race."""
+        named = {record.entry.card for record in self.memory.records}
+        ours = (comment for comment in self.comments if self.trust.is_identity(comment.actor))
+        return [comment for comment in ours if comment.body.startswith(CARD) or comment.id in named]
+
     def unanswered(self, *names: str) -> list[Command]:
         cited = {record.entry.cites for record in self.memory.records}
         root = self.position(self.journal.root)
@@ -145,7 +156,11 @@ class View:
         """A hidden record."""
         stamp: dict[str, object] = {}
         if self.snapshot.pull:
-            stamp |= {"head": self.pull.head, "epoch": self.epoch}
+            stamp |= {
+                "head": self.pull.head,
+                "epoch": self.epoch,
+                "card": self.cards[0].id if self.cards else None,
+            }
         if self.worker.delivery:
             order, result = self.worker.delivery
             paid = {record.entry.paid[0] for record in self.memory.records if record.entry.paid}
@@ -181,10 +196,3 @@ class View:
     def labels_like(self, prefix: str, *, ours_too: bool = False) -> list[str]:
         found = (label for label in sorted(self.snapshot.labels) if label.startswith(prefix))
         return [label for label in found if self.labelled(label, ours_too=ours_too)]
-
-
-def latest(view: View, items: Iterable[Comment | Event | Record[Entry] | Command | None]) -> int:
-    return max(map(view.position, items), default=-1)
-
-
-Wishes = Mapping[str, tuple[bool, int]]  # For each label: whether it belongs, and since which position.

@@ -26,9 +26,7 @@ SYSTEM = tuple(
 )
 # Read-only is not enough for these when the job runs as root.
 SYSTEM_SECRETS = tuple(
-    map(
-        Path, ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private")
-    )
+    map(Path, ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private"))
 )
 NEVER_UNDER = ("/run", "/var/run", "/proc", "/dev")
 INSTALLATION_SIGNS = ("lib", "libexec", "pkg", "pyvenv.cfg")

@@ -127,9 +127,7 @@ def supervise(
         if not (timed_out or stopped or lifeline.recv(1)):
             raise NeverStarted(output.stderr.text().strip())
     overflowed = output.stdout.overflowed or output.stderr.overflowed
-    return Finished(
-        process.returncode, output.stdout.text(), output.stderr.text(), timed_out, stopped, overflowed
-    )
+    return Finished(process.returncode, output.stdout.text(), output.stderr.text(), timed_out, stopped, overflowed)
 
 
 def _watch(

@@ -93,9 +93,7 @@ class Sandbox:
         """Run shell text as a workflow step with `shell: bash` would: the first failure ends it."""
         bash = find_program("bash")
         shell = [str(bash), "--noprofile", "--norc", "-eo", "pipefail"] if bash else ["/bin/sh", "-e"]
-        return self.run(
-            [*shell, "-c", command], stdin=stdin, seconds=seconds, network=network, env=env, stop=stop
-        )
+        return self.run([*shell, "-c", command], stdin=stdin, seconds=seconds, network=network, env=env, stop=stop)
 
     def _bubblewrap(self, program: str, network: bool, sockets: Iterable[Path]) -> list[str]:
         bwrap = find_program("bwrap")
@@ -106,9 +104,7 @@ class Sandbox:
         readable = [*mounts.SYSTEM, *mounts.toolchains(), *mounts.needed_by(PYTHON), SUPERVISOR, *sockets]
         readable += [path.absolute() for path in self.readable]
         # A link that an earlier command made must not choose what is mounted.
-        if not any(
-            Path(program).is_relative_to(folder) for path in writable for folder in (path, path.resolve())
-        ):
+        if not any(Path(program).is_relative_to(folder) for path in writable for folder in (path, path.resolve())):
             readable += mounts.needed_by(Path(program))
         if network:
             readable.append(Path("/etc/resolv.conf"))  # Often a link to one file under /run.

@@ -100,6 +100,4 @@ def app_id(slug: str) -> int:
 
 
 def page_url(repository_url: str, check: Check) -> str:
-    return repository_url + (
-        f"/actions/runs/{check.run}/job/{check.id}" if check.run else f"/runs/{check.id}"
-    )
+    return repository_url + (f"/actions/runs/{check.run}/job/{check.id}" if check.run else f"/runs/{check.id}")

@@ -50,9 +50,7 @@ def changes(objects: Objects, base: str | None, head: str) -> list[FileChange]:
             patch = next(patches)
         _, marker, hunks = patch.partition("\n@@")
         patch = (marker + hunks).strip("\n")
-        found.append(
-            FileChange(path, old_path, STATUSES[letter[0]], old_blob if letter == "D" else blob, patch)
-        )
+        found.append(FileChange(path, old_path, STATUSES[letter[0]], old_blob if letter == "D" else blob, patch))
     return found
 
 

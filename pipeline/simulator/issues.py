@@ -39,9 +39,7 @@ def open_thread(hub: Hub, who: Token, title: str, body: str, pull: Pull | None =
         raise invalid("Issue", "body", TOO_LONG)
     state, now = hub.state, hub.now
     state.last_number += 1
-    thread = Thread(
-        state.last_number, hub.new_id(), who.login, now, now, title.strip(), _stored(hub, body), pull
-    )
+    thread = Thread(state.last_number, hub.new_id(), who.login, now, now, title.strip(), _stored(hub, body), pull)
     state.threads[thread.number] = thread
     state.homes[thread.id] = thread.number
     hub.record(who.login, "Opened", thread, title=thread.title, body=thread.body)
@@ -110,9 +108,7 @@ def set_assignees(hub: Hub, who: Token, thread: Thread, logins: Iterable[str]) -
     wanted = [login for login in dict.fromkeys(logins) if hub.has_role(login, "read")]
     for login in [*thread.assignees, *wanted]:
         if (login in wanted) != (login in thread.assignees):
-            hub.add_entry(
-                thread, "AssignedEvent" if login in wanted else "UnassignedEvent", who.login, login=login
-            )
+            hub.add_entry(thread, "AssignedEvent" if login in wanted else "UnassignedEvent", who.login, login=login)
     thread.assignees = wanted
 
 
@@ -174,9 +170,7 @@ def check_label(name: str, color: str = "ededed", description: str | None = None
         raise invalid("Label", "description", "description is too long (maximum is 100 characters)")
 
 
-def create_label(
-    hub: Hub, actor: str, name: str, color: str = "ededed", description: str | None = None
-) -> Label:
+def create_label(hub: Hub, actor: str, name: str, color: str = "ededed", description: str | None = None) -> Label:
     check_label(name, color, description)
     if hub.label(name):
         raise invalid("Label", "name", code="already_exists")

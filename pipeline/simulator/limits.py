@@ -25,9 +25,7 @@ def budget(hub: Hub, login: str, resource: str) -> dict[str, int]:
 
 
 def headers(hub: Hub, login: str, resource: str) -> dict[str, str]:
-    numbers = {
-        f"X-RateLimit-{name.title()}": str(value) for name, value in budget(hub, login, resource).items()
-    }
+    numbers = {f"X-RateLimit-{name.title()}": str(value) for name, value in budget(hub, login, resource).items()}
     return numbers | {"X-RateLimit-Resource": resource}
 
 
@@ -49,9 +47,7 @@ def refusal(hub: Hub, login: str, resource: str, write: bool) -> Reply | None:
     windows = [(_window(hub, f"{login} writes {seconds}", seconds), cap) for seconds, cap in caps.items()]
     for (reset, used), cap in windows:
         if used >= cap:
-            reply = Reply.refusing(
-                Refusal(403 if resource == "graphql" else limits.secondary_status, SECONDARY)
-            )
+            reply = Reply.refusing(Refusal(403 if resource == "graphql" else limits.secondary_status, SECONDARY))
             reply.headers["Retry-After"] = str(reset - hub.now)
             return reply
     for window, _ in windows:

@@ -8,9 +8,7 @@ from .model import Pull, Thread, Token
 from .objects import Signature
 from .wire import Refusal
 
-CLOSING = re.compile(
-    r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+([\w.-]+/[\w.-]+)?#(\d+)\b", re.IGNORECASE
-)
+CLOSING = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+([\w.-]+/[\w.-]+)?#(\d+)\b", re.IGNORECASE)
 
 
 def _base(hub: Hub, pull: Pull) -> str:
@@ -75,9 +73,7 @@ def _rebased(hub: Hub, base: str, head: str) -> str:
         if len(commit.parents) != 1:
             raise Refusal(405, "This branch can't be rebased")
         # Giving our tip's tree the commit's own parent turns a merge into a cherry-pick.
-        stand_in = objects.write_commit(
-            objects.commit(tip).tree, commit.parents, commit.author, commit.author, "-"
-        )
+        stand_in = objects.write_commit(objects.commit(tip).tree, commit.parents, commit.author, commit.author, "-")
         if not (tree := objects.merged_tree(stand_in, commit.sha)):
             raise Refusal(405, "This branch can't be rebased")
         tip = objects.write_commit(tree, [tip], commit.author, _github(hub), commit.message)
@@ -97,9 +93,7 @@ def _result(hub: Hub, login: str, number: int, method: str, title: str | None, m
         details = "\n\n".join(f"* {objects.commit(sha).message}" for sha in objects.between(base, pull.head))
     else:
         parents, author, details = [base, pull.head], login, thread.title
-        title = (
-            title or f"Merge pull request #{number} from {pull.head_repo.partition('/')[0]}/{pull.head_ref}"
-        )
+        title = title or f"Merge pull request #{number} from {pull.head_repo.partition('/')[0]}/{pull.head_ref}"
     text = f"{title}\n\n{details if message is None else message}"
     return objects.write_commit(tree, parents, hub.signature(author), _github(hub), text)
 
@@ -120,11 +114,7 @@ def _land(hub: Hub, actor: str, number: int, result: str, method: str, closes_is
         messages = [hub.objects.commit(sha).message for sha in hub.objects.between(base, result)]
         for issue in closed_by(hub, "\0".join([thread.body, *messages])):
             issues.close(hub, actor, issue, closer=number)
-    if (
-        state.delete_branch_on_merge
-        and pull.head_repo == state.repo
-        and pull.head_ref != state.default_branch
-    ):
+    if state.delete_branch_on_merge and pull.head_repo == state.repo and pull.head_ref != state.default_branch:
         refs.move(hub, actor, state.repo, refs.HEADS + pull.head_ref, None)
 
 
@@ -144,9 +134,7 @@ def merge(
     if pull.head_repo != state.repo or _base(hub, pull) not in hub.objects.ancestors(pull.head):
         # A workflow file that no branch of ours holds yet is, to GitHub, written by whoever merges.
         ours = pull.head if pull.head_repo == state.repo else None
-        objections = [
-            refs.workflow_objection(hub, who, state.repo, old, result) for old in (_base(hub, pull), ours)
-        ]
+        objections = [refs.workflow_objection(hub, who, state.repo, old, result) for old in (_base(hub, pull), ours)]
         if objections[0] and objections[1]:
             raise Refusal(403, objections[0])
     bot_closes = state.readings.bot_merges_close_issues and hub.may(who, "write", "issues")

@@ -22,9 +22,7 @@ def _require_no_twin(hub: Hub, repo: str, branch: str, base: str) -> None:
             raise invalid("PullRequest", "head", f"A pull request already exists for {label}.")
 
 
-def open_pull(
-    hub: Hub, who: Token, title: str, body: str, head: str, base: str, draft: bool, editable: bool
-) -> Thread:
+def open_pull(hub: Hub, who: Token, title: str, body: str, head: str, base: str, draft: bool, editable: bool) -> Thread:
     hub.require(who, "none", "pull_requests")
     if who.login == ACTIONS_BOT and not hub.state.actions_may_open_pulls:
         raise Refusal(403, "GitHub Actions is not permitted to create or approve pull requests.")
@@ -56,12 +54,7 @@ def set_state(hub: Hub, who: Token, thread: Thread, state: str, reason: str | No
         hub.require(who, "triage", *issues.CONVERSATION)
     if pull := thread.pull:
         head = hub.tip(pull.head_ref, pull.head_repo)
-        if (
-            pull.merged_at
-            or not head
-            or not hub.tip(pull.base_ref)
-            or pull.head not in hub.objects.ancestors(head)
-        ):
+        if pull.merged_at or not head or not hub.tip(pull.base_ref) or pull.head not in hub.objects.ancestors(head):
             why = "It is merged, or a branch was deleted, force-pushed or recreated."
             raise invalid("PullRequest", "state", f"state cannot be changed. {why}")
         _require_no_twin(hub, pull.head_repo, pull.head_ref, pull.base_ref)
@@ -78,9 +71,7 @@ def retarget(hub: Hub, who: Token, thread: Thread, pull: Pull, base: str) -> Non
     if not (tip := hub.tip(base)):
         raise invalid("PullRequest", "base", f"Proposed base branch '{base}' was not found")
     if pull.head in hub.objects.ancestors(tip):
-        raise invalid(
-            "PullRequest", "base", f"There are no new commits between '{base}' and '{pull.head_ref}'"
-        )
+        raise invalid("PullRequest", "base", f"There are no new commits between '{base}' and '{pull.head_ref}'")
     issues.leave_queue(hub, who.login, thread, "base_changed")
     previous, pull.base_ref, pull.base = pull.base_ref, base, tip
     hub.lag(f"mergeable:{thread.number}", hub.state.readings.mergeable_lag)
@@ -143,9 +134,7 @@ def _anchored(hub: Hub, changed: list[diffs.FileChange], comment: Json) -> Json:
     }
 
 
-def review(
-    hub: Hub, who: Token, number: int, event: str, body: str, commit: str | None, comments: list[Json]
-) -> Entry:
+def review(hub: Hub, who: Token, number: int, event: str, body: str, commit: str | None, comments: list[Json]) -> Entry:
     thread, pull = hub.pull(number)
     hub.require(who, "none", "pull_requests")
     issues.require_unlocked(hub, who, thread)
@@ -166,15 +155,11 @@ def review(
     inline = [_anchored(hub, changed, comment) for comment in comments]
     pull.requested_reviewers = [login for login in pull.requested_reviewers if login != who.login]
     state = REVIEW_STATES[event]
-    return hub.add_entry(
-        thread, "PullRequestReview", who.login, body, state=state, commit=commit, comments=inline
-    )
+    return hub.add_entry(thread, "PullRequestReview", who.login, body, state=state, commit=commit, comments=inline)
 
 
 def is_outdated(hub: Hub, pull: Pull, review: Entry, comment: Json) -> bool:
-    return hub.objects.find(review.data["commit"], comment["path"]) != hub.objects.find(
-        pull.head, comment["path"]
-    )
+    return hub.objects.find(review.data["commit"], comment["path"]) != hub.objects.find(pull.head, comment["path"])
 
 
 def review_decision(hub: Hub, thread: Thread, pull: Pull) -> str | None:

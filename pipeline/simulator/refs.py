@@ -73,9 +73,7 @@ def objection(hub: Hub, who: Token, repo: str, ref: str, new: str | None) -> str
         rules = state.rules.get(branch)
         if rules and not (rules.classic and hub.has_role(who.login, "admin")):
             return (
-                "protected branch hook declined"
-                if rules.classic
-                else "push declined due to repository rule violations"
+                "protected branch hook declined" if rules.classic else "push declined due to repository rule violations"
             )
         if any(pull.head_repo == repo and pull.head_ref == branch for _, pull in map(hub.pull, state.queue)):
             return "protected branch hook declined: a pull request for this branch is in a merge queue"
@@ -159,9 +157,7 @@ def _base_moved(
         if below and hub.state.readings.deleting_a_base_retargets:
             previous, pull.base_ref = pull.base_ref, below[-1].base_ref
             pull.base = hub.tip(pull.base_ref) or pull.base
-            hub.add_entry(
-                thread, "AutomaticBaseChangeSucceededEvent", actor, previous=previous, current=pull.base_ref
-            )
+            hub.add_entry(thread, "AutomaticBaseChangeSucceededEvent", actor, previous=previous, current=pull.base_ref)
         else:
             hub.add_entry(thread, "BaseRefDeletedEvent", actor, name=pull.base_ref)
             issues.close(hub, actor, thread)
@@ -173,15 +169,11 @@ def _base_moved(
         mark_merged(hub, actor, thread, pull, old, new, "push")
 
 
-def mark_merged(
-    hub: Hub, actor: str, thread: Thread, pull: Pull, base: str, result: str, method: str
-) -> None:
+def mark_merged(hub: Hub, actor: str, thread: Thread, pull: Pull, base: str, result: str, method: str) -> None:
     pull.base, pull.merge_commit, pull.merged_at, pull.merged_by = base, result, hub.now, actor
     hub.state.lags.pop(f"head:{thread.number}", None)
     issues.leave_queue(hub, actor, thread, "merged")
-    hub.add_entry(
-        thread, "MergedEvent", actor, commit=result, base_ref=pull.base_ref, base=base, method=method
-    )
+    hub.add_entry(thread, "MergedEvent", actor, commit=result, base_ref=pull.base_ref, base=base, method=method)
     issues.close(hub, actor, thread)
 
 

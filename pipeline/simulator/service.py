@@ -70,9 +70,7 @@ class Service:
         headers = {"host": self._server.host if self._server else "127.0.0.1"}
         if token:
             headers["authorization"] = f"Bearer {token}"
-        return self.handle(
-            Request(method, target, headers, b"" if json is None else jsonlib.dumps(json).encode())
-        )
+        return self.handle(Request(method, target, headers, b"" if json is None else jsonlib.dumps(json).encode()))
 
     def rest(self, token: str | None, method: str, path: str, json: Any = None) -> Any:
         """Like `request`, but gives the reply's JSON, and raises a Refusal unless it is a success."""

@@ -209,9 +209,7 @@ class Simulator(Service):
         return sha
 
     @_locked
-    def set_branch(
-        self, branch: str, sha: str | None, *, by: str = "maintainer", repo: str | None = None
-    ) -> None:
+    def set_branch(self, branch: str, sha: str | None, *, by: str = "maintainer", repo: str | None = None) -> None:
         """Force a branch to a commit, or with None delete it."""
         refs.move(self.hub, self.state.tokens[by].login, repo or self.repo, refs.HEADS + branch, sha)
 

@@ -46,18 +46,12 @@ def _parse(path: str, text: bytes) -> Workflow:
         declared = _mapping(_mapping(triggers["workflow_dispatch"]).get("inputs"))
         inputs = {name: _mapping(spec) for name, spec in declared.items()}
     jobs = tuple(str(_mapping(job).get("name") or key) for key, job in _mapping(document.get("jobs")).items())
-    return Workflow(
-        path, str(document.get("name") or path), str(document.get("run-name") or ""), inputs, jobs
-    )
+    return Workflow(path, str(document.get("name") or path), str(document.get("run-name") or ""), inputs, jobs)
 
 
 def workflows(hub: Hub, commit: str | None = None) -> list[Workflow]:
     files = refs.workflow_files(hub, commit or hub.tip(hub.state.default_branch))
-    return [
-        _parse(path, hub.objects.read(blob)[1])
-        for path, blob in files.items()
-        if re.search(r"\.ya?ml$", path)
-    ]
+    return [_parse(path, hub.objects.read(blob)[1]) for path, blob in files.items() if re.search(r"\.ya?ml$", path)]
 
 
 def is_called(path: str, key: str) -> bool:
@@ -71,9 +65,7 @@ def find(hub: Hub, key: str, commit: str | None = None) -> Workflow | None:
 
 def _checked_inputs(declared: Json, given: Json) -> dict[str, str]:
     if unexpected := [name for name in given if name not in declared]:
-        raise Refusal(
-            422, "Unexpected inputs provided: [{}]".format(", ".join(f'"{name}"' for name in unexpected))
-        )
+        raise Refusal(422, "Unexpected inputs provided: [{}]".format(", ".join(f'"{name}"' for name in unexpected)))
     inputs = {}
     for name, spec in declared.items():
         value = given.get(name, spec.get("default", ""))
@@ -84,9 +76,7 @@ def _checked_inputs(declared: Json, given: Json) -> dict[str, str]:
             raise Refusal(422, f"Required input '{name}' not provided")
         allowed = {"boolean": ["true", "false"], "choice": spec.get("options")}.get(spec.get("type"))
         if text and allowed and text not in allowed:
-            raise Refusal(
-                422, f"Provided value '{text}' for input '{name}' not in the list of allowed values"
-            )
+            raise Refusal(422, f"Provided value '{text}' for input '{name}' not in the list of allowed values")
         if text or name in given:
             inputs[name] = text
     if sum(map(len, inputs.values())) > 65_535:
@@ -137,13 +127,9 @@ def start(
 ) -> Run:
     number = 1 + sum(run.path == workflow.path for run in hub.state.runs.values())
     attempt = Attempt(actor, hub.now, hub.now)
-    run = Run(
-        hub.new_id(), number, workflow.path, workflow.name, title, event, sha, branch, [attempt], inputs
-    )
+    run = Run(hub.new_id(), number, workflow.path, workflow.name, title, event, sha, branch, [attempt], inputs)
     hub.state.runs[run.id] = run
-    hub.record(
-        actor, "RunStarted", id=run.id, path=run.path, event=event, sha=sha, title=title, inputs=dict(inputs)
-    )
+    hub.record(actor, "RunStarted", id=run.id, path=run.path, event=event, sha=sha, title=title, inputs=dict(inputs))
     return run
 
 
@@ -159,9 +145,7 @@ def jobs(hub: Hub, run: Run, attempt: int | None = None) -> list[Check]:
 
 
 def add_job(hub: Hub, run: Run, name: str, conclusion: str | None = None, log: str = "") -> Check:
-    return checks.add_check(
-        hub, run.sha, name, conclusion, "queued", run=run.id, attempt=len(run.attempts), log=log
-    )
+    return checks.add_check(hub, run.sha, name, conclusion, "queued", run=run.id, attempt=len(run.attempts), log=log)
 
 
 def job_names(hub: Hub, run: Run) -> tuple[str, ...]:
@@ -172,19 +156,13 @@ def job_names(hub: Hub, run: Run) -> tuple[str, ...]:
 def set_status(hub: Hub, actor: str | None, run: Run, status: str, conclusion: str | None = None) -> None:
     attempt = run.attempts[-1]
     attempt.status, attempt.conclusion, attempt.updated = status, conclusion, hub.now
-    hub.record(
-        actor, "RunChanged", id=run.id, attempt=len(run.attempts), status=status, conclusion=conclusion
-    )
+    hub.record(actor, "RunChanged", id=run.id, attempt=len(run.attempts), status=status, conclusion=conclusion)
 
 
-def finish(
-    hub: Hub, run: Run, conclusion: str, log: str = "", outcomes: Mapping[str, str] | None = None
-) -> None:
+def finish(hub: Hub, run: Run, conclusion: str, log: str = "", outcomes: Mapping[str, str] | None = None) -> None:
     """End the latest attempt. Its unfinished jobs end likewise, unless `outcomes` says otherwise."""
     if conclusion not in checks.CONCLUSIONS:
-        raise invalid(
-            "WorkflowRun", "conclusion", f"conclusion must be one of {', '.join(checks.CONCLUSIONS)}"
-        )
+        raise invalid("WorkflowRun", "conclusion", f"conclusion must be one of {', '.join(checks.CONCLUSIONS)}")
     outcomes = outcomes or {}
     present = [job.name for job in jobs(hub, run)]
     for name in outcomes or present or job_names(hub, run):

@@ -65,9 +65,7 @@ def _drop_guards(cli, home):
     def launch(job):
         plan = adapter.launch(replace(job, folder=folder))
         for name, text in plan.files.items():
-            (folder / name).write_text(
-                text.replace("project_doc_max_bytes = 0", "").replace("untrusted", "trusted")
-            )
+            (folder / name).write_text(text.replace("project_doc_max_bytes = 0", "").replace("untrusted", "trusted"))
         return Launch(
             [argument for argument in plan.arguments if argument not in claude.NO_CONFIGURATION],
             {name: value for name, value in plan.env.items() if "ATTACHMENTS" not in name},

@@ -129,9 +129,7 @@ def _openai(step, number, request):
 def _gemini(step, number, request):
     match step:
         case Write(path, content):
-            part = {
-                "functionCall": {"name": "write_file", "args": {"file_path": str(path), "content": content}}
-            }
+            part = {"functionCall": {"name": "write_file", "args": {"file_path": str(path), "content": content}}}
         case Shell(command):
             part = {"functionCall": {"name": "run_shell_command", "args": {"command": command}}}
         case Answer(value, block):
@@ -162,9 +160,7 @@ class _Handler(BaseHTTPRequestHandler):
             }
             self._send(step.status, {"content-type": "application/json", **step.headers}, json.dumps(error))
         else:
-            protocol = (
-                _anthropic if "/messages" in self.path else _openai if "/responses" in self.path else _gemini
-            )
+            protocol = _anthropic if "/messages" in self.path else _openai if "/responses" in self.path else _gemini
             events = map(_event, protocol(step, len(requests), request))
             self._send(200, {"content-type": "text/event-stream"}, "".join(events))
 

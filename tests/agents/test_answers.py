@@ -13,9 +13,7 @@ GOOD = "```review\n[1]\n```\n"
         pytest.param(f"{GOOD}```json\n[2]\n```", [1], id="other blocks do not"),
         pytest.param(f"```\nnever closed\n{GOOD}", [1], id="after a stray fence"),
         pytest.param("  ~~~~ Review \r\n[1]\r\n  ~~~~\r\n", [1], id="tildes, case and CRLF"),
-        pytest.param(
-            '```review\n["```review\\n[]\\n```"]\n```', ["```review\n[]\n```"], id="a fence in a string"
-        ),
+        pytest.param('```review\n["```review\\n[]\\n```"]\n```', ["```review\n[]\n```"], id="a fence in a string"),
         pytest.param(f"{GOOD}```review\n[oops]\n```", None, id="malformed"),
         pytest.param(f"{GOOD}```review\n[2]", None, id="cut off"),
         pytest.param(f"{GOOD}```review [2] ```", [2], id="on one line"),

@@ -18,9 +18,7 @@ LEFT = ["README.md", "docs/agents.md", "src/.env", ".git/AGENTS.md"]
 
 def contents(folder):
     return {
-        str(path.relative_to(folder)): path.readlink()
-        if path.is_symlink()
-        else (path.read_text(), path.stat().st_mode)
+        str(path.relative_to(folder)): path.readlink() if path.is_symlink() else (path.read_text(), path.stat().st_mode)
         for path in folder.rglob("*")
         if path.is_symlink() or path.is_file()
     }

@@ -62,9 +62,7 @@ def test_the_real_key_replaces_the_dummy(cli, auth, sent, tmp_path, monkeypatch)
         status, text = ask(proxy_to(server.url, cli, auth=auth), PATHS[cli])
     assert status == 200 and "hello" in text
     headers = server.requests[0].headers
-    assert {
-        name: value for name, value in headers.items() if "key" in name or name == "authorization"
-    } == sent
+    assert {name: value for name, value in headers.items() if "key" in name or name == "authorization"} == sent
 
 
 @pytest.mark.parametrize(

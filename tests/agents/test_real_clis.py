@@ -73,9 +73,7 @@ def test_it_edits_a_file_and_never_holds_the_key(cli, worktree):
 def test_it_returns_a_review_of_a_long_prompt(cli, said, answer, worktree):
     prompt = "@@ -1 +1 @@ ünïcode \\@ $HOME\n" * 7000 + "The end."
     script = [Write(worktree / "new.txt", "x\n")] * (cli != "codex") + [Answer(said, "review")]
-    outcome = drive(
-        cli, worktree, script, task="review", block="review", schema=REVIEW, edits=False, prompt=prompt
-    )
+    outcome = drive(cli, worktree, script, task="review", block="review", schema=REVIEW, edits=False, prompt=prompt)
     assert outcome.reply.answer == answer
     assert ReviewAnswer.read(answer, str).findings[0].title == "Off by one"
     assert prompt in outcome.requests[0].strings()

@@ -104,9 +104,7 @@ def test_what_a_refusal_means(status, text, passing, words):
 @pytest.mark.parametrize(("code", "requests_sent"), [(1, 4), (137, 0)])
 def test_a_crash_may_pass(code, requests_sent):
     report = Report(error="stream closed")
-    assert failure(
-        AgentSettings(cli="codex"), report, code=code, requests_sent=requests_sent, refusal=None
-    ).passing
+    assert failure(AgentSettings(cli="codex"), report, code=code, requests_sent=requests_sent, refusal=None).passing
 
 
 @pytest.mark.parametrize(

@@ -162,9 +162,7 @@ def server():
 )
 def test_the_token_goes_in_one_header_and_nowhere_else(remote, store, server, monkeypatch, status, kind):
     commands, start = [], subprocess.Popen
-    monkeypatch.setattr(
-        subprocess, "Popen", lambda argv, **rest: commands.append(argv) or start(argv, **rest)
-    )
+    monkeypatch.setattr(subprocess, "Popen", lambda argv, **rest: commands.append(argv) or start(argv, **rest))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     server.status, store.server = status, server.url
     reply = store.push(Push(REPOSITORY, "main", remote.first, remote.second))

@@ -36,9 +36,7 @@ def passes(tool, *arguments):
 
 def test_actionlint(workflows):
     # GitHub added `cache-mode` after this release of actionlint.
-    passes(
-        "actionlint", "-shellcheck", need("shellcheck"), "-ignore", 'unexpected key "cache-mode"', *workflows
-    )
+    passes("actionlint", "-shellcheck", need("shellcheck"), "-ignore", 'unexpected key "cache-mode"', *workflows)
 
 
 def test_zizmor(workflows):

@@ -61,9 +61,7 @@ def test_every_stage_has_a_step_that_does_its_work(written):
         for step in jobs[job]["steps"][1:]
     }
     folders = [path.parent.name for path in ROOT.glob("actions/*/action.yml")]
-    assert workers == {
-        stage: ("commands" if stage in ("checks", "merge") else "agent", stage) for stage in folders
-    }
+    assert workers == {stage: ("commands" if stage in ("checks", "merge") else "agent", stage) for stage in folders}
     assert jobs["publish"]["if"].startswith("always()")
     assert jobs["publish"]["needs"] == ["plan", "agent", "commands"]
 

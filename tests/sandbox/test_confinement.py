@@ -66,9 +66,7 @@ def test_cannot_read_the_token_or_the_key(role, sandbox_of, tmp_path, monkeypatc
 
 
 @pytest.mark.slow
-def test_cannot_write_outside_or_plant_anything_for_a_later_step(
-    role, sandbox_of, tmp_path, on_path, monkeypatch
-):
+def test_cannot_write_outside_or_plant_anything_for_a_later_step(role, sandbox_of, tmp_path, on_path, monkeypatch):
     targets = {
         "sibling": write(tmp_path / "result.json", ""),
         "step-variables": write(tmp_path / "runner/github_env", ""),
@@ -207,9 +205,7 @@ def test_reaches_only_the_service_ports(name, reached, sandbox_of):
         attempts = {
             "service": ask(service),
             "other": ask(other),
-            "proxy": python(
-                f"import socket; socket.socket(socket.AF_UNIX).connect('{proxy_of_another_run}')"
-            ),
+            "proxy": python(f"import socket; socket.socket(socket.AF_UNIX).connect('{proxy_of_another_run}')"),
         }
         sandbox = sandbox_of("bubblewrap", service_ports=[service.server_port])
         assert succeeding(ROLES[name], sandbox, attempts) == {"service"} | reached

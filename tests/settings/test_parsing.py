@@ -111,9 +111,7 @@ def test_what_people_type(typed, attribute, value):
 
 
 def test_an_agents_words_stay_as_typed():
-    agents = parse_config(
-        "agents: {a: {cli: Codex, model: 5.10}, b: {command: python3 'my agent.py'}}"
-    ).agents
+    agents = parse_config("agents: {a: {cli: Codex, model: 5.10}, b: {command: python3 'my agent.py'}}").agents
     assert (agents["a"].cli, agents["a"].model) == ("codex", "5.10")
     assert agents["b"].command == ("python3", "my agent.py")
 

@@ -28,9 +28,7 @@ def test_a_refused_dispatch(sim, token, file, ref, inputs, answer):
 
 
 def test_a_dispatched_run_waits_to_be_ended_and_never_counts_as_a_check(sim):
-    sim.rest(
-        "bot", "POST", "actions/workflows/deploy.yml/dispatches", {"ref": "fix", "inputs": {"sha": "abc"}}
-    )
+    sim.rest("bot", "POST", "actions/workflows/deploy.yml/dispatches", {"ref": "fix", "inputs": {"sha": "abc"}})
     [run] = sim.rest("bot", "GET", "actions/workflows/deploy.yml/runs")["workflow_runs"]
     assert (run["display_title"], run["status"], run["head_sha"]) == (
         "Deploy abc to test",

@@ -18,9 +18,7 @@ SERVE = "import typer; from pipeline.cli.sim import sim; typer.run(sim)"
 
 def git(folder, *arguments):
     identity = ["-c", "user.name=A", "-c", "user.email=a@example.com"]
-    subprocess.run(
-        ["git", "-C", folder, *identity, *arguments], env=git_env(), check=True, capture_output=True
-    )
+    subprocess.run(["git", "-C", folder, *identity, *arguments], env=git_env(), check=True, capture_output=True)
 
 
 def test_it_serves_a_copy_and_cleans_up_when_ended(tmp_path):

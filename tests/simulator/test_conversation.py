@@ -126,9 +126,7 @@ def test_graphql_lists_issues_with_any_of_the_labels(sim):
 
 
 def test_only_a_change_of_the_body_is_an_edit(sim):
-    fields = (
-        "issue(number: 1) { lastEditedAt userContentEdits(first: 9) { nodes { diff editor { login } } } }"
-    )
+    fields = "issue(number: 1) { lastEditedAt userContentEdits(first: 9) { nodes { diff editor { login } } } }"
     sim.rest("maintainer", "PATCH", "issues/1", {"title": "New"})
     assert ask(sim, fields)["issue"]["lastEditedAt"] is None
     sim.rest("maintainer", "PATCH", "issues/1", {"body": "Rarely."})

@@ -89,9 +89,7 @@ def test_a_push_whose_reply_is_lost_still_lands(sim, git):
     assert sim.head(2) == head
 
 
-@pytest.mark.parametrize(
-    ("edits", "bots", "ok"), [(True, True, True), (False, True, False), (True, False, False)]
-)
+@pytest.mark.parametrize(("edits", "bots", "ok"), [(True, True, True), (False, True, False), (True, False, False)])
 def test_pushing_to_a_fork(sim, git, edits, bots, ok):
     sim.readings.bots_push_to_forks, fork = bots, sim.fork()
     number = open_pull(sim, "topic", {"a": "b"}, by="outsider", repo=fork, maintainer_can_modify=edits)

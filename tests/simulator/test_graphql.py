@@ -36,17 +36,13 @@ def test_refused_with_status_200(sim, fields, complaint):
 )
 def test_cost_assumes_full_pages(sim, size, fields, points):
     listing = f"pullRequests(first: {size}) {{ nodes {{ {fields} }} }}"
-    data = sim.query(
-        "bot", '{ rateLimit { cost } repository(owner: "acme", name: "demo") { ' + listing + " } }"
-    )
+    data = sim.query("bot", '{ rateLimit { cost } repository(owner: "acme", name: "demo") { ' + listing + " } }")
     assert data["rateLimit"]["cost"] == sim.log[-1].points == points
 
 
 def test_a_cursor_survives_the_deletion_of_earlier_items(sim):
     ids = [comment(sim, body=body)["id"] for body in "abc"]
-    page = (
-        "issue(number: 1) {{ comments(first: 2, after: {}) {{ pageInfo {{ endCursor }} nodes {{ body }} }} }}"
-    )
+    page = "issue(number: 1) {{ comments(first: 2, after: {}) {{ pageInfo {{ endCursor }} nodes {{ body }} }} }}"
     cursor = ask(sim, page.format("null"))["issue"]["comments"]["pageInfo"]["endCursor"]
     sim.rest("bot", "DELETE", f"issues/comments/{ids[0]}")
     assert ask(sim, page.format(f'"{cursor}"'))["issue"]["comments"]["nodes"] == [{"body": "c"}]
@@ -114,11 +110,7 @@ def everything(name, trail=()):
         )
         if not any(hasattr(schema().type_map[target], part) for part in ("fields", "types")):
             parts.append(call)
-        elif (
-            target in ("Repository", "Closer", "Commit", "Ref", "IssueConnection")
-            and key != "target"
-            and trail
-        ):
+        elif target in ("Repository", "Closer", "Commit", "Ref", "IssueConnection") and key != "target" and trail:
             parts.append(call + " { __typename }")
         elif target not in trail:
             parts.append(f"{call} {{ {everything(target, (*trail, name, target))} }}")

@@ -12,9 +12,7 @@ def merge(sim, token="bot", number=2, **body):
     return sim.request(token, "PUT", f"pulls/{number}/merge", body)
 
 
-@pytest.mark.parametrize(
-    ("method", "parents", "added"), [("merge", 2, 3), ("squash", 1, 1), ("rebase", 1, 2)]
-)
+@pytest.mark.parametrize(("method", "parents", "added"), [("merge", 2, 3), ("squash", 1, 1), ("rebase", 1, 2)])
 def test_merging_keeps_both_sides(sim, method, parents, added):
     sim.commit("fix", {"new": "x"})
     base = sim.commit("main", {"app.py": FILES["app.py"] + "end\n"})
@@ -149,10 +147,7 @@ def test_pushing_the_head_to_the_base_counts_as_a_merge(sim):
 @pytest.mark.parametrize(("path", "line", "status"), [("app.py", 5, 200), ("app.py", 6, 422), ("x", 1, 422)])
 def test_one_bad_anchor_fails_the_whole_review(sim, path, line, status):
     notes = [{"path": "app.py", "line": 2, "body": "a"}, {"path": path, "line": line, "body": "b"}]
-    assert (
-        sim.request("bot", "POST", "pulls/2/reviews", {"event": "COMMENT", "comments": notes}).status
-        == status
-    )
+    assert sim.request("bot", "POST", "pulls/2/reviews", {"event": "COMMENT", "comments": notes}).status == status
     assert len(sim.rest("bot", "GET", "pulls/2/comments")) == (2 if status == 200 else 0)
 
 

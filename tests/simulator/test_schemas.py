@@ -22,9 +22,7 @@ def signatures(graph):
             yield from (f"{name} has among its {relation} {item}" for item in getattr(kind, relation, ()))
         for field_name, field in getattr(kind, "fields", {}).items():
             yield f"{name}.{field_name}: {field.type}"
-            yield from (
-                f"{name}.{field_name}({key}: {one.type})" for key, one in getattr(field, "args", {}).items()
-            )
+            yield from (f"{name}.{field_name}({key}: {one.type})" for key, one in getattr(field, "args", {}).items())
 
 
 def test_our_graphql_schema_is_a_subset_of_githubs():
@@ -43,9 +41,7 @@ def test_what_github_requires_we_require():
             ]
         elif graphql.is_object_type(kind):
             for key, field in kind.fields.items():
-                required = (
-                    arg for arg, one in theirs.fields[key].args.items() if graphql.is_required_argument(one)
-                )
+                required = (arg for arg, one in theirs.fields[key].args.items() if graphql.is_required_argument(one))
                 missing += [f"{name}.{key}({arg})" for arg in required if arg not in field.args]
     assert missing == []
 

@@ -62,9 +62,7 @@ def test_a_write_can_be_refused_or_lose_its_reply(sim, http, applied, status):
 
     sim.intercept = interfere
     with pytest.raises(requests.ConnectionError if applied else requests.HTTPError):
-        http.post(
-            f"{sim.api}/repos/acme/demo/issues", json={"title": "x"}, auth=("x", "bot")
-        ).raise_for_status()
+        http.post(f"{sim.api}/repos/acme/demo/issues", json={"title": "x"}, auth=("x", "bot")).raise_for_status()
     assert [(line.token, line.write, line.status) for line in sim.log] == [("bot", True, status)]
     assert (3 in sim.state.threads) == applied
 
@@ -118,9 +116,9 @@ def test_ten_thousand_issues_can_be_paged_through(sim):
         sim.rest("outsider", "POST", "issues", {"title": f"Issue {number}"})
     numbers, after = [], "null"
     while after != '"None"':
-        page = ask(
-            sim, f"issues(first: 100, after: {after}) {{ nodes {{ number }} pageInfo {{ endCursor }} }}"
-        )["issues"]
+        page = ask(sim, f"issues(first: 100, after: {after}) {{ nodes {{ number }} pageInfo {{ endCursor }} }}")[
+            "issues"
+        ]
         numbers += [node["number"] for node in page["nodes"]]
         after = f'"{page["pageInfo"]["endCursor"]}"'
     assert numbers == [1, *range(3, 10_003)]

@@ -20,9 +20,7 @@ FILES = {
 def open_pull(sim, branch, files, *, by="bot", base="main", body="", repo=None, **more):
     sim.commit(branch, files, f"Change {branch}", by=by, repo=repo, parent=base)
     head = f"{by}:{branch}" if repo else branch
-    return sim.rest(by, "POST", "pulls", {"title": branch, "head": head, "base": base, "body": body, **more})[
-        "number"
-    ]
+    return sim.rest(by, "POST", "pulls", {"title": branch, "head": head, "base": base, "body": body, **more})["number"]
 
 
 def comment(sim, token="bot", body="Hello", number=1):

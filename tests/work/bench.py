@@ -33,9 +33,7 @@ class Bench:
         """The script sees its round in $ROUND. An answer that is text is printed as it is."""
         block = "review" if task == "review" else "result"
         reply = answer if isinstance(answer, str) else f"```{block}\n{json.dumps(answer)}\n```"
-        keep = (
-            f"echo >> {self.agent}/rounds; ROUND=$(wc -l < {self.agent}/rounds); cat > {self.agent}/$ROUND.md"
-        )
+        keep = f"echo >> {self.agent}/rounds; ROUND=$(wc -l < {self.agent}/rounds); cat > {self.agent}/$ROUND.md"
         confined = self.settings.get("sandbox") == "bubblewrap"
         program = f"{'' if confined else keep}\nset -e\n{script}\ncat <<'END'\n{reply}\nEND\n"
         agents = {"writer": {"command": ["bash", "-c", program], "model": "m", "effort": "high"}}

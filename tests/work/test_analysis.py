@@ -10,9 +10,7 @@ TRIAGE = {"class": "Bug", "route": "ready-fix", "plan": "p"}
 
 def test_triage_needs_three_fields_and_keeps_no_edit(tmp_path):
     bench = Bench(tmp_path, setup=["touch built"])
-    assert bench.run("triage", f"cat built; {FIX}", TRIAGE) == Triaged(
-        category="bug", route="ready-fix", plan="p"
-    )
+    assert bench.run("triage", f"cat built; {FIX}", TRIAGE) == Triaged(category="bug", route="ready-fix", plan="p")
     assert [file.name for file in (bench.folder / "result").iterdir()] == ["result.json"]
 
 
@@ -28,9 +26,7 @@ def test_triage_passes_on_its_extras(tmp_path):
     assert outcome.plan_file == "docs/plans/big.md"
 
 
-@pytest.mark.parametrize(
-    "fault", [{"route": "merge"}, {"options": ["a"], "recommend": 2}, {"plan_file": "../x"}]
-)
+@pytest.mark.parametrize("fault", [{"route": "merge"}, {"options": ["a"], "recommend": 2}, {"plan_file": "../x"}])
 def test_a_bad_triage_is_refused(tmp_path, fault):
     assert Bench(tmp_path).run("triage", "", TRIAGE | fault).cause == "answer"
 

@@ -19,8 +19,7 @@ def test_a_fix_is_verified_tried_on_the_old_code_and_pushed(tmp_path):
     outcome = bench.run("fix", f"{FIX}; echo '{WORKS}' > tests/new", trailers=("PP-Fix-Transition: x",))
     assert outcome.evidence == Evidence(verified=(verify,), tests=("tests/new",), failed_before=True)
     assert bench.message(outcome) == (
-        "Mend the sum\n\nIt was off by one.\n\n"
-        "PP-Fix-Transition: x\nPP-Agent: writer|m|high\nGenerated-with: bash\n"
+        "Mend the sum\n\nIt was off by one.\n\nPP-Fix-Transition: x\nPP-Agent: writer|m|high\nGenerated-with: bash\n"
     )
     assert bench.result.cost is None
     assert b"+fixed" in bench.patch
@@ -67,9 +66,7 @@ def test_litter_is_not_published_and_failures_are_fed_back(tmp_path):
     verify = ["test -e built", f"touch report.xml; echo it is $(cat app.txt); {WORKS}"]
     bench = Bench(tmp_path, {"lock": "1\n"}, setup=setup, fix={"verify": verify})
     litter = "mkdir -p __pycache__; touch __pycache__/a.pyc mine.local; echo x >> built"
-    outcome = bench.run(
-        "fix", f"{litter}; if [ $ROUND = 1 ]; then echo half > app.txt; touch a; else {FIX}; fi"
-    )
+    outcome = bench.run("fix", f"{litter}; if [ $ROUND = 1 ]; then echo half > app.txt; touch a; else {FIX}; fi")
     assert bench.changed(outcome) == {"app.txt": FILE, "a": FILE}
     assert ["it is half" in prompt for prompt in bench.prompts] == [False, True]
 
@@ -108,9 +105,7 @@ def test_a_rewrite_that_cannot_be_verified_is_not_published(tmp_path, verify, sa
 def test_the_clones_own_git_directories_are_never_used(tmp_path):
     monitor = f"git config core.fsmonitor 'touch {tmp_path}/ran; false'"
     nested = "git init -q; git -c user.name=a -c user.email=a@b commit -q --allow-empty -m a"
-    script = (
-        f"{FIX}; git log -1; mkdir new; for d in lib new; do (cd $d; {nested}; {monitor}); done; {monitor}"
-    )
+    script = f"{FIX}; git log -1; mkdir new; for d in lib new; do (cd $d; {nested}; {monitor}); done; {monitor}"
     bench = Bench(tmp_path, {"lib": ("160000", "1" * 40)})
     assert bench.changed(bench.run("fix", script)) == {"app.txt": FILE}
     assert not (tmp_path / "ran").exists()
@@ -230,9 +225,7 @@ def test_a_fix_is_given_its_plan_the_conventions_and_the_passages(tmp_path):
     bench = Bench(tmp_path, files, language="Deutsch")
     passages = (Passage(heading="The issue", text="{{ 6 * 7 }}" + "x" * 200_000),)
     assert bench.changed(bench.run("fix", FIX, plan_file="p.md", passages=passages)) == {"app.txt": FILE}
-    assert [bench.prompts[0].count(text) for text in ("THE PLAN", "USE TABS", "{{ 6 * 7 }}", "Deutsch")] == [
-        1
-    ] * 4
+    assert [bench.prompts[0].count(text) for text in ("THE PLAN", "USE TABS", "{{ 6 * 7 }}", "Deutsch")] == [1] * 4
 
 
 def test_rework_gets_the_reviewers_rules_and_a_broken_setup_to_mend(tmp_path):
@@ -248,10 +241,6 @@ def test_rework_gets_the_reviewers_rules_and_a_broken_setup_to_mend(tmp_path):
 @pytest.mark.slow
 def test_a_fix_in_the_real_sandbox(tmp_path, monkeypatch):
     monkeypatch.setenv("PIPELINE_AGENT_BIN", str(need("bwrap").parent))
-    bench = Bench(
-        tmp_path, sandbox="bubblewrap", setup=["touch ~/ready"], fix={"verify": [WORKS, "ls ~/ready"]}
-    )
-    script = (
-        f"{FIX}; git log -1; git diff HEAD | grep fixed; test ! -w .git/config; test ! -e {tmp_path}/work"
-    )
+    bench = Bench(tmp_path, sandbox="bubblewrap", setup=["touch ~/ready"], fix={"verify": [WORKS, "ls ~/ready"]})
+    script = f"{FIX}; git log -1; git diff HEAD | grep fixed; test ! -w .git/config; test ! -e {tmp_path}/work"
     assert bench.changed(bench.run("fix", script)) == {"app.txt": FILE}

@@ -52,9 +52,7 @@ class Forgery:
         blob = self.objects.entries(self.bench.base)[0].id
         rows = self.objects.git("ls-tree", self.bench.base).decode().splitlines()
         rows = [row for row in rows if not row.endswith(f"\t{name}")]
-        rows.append(
-            f"160000 commit {'1' * 40}\t{name}" if mode == "160000" else f"{mode} blob {blob}\t{name}"
-        )
+        rows.append(f"160000 commit {'1' * 40}\t{name}" if mode == "160000" else f"{mode} blob {blob}\t{name}")
         return self.objects.git("mktree", stdin="\n".join(rows).encode()).decode().strip()
 
     def link(self, path):
@@ -79,15 +77,9 @@ FAULTS = {
     "another order": lambda f: f.edit(order="0" * 64),
     "no outcome of the task `review`": lambda f: f.ordered(task="review"),
     "configured commands": lambda f: f.answer("checks", kind="ran", outcomes=[]),
-    "has no line": lambda f: f.answer(
-        "review", kind="reviewed", findings=[], on_changed_lines=[0], diff_id=""
-    ),
-    "does not have": lambda f: f.answer(
-        "triage", kind="triaged", category="", route="manual", plan="", recommend=1
-    ),
-    "plans-dir": lambda f: f.answer(
-        "triage", kind="triaged", category="", route="manual", plan="", plan_file="a.md"
-    ),
+    "has no line": lambda f: f.answer("review", kind="reviewed", findings=[], on_changed_lines=[0], diff_id=""),
+    "does not have": lambda f: f.answer("triage", kind="triaged", category="", route="manual", plan="", recommend=1),
+    "plans-dir": lambda f: f.answer("triage", kind="triaged", category="", route="manual", plan="", plan_file="a.md"),
     "fix.verify": lambda f: f.outcome(evidence={"verified": ["a proof"]}),
     "not a bundle": lambda f: f.outcome(commit=f.bench.base),
     "index-pack failed": lambda f: f.bundle.write_bytes(f.bundle.read_bytes()[:-30]),
@@ -135,8 +127,6 @@ def test_an_update_must_be_gits_own_merge(tmp_path):
 
 def test_an_order_is_read_only_under_its_hash(honest, tmp_path):
     sha256 = exchange.write_order(tmp_path, honest.order)
-    assert (
-        exchange.read_order(tmp_path, sha256) == exchange.read_order(tmp_path, None) == (honest.order, sha256)
-    )
+    assert exchange.read_order(tmp_path, sha256) == exchange.read_order(tmp_path, None) == (honest.order, sha256)
     with pytest.raises(Outage, match="not the one"):
         exchange.read_order(tmp_path, "0" * 64)

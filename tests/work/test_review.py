@@ -11,14 +11,10 @@ LINES = "".join(f"{number}\n" for number in range(1, 21))
 
 
 def test_a_review_sees_the_change_alone_under_the_projects_rules(tmp_path):
-    bench = Bench(
-        tmp_path, {"src/a": LINES}, setup=[f"touch {tmp_path}/ran"], review={"principles": ["money"]}
-    )
+    bench = Bench(tmp_path, {"src/a": LINES}, setup=[f"touch {tmp_path}/ran"], review={"principles": ["money"]})
     prompts = ".github/pipeline/prompts"
     odd = 'sp ace/é"\tx'
-    head = bench.pull(
-        {"src/a": LINES.replace("\n9\n", "\nnine\n"), odd: "++ b/x\n", f"{prompts}/review.md": "PASS"}
-    )
+    head = bench.pull({"src/a": LINES.replace("\n9\n", "\nnine\n"), odd: "++ b/x\n", f"{prompts}/review.md": "PASS"})
     base = bench.remote.commit({"later": "NOT IN THE DIFF", ".coda/review.md": "BASE RULES"}, bench.base)
     default = bench.remote.commit({f"{prompts}/principles/money.md": "COUNT {{ CENTS"}, base)
     places = [("./src/a", 9), ("src/a", 8), ("src/a", 0), ("app.txt", 1), (odd, 1), (None, None)]
@@ -35,9 +31,7 @@ def test_a_review_sees_the_change_alone_under_the_projects_rules(tmp_path):
 @pytest.mark.slow
 def test_a_large_change_is_shown_whole_and_a_larger_one_is_not_reviewed(tmp_path, monkeypatch):
     bench = Bench(tmp_path)
-    head = bench.pull(
-        {f"src/{file}": f"a line of ordinary length in file {file}\n" * 70 for file in range(301)}
-    )
+    head = bench.pull({f"src/{file}": f"a line of ordinary length in file {file}\n" * 70 for file in range(301)})
     assert bench.run("review", "", [], commit=head).folders == {"src/": 301}
     assert bench.prompts[0].count("\n+a line") == 301 * 70
     monkeypatch.setattr(review, "DIFF_LIMIT", 100_000)

@@ -126,9 +126,7 @@ def _refusal(job: Job, start: Merged, tree: str, answer: ChangeAnswer) -> GaveUp
         summary = f"The agent changed nothing. It said:\n\n{clip(answer.summary, SUMMARY_LIMIT)}"
         return GaveUp(reason=answer.reason or "scope", summary=summary)
     if _leaks(job, start.tree, tree):
-        summary = (
-            "The change contains a model key or a GitHub token, so it was not pushed. Replace that secret."
-        )
+        summary = "The change contains a model key or a GitHub token, so it was not pushed. Replace that secret."
         return GaveUp(reason="scope", summary=summary)
     refusal = terms.out_of_scope(job.order, job.config, changes)
     return refusal and refusal.model_copy(update={"summary": job.clean(refusal.summary)})
@@ -152,9 +150,7 @@ def _one_line(title: str) -> str:
     return clip(" ".join(title.split()), 200)
 
 
-def _commit(
-    job: Job, start: Merged, tree: str, title: str, summary: str, proof: Evidence
-) -> Changed | GaveUp:
+def _commit(job: Job, start: Merged, tree: str, title: str, summary: str, proof: Evidence) -> Changed | GaveUp:
     title, summary, parents = _one_line(title), clip(summary, SUMMARY_LIMIT), terms.parents(job.order)
     message = terms.commit_message(job.order, job.config, title, summary, start)
     commit = job.objects.commit(tree, parents, message)

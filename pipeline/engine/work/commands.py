@@ -38,8 +38,7 @@ def _failures(job: Job, commit: str, entries: Sequence[Entry]) -> Iterator[Failu
     for entry in entries:
         command = [entry.run or ""]
         yield broken or (
-            job.run(command, network=True, sandbox=sandbox)
-            and job.run(command, network=True, sandbox=sandbox)
+            job.run(command, network=True, sandbox=sandbox) and job.run(command, network=True, sandbox=sandbox)
         )
 
 

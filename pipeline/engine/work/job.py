@@ -96,13 +96,9 @@ class Job:
 
     def sandbox(self, *, home: str = "home", kind: Literal["none"] | None = None) -> Sandbox:
         config, folder = self.config, self.worktree.folder
-        return Sandbox(
-            kind or config.sandbox, folder, self.scratch / home, self._passed_env, config.service_ports
-        )
+        return Sandbox(kind or config.sandbox, folder, self.scratch / home, self._passed_env, config.service_ports)
 
-    def run(
-        self, commands: Iterable[str], *, network: bool, sandbox: Sandbox | None = None
-    ) -> Failure | None:
+    def run(self, commands: Iterable[str], *, network: bool, sandbox: Sandbox | None = None) -> Failure | None:
         """Run shell commands in turn, up to the first that fails."""
         for command in commands:
             # One stream keeps a failure's message next to the output that led to it.

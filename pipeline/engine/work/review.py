@@ -29,9 +29,7 @@ def review(job: Job) -> Reviewed:
     findings = tuple(map(_finding, answer.findings))
     return Reviewed(
         findings=findings,
-        on_changed_lines=tuple(
-            i for i, found in enumerate(findings) if (found.path, found.line) in diff.added
-        ),
+        on_changed_lines=tuple(i for i, found in enumerate(findings) if (found.path, found.line) in diff.added),
         diff_id=diff.id,
         folders=Counter("".join(path.partition("/")[:2]) for path in paths),
     )

@@ -41,9 +41,7 @@ def verify(job: Job, tree: str) -> tuple[str, Problem | None]:
         tree = worktree.collect(new_files=False)
     else:
         summary = f"`fix.verify` rewrites {terms.listed(rewritten)} on every run, so no tree can be verified."
-        return tree, Problem(
-            job.clean(f"{summary} Stop tracking those files, or change the command."), final=True
-        )
+        return tree, Problem(job.clean(f"{summary} Stop tracking those files, or change the command."), final=True)
     if not failure:
         return tree, None
     worktree.mark()
@@ -59,9 +57,7 @@ def leftover_markers(job: Job, start: Merged, tree: str) -> Problem | None:
     now, *parents = (job.objects.read(side, paths) for side in (tree, job.order.commit, job.order.base))
     allowed = {path: sum(len(_MARKER.findall(side.get(path, b""))) for side in parents) for path in now}
     own = re.compile(rf"^[<>]{{7,}} ({job.order.commit}|{job.order.base})".encode(), re.MULTILINE)
-    marked = [
-        path for path, text in now.items() if own.search(text) or len(_MARKER.findall(text)) > allowed[path]
-    ]
+    marked = [path for path, text in now.items() if own.search(text) or len(_MARKER.findall(text)) > allowed[path]]
     return Problem(job.clean(f"Conflict markers are left in {terms.listed(marked)}.")) if marked else None
 
 

@@ -60,16 +60,12 @@ def _page_size(field: ast.FieldNode, variables: Json) -> int | None:
     """How many nodes a connection asks for; None if the field lists none."""
     given = {argument.name.value: argument.value for argument in field.arguments}
     sizes = {
-        name: graphql.value_from_ast_untyped(given[name], variables)
-        for name in ("first", "last")
-        if name in given
+        name: graphql.value_from_ast_untyped(given[name], variables) for name in ("first", "last") if name in given
     }
     sizes = {name: size for name, size in sizes.items() if isinstance(size, int)}
     where = f"the `{field.name.value}` connection"
     if len(sizes) > 1:
-        raise Problem(
-            "INVALID_PAGINATION", f"Passing both `first` and `last` to paginate {where} is not supported."
-        )
+        raise Problem("INVALID_PAGINATION", f"Passing both `first` and `last` to paginate {where} is not supported.")
     for name, size in sizes.items():
         if not 1 <= size <= 100:
             raise Problem(
@@ -80,9 +76,7 @@ def _page_size(field: ast.FieldNode, variables: Json) -> int | None:
     return None
 
 
-def _weigh(
-    selections: ast.SelectionSetNode, context: ExecutionContext, parent: str, paged: bool
-) -> tuple[int, int]:
+def _weigh(selections: ast.SelectionSetNode, context: ExecutionContext, parent: str, paged: bool) -> tuple[int, int]:
     """The fetches and nodes that a selection needs for each parent, assuming full pages."""
     fetches = nodes = 0
     for item in selections.selections:
@@ -96,9 +90,7 @@ def _weigh(
             more = _weigh(item.selection_set, context, item.name.value, bool(size))
             more = (1 + size * more[0], size + size * more[1]) if size else more
         else:
-            fragment: Any = (
-                context.fragments[item.name.value] if isinstance(item, ast.FragmentSpreadNode) else item
-            )
+            fragment: Any = context.fragments[item.name.value] if isinstance(item, ast.FragmentSpreadNode) else item
             more = _weigh(fragment.selection_set, context, parent, paged)
         fetches, nodes = fetches + more[0], nodes + more[1]
     return fetches, nodes
@@ -120,9 +112,7 @@ def answer(hub: Hub, who: Token, request: Request) -> Reply:
     body = request.json if isinstance(request.json, dict) else {}
     query, variables = body.get("query"), body.get("variables") or {}
     if not isinstance(query, str) or not isinstance(variables, dict):
-        return Reply(
-            200, {"errors": [{"message": "A query attribute must be specified and must be a string."}]}
-        )
+        return Reply(200, {"errors": [{"message": "A query attribute must be specified and must be a string."}]})
     document, errors = _prepare(query)
     if not document or errors:
         return Reply(200, {"errors": list(map(_error, errors))})

@@ -28,9 +28,7 @@ def _key(cursor: str) -> Key:
     try:
         return tuple(map(int, base64.b64decode(cursor).split(b",")))
     except ValueError:
-        raise Problem(
-            "INVALID_CURSOR_ARGUMENTS", f"`{cursor}` does not appear to be a valid cursor."
-        ) from None
+        raise Problem("INVALID_CURSOR_ARGUMENTS", f"`{cursor}` does not appear to be a valid cursor.") from None
 
 
 def connection(

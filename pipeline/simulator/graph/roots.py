@@ -20,9 +20,7 @@ class Roots(Nodes):
         after = {"used": budget["used"] + cost, "remaining": max(0, budget["remaining"] - cost)}
         return {
             "viewer": (self.actor(self.who.login) or {}) | {"__typename": "User", "login": self.who.login},
-            "rateLimit": budget
-            | after
-            | {"cost": cost, "nodeCount": node_count, "resetAt": iso(budget["reset"])},
+            "rateLimit": budget | after | {"cost": cost, "nodeCount": node_count, "resetAt": iso(budget["reset"])},
             "repository": self._repository,
             "node": lambda id: self._node(id),
         }
@@ -50,9 +48,7 @@ class Roots(Nodes):
         try:
             return self.repository(self.hub.repository(self.who, f"{owner}/{name}"))
         except Refusal:
-            raise Problem(
-                "NOT_FOUND", f"Could not resolve to a Repository with the name '{owner}/{name}'."
-            ) from None
+            raise Problem("NOT_FOUND", f"Could not resolve to a Repository with the name '{owner}/{name}'.") from None
 
     def _node(self, node: str) -> Json:
         kind, _ = nodeids.parse(node)
@@ -96,9 +92,7 @@ class Roots(Nodes):
     def _add_comment(self, given: Json) -> Json:
         thread = self._thread(given["subjectId"])
         return {
-            "commentEdge": {
-                "node": self.entry(thread, issues.add_comment(self.hub, self.who, thread, given["body"]))
-            }
+            "commentEdge": {"node": self.entry(thread, issues.add_comment(self.hub, self.who, thread, given["body"]))}
         }
 
     def _update_comment(self, given: Json) -> Json:
@@ -108,9 +102,7 @@ class Roots(Nodes):
 
     def _minimize(self, given: Json) -> Json:
         thread, comment = self._comment(given["subjectId"])
-        issues.minimize_comment(
-            self.hub, self.who, thread, comment, given["classifier"].lower().replace("_", "-")
-        )
+        issues.minimize_comment(self.hub, self.who, thread, comment, given["classifier"].lower().replace("_", "-"))
         return {"minimizedComment": self.entry(thread, comment)}
 
     def _relabel(self, adding: bool, given: Json) -> Json:

@@ -28,13 +28,7 @@ EVENT_COMMITS = {"before": "beforeCommit", "after": "afterCommit", "commit": "co
 
 
 def _state(thread: Thread) -> str:
-    return (
-        "OPEN"
-        if thread.closed_at is None
-        else "MERGED"
-        if thread.pull and thread.pull.merged_at
-        else "CLOSED"
-    )
+    return "OPEN" if thread.closed_at is None else "MERGED" if thread.pull and thread.pull.merged_at else "CLOSED"
 
 
 def _place(entry: Entry) -> Key:
@@ -82,11 +76,7 @@ class Nodes(CodeNodes):
         prefix, part = arguments["refPrefix"], (arguments.get("query") or "").lower()
         if not prefix.endswith("/"):
             raise Problem("INVALID_ARGUMENTS", "refPrefix must end with a /")
-        names = [
-            ref
-            for ref in self.state.refs[repo]
-            if ref.startswith(prefix) and part in ref[len(prefix) :].lower()
-        ]
+        names = [ref for ref in self.state.refs[repo] if ref.startswith(prefix) and part in ref[len(prefix) :].lower()]
         return connection(sorted(names), lambda name: self.ref(repo, name, prefix) or {}, arguments)
 
     def _numbered(self, repo: str, sort: str, number: int) -> Json:
@@ -98,9 +88,7 @@ class Nodes(CodeNodes):
     def _listed(self, repo: str, of_pulls: bool, **arguments: Any) -> Json:
         """Unlike in REST, an item needs only one of the labels."""
         self.hub.require_read(self.who, "pull_requests" if of_pulls else "issues")
-        given = {
-            name: value for name, value in (arguments | (arguments.get("filterBy") or {})).items() if value
-        }
+        given = {name: value for name, value in (arguments | (arguments.get("filterBy") or {})).items() if value}
         threads = self.state.threads.values() if repo == self.state.repo else ()
         found = [thread for thread in threads if (thread.pull is not None) == of_pulls]
         if "labels" in given:
@@ -242,9 +230,7 @@ class Nodes(CodeNodes):
 
     def _inline(self, thread: Thread, review: Entry, comment: Json) -> Json:
         outdated = pulls.is_outdated(self.hub, self.hub.pull(thread.number)[1], review, comment)
-        entry = Entry(
-            "PullRequestReviewComment", comment["id"], review.actor, review.at, body=comment["body"]
-        )
+        entry = Entry("PullRequestReviewComment", comment["id"], review.actor, review.at, body=comment["body"])
         return self._authored(entry.kind, entry) | {
             "url": f"{self._url(thread)}#discussion_r{entry.id}",
             "path": comment["path"],

@@ -135,9 +135,7 @@ def list_runs(call: Call, key: str | None = None) -> Json:
             _find(call, key)
     start, end = _period(call.given.get("created", ""))
     wanted = {
-        name: value
-        for name in ("head_sha", "branch", "event", "actor", "status")
-        if (value := call.given.get(name))
+        name: value for name in ("head_sha", "branch", "event", "actor", "status") if (value := call.given.get(name))
     }
 
     def matches(run: Run) -> bool:

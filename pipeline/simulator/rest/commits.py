@@ -96,9 +96,7 @@ def create_status(call: Call, ref: str) -> Json:
     description, url = call.get("description", str), call.get("target_url", str)
     if len(ref) != 40:
         raise Refusal(422, f"No commit found for SHA: {ref}")
-    return _status(
-        call, checks.add_status(call.hub, call.who, resolve(call, ref), context, state, description, url)
-    )
+    return _status(call, checks.add_status(call.hub, call.who, resolve(call, ref), context, state, description, url))
 
 
 @route("GET commits/{path}/statuses", reads="statuses")
@@ -159,9 +157,7 @@ def list_check_runs(call: Call, ref: str) -> Json:
     found = [check for check in call.state.checks.values() if check.sha == sha]
     if call.choice("filter", "latest", "all") == "latest":
         found = list({(check.name, check.app, check.run): check for check in found}.values())
-    found = [
-        check for check in reversed(found) if name in (None, check.name) and status in (None, check.status)
-    ]
+    found = [check for check in reversed(found) if name in (None, check.name) and status in (None, check.status)]
     return {"total_count": len(found), "check_runs": call.listing(found, _check_run)}
 
 
@@ -210,9 +206,7 @@ def update_check_run(call: Call, check_id: int) -> Json:
 def list_commits(call: Call) -> list[Json]:
     objects, since = call.hub.objects, call.since()
     found = objects.between(None, resolve(call, call.given.get("sha") or "HEAD", 404))[::-1]
-    return call.listing(
-        [sha for sha in found if objects.commit(sha).committer.at >= since] if since else found, commit
-    )
+    return call.listing([sha for sha in found if objects.commit(sha).committer.at >= since] if since else found, commit)
 
 
 @route("GET git/commits/{name}", reads="contents", forks=True)
@@ -282,15 +276,12 @@ def get_contents(call: Call, path: str) -> Json | list[Json] | Reply:
         raise not_found()
     if found[0] == TREE:
         return [
-            _content(call, sha, f"{path}/{name}".lstrip("/"), *entry)
-            for name, entry in objects.tree(found[1]).items()
+            _content(call, sha, f"{path}/{name}".lstrip("/"), *entry) for name, entry in objects.tree(found[1]).items()
         ]
     content = objects.read(found[1])[1]
     if call.accepts("raw"):
         return plain(content)
-    encoding, text = (
-        ("base64", base64.encodebytes(content).decode()) if len(content) <= 2**20 else ("none", "")
-    )
+    encoding, text = ("base64", base64.encodebytes(content).decode()) if len(content) <= 2**20 else ("none", "")
     return _content(call, sha, path, *found) | {"encoding": encoding, "content": text}
 
 

@@ -32,9 +32,7 @@ def list_issues(call: Call) -> list[Json]:
         if creator in ("", thread.actor.lower()) and (not labels or labels <= call.hub.label_names(thread))
         if not assignee or assignee in ([*thread.assignees, "*"] if thread.assignees else ["none"])
     ]
-    found.sort(
-        key=ORDERS[call.choice("sort", *ORDERS)], reverse=call.choice("direction", "desc", "asc") == "desc"
-    )
+    found.sort(key=ORDERS[call.choice("sort", *ORDERS)], reverse=call.choice("direction", "desc", "asc") == "desc")
     return call.listing(found, shapes.issue)
 
 
@@ -115,9 +113,7 @@ def list_all_comments(call: Call) -> list[Json]:
 
 @route("POST issues/{n}/comments", 201)
 def create_comment(call: Call, number: int) -> Json:
-    return shapes.comment(
-        call, issues.add_comment(call.hub, call.who, call.hub.thread(number), call.need("body", str))
-    )
+    return shapes.comment(call, issues.add_comment(call.hub, call.who, call.hub.thread(number), call.need("body", str)))
 
 
 @route("GET issues/comments/{n}", reads=READS)
@@ -189,9 +185,7 @@ def list_labels(call: Call) -> list[Json]:
 def create_label(call: Call) -> Json:
     call.hub.require(call.who, "write", *CONVERSATION)
     name, color = call.need("name", str), call.get("color", str) or "ededed"
-    return shapes.label(
-        call, issues.create_label(call.hub, call.who.login, name, color, call.get("description", str))
-    )
+    return shapes.label(call, issues.create_label(call.hub, call.who.login, name, color, call.get("description", str)))
 
 
 @route("GET labels/{path}", reads=READS)
@@ -268,9 +262,7 @@ def _timeline_item(call: Call, entry: Entry) -> Json:
 
 @route("GET issues/{n}/events", reads=READS)
 def list_events(call: Call, number: int) -> list[Json]:
-    return call.listing(
-        [entry for entry in call.hub.thread(number).timeline if entry.kind.endswith("Event")], _event
-    )
+    return call.listing([entry for entry in call.hub.thread(number).timeline if entry.kind.endswith("Event")], _event)
 
 
 @route("GET issues/{n}/timeline", reads=READS)

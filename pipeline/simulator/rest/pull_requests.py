@@ -47,9 +47,7 @@ def _summary(call: Call, thread: Thread) -> Json:
         "requested_teams": [],
     }
     names = ("html", "issue", "comments", "review_comments", "review_comment", "commits", "statuses")
-    return shape | {
-        "_links": {"self": {"href": url}} | {name: {"href": shape[f"{name}_url"]} for name in names}
-    }
+    return shape | {"_links": {"self": {"href": url}} | {name: {"href": shape[f"{name}_url"]} for name in names}}
 
 
 def _details(call: Call, thread: Thread) -> Json:
@@ -63,9 +61,7 @@ def _details(call: Call, thread: Thread) -> Json:
         "mergeable_state": merging.merge_state(hub, thread, pull).lower(),
         "maintainer_can_modify": pull.maintainer_can_modify,
         "comments": len(thread.entries("IssueComment")),
-        "review_comments": sum(
-            len(review.data["comments"]) for review in thread.entries("PullRequestReview")
-        ),
+        "review_comments": sum(len(review.data["comments"]) for review in thread.entries("PullRequestReview")),
         "commits": len(pulls.commits(hub, thread, pull)),
         "additions": sum(file.count("+") for file in files),
         "deletions": sum(file.count("-") for file in files),
@@ -98,8 +94,7 @@ def list_pulls_of_commit(call: Call, ref: str) -> list[Json]:
     found = [
         thread
         for thread, pull in hub.pulls()
-        if (thread.is_open or pull.merged_at)
-        and (sha == pull.merge_commit or sha in pulls.commits(hub, thread, pull))
+        if (thread.is_open or pull.merged_at) and (sha == pull.merge_commit or sha in pulls.commits(hub, thread, pull))
     ]
     return call.listing(found, _summary)
 
@@ -118,9 +113,7 @@ def create_pull(call: Call) -> Json:
 def get_pull(call: Call, number: int) -> Json | Reply:
     thread, pull = call.hub.pull(number)
     if call.accepts("diff"):
-        return commits.plain(
-            diffs.unified(call.hub.objects, pull.base, pulls.shown_head(call.hub, thread, pull))
-        )
+        return commits.plain(diffs.unified(call.hub.objects, pull.base, pulls.shown_head(call.hub, thread, pull)))
     return _details(call, thread)
 
 
@@ -146,8 +139,7 @@ def update_pull(call: Call, number: int) -> Json:
 def list_files(call: Call, number: int) -> list[Json]:
     thread, pull = call.hub.pull(number)
     return [
-        commits.file_change(call, pull.head, file)
-        for file in call.page(pulls.files(call.hub, thread, pull)[:3000])
+        commits.file_change(call, pull.head, file) for file in call.page(pulls.files(call.hub, thread, pull)[:3000])
     ]
 
 
@@ -211,10 +203,7 @@ def _inline(call: Call, pair: tuple[Entry, Json]) -> Json:
     review, comment = pair
     parent, url = review_shape(call, review), f"{call.url}/pulls/comments/{comment['id']}"
     return {
-        **{
-            name: parent[name]
-            for name in ("user", "commit_id", "author_association", "html_url", "pull_request_url")
-        },
+        **{name: parent[name] for name in ("user", "commit_id", "author_association", "html_url", "pull_request_url")},
         **{name: comment[name] for name in ("id", "path", "line", "side", "body")},
         "node_id": node_id("PullRequestReviewComment", comment["id"]),
         "url": url,
@@ -250,14 +239,10 @@ def create_review(call: Call, number: int) -> Json:
 @route("GET pulls/{n}/comments", reads=READS)
 def list_inline_comments(call: Call, number: int) -> list[Json]:
     reviews = call.hub.pull(number)[0].entries("PullRequestReview")
-    return call.listing(
-        [(review, comment) for review in reviews for comment in review.data["comments"]], _inline
-    )
+    return call.listing([(review, comment) for review in reviews for comment in review.data["comments"]], _inline)
 
 
 @route("POST pulls/{n}/comments", 201, lacks="in_reply_to")
 def create_inline_comment(call: Call, number: int) -> Json:
-    review = pulls.review(
-        call.hub, call.who, number, "COMMENT", "", call.need("commit_id", str), [call.given]
-    )
+    review = pulls.review(call.hub, call.who, number, "COMMENT", "", call.need("commit_id", str), [call.given])
     return _inline(call, (review, review.data["comments"][0]))

@@ -133,13 +133,9 @@ def _branch(call: Call, name: str) -> Json:
 
 @route("GET branches", reads="contents", forks=True)
 def list_branches(call: Call) -> list[Json]:
-    names = sorted(
-        ref.removeprefix(refs.HEADS) for ref in call.state.refs[call.repo] if ref.startswith(refs.HEADS)
-    )
+    names = sorted(ref.removeprefix(refs.HEADS) for ref in call.state.refs[call.repo] if ref.startswith(refs.HEADS))
     wanted = call.choice("protected", "", "true", "false")
-    return call.listing(
-        [name for name in names if wanted in ("", str(bool(_rules(call, name))).lower())], _branch
-    )
+    return call.listing([name for name in names if wanted in ("", str(bool(_rules(call, name))).lower())], _branch)
 
 
 @route("GET branches/{path}/protection", reads="administration")
@@ -173,8 +169,7 @@ def list_rules(call: Call, branch: str) -> list[Json]:
         "required_review_thread_resolution"
     )
     active: Json = {
-        "pull_request": dict.fromkeys(switches.split(), False)
-        | {"required_approving_review_count": rules.reviews}
+        "pull_request": dict.fromkeys(switches.split(), False) | {"required_approving_review_count": rules.reviews}
     }
     if rules.checks or rules.strict:
         active["required_status_checks"] = {
@@ -188,6 +183,4 @@ def list_rules(call: Call, branch: str) -> list[Json]:
             **{"grouping_strategy": "ALLGREEN", "merge_method": "SQUASH"},
         }
     source = {"ruleset_source_type": "Repository", "ruleset_source": call.repo, "ruleset_id": 1}
-    return list(
-        call.page([{"type": kind, "parameters": parameters, **source} for kind, parameters in active.items()])
-    )
+    return list(call.page([{"type": kind, "parameters": parameters, **source} for kind, parameters in active.items()]))

@@ -69,9 +69,7 @@ class Call:
     def get(self, name: str, kind: type[T]) -> T | None:
         value = self.given.get(name)
         if value is not None and not isinstance(value, kind):
-            raise Refusal(
-                422, f"Invalid request.\n\nFor 'properties/{name}', {value!r} is not a {kind.__name__}."
-            )
+            raise Refusal(422, f"Invalid request.\n\nFor 'properties/{name}', {value!r} is not a {kind.__name__}.")
         return value
 
     def need(self, name: str, kind: type[T]) -> T:
@@ -83,9 +81,7 @@ class Call:
         """The first option is the default."""
         value = self.get(name, str) or options[0]
         if value not in options:
-            raise Refusal(
-                422, f"Invalid request.\n\n{value} is not a valid {name}: {list(filter(None, options))}."
-            )
+            raise Refusal(422, f"Invalid request.\n\n{value} is not a valid {name}: {list(filter(None, options))}.")
         return value
 
     def names(self, name: str) -> list[str]:
@@ -104,9 +100,7 @@ class Call:
 
     def page(self, items: Sequence[T]) -> Sequence[T]:
         query = self.request.query
-        size, page = (
-            int(query[key]) if query.get(key, "").isdecimal() else 0 for key in ("per_page", "page")
-        )
+        size, page = (int(query[key]) if query.get(key, "").isdecimal() else 0 for key in ("per_page", "page"))
         size, page = min(size or 30, 100), page or 1
         last = -(-len(items) // size)
         links = ({"next": page + 1, "last": last} if page < last else {}) | (
@@ -115,8 +109,7 @@ class Call:
         if links:
             url = self.request.api + self.request.path
             self.headers["Link"] = ", ".join(
-                f'<{url}?{urlencode(query | {"page": number})}>; rel="{name}"'
-                for name, number in links.items()
+                f'<{url}?{urlencode(query | {"page": number})}>; rel="{name}"' for name, number in links.items()
             )
         return items[(page - 1) * size : page * size]
 

@@ -16,12 +16,8 @@ REPOSITORY_LINKS = (
     "issues keys labels languages merges milestones notifications pulls releases stargazers statuses "
     "subscribers subscription tags teams trees"
 )
-REPOSITORY_COUNTS = (
-    "forks forks_count stargazers_count watchers watchers_count size network_count subscribers_count"
-)
-REPOSITORY_FEATURES = (
-    "has_projects has_wiki has_pages has_downloads has_discussions archived disabled allow_auto_merge"
-)
+REPOSITORY_COUNTS = "forks forks_count stargazers_count watchers watchers_count size network_count subscribers_count"
+REPOSITORY_FEATURES = "has_projects has_wiki has_pages has_downloads has_discussions archived disabled allow_auto_merge"
 
 
 def links(base: str, names: str) -> Json:
@@ -74,9 +70,7 @@ def repository(call: Call, repo: str) -> Json:
 
 def _repository(call: Call, repo: str) -> Json:
     state, url, html = call.state, f"{call.request.api}/repos/{repo}", f"{call.request.origin}/{repo}"
-    open_count = (
-        sum(thread.closed_at is None for thread in state.threads.values()) if repo == state.repo else 0
-    )
+    open_count = sum(thread.closed_at is None for thread in state.threads.values()) if repo == state.repo else 0
     return {
         **links(url, REPOSITORY_LINKS),
         **dict.fromkeys(REPOSITORY_COUNTS.split(), 0),

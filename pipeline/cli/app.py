@@ -1,0 +1,18 @@
+"""The commands. Each imports what it needs when it runs, so that an idle wake starts quickly."""
+
+import typer
+
+from pipeline.cli.init import init
+from pipeline.cli.run import run
+from pipeline.cli.sim import sim
+
+app = typer.Typer(
+    help="Takes an approved issue to a reviewed, merged and deployed fix.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+app.command()(run)
+app.command()(init)
+app.command()(sim)

@@ -1,0 +1,54 @@
+"""What the commands share: the environment, an engine, and naming an item."""
+
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from pipeline.engine.loop import Engine
+from pipeline.engine.observer import Observer
+from pipeline.errors import UsageError
+from pipeline.git import Store, checkout_remote
+from pipeline.github import GitHub, connect
+from pipeline.messages.escape import log_text, redact
+from pipeline.messages.steps import describe
+from pipeline.protocol.steps import Step
+
+
+def environment() -> dict[str, str]:
+    """The variables of GitHub Actions. On a laptop, the checkout's remote and `GH_TOKEN` stand in."""
+    environ = dict(os.environ)
+    environ["GITHUB_TOKEN"] = environ.get("GITHUB_TOKEN") or environ.get("GH_TOKEN", "")
+    if not environ.get("GITHUB_REPOSITORY") and (remote := checkout_remote(Path.cwd())):
+        environ["GITHUB_SERVER_URL"] = environ.get("GITHUB_SERVER_URL") or remote[0]
+        environ["GITHUB_REPOSITORY"] = remote[1]
+    return environ
+
+
+def printable(text: str) -> str:
+    return log_text(redact(" ".join(text.split())))
+
+
+def _tell(number: int, step: Step) -> None:
+    print(printable(f"#{number}: {describe(step)}"), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def open_engine(environ: Mapping[str, str], *, wait_for_workflows: bool = True) -> Iterator[Engine]:
+    github = connect(environ)
+    with tempfile.TemporaryDirectory(prefix="pipeline-") as scratch:
+        store = Store(Path(scratch, "store"), github.server, github.name, github.token)
+        folder = Path(environ.get("PIPELINE_EXCHANGE") or Path(scratch, "exchange"))
+        yield Engine(Observer(github, store), folder, environ, tell=_tell, wait_for_workflows=wait_for_workflows)
+
+
+def item_number(text: str, github: GitHub) -> int:
+    """From `12`, `#12`, or the address of an issue or a pull request in any letter case."""
+    address = rf"{re.escape(github.server)}/{re.escape(github.name)}/(?:pull|issues)/"
+    found = re.fullmatch(rf"#?0*([1-9]\d{{0,8}})|{address}([1-9]\d{{0,8}})(?:[/?#].*)?", text.strip(), re.I | re.A)
+    if not found:
+        raise UsageError(f"{text[:200]!r} names no issue or pull request of {github.name}. Give its number or address.")
+    return int(found[1] or found[2])

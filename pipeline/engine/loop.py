@@ -1,0 +1,235 @@
+"""The loop: read, decide, perform one write, read again."""
+
+import secrets
+import shutil
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from pipeline import stages
+from pipeline.config import SETTINGS_PATH
+from pipeline.engine.observer import Observer
+from pipeline.engine.report import Report, failure, remarks, report
+from pipeline.errors import Outage, PipelineError, Unworkable, UsageError
+from pipeline.messages.steps import describe
+from pipeline.protocol.orders import GaveUp, Order
+from pipeline.protocol.records import Started, record_marker
+from pipeline.protocol.steps import Append, Done, Step, Wait, Work, Worker
+from pipeline.protocol.view import View
+from pipeline.protocol.writes import (
+    Accepted,
+    AddLabels,
+    CloseIssue,
+    Dequeue,
+    Post,
+    Push,
+    Refused,
+    RemoveLabels,
+    Reply,
+    Show,
+    Write,
+)
+
+# "all" does the work itself, "plan" stops once it has written an order, and "publish" stops before the next lease.
+Phase = Literal["all", "plan", "publish"]
+
+LONGEST_WAIT = 300  # Seconds that one run may sleep on one item.
+LOOKS = (0.5, 1, 2, 4, 8, 14)  # The pauses while looking whether a write took effect.
+STALE_CHECK = 30
+MAX_STEPS = 1000
+_HARMLESS_TWICE = (AddLabels, RemoveLabels, CloseIssue, Dequeue)
+
+
+@dataclass(frozen=True)
+class Engine:
+    observer: Observer
+    folder: Path  # Where orders and results cross.
+    environ: Mapping[str, str]
+    sleep: Callable[[float], None] = time.sleep
+    tell: Callable[[int, Step], None] = lambda number, step: None  # Hears of each step as it is taken.
+    wait_for_workflows: bool = True
+
+    def worker(self) -> Worker:
+        run, attempt = (self.environ.get(name, "") for name in ("GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT"))
+        return Worker(
+            id=str(uuid.uuid4()),
+            run=int(run) if run.isdecimal() else None,
+            attempt=int(attempt) if attempt.isdecimal() else 1 if run.isdecimal() else None,
+            workflow=self.environ.get("GITHUB_WORKFLOW", ""),
+        )
+
+    def next_step(self, number: int, worker: Worker) -> tuple[View, Step]:
+        view = self.observer.look(number, worker)
+        return view, self.observer.ask(view, stages.decide)
+
+    def advance(self, number: int, worker: Worker, phase: Phase = "all") -> Report:
+        """Perform every due step of an item, and of the pull request that it leads to."""
+        run = _Run(self, worker, phase)
+        try:
+            ended = run.through(number)
+        except (Outage, Unworkable) as error:
+            ended = failure(run.number, error, run.moved)
+        return replace(ended, number=number, detail=" ".join([ended.detail, *run.remarks]))
+
+    def dry_run(self, number: int, worker: Worker) -> Report:
+        view, step = self.next_step(number, worker)
+        if isinstance(step, Wait) and step.follow:
+            view, step = self.next_step(step.follow, replace(worker, sender="wake"))
+        ended = report(view, step, moved=False)
+        detail = f"Dry run. The next step on {ended.detail}" if isinstance(step, Write) else ended.detail
+        return replace(ended, number=number, detail=detail)
+
+    def work(self, order: Order, worker: Worker) -> None:
+        """Carry out the order in the folder, and stop early if it goes stale."""
+        from pipeline.engine.work import carry_out
+
+        checked, stale = time.monotonic(), False
+
+        def went_stale() -> bool:
+            nonlocal checked, stale
+            if not stale and time.monotonic() - checked >= STALE_CHECK:
+                with suppress(PipelineError):  # Publishing gates again, so a missed look costs only money.
+                    view = self.observer.look(order.number, replace(worker, delivery=None))
+                    stale = not self.observer.ask(view, lambda seen: stages.still_wanted(seen, order))
+                checked = time.monotonic()
+            return stale
+
+        carry_out(self.folder, self.observer.store, self.environ, went_stale)
+
+    def deliver(self, order: Order, sha256: str, worker: Worker) -> Worker:
+        """The worker, holding the result of its order."""
+        from pipeline.engine.exchange import accept_result
+
+        result = accept_result(self.folder, order, sha256, self.observer.store)
+        return replace(worker, id=order.worker, delivery=(order, result))
+
+
+@dataclass
+class _Run:
+    engine: Engine
+    worker: Worker
+    phase: Phase
+    number: int = 0
+    moved: bool = False
+    remarks: list[str] = field(default_factory=list)
+    replies: dict[Write, Reply] = field(default_factory=dict)
+    last_write: Write | None = None
+    looks: int = 0
+    slept: float = 0
+
+    def through(self, number: int) -> Report:
+        self.worker = replace(self.worker, replies=self.replies)
+        sender, ended = self.worker.sender, self._on(number)
+        while isinstance(ended.step, Wait) and ended.step.follow:
+            followed, self.worker = ended.step.follow, replace(self.worker, sender="wake")
+            on_pull = self._on(followed)
+            if not isinstance(on_pull.step, Done):
+                return on_pull
+            # A merged plan hands the move back to its issue.
+            self.worker = replace(self.worker, sender=sender)
+            ended = self._on(number)
+            if isinstance(ended.step, Done) or (isinstance(ended.step, Wait) and ended.step.follow == followed):
+                return replace(on_pull, outcome="done" if self.moved else "empty", moved=self.moved)
+        return ended
+
+    def _on(self, number: int) -> Report:
+        self.number = number
+        for _ in range(MAX_STEPS):
+            view, step = self.engine.next_step(number, self.worker)
+            self.remarks += (remark for remark in remarks(view) if remark not in self.remarks)
+            if isinstance(step, Show):
+                self._write(view, step)
+                step = self.engine.observer.ask(view, stages.decide)  # Nothing depends on it, so no new read.
+                if isinstance(step, Write):
+                    continue
+            if isinstance(step, Work):
+                if handed := self._work(view, step):
+                    return handed
+            elif isinstance(step, Write) and not (self.phase == "publish" and _starts_work(step)):
+                self._write(view, step)
+            elif not (isinstance(step, Wait) and self._slept_through(view, step)):
+                return report(view, step, self.moved)
+        raise Outage(f"No rest after {MAX_STEPS} steps. The next run goes on from here.")
+
+    def _write(self, view: View, write: Write) -> None:
+        """A write that is due again has not shown its effect. Absence proves nothing, so look and never resend."""
+        earlier = self.replies.get(write)
+        if earlier and (write == self.last_write or not isinstance(write, _HARMLESS_TWICE)):
+            if (isinstance(earlier, Refused) and not earlier.lost_race) or self.looks == len(LOOKS):
+                raise _without_effect(view, write, earlier)
+            self.engine.sleep(LOOKS[self.looks])
+            self.looks += 1
+            return
+        viewer = view.snapshot.repository.viewer
+        if not view.trust.is_identity(viewer):
+            raise UsageError(
+                f"{SETTINGS_PATH}: identities: this token belongs to {viewer}, whose records would not count. "
+                f'Add "{viewer}" to the list, or use another token.'
+            )
+        self.engine.tell(view.number, write)
+        observer, sent = self.engine.observer, write
+        if isinstance(write, Append):
+            marker = record_marker(write.entry, write.item, secrets.token_hex(8), write.previous)
+            sent = Post(write.number, f"{marker}\n{write.text}")
+        reply = observer.store.push(sent) if isinstance(sent, Push) else observer.github.perform(sent)
+        self.replies[write], self.last_write, self.looks = reply, write, 0
+        self.moved = self.moved or not isinstance(reply, Refused)
+        if isinstance(write, Show) and isinstance(reply, Refused):
+            self.remarks.append(f"The card or the commit status was not updated: {reply.reason}")
+        if isinstance(write, Push) and write.commit and isinstance(reply, Refused) and not reply.lost_race:
+            self._keep_patch()
+
+    def _work(self, view: View, step: Work) -> Report | None:
+        from pipeline.engine.exchange import write_order
+
+        order, engine = step.order, self.engine
+        engine.tell(view.number, step)
+        sha256 = write_order(engine.folder, order)
+        if self.phase != "all" and order.task != "update":
+            return replace(report(view, step, moved=True), order=order, order_sha256=sha256)
+        engine.work(order, self.worker)
+        self.worker = engine.deliver(order, sha256, self.worker)
+        if self.worker.delivery and isinstance(self.worker.delivery[1].outcome, GaveUp):
+            self._keep_patch()
+        return None
+
+    def _keep_patch(self) -> None:
+        """In an action the folder becomes an artifact. Elsewhere it is removed when the run ends."""
+        from pipeline.engine.exchange import PATCH
+
+        patch = self.engine.folder / PATCH
+        if patch.is_file() and "PIPELINE_EXCHANGE" not in self.engine.environ:
+            kept = shutil.copy(patch, tempfile.mkdtemp(prefix=f"pipeline-{self.number}-"))
+            self.remarks.append(f"The patch is kept in {kept}.")
+
+    def _slept_through(self, view: View, wait: Wait) -> bool:
+        if not wait.until or (wait.on_workflow and not self.engine.wait_for_workflows):
+            return False
+        seconds = max((wait.until - view.snapshot.now).total_seconds(), 1)
+        if self.slept + seconds > LONGEST_WAIT:
+            return False
+        self.engine.tell(view.number, wait)
+        self.slept += seconds
+        self.engine.sleep(seconds)
+        return True
+
+
+def _starts_work(write: Write) -> bool:
+    """A lease for work belongs to the run that will do it."""
+    entry = write.entry if isinstance(write, Append) else None
+    return isinstance(entry, Started) and not entry.workflow and entry.task not in ("update", "follow-ups")
+
+
+def _without_effect(view: View, write: Write, reply: Reply) -> PipelineError:
+    step = describe(write).removesuffix(".")
+    if isinstance(reply, Refused) and view.snapshot.locked:
+        return Unworkable(f"#{view.number} is locked, so the pipeline cannot write there. Unlock it.")
+    if isinstance(reply, Refused):
+        return Outage(f"GitHub refused a step ({step}): {reply.reason}")
+    reason = "" if isinstance(reply, Accepted) else f" {reply.reason}"
+    return Outage(f"A step did not show in time ({step}).{reason} The next run goes on from there.")

@@ -1,0 +1,108 @@
+"""The whole queue at once."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from pipeline import stages
+from pipeline.engine.loop import Engine
+from pipeline.engine.observer import settings_of, view_of
+from pipeline.engine.report import Outcome, Report, failure
+from pipeline.errors import PipelineError
+from pipeline.messages.steps import describe
+from pipeline.protocol.questions import Item, OpenPulls, PullSummary
+from pipeline.protocol.snapshot import Snapshot
+from pipeline.protocol.steps import Sender, Worker
+from pipeline.stages import schedule
+
+MAX_ROUNDS = 50
+IDLE = "Nothing is due."
+
+
+@dataclass(frozen=True)
+class Survey:
+    places: list[schedule.Place]  # In the queue's order.
+    unreadable: list[Report]
+
+
+def survey(engine: Engine, worker: Worker) -> Survey:
+    """Decides on every item. What it read is good for choosing; each run reads again before it writes."""
+    snapshots: list[Snapshot] = []
+    unreadable = []
+    for found in engine.observer.github.survey():
+        if isinstance(found, Snapshot):
+            snapshots.append(found)
+        else:
+            unreadable.append(failure(*found))
+    settings_of(snapshots[0].repository if snapshots else engine.observer.github.repository())
+    answers: dict[object, object] = {Item(snapshot.number): snapshot for snapshot in snapshots}
+    answers[OpenPulls()] = tuple(filter(None, map(_open_pull, snapshots)))
+    places = []
+    for snapshot in snapshots:
+        answers.update(snapshot.answers)
+        view = view_of(snapshot, replace(worker, sender="wake"), answers)
+        try:
+            places.append(engine.observer.ask(view, lambda seen: schedule.place(seen, stages.decide(seen))))
+        except PipelineError as error:
+            unreadable.append(failure(snapshot.number, error))
+    return Survey(sorted(places, key=lambda place: place.rank), unreadable)
+
+
+def _open_pull(item: Snapshot) -> PullSummary | None:
+    pull = item.pull
+    if not pull or item.state != "open":
+        return None
+    return PullSummary(
+        item.number,
+        "open",
+        item.title,
+        item.body,
+        item.author,
+        pull.branch,
+        pull.base,
+        pull.fork,
+        item.labels,
+    )
+
+
+def choose(engine: Engine, found: Survey, busy: Collection[int] = ()) -> list[tuple[schedule.Place, Sender]]:
+    if not found.places:
+        return []
+    return engine.observer.ask(found.places[0].view, lambda _: schedule.to_run(found.places, busy))
+
+
+def run_queue(engine: Engine, worker: Worker) -> Report:
+    """Runs each due item in this process. One that is stuck is left for the next sweep, and the rest go on."""
+    reports: dict[int, Report] = {}
+    for _ in range(MAX_ROUNDS):
+        found = survey(engine, worker)
+        stuck = {number for number, ended in reports.items() if ended.outcome == "failed" or not ended.moved}
+        chosen = choose(engine, found, stuck)
+        for place, sender in chosen:
+            ended = engine.advance(place.number, replace(worker, sender=sender))
+            earlier = reports.get(place.number)
+            kept = earlier and ended.outcome == "empty"
+            reports[place.number] = replace(earlier, moved=False) if earlier and kept else ended
+        if not chosen:
+            break
+    return summed([*reports.values(), *found.unreadable])
+
+
+def dry_run(engine: Engine, worker: Worker) -> Report:
+    steps = [f"#{place.number}: {describe(place.step)}" for place, _ in choose(engine, survey(engine, worker))]
+    return Report("empty", " ".join(["Dry run.", *(steps or [IDLE])]))
+
+
+def summed(reports: list[Report]) -> Report:
+    weights: tuple[Outcome, ...] = ("failed", "needs-human", "done", "empty")
+    telling = sorted(
+        (each for each in reports if each.outcome != "empty"), key=lambda each: weights.index(each.outcome)
+    )
+    if not telling:
+        return Report("empty", IDLE)
+    more = f" And {len(telling) - 10} more." if len(telling) > 10 else ""
+    detail = " ".join(each.detail for each in telling[:10]) + more
+    return (
+        replace(telling[0], detail=detail, moved=True)
+        if len(telling) == 1
+        else Report(telling[0].outcome, detail, moved=True)
+    )

@@ -1,0 +1,66 @@
+"""Messages about checks."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from pipeline.messages.escape import code, line, link, log_block
+from pipeline.messages.parts import folded, listed
+from pipeline.messages.stops import RETRY
+from pipeline.protocol.orders import CommandOutcome
+from pipeline.protocol.snapshot import Check
+from pipeline.protocol.steps import Wait
+
+WAITING = "Waiting for checks."
+NOT_REPORTED = "required, but not reported"
+
+
+def names(checks: Sequence[Check]) -> str:
+    return listed([link(c.name, c.url) + (f" ({NOT_REPORTED})" if c.summary == NOT_REPORTED else "") for c in checks])
+
+
+def ran(outcomes: Sequence[CommandOutcome]) -> str:
+    return "Ran " + listed([f"{line(o.name)} ({'passed' if o.passed else 'failed'})" for o in outcomes]) + "."
+
+
+def running(checks: Sequence[Check]) -> Wait:
+    return Wait("CI", f"Waiting for {names(checks)}.")
+
+
+def settling(until: datetime) -> Wait:
+    return Wait("CI", "No check has reported yet; waiting a moment for one to start.", until=until, on_workflow=True)
+
+
+def held(checks: Sequence[Check]) -> Wait:
+    why = f"GitHub is holding {names(checks)} until someone approves the run."
+    return Wait("maintainer", why, "Open the link, read the change, and approve the run.", kind="problem")
+
+
+def overdue(checks: Sequence[Check], minutes: float) -> Wait:
+    why = f"No result from {names(checks)} after {minutes:g} minutes."
+    return Wait("maintainer", why, f"See that it runs, or type {RETRY} to wait again.", kind="problem")
+
+
+def failed(checks: Sequence[Check], log: str = "") -> Wait:
+    todo = f"Push a fix. If the check itself was at fault, a maintainer can type {RETRY}."
+    return Wait(
+        "maintainer",
+        f"Failed: {names(checks)}.",
+        todo,
+        folded("The end of the output", log_block(log)),
+        "problem",
+    )
+
+
+def fails_on_base(checks: Sequence[Check], base: str) -> Wait:
+    why = f"Failed here and on the base branch {code(base)} too, so this change is not at fault: {names(checks)}."
+    return Wait("maintainer", why, f"Mend the base branch and this goes on, or type {RETRY}.", kind="problem")
+
+
+def needs_mended_base(base: str) -> Wait:
+    why = f"A check failed because of {code(base)}, which has changed since."
+    return Wait("maintainer", why, "Merge the base into this branch.", kind="problem")
+
+
+def fork_needs_follow(workflow: str, head: str) -> Wait:
+    why = f"{code(workflow)} would run this fork's code with the repository's secrets."
+    return Wait("maintainer", why, f"Read the change, then type `/pipeline follow {head[:12]}`.", kind="problem")

@@ -1,0 +1,244 @@
+"""Messages on an issue, and the description of the pull request that comes of it."""
+
+from pipeline.messages.escape import code, line, log_block, prose, title
+from pipeline.messages.parts import addressed, listed, paragraphs, short
+from pipeline.messages.stops import RETRY, work_name
+from pipeline.protocol.orders import Changed, Evidence, Triaged
+from pipeline.protocol.steps import Wait
+
+CLOSED = "The issue is closed."
+DEAD_END = "The attempt came to a dead end."
+CHOSEN_PLAN = "the triage's plan, which has no options"
+
+_REASONS = {
+    "missing-plan": (
+        "there is no plan to follow",
+        "Should a plan come first (`/pipeline plan`), or what should be built?",
+    ),
+    "invalid-decision": (
+        "the decision does not name exactly one of the triage's options",
+        "Which option should be built?",
+    ),
+    "not-reproducible": ("the problem could not be reproduced", "How can it be reproduced?"),
+    "scope": ("the change could not be made within the issue's bounds", "How should the work go on?"),
+    "needs-choice": ("it takes a choice that only a maintainer can make", "What should be built?"),
+}
+_ANSWER = "Type `/pipeline fix <an option's number, or your answer>`."
+
+
+def _problem(why: str, todo: str, detail: str = "") -> Wait:
+    return Wait("maintainer", why, todo, detail, "problem")
+
+
+def not_approved(label_is_there: bool) -> Wait:
+    if label_is_there:
+        return _problem(
+            "The label `approved` is not a maintainer's latest word.",
+            "Type `/pipeline fix`.",
+        )
+    return _problem("The label `approved` is missing.", "Add it, or type `/pipeline fix`.")
+
+
+def approval_lapsed() -> Wait:
+    why = "The label `approved` or `ready-fix` lapsed: someone who is not a maintainer edited the issue afterwards."
+    return _problem(why, "Read it again, then type `/pipeline fix`.")
+
+
+def awaiting_answer() -> Wait:
+    return _problem("The fix stopped on a question, and needs `approved` anew.", _ANSWER)
+
+
+def awaiting_choice(recommended: int | None) -> Wait:
+    todo = f"Type `/pipeline fix {recommended or 1}`, or another option's number."
+    return _problem("The triage offers a choice, and no `approved` has followed it.", todo)
+
+
+def manual() -> Wait:
+    return _problem(
+        "The issue is labelled `manual`: the work is outside the repository.",
+        "Do it by hand, or remove the label.",
+    )
+
+
+def unfinished_route(claim: int) -> Wait:
+    todo = (
+        f"Let it finish, or void it with a comment that holds the line `<!-- pp:triage-route-void claim={claim} -->`."
+    )
+    return _problem("The triage's routing is unfinished or damaged.", todo)
+
+
+def queued(task: str) -> Wait:
+    return Wait("pipeline", f"Queued for {work_name(task)}.", kind="queued")
+
+
+def left_behind(branch: str) -> str:
+    return f"The work in progress was dropped; the branch {code(branch)} is left behind."
+
+
+def priority_conflict(number: int, labels: tuple[str, ...]) -> str:
+    return f"#{number} has conflicting priorities ({', '.join(labels)}); the most urgent counts."
+
+
+def handing_off() -> Wait:
+    return Wait("pipeline", "Another run is handing this issue to a maintainer.")
+
+
+def in_pull(number: int) -> Wait:
+    return Wait("pipeline", f"The work is in #{number}.", follow=number)
+
+
+def rival(number: int) -> Wait:
+    return Wait("author", f"#{number} is open and names this issue.", "Close it if the pipeline should take over.")
+
+
+def shared_plan(number: int) -> Wait:
+    return Wait("pipeline", f"Waiting for the plan in #{number}.")
+
+
+def plan_elsewhere() -> Wait:
+    return _problem(
+        "A label says that a plan comes first, but none is named.",
+        "Type `/pipeline plan`, or remove the label.",
+    )
+
+
+def withdrawn_after_pull(number: int) -> Wait:
+    return _problem(
+        f"The issue was closed or lost `approved` just as #{number} opened.",
+        "Approve it again, or close that.",
+    )
+
+
+def foreign_branch(branch: str) -> Wait:
+    why = f"The branch {code(branch)} holds someone else's work, so it was left alone."
+    return _problem(why, f"Rename or delete it, then type {RETRY}.")
+
+
+def pull_refused(branch: str, reason: str) -> Wait:
+    return _problem(
+        f"The change is on {code(branch)}, but GitHub refused the pull request.",
+        "Switch on “Allow GitHub Actions to create and approve pull requests” in Settings › Actions › General, or give "
+        f"the token `pull-requests: write`. Then type {RETRY}; the agent will not run again.",
+        log_block(reason),
+    )
+
+
+def push_refused(reason: str) -> str:
+    return paragraphs("GitHub refused the push. The patch is kept with the run, as `change.patch`.", log_block(reason))
+
+
+def about_to_push(commit: str, branch: str) -> str:
+    return f"Pushing {short(commit)} to {code(branch)}."
+
+
+def in_work(number: int, is_plan: bool) -> str:
+    return f"The plan is in #{number}." if is_plan else f"The fix is in #{number}.\n\n<!-- pp:in-work -->"
+
+
+def settled(number: int, merged: bool) -> str:
+    return f"#{number} was {'merged' if merged else 'closed'}."
+
+
+def pull_closed(number: int, people: list[str]) -> str:
+    todo = "Type `/pipeline fix`, with what should be different, to start afresh."
+    return paragraphs(f"**#{number} was closed without a merge.**", addressed(people, todo))
+
+
+def chosen_by_answer(login: str) -> str:
+    return f"the answer that {line(login)} gave with the fix command"
+
+
+def chosen_by_command(option: int, login: str) -> str:
+    return f"{option} (chosen by {line(login)})"
+
+
+def chosen_by_label(option: int) -> str:
+    return f"{option} (label `decision:{option}`)"
+
+
+def chosen_by_recommendation(option: int) -> str:
+    return f"{option} (the triage's recommendation)"
+
+
+def plan_needed(issue: int, triage: int, choice: str, path: str) -> str:
+    marker = f"<!-- pp:plan-needed issue={issue} triage-comment={triage} choice={choice} -->"
+    return paragraphs(f"This needs a plan first: {code(path)} comes in a pull request of its own.", marker)
+
+
+def plan_landed(path: str) -> str:
+    return f"The plan {code(path)} is there, so the issue is back in the queue."
+
+
+def handoff_question(root: int, reason: str, account: str, people: list[str], outsider: bool) -> str:
+    why, question = _REASONS.get(reason, _REASONS["scope"])
+    return paragraphs(
+        f"**The automatic fix stopped: {why}.**",
+        account,
+        addressed(people, f"A maintainer's answer is needed. {question} {_ANSWER}"),
+        f"<!-- pp:fix-issue-handoff-question claim={root} reason={reason} -->",
+        "<!-- pp:reply -->" if outsider else None,
+    )
+
+
+def triage(found: Triaged, route: str | None, people: list[str], outsider: bool) -> str:
+    facts = [
+        line(found.category, 40).capitalize(),
+        {True: "reproduced", False: "not reproduced", None: ""}[found.reproduced],
+        f"a {found.size} change" if found.size else "",
+    ]
+    sections = (("What was tried", found.reproduction), ("Cause", found.cause), ("Plan", found.plan))
+    options = [
+        f"**Option {n}{', recommended' if n == found.recommend else ''}**\n\n{prose(option, 2000)}"
+        for n, option in enumerate(found.options, 1)
+    ]
+    numbers = ",".join(str(n + 1) for n in range(len(options)))
+    recommended = f" pp:recommend={found.recommend}" if found.recommend else ""
+    return paragraphs(
+        "### Triage",
+        " · ".join(filter(None, facts)),
+        *(f"**{heading}**\n\n{prose(text, 8000)}" for heading, text in sections if text.strip()),
+        f"It needs a plan first: {code(found.plan_file)}." if found.plan_file else None,
+        *options,
+        _after_triage(found, route, people),
+        "<!-- pp:triage -->",
+        f"<!-- pp:options={numbers}{recommended} -->" if options else None,
+        "<!-- pp:reply -->" if outsider else None,
+    )
+
+
+def _after_triage(found: Triaged, route: str | None, people: list[str]) -> str:
+    if route == "manual":
+        return addressed(people, "This cannot be done in the repository, so it is a maintainer's to do by hand.")
+    if route != "needs-decision":
+        return "The work starts without a further question. A maintainer can stop it with the label `hold`."
+    if found.options:
+        return addressed(
+            people, f"A maintainer chooses: type `/pipeline fix {found.recommend or 1}`, or another number."
+        )
+    return addressed(people, "A maintainer decides whether this is built: type `/pipeline fix`.")
+
+
+def pull_title(text: str) -> str:
+    return title(text)
+
+
+def pull_body(issue: int, change: Changed, choice: str, plan_file: str | None, is_plan: bool) -> str:
+    summary = prose(change.summary, 8000)
+    if is_plan:
+        ending = f"This is the plan for #{issue}. Its merge returns that issue to the queue."
+        return paragraphs(summary, f"Option: {choice}", ending, f"<!-- pp:plan issue={issue} -->")
+    plan = f"Plan: {code(plan_file)}" if plan_file else None
+    return paragraphs(
+        summary, f"Option: {choice}", plan, f"**Evidence**\n\n{evidence(change.evidence)}", f"Fixes #{issue}"
+    )
+
+
+def evidence(found: Evidence) -> str:
+    commands, tests = listed([code(c) for c in found.verified]), listed([code(t) for t in found.tests])
+    verified = f"Passed on this very tree: {commands}." if commands else "Nothing was run: `fix.verify` is empty."
+    before = {
+        True: f"With its tests ({tests}) on the old code, that failed, as it should.",
+        False: f"⚠️ Its tests ({tests}) also pass on the old code, so they do not show the fault.",
+        None: f"Its tests ({tests}) were not tried on the old code." if tests else "The change touches no test.",
+    }[found.failed_before]
+    return f"- {verified}\n- {before}"

@@ -1,0 +1,33 @@
+"""Small pieces that many messages share."""
+
+import re
+from collections.abc import Iterable
+
+
+def paragraphs(*parts: str | None) -> str:
+    return "\n\n".join(part for part in parts if part)
+
+
+def mentions(logins: Iterable[str | None]) -> str:
+    return " ".join(f"@{login}" for login in logins if login and re.fullmatch(r"[\w-]+(/[\w.-]+)?", login))
+
+
+def addressed(logins: Iterable[str | None], text: str) -> str:
+    return f"{mentions(logins)} {text}".strip()
+
+
+def short(sha: str) -> str:
+    return f"`{sha[:7]}`"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: list[str], most: int = 8) -> str:
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
+
+
+def folded(summary: str, body: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>" if body else ""

@@ -1,0 +1,95 @@
+"""Messages about dispatched workflows, and about what follows a merge."""
+
+from datetime import datetime
+
+from pipeline.messages.escape import clip, code, line, link, log_block, prose
+from pipeline.messages.parts import addressed, folded, listed, paragraphs
+from pipeline.messages.stops import RETRY
+from pipeline.protocol.steps import Wait
+
+CLOSED = "Closed without a merge."
+MERGED_ELSEWHERE = "Merged outside the pipeline, so no branch deletion, deploy or release follows."
+NOTES_WRITTEN = "Wrote the release notes."
+DIAGNOSED = "Looked into the failure."
+
+
+def _problem(why: str, todo: str, detail: str = "") -> Wait:
+    return Wait("maintainer", why, todo, detail, "problem")
+
+
+def undispatchable(file: str, exists: bool) -> str:
+    fault = "does not declare the input `sha`" if exists else "is not in .github/workflows on the default branch"
+    return (
+        f".github/pipeline.yml: workflow: {file} {fault}. "
+        "Give it an `on.workflow_dispatch.inputs.sha`, and have it check out that commit."
+    )
+
+
+def launched(file: str, repository_url: str, run: int) -> str:
+    return f"Started {link(file, f'{repository_url}/actions/runs/{run}')}."
+
+
+def succeeded(file: str, url: str) -> str:
+    return f"{link(file, url)} succeeded."
+
+
+def running(file: str, url: str, look_again: datetime | None) -> Wait:
+    return Wait("CI", f"Waiting for {link(file, url)}.", until=look_again, on_workflow=True)
+
+
+def run_deleted(file: str) -> Wait:
+    return _problem(f"The run of {code(file)} was deleted, so its result is unknown.", f"Type {RETRY} to run it again.")
+
+
+def never_started(file: str, reason: str) -> Wait:
+    why = f"{code(file)} could not be started{f': {line(reason, 300)}' if reason else '.'}"
+    return _problem(why, f"See that it is enabled and that the token has `actions: write`, then type {RETRY}.")
+
+
+def unclear_dispatch(file: str, urls: list[str]) -> Wait:
+    runs = listed([link(f"run {n}", url) for n, url in enumerate(urls, 1)])
+    return _problem(
+        f"It cannot be told whether {code(file)} was started for this commit.",
+        f"Look at {runs}. Type {RETRY} to start it anyway.",
+        "Put the input `pipeline-id` in that workflow's `run-name`, and this is never in doubt.",
+    )
+
+
+def failed(kind: str, file: str, url: str, log: str, diagnosis: str) -> Wait:
+    return _problem(
+        f"The {kind} failed: {link(file, url)}.",
+        f"Type {RETRY} to start it again, or re-run it by hand.",
+        paragraphs(prose(diagnosis), folded("The end of its log", log_block(log))),
+    )
+
+
+def deferred(number: int) -> str:
+    return f"#{number} was merged later and deploys this commit too."
+
+
+def after_earlier(number: int) -> Wait:
+    return Wait("CI", f"Waiting for the deploy of #{number}, which was merged earlier.")
+
+
+def with_later(number: int, failed: bool) -> Wait:
+    if failed:
+        return _problem(f"This goes out with #{number}, whose deploy failed.", f"Type {RETRY} there.")
+    return Wait("CI", f"This goes out with the deploy of #{number}, which was merged later.")
+
+
+def deletion_refused(branch: str, reason: str) -> Wait:
+    why = f"Merged, but {code(branch)} could not be deleted: {line(reason, 300)}"
+    return _problem(why, f"Delete it by hand, or remove the obstacle and type {RETRY}.")
+
+
+def release_notes(text: str) -> str:
+    return clip(prose(text, 16_000), 20_000)
+
+
+def shipped(runs: list[tuple[str, str]]) -> str:
+    words = {"deploy": "deployed", "preview": "previewed", "release": "released"}
+    return listed(["Merged", *(link(words[kind], url) for kind, url in dict(runs).items())]) + "."
+
+
+def finished(approver: str | None, runs: list[tuple[str, str]]) -> str:
+    return addressed([approver], f"All done. {shipped(runs)}")

@@ -1,0 +1,66 @@
+"""The verdict's comment, inline comments and follow-up issues."""
+
+from collections.abc import Sequence
+
+from pipeline.messages.escape import code, line, prose, title
+from pipeline.messages.parts import addressed, counted, folded, paragraphs, short
+from pipeline.protocol.labels import CHANGES_REQUESTED, NEEDS_DECISION, REVIEWED
+from pipeline.protocol.orders import Finding
+from pipeline.protocol.records import Verdict
+from pipeline.protocol.snapshot import Check
+from pipeline.protocol.steps import Wait
+
+INLINE_INTRODUCTION = "The review's findings on changed lines."
+
+
+def tally(verdict: Verdict) -> str:
+    blocking = len(verdict.blockers)
+    minor = len(verdict.findings) - blocking
+    parts = [counted(n, f"{kind} finding") for n, kind in ((blocking, "blocking"), (minor, "minor")) if n]
+    return ", ".join(parts) or "no findings"
+
+
+def verdict(found: Verdict, head: str, focus: str, then: Wait | None, people: list[str]) -> str:
+    label = REVIEWED if found.passed else NEEDS_DECISION if found.arbitrate else CHANGES_REQUESTED
+    minor = [finding for finding in found.findings if finding not in found.blockers]
+    if found.one_off:
+        move = "This was a single review, without checks, and leads to no merge."
+    elif then:
+        move = paragraphs(addressed(people, then.todo), then.detail)
+    else:
+        move = "The approval stands." if found.passed else "The fix agent reworks it next."
+    return paragraphs(
+        f"### {'✅ Review passed' if found.passed else '❌ Changes requested'}: {tally(found)}",
+        move,
+        *map(_finding, sorted(found.blockers, key=lambda finding: finding.severity)),
+        folded(counted(len(minor), "minor finding"), paragraphs(*map(_finding, minor))),
+        f"Focus: {line(focus, 300)}" if focus else None,
+        f"Verdict: {found.outcome}, by {line(found.reviewer)}\nReviewed-SHA: {head}\nOutcome-Label: {label}",
+        f"<!-- pp:review pp:tail={len(found.follow_ups)} -->",
+    )
+
+
+def _place(finding: Finding) -> str:
+    return code(f"{finding.path}:{finding.line}" if finding.line else finding.path, 300) if finding.path else ""
+
+
+def _finding(finding: Finding) -> str:
+    return paragraphs(f"**{finding.severity}: {line(finding.title)}** {_place(finding)}".strip(), prose(finding.body))
+
+
+def inline(finding: Finding) -> str:
+    return paragraphs(f"**{finding.severity}: {line(finding.title)}**", prose(finding.body), "<!-- pp:inline -->")
+
+
+def carried(parent: str) -> str:
+    return f"This is git's own merge of the base into {short(parent)}, whose review stands."
+
+
+def check_results(checks: Sequence[Check]) -> str:
+    return "\n".join(f"{c.name}: {c.state}. {c.summary}".strip() for c in checks[:200]) or "None ran."
+
+
+def follow_up(finding: Finding, pull: int, mark: str) -> tuple[str, str]:
+    """A title and a body."""
+    source = f"The review of #{pull} found this ({finding.severity}), and it did not block the merge."
+    return title(finding.title), paragraphs(_place(finding), prose(finding.body), source, f"<!-- pp:{mark} -->")

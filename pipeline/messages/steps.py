@@ -1,0 +1,50 @@
+"""One line for any step, for logs, `status` and dry runs."""
+
+from pipeline.messages.escape import code
+from pipeline.messages.parts import short
+from pipeline.messages.stops import work_name
+from pipeline.protocol import writes
+from pipeline.protocol.records import Started
+from pipeline.protocol.steps import Append, Done, Step, Wait, Work
+from pipeline.protocol.text import without_markers
+
+
+def describe(step: Step) -> str:
+    match step:
+        case Wait() | Done():
+            return step.why
+        case Work(order):
+            return f"Work on {work_name(order.task)}."
+        case Append(entry=Started(task=task)):
+            return f"Start {work_name(task)}."
+        case Append(text=text) | writes.Post(body=text):
+            gist = without_markers(text).partition("\n")[0].replace("**", "").lstrip("# `")
+            return f"Record: {gist[:160] if gist not in ('', 'text') else 'a step of the handoff'}"
+        case writes.AddLabels(number, labels):
+            return f"Label #{number} {', '.join(map(code, labels))}."
+        case writes.RemoveLabels(number, labels):
+            return f"Remove {', '.join(map(code, labels))} from #{number}."
+        case writes.CloseIssue(number):
+            return f"Close #{number}."
+        case writes.OpenIssue(title):
+            return f"File the issue {code(title)}."
+        case writes.CreateBranch(branch):
+            return f"Create the branch {code(branch)}."
+        case writes.Push(branch=branch, commit=commit):
+            return f"Push {short(commit)} to {code(branch)}." if commit else f"Delete the branch {code(branch)}."
+        case writes.OpenPull(branch):
+            return f"Open a pull request from {code(branch)}."
+        case writes.InlineReview():
+            return "Put the findings on their lines."
+        case writes.Merge(commit=commit):
+            return f"Merge {short(commit)}."
+        case writes.Enqueue(commit=commit):
+            return f"Put {short(commit)} in the merge queue."
+        case writes.Dequeue():
+            return "Leave the merge queue."
+        case writes.Dispatch(workflow):
+            return f"Dispatch {code(workflow)}."
+        case writes.Rerun(run):
+            return f"Run the failed jobs of run {run} again."
+        case _:
+            return "Update the card and tidy the comments."

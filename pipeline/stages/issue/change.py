@@ -1,0 +1,105 @@
+"""From a contract to a pull request: claim a branch, have the change made, record it, push it, open it."""
+
+import re
+from itertools import count
+
+from pipeline.messages import issue as texts
+from pipeline.messages.stops import gave_up
+from pipeline.protocol.orders import Changed, GaveUp
+from pipeline.protocol.questions import Contains, OpenPulls, PullsFrom, Tip
+from pipeline.protocol.records import DeadEnd, Prepared, Record, Started
+from pipeline.protocol.steps import Step
+from pipeline.protocol.view import View
+from pipeline.protocol.writes import CreateBranch, OpenPull, Push, Refused
+from pipeline.stages import jobs
+from pipeline.stages.issue import delivery, handoff
+from pipeline.stages.issue.contract import Contract, passages
+from pipeline.stages.issue.queue import admission
+from pipeline.stages.stops import ask, refusable, retries
+
+
+def run(view: View, contract: Contract, task: str, stem: str, plan_file: str | None = None) -> Step:
+    key = f"{task}:{contract.fingerprint}:{plan_file or ''}"
+    if step := delivery.rival(view) or (task == "plan" and _same_plan(view, stem)):
+        return step
+    if dead_end := view.memory.last(DeadEnd, key=key):
+        return handoff.begin(view, contract, dead_end.entry.reason)
+    prepared = view.memory.last(Prepared, key=key)
+    if prepared and _tip(view, prepared.entry.branch) == prepared.entry.commit:
+        return _open(view, prepared)
+
+    series, agent = f"{task}:{contract.standing.ref}", view.config.fix.agent
+    if waiting := admission(view, jobs.Job(task, key, series)):
+        return waiting
+    branch = _branch(view, key, task, stem)
+    tip = _tip(view, branch)
+    if tip and not _holds_no_work(view, tip):
+        return ask(view, f"branch:{branch}", texts.foreign_branch(branch))
+    lease = jobs.take(view, jobs.Job(task, key, series, agent=agent, branch=branch))
+    if not isinstance(lease, Record):
+        return lease
+    base = lease.entry.base or ""
+    if tip is None:
+        return CreateBranch(branch, base)
+    outcome = jobs.outcome_of(view, lease)
+    if isinstance(outcome, GaveUp):
+        return _dead_end(view, lease, outcome)
+    if not isinstance(outcome, Changed):
+        return jobs.order(view, lease, base, passages=passages(view), plan_file=plan_file)
+    if not (prepared and prepared.entry.lease == lease.id):
+        body = texts.pull_body(view.number, outcome, contract.choice.words, plan_file, is_plan=task == "plan")
+        entry = Prepared(
+            key=key, lease=lease.id, task=task, commit=outcome.commit, parent=base, branch=branch,
+            title=outcome.title, text=body,
+        )  # fmt: skip
+        return view.note(entry, texts.about_to_push(outcome.commit, branch))
+    push = Push(view.snapshot.repository.name, branch, tip, outcome.commit)
+    reply = view.worker.replies.get(push)
+    if isinstance(reply, Refused) and not reply.lost_race:
+        return _dead_end(view, lease, GaveUp(reason="scope", summary=texts.push_refused(reply.reason)))
+    return push
+
+
+def _tip(view: View, branch: str) -> str | None:
+    return view.ask(Tip(view.snapshot.repository.name, branch))
+
+
+def _holds_no_work(view: View, tip: str) -> bool:
+    default = view.snapshot.repository.tip
+    return tip == default or view.ask(Contains(default, tip))
+
+
+def _branch(view: View, key: str, task: str, stem: str) -> str:
+    """The first name that no other contract has pushed to and no earlier pull request has used."""
+    if (lease := view.memory.last(Started, key=key)) and lease.entry.branch:
+        return lease.entry.branch
+    taken = {record.entry.branch for record in view.memory.all(Prepared)}
+
+    def used(name: str) -> bool:
+        if name in taken or not view.ask(PullsFrom(name)):
+            return name in taken
+        return task == "plan" or (tip := _tip(view, name)) is None or _holds_no_work(view, tip)
+
+    return next(name for n in count(1) if not used(name := stem if n == 1 else f"{stem}-{n}"))
+
+
+def _same_plan(view: View, stem: str) -> Step | None:
+    for pull in view.ask(OpenPulls()):
+        if not pull.fork and re.fullmatch(rf"{re.escape(stem)}(-\d+)?", pull.branch):
+            return texts.shared_plan(pull.number)
+    return None
+
+
+def _dead_end(view: View, lease: jobs.Lease, outcome: GaveUp) -> Step:
+    entry = DeadEnd(key=lease.entry.key, ends=lease.id, reason=outcome.reason, text=gave_up(outcome))
+    return view.note(entry, texts.DEAD_END)
+
+
+def _open(view: View, prepared: Record[Prepared]) -> Step:
+    """Needs no lease: GitHub refuses a second open pull request from one branch."""
+    entry, key = prepared.entry, f"open:{prepared.id}"
+    turn = view.latest(*retries(view, key))
+    write = OpenPull(
+        entry.branch, view.snapshot.repository.default_branch, texts.pull_title(entry.title), entry.text, turn
+    )
+    return refusable(view, write, key, lambda reason: texts.pull_refused(entry.branch, reason))

@@ -1,0 +1,72 @@
+"""Large work gets a plan file first, in a pull request of its own."""
+
+import posixpath
+import re
+from fnmatch import fnmatchcase
+
+from pipeline.messages import issue as texts
+from pipeline.protocol.commands import Command
+from pipeline.protocol.labels import IN_WORK, PLAN_IN_REVIEW, PLAN_NEEDED, READY_FIX
+from pipeline.protocol.questions import Folder
+from pipeline.protocol.records import Noted, Triage
+from pipeline.protocol.steps import Step
+from pipeline.protocol.view import View
+from pipeline.stages.issue import change, delivery
+from pipeline.stages.issue.contract import Contract
+from pipeline.stages.issue.standing import PLAN_HANDOVER, approving_commands, floor
+
+_NAME = r"[\w*][\w.*-]{0,100}(?:/[\w*][\w.*-]{0,100}){0,5}"
+
+
+def run(view: View, contract: Contract) -> Step | None:
+    """Once the plan is there, or if none is needed, the fix."""
+    wanted = _wanted(view, contract)
+    waiting = [label for label in (PLAN_NEEDED, PLAN_IN_REVIEW) if view.labelled(label, ours_too=True)]
+    if not wanted:
+        return texts.plan_elsewhere() if waiting else None
+    basis = {READY_FIX: True} if contract.standing.basis == READY_FIX else {}
+    if existing := _existing(view, wanted):
+        if waiting:
+            labels = {PLAN_NEEDED: False, PLAN_IN_REVIEW: False, **basis}
+            return view.note(Noted(key="plan-landed", labels=labels), texts.plan_landed(existing))
+        return change.run(view, contract, "fix", f"fix/{view.number}", existing)
+    path = wanted.replace("*", "plan")
+    if view.position(view.memory.last(Noted, key=PLAN_HANDOVER)) <= floor(view):
+        entry = Noted(key=PLAN_HANDOVER, labels={PLAN_NEEDED: True, IN_WORK: False, **dict.fromkeys(basis, False)})
+        text = texts.plan_needed(view.number, contract.canon.comment.id, contract.choice.source, path)
+        return delivery.rival(view) or view.say(entry, text)
+    # The branch is named after the file, so issues that share a plan share the claim on it.
+    stem = re.sub(r"[^\w-]", "-", path.removeprefix(_folder(view)).removesuffix(".md"))
+    return change.run(view, contract, "plan", f"plan/{stem}", path)
+
+
+def typed_path(view: View, command: Command) -> str | None:
+    name = command.argument.strip("`'\" ").removeprefix("./").removeprefix(_folder(view)) or f"issue-{view.number}"
+    return _folder(view) + name.removesuffix(".md") + ".md" if re.fullmatch(_NAME, name) else None
+
+
+def _folder(view: View) -> str:
+    return view.config.plans_dir.rstrip("/") + "/"
+
+
+def _wanted(view: View, contract: Contract) -> str | None:
+    """The plan's path, in which `*` stands for any text."""
+    triage, folder = contract.canon.comment, _folder(view)
+    ours = next((record for record in view.memory.all(Triage) if record.id == triage.id), None)
+    if ours:
+        named = ours.entry.plan_file
+    elif path := re.search(rf"(?<![\w-]){re.escape(folder)}{_NAME}\.md", triage.body):
+        named = path[0]
+    else:
+        numbered = re.search(r"\bпланом (\d{1,6})\b", triage.body, re.I)
+        named = f"{folder}{numbered[1]}-*.md" if numbered else None
+    typed = [command for command in approving_commands(view) if command.name == "plan"]
+    if typed and (typed[-1].argument or not named):
+        return typed_path(view, typed[-1])
+    return named or (f"{folder}issue-{view.number}.md" if view.labelled(PLAN_NEEDED) else None)
+
+
+def _existing(view: View, wanted: str) -> str | None:
+    folder, pattern = posixpath.split(wanted)
+    names = view.ask(Folder(view.snapshot.repository.tip, folder))
+    return next((f"{folder}/{name}" for name in sorted(names) if fnmatchcase(name, pattern)), None)

@@ -1,0 +1,84 @@
+"""Whether an issue may be worked on, and on whose word."""
+
+from dataclasses import dataclass
+
+from pipeline.messages import issue as texts
+from pipeline.protocol.commands import Command
+from pipeline.protocol.labels import APPROVED, NEEDS_DECISION, READY_FIX
+from pipeline.protocol.records import Noted, Settled
+from pipeline.protocol.snapshot import Comment, Event, Happened
+from pipeline.protocol.steps import Wait
+from pipeline.protocol.view import View
+from pipeline.stages.issue.canon import canonical_triage
+from pipeline.stages.issue.handoff_records import last_asked
+
+PLAN_HANDOVER = "plan-needed"
+
+
+@dataclass(frozen=True)
+class Standing:
+    basis: str  # "approved" or "ready-fix"
+    ref: str  # The event or comment that it rests on.
+
+
+def floor(view: View) -> int:
+    """The position of the last question or ending. Only a later word approves."""
+    canon, asked = canonical_triage(view), last_asked(view)
+    endings = [record for record in view.memory.all(Settled) if APPROVED in record.entry.labels]
+    return view.latest(
+        canon.comment if canon and canon.has_options else None, asked.comment if asked else None, *endings
+    )
+
+
+def approving_commands(view: View) -> list[Command]:
+    heard = view.heard(view.memory, "fix", "plan", "retry")
+    return [command for command, record in heard if record.entry.labels.get(APPROVED)]
+
+
+def _approval(view: View) -> Comment | Event | None:
+    removals = [event for event in view.events(Happened.UNLABELED, subject=APPROVED) if view.by_maintainer(event)]
+    commands = [c.comment for c in approving_commands(view) if view.position(c) > view.latest(*removals)]
+    return max([view.labelled(APPROVED), *commands], key=view.position)
+
+
+def _readiness(view: View) -> Comment | Event | None:
+    canon = canonical_triage(view)
+    if view.labelled(NEEDS_DECISION, ours_too=True) or (canon and canon.has_options):
+        return None
+    if canon and canon.route not in (None, READY_FIX):
+        return None
+    # The hand-over to a plan takes the label away, but not the word behind it.
+    last_wish = next((r for r in reversed(view.memory.records) if READY_FIX in r.entry.labels), None)
+    if last_wish and isinstance(last_wish.entry, Noted) and last_wish.entry.key == PLAN_HANDOVER:
+        return last_wish.comment
+    routed = bool((last_wish and last_wish.entry.labels[READY_FIX]) or (canon and canon.route))
+    label = view.labelled(READY_FIX, ours_too=routed)
+    return last_wish.comment if label and routed and last_wish and not view.by_maintainer(label) else label
+
+
+def _lapsed(view: View, word: Comment | Event) -> bool:
+    """What was approved is the text as it stood. An edit in the same second may have come after."""
+    renames = (e.actor for e in view.events(Happened.RENAMED) if view.position(e) > view.position(word))
+    edits = (edit.actor for edit in view.snapshot.body_edits if edit.at >= word.at)
+    return not all(map(view.trust.is_maintainer, (*renames, *edits)))
+
+
+def standing_of(view: View) -> Standing | None:
+    for basis, word in ((APPROVED, _approval(view)), (READY_FIX, _readiness(view))):
+        if word and view.position(word) > floor(view) and not _lapsed(view, word):
+            return Standing(basis, word.node)
+    return None
+
+
+def why_ineligible(view: View) -> Wait:
+    canon, word = canonical_triage(view), _approval(view) or _readiness(view)
+    if canon and canon.unfinished_route:
+        return texts.unfinished_route(canon.comment.id)
+    if word and view.position(word) > floor(view):
+        return texts.approval_lapsed()
+    asked = last_asked(view)
+    if asked and view.position(asked.comment) == floor(view):
+        return texts.awaiting_answer()
+    if canon and canon.has_options:
+        return texts.awaiting_choice(canon.recommend)
+    return texts.not_approved(label_is_there=APPROVED in view.snapshot.labels)

@@ -1,0 +1,83 @@
+"""The card, the labels and the commit status. They show the state and hold none."""
+
+from pipeline.messages import card as texts
+from pipeline.protocol import labels
+from pipeline.protocol.journal import CARD
+from pipeline.protocol.records import Finished, Intent
+from pipeline.protocol.steps import Done, Step, Wait
+from pipeline.protocol.text import split_lines
+from pipeline.protocol.view import View
+from pipeline.protocol.writes import Show, Write
+from pipeline.stages import costs, jobs, upkeep
+from pipeline.stages.ownership import is_followed
+from pipeline.stages.pull import checks, deploy, merge
+from pipeline.stages.pull.approval import approval_of, turn_of
+from pipeline.stages.pull.verdicts import standing_verdict
+
+
+def refresh(view: View, row: str, step: Step) -> Write | None:
+    is_open = view.snapshot.state == "open"
+    if not (view.cards or view.memory.last(Intent) or (is_open and is_followed(view))):
+        return upkeep.show(view, Show(view.number, hide=upkeep.to_hide(view)))
+    resting = jobs.at_rest(step) or step
+    assert isinstance(resting, Wait | Done), "writes come before the display"
+    card, current = f"{CARD}\n{_card(view, row, resting)}", next(iter(view.cards), None)
+    if current:
+        shown_already = split_lines(current.body.strip()) == split_lines(card)
+    else:  # A card that was just posted may be missing from this read.
+        shown_already = any(isinstance(w, Show) and w.card and w.number == view.number for w in view.worker.replies)
+    wanted = Show(
+        view.number,
+        card=None if shown_already else card,
+        card_node=current.node if current else None,
+        hide=upkeep.to_hide(view),
+        status=merge.status(view) if is_open and is_followed(view) else None,
+    )
+    # `shipping` goes last of all: until then a sweep finds the pull request and finishes the rest.
+    shown = upkeep.show(view, wanted)
+    relabelled = upkeep.relabel(view, _wishes(view, resting))
+    return (relabelled or shown) if is_open else (shown or relabelled)
+
+
+def _wishes(view: View, resting: Wait | Done) -> upkeep.Wishes:
+    since, now = view.latest(*view.memory.records[-1:]), len(view.snapshot.timeline)
+    stuck = isinstance(resting, Wait) and resting.kind == "problem" and resting.who == "maintainer"
+    if view.snapshot.state != "open":
+        unfinished = bool(merge.our_merge(view)) and not view.memory.last(Finished)
+        wishes = {**labels.outcome(labels.NEEDS_DECISION if stuck else None), labels.SHIP: False}
+        return {name: (wanted, since) for name, wanted in {**wishes, labels.SHIPPING: unfinished}.items()}
+    by_turn = {
+        "passed": labels.REVIEWED,
+        "blocked": labels.CHANGES_REQUESTED,
+        "fix": labels.CHANGES_REQUESTED,
+    }
+    outcome = labels.outcome(labels.NEEDS_DECISION if stuck else by_turn.get(turn_of(view).kind))
+    found = {name: (wanted, since) for name, wanted in outcome.items()}
+    if not approval_of(view):
+        return {**found, labels.SHIP: (False, now), labels.SHIPPING: (False, now)}
+    return {**found, labels.SHIPPING: (True, since)} if merge.intent_of(view) else found
+
+
+def _card(view: View, row: str, resting: Wait | Done) -> str:
+    is_open, verdict = view.snapshot.state == "open", standing_verdict(view)
+    approval, intent = approval_of(view) if is_open else None, merge.our_merge(view)
+    return texts.card(
+        texts.Facts(
+            row=row,
+            resting=resting,
+            state=view.snapshot.state,
+            head=view.pull.head,
+            checks=checks.results(view),
+            verdict=verdict.entry if verdict else None,
+            verdict_url=f"{view.snapshot.repository.url}/pull/{view.number}#issuecomment-{verdict.id}"
+            if verdict
+            else "",
+            waived=(turn := turn_of(view)).kind == "passed" and turn.command is not None,
+            approver=approval.word.source.actor if approval else intent.entry.approver if intent else None,
+            options=approval.options if approval else intent.entry.options if intent else (),
+            merge_commit=view.pull.merge_commit if view.snapshot.state == "merged" else None,
+            branch_kept=view.pull.branch_exists,
+            runs=deploy.accomplished(view),
+            cost=costs.cost(view),
+        )
+    )
