@@ -5,6 +5,7 @@ import typer
 from pipeline.cli.init import init
 from pipeline.cli.run import run
 from pipeline.cli.sim import sim
+from pipeline.cli.status import status
 
 app = typer.Typer(
     help="Takes an approved issue to a reviewed, merged and deployed fix.",
@@ -14,5 +15,6 @@ app = typer.Typer(
 )
 
 app.command()(run)
+app.command()(status)
 app.command()(init)
 app.command()(sim)

@@ -1,0 +1,89 @@
+"""`pipeline status`: where each item stands and whose move it is."""
+
+import json
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+    from pipeline.messages.status import Row
+
+_COLOURS = {"maintainer": "bold yellow", "author": "bold yellow"}
+
+
+def status(
+    number: Annotated[str | None, typer.Argument(help="An issue or a pull request. Default: the whole queue.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Show the queue, whose move each item is and what to type. Writes nothing."""
+    from rich.console import Console
+
+    from pipeline.cli.session import environment, item_number, open_engine
+    from pipeline.engine.status import rows, rows_of
+    from pipeline.engine.sweep import survey
+    from pipeline.messages.status import NOTHING
+
+    with open_engine(environment()) as engine:
+        if number is None:
+            found = rows(survey(engine, engine.worker()))
+        else:
+            found = rows_of(engine, item_number(number, engine.observer.github))
+    if as_json:
+        print(json.dumps({"items": [_as_json(row) for row in found]}))
+    elif found:
+        Console(markup=False, emoji=False, highlight=False).print(_table(found))
+    else:
+        print(NOTHING)
+
+
+def _as_json(row: "Row") -> dict[str, object]:
+    from pipeline.messages.status import plain
+
+    known, complete = row.cost
+    return {
+        "number": row.number,
+        "kind": row.kind,
+        "title": row.title,
+        "url": row.url,
+        "state": row.state,
+        "priority": row.priority,
+        "who": row.who,
+        "why": plain(row.why),
+        "todo": plain(row.todo),
+        "command": row.command,
+        "since": row.since.isoformat() if row.since else None,
+        "seconds": int(row.waited.total_seconds()) if row.waited is not None else None,
+        "cost": round(known, 4) if complete else None,
+        "cost-at-least": round(known, 4),
+        "pull-request": row.pull_request,
+        "remarks": [plain(remark) for remark in row.remarks],
+    }
+
+
+def _table(rows: list["Row"]) -> "Table":
+    from rich import box
+    from rich.table import Table
+    from rich.text import Text
+
+    from pipeline.cli.session import printable
+    from pipeline.messages.escape import clip
+    from pipeline.messages.status import duration, plain, spent
+
+    table = Table(box=box.HORIZONTALS, show_lines=True, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for heading in ("Item", "State, cost", "Move, for"):
+        table.add_column(heading, no_wrap=True)
+    table.add_column("Why, and what to do", overflow="fold")
+    for row in rows:
+        account = [Text(clip(printable(row.title), 120), "bold")]
+        account += (Text(printable(plain(part))) for part in (row.why, row.todo, *row.remarks))
+        if row.command:  # On a line of its own, where no wrapping splits it.
+            account.append(Text(printable(row.command), "bold cyan"))
+        table.add_row(
+            f"#{row.number}\n{'' if row.priority is None else f'P{row.priority}'}",
+            f"{row.state}\n{spent(row)}",
+            Text.assemble((row.who or "nobody", _COLOURS.get(row.who or "", "")), "\n", duration(row.waited)),
+            Text("\n").join(part for part in account if part),
+        )
+    return table

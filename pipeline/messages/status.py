@@ -1,0 +1,97 @@
+"""How the queue stands: a row for each item, and the rows as a job summary."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from pipeline.messages import card
+from pipeline.messages.escape import line, link
+from pipeline.messages.parts import counted, paragraphs
+
+NOTHING = "The pipeline has nothing in hand. Label an issue `approved`, or type `/pipeline fix` on it."
+SUMMARY_ROOM = 60_000  # Characters. GitHub drops a step's summary that is over 1 MiB.
+
+
+@dataclass(frozen=True)
+class Row:
+    """`title` is raw text from outside. `why`, `todo` and `remarks` are our own Markdown."""
+
+    number: int
+    state: str
+    who: str | None  # None once it is over.
+    why: str
+    todo: str = ""
+    title: str = ""
+    url: str = ""
+    kind: str | None = None  # "issue" or "pull-request"; None if it could not be read.
+    priority: int | None = None
+    since: datetime | None = None
+    waited: timedelta | None = None
+    cost: tuple[float, bool] = (0, False)  # What is known, in dollars, and whether that is all.
+    pull_request: int | None = None  # Where an issue's work goes on.
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def command(self) -> str | None:
+        found = re.search(r"`(/pipeline [^`]+)`", self.todo)
+        return found[1] if found else None
+
+
+def due(number: int, step: str) -> tuple[str, str]:
+    return f"A step is due. {step}", f"The next run takes it, or run `pipeline run {number}` now."
+
+
+def unreadable(number: int, detail: str, lasting: bool) -> Row:
+    who, todo = ("maintainer", "") if lasting else ("GitHub", "The next sweep tries again.")
+    return Row(number, "unreadable", who, line(detail, 500), todo)
+
+
+def duration(waited: timedelta | None) -> str:
+    if waited is None:
+        return ""
+    minutes = int(waited.total_seconds()) // 60
+    if minutes < 60:
+        return f"{minutes} min" if minutes > 0 else "<1 min"
+    return f"{minutes // 60} h" if minutes < 48 * 60 else counted(waited.days, "day")
+
+
+def spent(row: Row) -> str:
+    return card.cost(*row.cost)
+
+
+def plain(text: str) -> str:
+    """One line of our Markdown as a reader sees it, for a terminal or a script. Code keeps its backticks."""
+    from markdown_it import MarkdownIt
+
+    pieces, address = [], ""
+    for token in MarkdownIt("zero").enable(["backticks", "escape", "link"]).parseInline(text)[0].children or ():
+        if token.type == "link_open":
+            address = f" ({token.attrs['href']})"
+        pieces.append({"code_inline": f"`{token.content}`", "link_close": address}.get(token.type, token.content))
+    return "".join(pieces)
+
+
+def markdown(rows: Sequence[Row]) -> str:
+    if not rows:
+        return paragraphs("### The queue", NOTHING)
+    table = ["| Item | State | Move | For | Cost | Why, and what to do |", "|-|-|-|-|-|-|"]
+    room, shown = SUMMARY_ROOM, 0
+    for row in rows:
+        cells = _cells(row)
+        room -= len(cells)
+        if room < 0:
+            break
+        table.append(cells)
+        shown += 1
+    more = f"And {len(rows) - shown} more; `pipeline status` lists them all." if shown < len(rows) else None
+    return paragraphs("### The queue", "\n".join(table), more)
+
+
+def _cells(row: Row) -> str:
+    item = f"{link(f'#{row.number}', row.url)} {line(row.title, 80)}"
+    state = row.state if row.priority is None else f"{row.state}, P{row.priority}"
+    account = " ".join(" ".join((row.why, row.todo, *row.remarks)).split())
+    cells = (item, state, row.who or "", duration(row.waited), spent(row), account)
+    # A bar ends a cell even inside a code span.
+    return "| " + " | ".join(re.sub(r"(?<!\\)\|", r"\|", cell.strip()) for cell in cells) + " |"
