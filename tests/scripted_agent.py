@@ -1,4 +1,5 @@
 """A command agent that plays the next move of its task from a folder, and keeps the prompt there."""
+
 # ruff: noqa: PTH
 # pathlib takes longer to import than all of this takes to run.
 

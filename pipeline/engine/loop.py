@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Literal
 
@@ -16,7 +17,9 @@ from pipeline.config import SETTINGS_PATH
 from pipeline.engine.observer import Observer
 from pipeline.engine.report import Report, failure, remarks, report
 from pipeline.errors import Outage, PipelineError, Unworkable, UsageError
+from pipeline.github import RateLimited
 from pipeline.messages.steps import describe
+from pipeline.protocol.labels import CHANGES_REQUESTED, IN_WORK, REVIEWED, SHIP, SHIPPING
 from pipeline.protocol.orders import GaveUp, Order
 from pipeline.protocol.records import Started, record_marker
 from pipeline.protocol.steps import Append, Done, Step, Wait, Work, Worker
@@ -41,6 +44,8 @@ Phase = Literal["all", "plan", "publish"]
 LONGEST_WAIT = 300  # Seconds that one run may sleep on one item.
 LOOKS = (0.5, 1, 2, 4, 8, 14)  # The pauses while looking whether a write took effect.
 STALE_CHECK = 30
+STALE_GATE = timedelta(seconds=45)
+MAX_HELD_BACK = 3
 MAX_STEPS = 1000
 _HARMLESS_TWICE = (AddLabels, RemoveLabels, CloseIssue, Dequeue)
 
@@ -120,6 +125,7 @@ class _Run:
     replies: dict[Write, Reply] = field(default_factory=dict)
     last_write: Write | None = None
     looks: int = 0
+    held_back: int = 0
     slept: float = 0
 
     def through(self, number: int) -> Report:
@@ -142,9 +148,13 @@ class _Run:
         for _ in range(MAX_STEPS):
             view, step = self.engine.next_step(number, self.worker)
             self.remarks += (remark for remark in remarks(view) if remark not in self.remarks)
-            if isinstance(step, Show):
-                self._write(view, step)
-                step = self.engine.observer.ask(view, stages.decide)  # Nothing depends on it, so no new read.
+            if isinstance(step, Show) or (isinstance(step, AddLabels | RemoveLabels) and _only_shows(step)):
+                # These change nothing else, so if no other write follows, GitHub's reply is all the read-back needed.
+                reply = self._write(view, step)
+                if not (isinstance(reply, Accepted) or (reply and isinstance(step, Show))):
+                    continue
+                view = _after(view, step)
+                step = self.engine.observer.ask(view, stages.decide)
                 if isinstance(step, Write):
                     continue
             if isinstance(step, Work):
@@ -156,7 +166,7 @@ class _Run:
                 return report(view, step, self.moved)
         raise Outage(f"No rest after {MAX_STEPS} steps. The next run goes on from here.")
 
-    def _write(self, view: View, write: Write) -> None:
+    def _write(self, view: View, write: Write) -> Reply | None:
         """A write that is due again has not shown its effect. Absence proves nothing, so look and never resend."""
         earlier = self.replies.get(write)
         if earlier and (write == self.last_write or not isinstance(write, _HARMLESS_TWICE)):
@@ -164,25 +174,34 @@ class _Run:
                 raise _without_effect(view, write, earlier)
             self.engine.sleep(LOOKS[self.looks])
             self.looks += 1
-            return
+            return None
         viewer = view.snapshot.repository.viewer
         if not view.trust.is_identity(viewer):
             raise UsageError(
                 f"{SETTINGS_PATH}: identities: this token belongs to {viewer}, whose records would not count. "
                 f'Add "{viewer}" to the list, or use another token.'
             )
-        self.engine.tell(view.number, write)
         observer, sent = self.engine.observer, write
+        if observer.github.transport.now - view.snapshot.now > STALE_GATE:
+            return None  # Waiting out a rate limit has aged the snapshot.
+        self.engine.tell(view.number, write)
         if isinstance(write, Append):
             marker = record_marker(write.entry, write.item, secrets.token_hex(8), write.previous)
             sent = Post(write.number, f"{marker}\n{write.text}")
-        reply = observer.store.push(sent) if isinstance(sent, Push) else observer.github.perform(sent)
+        try:
+            reply = observer.store.push(sent) if isinstance(sent, Push) else observer.github.perform(sent)
+        except RateLimited as limit:
+            self.held_back += 1
+            if not limit.waited or self.held_back > MAX_HELD_BACK:
+                raise
+            return None
         self.replies[write], self.last_write, self.looks = reply, write, 0
         self.moved = self.moved or not isinstance(reply, Refused)
         if isinstance(write, Show) and isinstance(reply, Refused):
             self.remarks.append(f"The card or the commit status was not updated: {reply.reason}")
         if isinstance(write, Push) and write.commit and isinstance(reply, Refused) and not reply.lost_race:
             self._keep_patch()
+        return reply
 
     def _work(self, view: View, step: Work) -> Report | None:
         from pipeline.engine.exchange import write_order
@@ -217,6 +236,18 @@ class _Run:
         self.slept += seconds
         self.engine.sleep(seconds)
         return True
+
+
+def _only_shows(write: AddLabels | RemoveLabels) -> bool:
+    return {IN_WORK, REVIEWED, SHIPPING, SHIP, CHANGES_REQUESTED}.issuperset(write.labels)
+
+
+def _after(view: View, write: Show | AddLabels | RemoveLabels) -> View:
+    if isinstance(write, Show) or write.number != view.number:
+        return view
+    present, changed = view.snapshot.labels, frozenset(write.labels)
+    labels = present | changed if isinstance(write, AddLabels) else present - changed
+    return replace(view, snapshot=replace(view.snapshot, labels=labels))
 
 
 def _starts_work(write: Write) -> bool:

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any, cast
 from urllib.parse import urlsplit
 
-from pipeline.errors import Unworkable, UsageError
+from pipeline.errors import Outage, Unworkable, UsageError
 from pipeline.github.access import FRESH_FOR, Access
 from pipeline.github.failures import Json, whole_reply
 from pipeline.github.graph import Graph
@@ -42,30 +42,33 @@ class GitHub:
 
     def read(self, number: int, expect: Iterable[q.Question[Any]] = ()) -> Snapshot:
         """A complete snapshot. Those of `expect` that cost no further request are in its `answers`."""
-        item, expected = q.Item(number), list(dict.fromkeys(expect))
-        answers = {question: self._kept[question][1] for question in expected if self._is_kept(question)}
-        wanted = [item, *(question for question in expected if question not in answers and question != item)]
-        lookups = [(question, found) for question in wanted if (found := lookup(question, self._items))]
-        del lookups[1 + MAX_EXPECTED :]
-        with whole_reply():
-            own, *others = self._ask([found for _, found in lookups])
-            snapshot: Snapshot | None = lookups[0][1].parse(*own)
-            if snapshot is None:
-                raise gone(number)
-            for (question, found), replies in zip(lookups[1:], others, strict=True):
-                with suppress(Unworkable):  # It matters only if the next decision asks again.
-                    answers[question] = self._keep(question, found.parse(*replies))
-        if item in expected:
-            answers[item] = snapshot
-        return replace(snapshot, answers={**cast(dict[object, object], answers), **snapshot.answers})
+        item, expected = q.Item(number), list(expect)
+        answers = self.answers(item, expected)
+        snapshot = cast(Snapshot | None, answers[item] if item in expected else answers.pop(item))
+        if snapshot is None:
+            raise gone(number)
+        return replace(snapshot, answers={**answers, **snapshot.answers})
 
     def answer(self, question: q.Question[q.Answer]) -> q.Answer:
-        if self._is_kept(question):
-            return cast(q.Answer, self._kept[question][1])
+        return cast(q.Answer, self.answers(question)[question])
+
+    def answers(self, question: q.Question[Any], also: Iterable[q.Question[Any]] = ()) -> dict[object, object]:
+        """To `question`, and to those of `also` that fit in the same request."""
+        wanted = list(dict.fromkeys((question, *also)))
+        answers: dict[object, object] = {each: self._kept[each][1] for each in wanted if self._is_kept(each)}
+        if question in answers:
+            return answers
+        lookups = [(each, found) for each in wanted if each not in answers and (found := lookup(each, self._items))]
+        del lookups[1 + MAX_EXPECTED :]
         with whole_reply():
-            found = lookup(question, self._items)
-            answer = found.parse(*self._ask([found])[0]) if found else self._history.answer(question)
-        return cast(q.Answer, self._keep(question, answer))
+            if not lookups or lookups[0][0] != question:
+                return {**answers, question: self._keep(question, self._history.answer(question))}
+            own, *others = self._ask([found for _, found in lookups])
+            answers[question] = self._keep(question, lookups[0][1].parse(*own))
+            for (each, found), replies in zip(lookups[1:], others, strict=True):
+                with suppress(Unworkable, Outage):  # It matters only if a decision asks for it.
+                    answers[each] = self._keep(each, found.parse(*replies))
+        return answers
 
     def perform(self, write: Write) -> Reply:
         """Raises `RateLimited` if a limit held the write back; after a short one it may be decided on again."""

@@ -182,4 +182,5 @@ def run(node: Json) -> Run:
         attempt=node.get("run_attempt", 1),
         started_at=optional_time(node.get("run_started_at")),
         event=node["event"],
+        file=node.get("path") or "",
     )

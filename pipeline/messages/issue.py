@@ -135,8 +135,8 @@ def in_work(number: int, is_plan: bool) -> str:
     return f"The plan is in #{number}." if is_plan else f"The fix is in #{number}.\n\n<!-- pp:in-work -->"
 
 
-def settled(number: int, merged: bool) -> str:
-    return f"#{number} was {'merged' if merged else 'closed'}."
+def settled(number: int) -> str:
+    return f"#{number} was merged."
 
 
 def pull_closed(number: int, people: list[str]) -> str:

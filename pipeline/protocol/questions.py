@@ -39,7 +39,7 @@ class PullSummary:
 @dataclass(frozen=True)
 class Run:
     id: int
-    workflow: str  # Its name.
+    workflow: str  # Its name, or its `run-name` if it has one.
     title: str
     url: str
     actor: Login
@@ -48,6 +48,7 @@ class Run:
     attempt: int = 1
     started_at: datetime | None = None  # Of the latest attempt.
     event: str = ""
+    file: str = ""
 
 
 @dataclass(frozen=True)

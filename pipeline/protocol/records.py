@@ -170,6 +170,8 @@ class Launched(Entry):
 
 
 class Succeeded(Entry):
+    """A dispatched check passed. After a merge, `Finished` stands for all the runs before it."""
+
     url: str = ""
 
 

@@ -2,7 +2,7 @@
 
 from pipeline.messages import issue as texts
 from pipeline.protocol.labels import MANUAL
-from pipeline.protocol.steps import Done, Step
+from pipeline.protocol.steps import Done, Step, Wait, Work
 from pipeline.protocol.view import View
 from pipeline.protocol.writes import Write
 from pipeline.stages import guards, upkeep
@@ -18,7 +18,9 @@ def decide(view: View) -> Step:
     step = guards.within_stage(view, flow(view))
     if isinstance(step, Write):
         return step
-    return upkeep.idle_retry(view, step) or commands.hint(view) or labelling.tidy(view) or step
+    # A lease stays in sight while its work runs, and an open pull request tidies its issue along with its card.
+    busy = isinstance(step, Work) or (isinstance(step, Wait) and step.follow)
+    return upkeep.idle_retry(view, step) or commands.hint(view) or (None if busy else labelling.tidy(view)) or step
 
 
 def flow(view: View) -> Step:

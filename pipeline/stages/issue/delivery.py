@@ -9,9 +9,9 @@ from pipeline.protocol.records import Opened, Prepared, Record, Settled
 from pipeline.protocol.snapshot import Happened
 from pipeline.protocol.steps import Step
 from pipeline.protocol.view import View
-from pipeline.protocol.writes import AddLabels, CloseIssue
+from pipeline.protocol.writes import AddLabels, CloseIssue, RemoveLabels
 from pipeline.stages.issue.queue import priority
-from pipeline.stages.issue.standing import standing_of
+from pipeline.stages.issue.standing import REOPENED, standing_of
 from pipeline.stages.ownership import is_followed
 from pipeline.stages.stops import audience
 
@@ -51,19 +51,22 @@ def settle(view: View, number: int, pull: View | None, task: str) -> Step | None
     merged_at = pull.pull.merged_at if pull else None
     if view.memory.last(Settled, pull=number, merged=bool(merged_at)):
         return None
-    entry = Settled(pull=number, merged=bool(merged_at))
-    is_open = view.snapshot.state == "open"
     if merged_at and task == "plan":
         landed = {labels.PLAN_IN_REVIEW: False, labels.PLAN_NEEDED: False}
-        return view.note(entry.model_copy(update={"labels": landed}), texts.settled(number, merged=True))
-    # A repository can switch closing keywords off, and merges by bots have been seen to leave issues open.
-    if merged_at and is_open and not any(event.at >= merged_at for event in view.events(Happened.REOPENED)):
-        return CloseIssue(view.number)
-    asks = is_open and not merged_at
-    entry = entry.model_copy(update={"labels": {**dict.fromkeys(_WORKING, False), labels.NEEDS_DECISION: asks}})
-    if asks:
+        return view.note(Settled(pull=number, merged=True, labels=landed), texts.settled(number))
+    if view.snapshot.state != "open":
+        left = view.snapshot.labels.intersection((*_WORKING, labels.NEEDS_DECISION))
+        return RemoveLabels(view.number, tuple(sorted(left))) if left else None
+    if not merged_at:
+        entry = Settled(
+            pull=number, merged=False, labels={**dict.fromkeys(_WORKING, False), labels.NEEDS_DECISION: True}
+        )
         return view.say(entry, texts.pull_closed(number, audience(view, texts.awaiting_answer())))
-    return view.note(entry, texts.settled(number, merged=bool(merged_at)))
+    if any(event.at >= merged_at for event in view.events(Happened.REOPENED)):
+        entry = Settled(key=REOPENED, pull=number, merged=True, labels={labels.IN_WORK: False})
+        return view.note(entry, texts.settled(number))
+    # A repository can switch closing keywords off, and merges by bots have been seen to leave issues open.
+    return CloseIssue(view.number)
 
 
 def rival(view: View) -> Step | None:

@@ -1,5 +1,6 @@
 """An issue's labels and hidden comments follow its records."""
 
+from pipeline.protocol.snapshot import Happened
 from pipeline.protocol.view import View
 from pipeline.protocol.writes import Show, Write
 from pipeline.stages import upkeep
@@ -8,7 +9,7 @@ from pipeline.stages.issue.handoff_records import bookkeeping, last_asked
 
 def relabel(view: View) -> Write | None:
     asked = last_asked(view)  # A handoff sets the labels itself, whatever earlier records wished.
-    since = view.position(asked.comment if asked else None)
+    since = view.latest(asked.comment if asked else None, *view.events(Happened.CLOSED))
     wishes = {
         label: (wanted, view.position(record))
         for record in view.memory.records
@@ -20,5 +21,9 @@ def relabel(view: View) -> Write | None:
     return upkeep.relabel(view, wishes)
 
 
+def to_hide(view: View) -> tuple[str, ...]:
+    return upkeep.to_hide(view, bookkeeping(view))
+
+
 def tidy(view: View) -> Show | None:
-    return upkeep.show(view, Show(view.number, hide=upkeep.to_hide(view, bookkeeping(view))))
+    return upkeep.show(view, Show(view.number, hide=to_hide(view)))

@@ -13,6 +13,7 @@ from pipeline.stages.issue.canon import canonical_triage
 from pipeline.stages.issue.handoff_records import last_asked
 
 PLAN_HANDOVER = "plan-needed"
+REOPENED = "reopened"
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,11 @@ def floor(view: View) -> int:
     """The position of the last question or ending. Only a later word approves."""
     canon, asked = canonical_triage(view), last_asked(view)
     endings = [record for record in view.memory.all(Settled) if APPROVED in record.entry.labels]
+    # An issue that is reopened after its fix has spent the approval from before it closed.
+    fixed = view.position(view.memory.last(Settled, key=REOPENED))
+    closes = [event for event in view.events(Happened.CLOSED) if view.position(event) < fixed]
     return view.latest(
-        canon.comment if canon and canon.has_options else None, asked.comment if asked else None, *endings
+        *closes, canon.comment if canon and canon.has_options else None, asked.comment if asked else None, *endings
     )
 
 

@@ -152,7 +152,7 @@ def githubs(view: View) -> Step | None:
 def _runs_without_checks(view: View, seen: list[Check]) -> list[Check]:
     """A run that is held, queued or unable to start can be absent from the commit's checks."""
     runs = sorted(view.ask(RunsAt(view.pull.head)), key=lambda run: run.id)
-    latest = {(run.workflow, run.event): run for run in runs if run.event in _STARTED_BY_A_PULL}
+    latest = {(run.file, run.event): run for run in runs if run.event in _STARTED_BY_A_PULL}
     found = []
     for run in latest.values():
         check = Check(run.workflow, "pending", url=run.url, started_at=run.started_at, run=run.id)

@@ -5,7 +5,7 @@ from functools import partial
 from pipeline.messages import release as texts
 from pipeline.protocol.orders import Passage, Wrote
 from pipeline.protocol.questions import Contains, FailureLog, MergedSince, Run
-from pipeline.protocol.records import Asked, Deferred, Record, Started, Succeeded, Written
+from pipeline.protocol.records import Asked, Deferred, Launched, Record, Started, Written
 from pipeline.protocol.steps import Step
 from pipeline.protocol.view import View
 from pipeline.stages import costs, jobs
@@ -29,10 +29,13 @@ def run(view: View, kind: str, inputs: dict[str, str] | None = None) -> Step | N
     return None
 
 
-def accomplished(view: View) -> list[tuple[str, str]]:
-    """The kind and the link of each run that went well."""
-    done = [(record.entry.key.partition(":")[0], record.entry.url) for record in view.memory.all(Succeeded)]
-    return [(kind, url) for kind, url in done if kind in ("deploy", "preview", "release")]
+def launches(view: View) -> list[tuple[str, str]]:
+    """The kind of each workflow that was started after the merge, and a link to its latest run."""
+    url = view.snapshot.repository.url
+    links = {record.entry.key: f"{url}/actions/runs/{record.entry.run}" for record in view.memory.all(Launched)}
+    links |= {record.entry.key: f"{url}/pull/{record.entry.to}" for record in view.memory.all(Deferred)}
+    kinds = ((key.partition(":")[0], link) for key, link in links.items())
+    return [(kind, link) for kind, link in kinds if kind in ("deploy", "preview", "release")]
 
 
 def _keep_order(view: View, key: str) -> Step | None:
@@ -53,7 +56,7 @@ def _keep_order(view: View, key: str) -> Step | None:
 
 def _under_way(view: View, lease: jobs.Lease) -> bool:
     key = lease.entry.key
-    if any(view.memory.last(kind, key=key) for kind in (Deferred, Succeeded)):
+    if view.memory.last(Deferred, key=key):
         return False
     if found := dispatch.run_of(view, lease):
         return found.conclusion is None
@@ -62,15 +65,13 @@ def _under_way(view: View, lease: jobs.Lease) -> bool:
 
 def _await_later(view: View, key: str, number: int) -> Step | None:
     """The later deploy holds this commit too, so its result is ours."""
-    if view.memory.last(Succeeded, key=key):
-        return None
     later = view.other(number)
     while later and (onward := later.memory.last(Deferred, key=key)):
         later = view.other(onward.entry.to)
     lease = later.memory.last(Started, key=key) if later else None
     found = dispatch.run_of(later, lease) if later and lease else None
     if found and found.conclusion == "success":
-        return view.note(Succeeded(key=key, url=found.url), texts.succeeded(key.partition(":")[2], found.url))
+        return None
     return texts.with_later(later.number if later else number, failed=bool(found and found.conclusion))
 
 

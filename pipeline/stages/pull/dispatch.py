@@ -60,7 +60,8 @@ def drive(
     if lease and (launched := view.memory.last(Launched, lease=lease.id)):
         run = view.ask(RunById(launched.entry.run))
         if run and run.conclusion == "success":
-            return view.note(Succeeded(key=job.key, ends=lease.id, url=run.url), texts.succeeded(file, run.url))
+            entry = Succeeded(key=job.key, ends=lease.id, url=run.url)
+            return view.note(entry, texts.succeeded(file, run.url)) if view.snapshot.state == "open" else None
         if run and run.conclusion is None:
             return _running(view, job, run)
         if not retried:

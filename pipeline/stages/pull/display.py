@@ -4,12 +4,13 @@ from pipeline.messages import card as texts
 from pipeline.protocol import labels
 from pipeline.protocol.journal import CARD
 from pipeline.protocol.records import Finished, Intent
-from pipeline.protocol.steps import Done, Step, Wait
+from pipeline.protocol.steps import Done, Step, Wait, Work
 from pipeline.protocol.text import split_lines
 from pipeline.protocol.view import View
 from pipeline.protocol.writes import Show, Write
 from pipeline.stages import costs, jobs, upkeep
-from pipeline.stages.ownership import is_followed
+from pipeline.stages.issue import labelling
+from pipeline.stages.ownership import is_followed, issue_of
 from pipeline.stages.pull import checks, deploy, merge
 from pipeline.stages.pull.approval import approval_of, turn_of
 from pipeline.stages.pull.verdicts import standing_verdict
@@ -19,18 +20,20 @@ def refresh(view: View, row: str, step: Step) -> Write | None:
     is_open = view.snapshot.state == "open"
     if not (view.cards or view.memory.last(Intent) or (is_open and is_followed(view))):
         return upkeep.show(view, Show(view.number, hide=upkeep.to_hide(view)))
+    if not view.cards and isinstance(step, Work) and step.order.task == "checks":
+        return None  # The lease says as much, and the card comes with the review.
     resting = jobs.at_rest(step) or step
     assert isinstance(resting, Wait | Done), "writes come before the display"
     card, current = f"{CARD}\n{_card(view, row, resting)}", next(iter(view.cards), None)
-    if current:
-        shown_already = split_lines(current.body.strip()) == split_lines(card)
-    else:  # A card that was just posted may be missing from this read.
-        shown_already = any(isinstance(w, Show) and w.card and w.number == view.number for w in view.worker.replies)
+    posted = any(isinstance(w, Show) and w.card and w.number == view.number for w in view.worker.replies)
+    if posted and not current:  # A card that was just posted may be missing from this read.
+        return upkeep.relabel(view, _wishes(view, resting))
+    shown_already = current and split_lines(current.body.strip()) == split_lines(card)
     wanted = Show(
         view.number,
         card=None if shown_already else card,
         card_node=current.node if current else None,
-        hide=upkeep.to_hide(view),
+        hide=upkeep.to_hide(view) + (labelling.to_hide(issue) if (issue := issue_of(view)) else ()),
         status=merge.status(view) if is_open and is_followed(view) else None,
     )
     # `shipping` goes last of all: until then a sweep finds the pull request and finishes the rest.
@@ -44,8 +47,9 @@ def _wishes(view: View, resting: Wait | Done) -> upkeep.Wishes:
     stuck = isinstance(resting, Wait) and resting.kind == "problem" and resting.who == "maintainer"
     if view.snapshot.state != "open":
         unfinished = bool(merge.our_merge(view)) and not view.memory.last(Finished)
-        wishes = {**labels.outcome(labels.NEEDS_DECISION if stuck else None), labels.SHIP: False}
-        return {name: (wanted, since) for name, wanted in {**wishes, labels.SHIPPING: unfinished}.items()}
+        wishes = {} if unfinished else {**labels.outcome(None), labels.SHIP: False}
+        wishes |= {labels.NEEDS_DECISION: stuck, labels.SHIPPING: unfinished}
+        return {name: (wanted, since) for name, wanted in wishes.items()}
     by_turn = {
         "passed": labels.REVIEWED,
         "blocked": labels.CHANGES_REQUESTED,
@@ -77,7 +81,7 @@ def _card(view: View, row: str, resting: Wait | Done) -> str:
             options=approval.options if approval else intent.entry.options if intent else (),
             merge_commit=view.pull.merge_commit if view.snapshot.state == "merged" else None,
             branch_kept=view.pull.branch_exists,
-            runs=deploy.accomplished(view),
+            runs=deploy.launches(view),
             cost=costs.cost(view),
         )
     )

@@ -29,9 +29,9 @@ def flow(view: View) -> tuple[str, Step]:
             return "deploy", step
         if step := _release(view, options) or follow_ups.run(view):
             return "release", step
-        text = texts.finished(intent.entry.approver if "notify" in options else None, deploy.accomplished(view))
+        text = texts.finished(intent.entry.approver if "notify" in options else None, deploy.launches(view))
         return "release", (view.say if "notify" in options else view.note)(Finished(), text)
-    return "done", Done(texts.shipped(deploy.accomplished(view)))
+    return "done", Done(texts.shipped(deploy.launches(view)))
 
 
 def _settle_issue(view: View) -> Step | None:
@@ -39,7 +39,7 @@ def _settle_issue(view: View) -> Step | None:
     if not issue or guards.closed_gate(issue) or issue.snapshot.locked:
         return None
     task = "plan" if is_plan(view) else "fix"
-    return delivery.settle(issue, view.number, view, task) or labelling.relabel(issue) or labelling.tidy(issue)
+    return delivery.settle(issue, view.number, view, task) or labelling.relabel(issue)
 
 
 def _delete_branch(view: View, intent: Record[Intent]) -> Step | None:
