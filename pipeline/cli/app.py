@@ -2,6 +2,7 @@
 
 import typer
 
+from pipeline.cli.action import action
 from pipeline.cli.init import init
 from pipeline.cli.run import run
 from pipeline.cli.sim import sim
@@ -18,3 +19,4 @@ app.command()(run)
 app.command()(status)
 app.command()(init)
 app.command()(sim)
+app.command(hidden=True)(action)

@@ -1,0 +1,148 @@
+"""The wake: starts a run for each item that has a step due. Its only write is that dispatch."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+
+from pipeline import stages
+from pipeline.engine import sweep
+from pipeline.engine.loop import LONGEST_WAIT, Engine
+from pipeline.engine.observer import view_of
+from pipeline.engine.report import Report, failure, report
+from pipeline.errors import Outage, PipelineError, Unworkable, UsageError
+from pipeline.messages.steps import describe
+from pipeline.protocol.labels import WORKFLOW_PREFIX
+from pipeline.protocol.questions import Item, Question, RequiredChecks, Run
+from pipeline.protocol.steps import Sender, Step, Wait, Worker
+from pipeline.protocol.view import View
+from pipeline.protocol.writes import Accepted, Dispatch, Write
+
+
+@dataclass(frozen=True)
+class Clue:
+    """What an event points at. It never says what to do."""
+
+    numbers: tuple[int, ...] = ()
+    commit: str | None = None  # Stands for the open pull requests with this head.
+    or_sweep: bool = False  # With no item, only a sweep can tell what the event changed.
+    likely: tuple[Question[Any], ...] = ()  # Asked along with the item, which saves a request each.
+
+
+def clue_of(event: str, payload: Mapping[str, Any]) -> Clue | None:
+    """None if the event is about nothing in particular, as the schedule is."""
+    try:
+        clue = _clue(event, payload)
+        branch = payload.get("repository", {}).get("default_branch")
+    except (LookupError, TypeError, AttributeError) as error:
+        raise UsageError(f"The payload of the event `{event}` is not as GitHub sends it ({error!r}).") from None
+    return replace(clue, likely=(*clue.likely, RequiredChecks(branch))) if clue and branch else clue
+
+
+def _clue(event: str, payload: Mapping[str, Any]) -> Clue | None:
+    if item := payload.get("issue") or payload.get("pull_request"):
+        return Clue((item["number"],), likely=_issue_in(r"^Fixes #(\d{1,9})\b", item.get("body")))
+    if event == "status":
+        names = "\n".join(branch["name"] for branch in payload.get("branches", ()))
+        return Clue(commit=payload["sha"], likely=_issue_in(_OUR_BRANCH, names))
+    if event not in ("workflow_run", "check_suite", "check_run"):
+        return None
+    run = payload[event]
+    if run.get("event") == "workflow_dispatch":  # Its commit is the default branch's, whatever it worked on.
+        return Clue(or_sweep=True)
+    # The list leaves out forks' pull requests, and can hold those of other repositories.
+    here = (pull for pull in run["pull_requests"] if pull and pull["base"]["repo"]["id"] == payload["repository"]["id"])
+    numbers = tuple(pull["number"] for pull in here if pull["head"]["sha"] == run["head_sha"])
+    return Clue(numbers, run["head_sha"], event == "workflow_run", _issue_in(_OUR_BRANCH, run.get("head_branch")))
+
+
+_OUR_BRANCH = r"^fix/(\d{1,9})\b"
+
+
+def _issue_in(pattern: str, text: str | None) -> tuple[Item, ...]:
+    return tuple(Item(int(number)) for number in re.findall(pattern, text or "", re.M | re.A)[:1])
+
+
+def number_of(run: Run) -> int | None:
+    """From its title, in which a person may have typed `#12` or an address."""
+    found = re.fullmatch(rf"{WORKFLOW_PREFIX} #(?:.*/(?:pull|issues)/|[#\s]*)(\d{{1,9}})(?!\d).*", run.title, re.I)
+    return int(found[1]) if found else None
+
+
+def dispatch(engine: Engine, workflow: str, branch: str, **inputs: object) -> None:
+    given = tuple((name, str(value)) for name, value in inputs.items() if value)
+    reply = engine.observer.github.perform(Dispatch(workflow, branch, given))
+    if not isinstance(reply, Accepted):
+        raise Outage(f"{workflow} could not be started ({reply.reason}). `pipeline doctor` checks the workflows.")
+
+
+def _is_timed(view: View, step: Step) -> bool:
+    """Whether a run that started now would sleep through this wait."""
+    reach = view.snapshot.now + timedelta(seconds=LONGEST_WAIT)
+    return isinstance(step, Wait) and step.until is not None and step.until <= reach
+
+
+@dataclass(frozen=True)
+class Wake:
+    engine: Engine
+    worker: Worker
+    workflow: str  # The file that it dispatches.
+    dry_run: bool = False
+
+    def items(self, clue: Clue) -> tuple[Report, bool]:
+        """Also says whether a sweep has to follow."""
+        github = self.engine.observer.github
+        numbers = clue.numbers or (github.pulls_at(clue.commit) if clue.commit else ())
+        if not numbers:
+            return Report("empty", "The event names no open item."), clue.or_sweep and not self.dry_run
+        reports = []
+        for number in numbers:
+            try:
+                reports.append(self._item(number, clue.likely))
+            except (Outage, Unworkable) as error:
+                reports.append(failure(number, error))
+        queued = any(isinstance(each.step, Wait) and each.step.kind == "queued" for each in reports)
+        return reports[0] if len(reports) == 1 else sweep.summed(reports), queued and not self.dry_run
+
+    def sweep(self, ending: Collection[int] = ()) -> tuple[Report, sweep.Survey]:
+        """`ending` are runs that have written all that they will, though GitHub may still list them."""
+        # Runs are listed first: one that ends meanwhile has left its records for the survey to see.
+        busy = self._busy(ending)
+        found = sweep.survey(self.engine, self.worker)
+        chosen = sweep.choose(self.engine, found, busy)
+        chosen += ((p, "wake") for p in found.places if p.number not in busy and _is_timed(p.view, p.step))
+        reports = [self._start(place.view, place.step, sender) for place, sender in chosen]
+        if self.dry_run and reports:
+            return Report("empty", " ".join(each.detail for each in reports)), found
+        return sweep.summed([*reports, *found.unreadable]), found
+
+    def _item(self, number: int, likely: tuple[Question[Any], ...]) -> Report:
+        observer = self.engine.observer
+        snapshot = observer.github.read(number, (Item(number), *likely))
+        view = view_of(snapshot, replace(self.worker, sender="wake"), dict(snapshot.answers))
+        step = observer.ask(view, stages.decide)
+        if isinstance(step, Wait) and (followed := step.follow):
+            view = observer.ask(view, lambda seen: seen.other(followed)) or view
+            step = observer.ask(view, stages.decide)
+        # A run that is under way may be past its last read, so a write that is due gets a run of its own.
+        if isinstance(step, Write) or (_is_timed(view, step) and not {number, view.number} & self._busy()):
+            return replace(self._start(view, step, "wake"), number=number)
+        # A problem was announced by the run that met it.
+        return replace(report(view, step, moved=False), outcome="empty", number=number)
+
+    def _busy(self, ending: Collection[int] = ()) -> set[int]:
+        runs = self.engine.observer.github.active_runs(self.workflow)
+        return {number for run in runs if run.id not in ending and (number := number_of(run))}
+
+    def _start(self, view: View, step: Step, sender: Sender) -> Report:
+        number, pull = view.number, view.number if view.snapshot.pull else None
+        if self.dry_run:
+            return Report("empty", f"Dry run. A run would start for #{number}: {describe(step)}", number, pull)
+        try:
+            dispatch(self.engine, self.workflow, view.snapshot.repository.default_branch, number=number, sender=sender)
+        except UsageError:
+            raise  # The token may start none of them.
+        except PipelineError as error:
+            return failure(number, error)
+        return Report("done", f"Started a run for #{number}: {describe(step)}", number, pull, moved=True)
