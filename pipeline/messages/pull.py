@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from pipeline.messages import commands
-from pipeline.messages.escape import code, line, log_block, prose
+from pipeline.messages.escape import code, prose
 from pipeline.messages.parts import addressed, counted, listed, paragraphs, short
 from pipeline.messages.stops import RETRY
 from pipeline.protocol.orders import Changed
@@ -14,14 +14,6 @@ from pipeline.protocol.steps import Wait
 NOT_REPAIRED = "Nothing was pushed."
 
 cannot_push = commands.cannot_push
-
-_OPTIONS = {
-    "delete-branch": "deletes the branch",
-    "deploy": "deploys",
-    "preview": "publishes a preview",
-    "release": "publishes a release",
-    "notify": "tells you when all is done",
-}
 
 
 def not_followed(verdict: Record[Verdict] | None) -> str:
@@ -36,15 +28,6 @@ def draft() -> Wait:
 def stacked(base: str, default: str) -> Wait:
     why = f"This is stacked on {code(base)}, and only pull requests into {code(default)} are merged."
     return Wait("author", why, f"Change the base to {code(default)} once the one below is merged.")
-
-
-def offer(sha: str | None, available: tuple[str, ...], defaults: tuple[str, ...]) -> Wait:
-    ship = f"/pipeline ship {sha[:12]}" if sha else "/pipeline ship"
-    alone = f"merges and {listed([_OPTIONS[option] for option in defaults])}" if defaults else "only merges"
-    none = " `none` only merges." if defaults else ""
-    every = f"```\n{ship} {' '.join(available)}\n```"
-    detail = paragraphs(f"Alone, that {alone}.{none} To choose, keep the options you want:", every)
-    return Wait("maintainer", "Ready to ship.", f"Type `{ship}` to merge.", detail)
 
 
 def authors_move(can_fix: bool) -> Wait:
@@ -96,11 +79,6 @@ def conflict(base: str) -> Wait:
     return Wait("maintainer", f"This conflicts with {code(base)}.", "Push a commit that resolves it.", kind="problem")
 
 
-def behind(base: str) -> Wait:
-    why = f"This has to be up to date with {code(base)} before it can merge."
-    return Wait("maintainer", why, "Update the branch; the new commit needs its own approval.", kind="problem")
-
-
 def for_author(problem: Wait) -> Wait:
     return replace(problem, who="author")
 
@@ -112,34 +90,3 @@ def after_repair(problem: Wait, account: str) -> Wait:
         todo=todo,
         detail=paragraphs(problem.detail, "The pipeline tried, and pushed nothing:", account),
     )
-
-
-def in_line(number: int) -> Wait:
-    return Wait("pipeline", f"Waiting for #{number} to merge, as branches are brought up to date one at a time.")
-
-
-def computing(until: datetime) -> Wait:
-    return Wait("GitHub", "GitHub is working out whether this can merge.", until=until)
-
-
-def merging(head: str, approver: str) -> str:
-    return f"Merging {short(head)}, as approved by {line(approver)}."
-
-
-def status_line(approved: bool) -> str:
-    return "Checked, reviewed and approved" if approved else "Waiting for checks, review and a maintainer's approval"
-
-
-def merge_refused(reason: str) -> Wait:
-    why = f"GitHub refused the merge: {line(reason, 300)}"
-    detail = log_block(reason) if len(reason) > 300 else ""
-    return Wait("maintainer", why, f"Remove the obstacle, then type {RETRY}.", detail, "problem")
-
-
-def in_merge_queue() -> Wait:
-    return Wait("GitHub", "In the merge queue.")
-
-
-def left_merge_queue(reason: str) -> Wait:
-    why = f"This left the merge queue without a merge{f': {line(reason)}' if reason else ''}."
-    return Wait("maintainer", why, f"Type {RETRY} to queue it again, or `/pipeline fix <note>`.", kind="problem")

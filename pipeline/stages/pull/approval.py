@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from pipeline.config import SHIP_OPTIONS
 from pipeline.messages import commands as replies
-from pipeline.messages import pull as texts
+from pipeline.messages import merge as texts
 from pipeline.protocol.commands import Command, is_sha
 from pipeline.protocol.labels import HOLD, SHIP
 from pipeline.protocol.records import Prepared, Replied

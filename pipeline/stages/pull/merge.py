@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from pipeline.messages import pull as texts
+from pipeline.messages import merge as texts
 from pipeline.protocol.labels import HOLD, NEEDS_DECISION, SHIP, SHIPPING, STATUS_CONTEXT
 from pipeline.protocol.questions import OpenPulls
 from pipeline.protocol.records import Intent, Record, Replied
