@@ -1,6 +1,6 @@
 """A command agent that plays the next move of its task from a folder, and keeps the prompt there."""
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH103, PTH120, PTH123
 # pathlib takes longer to import than all of this takes to run.
 
 import json

@@ -33,7 +33,7 @@ def _locked(method: Callable[Concatenate["Simulator", P], R]) -> Callable[Concat
 
 
 class Simulator(Service):
-    """One repository and its forks. It copies the git repository `source`, or starts with `files`."""
+    """One repository and its forks. It copies the git repository `source`, or starts with `files` on `branch`."""
 
     def __init__(
         self,
@@ -41,11 +41,12 @@ class Simulator(Service):
         source: Path | str | None = None,
         *,
         files: Files | None = None,
+        branch: str = "main",
         frozen: bool | int = False,
         readings: Readings | None = None,
         rate_limits: RateLimits | None = None,
     ) -> None:
-        objects, branch, known = Objects(), "main", dict[str, str]()
+        objects, known = Objects(), dict[str, str]()
         if source:
             branch, known = objects.start_from(Path(source).resolve())
         else:
