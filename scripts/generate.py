@@ -37,7 +37,7 @@ OUTPUTS = {
     "job": "The job that should do that work: `agent` or `commands`. Empty if there is no work.",
     "order-sha256": "The order's checksum, for the input of that name.",
     "verdict": "The verdict of the review, if there is one.",
-    "sweep": "`true` when `wake` found an issue that a sweep has to admit.",
+    "sweep": "`true` when `wake` found that a sweep is needed, as to admit an issue.",
 }
 
 EXAMPLES = {"review-only": ("review",), "merge-and-deploy": ("merge", "deploy")}

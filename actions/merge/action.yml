@@ -71,7 +71,7 @@ outputs:
     description: "The verdict of the review, if there is one."
     value: ${{ steps.run.outputs.verdict }}
   sweep:
-    description: "`true` when `wake` found an issue that a sweep has to admit."
+    description: "`true` when `wake` found that a sweep is needed, as to admit an issue."
     value: ${{ steps.run.outputs.sweep }}
 
 runs:
@@ -128,7 +128,7 @@ runs:
         OPENAI_API_KEY: ${{ inputs.openai-api-key || env.OPENAI_API_KEY }}
         GEMINI_API_KEY: ${{ inputs.gemini-api-key || env.GEMINI_API_KEY }}
       # Isolated mode, because the checkout may have a `pipeline` folder of its own.
-      run: exec "$PIPELINE_PYTHON" -I -u -X utf8 -c 'from pipeline.cli import main; raise SystemExit(main())' action
+      run: exec "$PIPELINE_PYTHON" -I -u -X utf8 -c 'from pipeline.cli.action import action; action()'
 
     - name: Hand over the order
       if: inputs.phase == 'plan' && steps.run.outputs.order-sha256 != ''

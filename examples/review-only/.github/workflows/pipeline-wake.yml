@@ -18,6 +18,11 @@ on: # zizmor: ignore[dangerous-triggers]
   schedule:
     - cron: "23 * * * *" # Catches lost events and passed deadlines. GitHub is busiest on the hour.
   workflow_dispatch:
+    inputs:
+      after:
+        description: The run that asks for this sweep as it ends (leave it empty)
+        required: false
+        type: string
 
 permissions: {}
 
