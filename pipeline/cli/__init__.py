@@ -1,11 +1,18 @@
 """The command line."""
 
+import atexit
+import gc
 import sys
 
 from pipeline.errors import PipelineError, UsageError
 
 
 def main() -> None:
+    # Most of a short run is imports, whose objects all live on. Searching them for garbage, on the way in
+    # and again at exit, would take a fifth of its time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+
     from pipeline.cli.app import app
     from pipeline.messages.escape import log_text
 

@@ -23,7 +23,7 @@ class Trust:
         """With a personal token one account is both, and only a marker tells our comments from its owner's."""
         if not self.is_identity(comment.actor):
             return False
-        if comment.body.startswith("<!-- pp:record "):
+        if comment.body.startswith(("<!-- pp:record ", "<!-- pp:card -->")):
             return True
         names = {found[1] for found in markers(comment.body, r"([a-z-]+).*")}
         return bool(names - _BY_HAND if self.is_maintainer(comment.actor) else names)
