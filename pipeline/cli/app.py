@@ -3,7 +3,10 @@
 import typer
 
 from pipeline.cli.action import action
+from pipeline.cli.audit import audit
+from pipeline.cli.demo import demo
 from pipeline.cli.init import init
+from pipeline.cli.rehearse import rehearse
 from pipeline.cli.run import run
 from pipeline.cli.sim import sim
 from pipeline.cli.status import status
@@ -15,8 +18,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+app.command()(demo)
 app.command()(run)
 app.command()(status)
+app.command()(audit)
 app.command()(init)
+app.command()(rehearse)
 app.command()(sim)
 app.command(hidden=True)(action)

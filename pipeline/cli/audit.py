@@ -1,0 +1,34 @@
+"""`pipeline audit`: prove who checked, reviewed and approved a merged commit."""
+
+import json
+from typing import Annotated
+
+import typer
+
+
+def audit(
+    number: Annotated[str, typer.Argument(help="A merged pull request, or its issue.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Show the chain from an issue to its deploy, or name the gap in it. Writes nothing."""
+    from pipeline.cli.session import environment, item_number, open_engine, printable
+    from pipeline.messages.audit import conclusion
+    from pipeline.stages.audit import chain
+
+    with open_engine(environment()) as engine:
+        view = engine.observer.look(item_number(number, engine.observer.github), engine.worker())
+        links = engine.observer.ask(view, chain)
+    gaps = list(dict.fromkeys(link.name for link in links if not link.holds))
+    if as_json:
+        rows = [
+            {"link": each.name, "holds": each.holds, "text": each.text, "url": each.url, **each.facts} for each in links
+        ]
+        print(json.dumps({"number": view.number, "complete": not gaps, "gaps": gaps, "links": rows}))
+    else:
+        for link in links:
+            mark = typer.style("ok ", "green") if link.holds else typer.style("GAP", "red", bold=True)
+            typer.echo(f"{mark}  {link.name:<10} {printable(link.text)}")
+            if link.url:
+                typer.echo(f"{'':16}{printable(link.url)}")
+        typer.echo(conclusion(gaps))
+    raise typer.Exit(int(bool(gaps)))

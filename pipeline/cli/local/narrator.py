@@ -1,0 +1,140 @@
+"""Tells what happens on the simulator, from its history. All text from outside is printed inert."""
+
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.markdown import Markdown
+from rich.padding import Padding
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from pipeline.messages.escape import BREAK, clip, log_text, redact
+from pipeline.protocol.journal import CARD
+from pipeline.protocol.records import Checked, Failure, read_record
+from pipeline.protocol.snapshot import Comment
+from pipeline.protocol.text import without_markers
+from pipeline.simulator import Change
+
+WIDTH = 88
+HEARTBEAT = 20.0  # Seconds between two signs of life during long work.
+DIFF_LINES = 200
+
+PIPELINE, MAINTAINER, STRANGER, PRETENDED = "pipeline", "maintainer", "stranger", "pretended"
+_COLOURS = {PIPELINE: "blue", MAINTAINER: "green", STRANGER: "yellow", PRETENDED: "yellow"}
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_INDENT = 12
+_HAPPENINGS = {
+    "MergedEvent": "merges #{}",
+    "HeadRefDeletedEvent": "deletes the branch of #{}",
+    "HeadMoved": "pushes to #{}",
+}
+
+
+class Narrator:
+    """A `brief` one gives each event a line, and leaves out texts and diffs."""
+
+    def __init__(self, brief: bool = False) -> None:
+        self.brief = brief
+        self.console = Console(markup=False, emoji=False, highlight=False)
+        self.console.width = min(self.console.width, WIDTH)
+
+    def note(self, text: str, style: str = "") -> None:
+        # The terminal wraps it, so that a path or a command can be copied whole.
+        self.console.print(Text(_inert(text), style), soft_wrap=True)
+
+    def heading(self, text: str) -> None:
+        self.console.print(Text.assemble("" if self.brief else "\n", (text, "bold")))
+
+    def event(self, who: str, text: str) -> None:
+        row = Table.grid()
+        row.add_column(width=_INDENT, justify="right", no_wrap=True)
+        row.add_column(overflow="fold")
+        row.add_row(Text(who, _COLOURS.get(who, "magenta")), Padding(Text(_inert(text)), (0, 0, 0, 2)))
+        self.console.print(row)
+
+    def comment(self, body: str, title: str = "") -> None:
+        """Links are left out: they lead to a server that ends with this program."""
+        text = re.sub(r"\]\(http://127\.0\.0\.1:[^)]*\)", "]()", _inert(without_markers(body)))
+        text = re.sub(r"(?m)^(?:Reviewed-SHA|Outcome-Label): .*\n?", "", text)
+        text = re.sub(r"(?m)^#{1,6} (.*)", r"**\1**", text)
+        self._framed(Markdown(text, code_theme="ansi_dark"), title)
+
+    def diff(self, patch: bytes, title: str = "") -> None:
+        lines = _inert(patch.decode(errors="replace")).splitlines()
+        lines = [line for line in lines if not re.match(r"index \w+\.\.|(?:---|\+\+\+) (?:[ab]/|/dev/null)", line)]
+        shown = [
+            Text(clip(line, 400), "bold" if line.startswith("diff ") else _DIFF_COLOURS.get(line[:1], ""))
+            for line in lines[:DIFF_LINES]
+        ]
+        if len(lines) > DIFF_LINES:
+            shown.append(Text(f"… and {len(lines) - DIFF_LINES} more lines", "dim"))
+        self._framed(Text("\n", overflow="fold").join(shown), title)
+
+    def _framed(self, content: RenderableType, title: str) -> None:
+        panel = Panel(content, box.ROUNDED, title=Text(title) or None, title_align="left", border_style="dim")
+        self.console.print(Padding(panel, (0, 0, 0, 2)))
+
+    @contextmanager
+    def working(self, who: str, what: str) -> Iterator[None]:
+        ended, started = threading.Event(), time.monotonic()
+
+        def beat() -> None:
+            while not ended.wait(HEARTBEAT):
+                minutes, seconds = divmod(int(time.monotonic() - started), 60)
+                self.event(who, f"is still at it ({minutes}:{seconds:02})")
+
+        self.event(who, what)
+        heart = threading.Thread(target=beat, daemon=True)
+        heart.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            heart.join()
+
+    def change(self, change: Change, who: str, is_pull: bool, diff: Callable[[str | None, str], bytes]) -> None:
+        """`diff` gives the changes between two commits, the first by default the branch's start."""
+        data, number = change.data, change.number
+        if change.action == "Opened":
+            self.event(who, f"opens {'pull request' if is_pull else 'issue'} #{number}: {data['title']}")
+            if data["body"] and not self.brief:
+                self.comment(data["body"])
+        elif change.action == "IssueComment" and who == PIPELINE:
+            self._our_comment(data["body"], number)
+        elif change.action == "IssueComment":
+            self.event(who, f"writes on #{number}: {clip(' '.join(data['body'].split()), 200)}")
+        elif change.action == "ClosedEvent" and not is_pull:
+            self.event(who, f"closes issue #{number}")
+        elif change.action == "RunStarted":
+            file, commit = data["path"].rpartition("/")[2], data["inputs"].get("sha", "")
+            self.event(who, f"dispatches {file} for {commit[:7]}")
+        elif change.action in _HAPPENINGS:
+            self.event(who, f"{_HAPPENINGS[change.action].format(number)} at {(change.head or '')[:7]}")
+        if change.action in ("Opened", "HeadMoved") and change.head and not self.brief:
+            self.diff(diff(data.get("before"), change.head))
+
+    def _our_comment(self, body: str, number: int | None) -> None:
+        found = read_record(Comment(0, "", None, datetime.now(UTC), body))
+        entry, text = found[1].entry if found else None, without_markers(body)
+        if isinstance(entry, Checked):
+            outcomes = (f"{each.name} {'passed' if each.passed else 'failed'}" for each in entry.outcomes)
+            self.event(PIPELINE, f"records on #{number}: {', '.join(outcomes)}")
+        elif isinstance(entry, Failure):
+            self.event(PIPELINE, f"records a failure on #{number}: {entry.why}")
+        elif text and not body.startswith(CARD) and (not entry or entry.shown):
+            gist, _, rest = text.partition("\n")
+            self.event(PIPELINE, f"writes on #{number}: {re.sub(r'^#+ |[*]{2}', '', gist)}")
+            if rest.strip() and not self.brief:
+                self.comment(rest)
+
+
+def _inert(text: str) -> str:
+    """What breaks a mention on GitHub takes a cell in some terminals, so it goes. `log_text` keeps its own."""
+    return log_text(redact(text.replace(BREAK, "")))

@@ -1,0 +1,136 @@
+"""A rehearsal: one issue through the user's own code, settings, prompts and agents, on the simulator."""
+
+import re
+import shlex
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.cli.local.checkout import copy_checkout
+from pipeline.cli.local.narrator import Narrator
+from pipeline.cli.local.readiness import check_ready
+from pipeline.cli.local.site import Site, open_site
+from pipeline.config import SETTINGS_PATH, Config, parse_config
+from pipeline.engine.report import Report
+from pipeline.errors import UsageError
+from pipeline.messages.card import cost
+from pipeline.messages.parts import listed
+from pipeline.messages.status import plain
+from pipeline.protocol.steps import Done, Wait
+from pipeline.protocol.view import View
+from pipeline.simulator import Simulator
+from pipeline.stages import costs
+from pipeline.stages.pull.approval import available_options
+
+MAX_REPLIES = 20
+
+
+@dataclass(frozen=True)
+class Issue:
+    title: str
+    body: str
+    notes: tuple[str, ...] = ()  # What maintainers said about it.
+
+
+def settings_in(root: Path) -> Config:
+    """The settings as they are saved, once it is clear that their agents can run here."""
+    file = root / SETTINGS_PATH
+    if not file.is_file():
+        raise UsageError(f"{SETTINGS_PATH} is missing from {root}. Run `pipeline init --offline` to write it.")
+    config = parse_config(file.read_text("utf-8-sig", errors="replace"))
+    check_ready(config)
+    return config
+
+
+def answer(question: str) -> str | None:
+    """A line from the user. None if there is nobody to ask."""
+    print(question, end=" ", flush=True)
+    typed = sys.stdin.readline() if sys.stdin else ""
+    if not (typed and sys.stdin.isatty()):
+        print()
+    return typed.strip() if typed else None
+
+
+def rehearse(root: Path, config: Config, issue: Issue, ship: bool | None, patch: Path | None) -> Report:
+    """`ship` answers the last question beforehand, and then no other is asked."""
+    narrator = Narrator()
+    with tempfile.TemporaryDirectory(prefix="pipeline-checkout-") as copy:
+        changed = copy_checkout(root, Path(copy))
+        with open_site(Simulator("local/rehearsal", copy), config, narrator) as site:
+            narrator.note("This runs on a simulated GitHub and a copy of your checkout. The agents are your own.")
+            if changed:
+                narrator.note(f"Not committed, and taken along: {listed(changed, 20)}.")
+            if config.sandbox == "none":
+                narrator.note("With `sandbox: none`, the agents run unconfined on this machine.", "yellow")
+            narrator.heading("The issue")
+            number = site.open_issue(issue.title, issue.body)
+            for note in (*issue.notes, "/pipeline fix"):
+                site.say(number, note)
+            try:
+                return _see_through(site, number, ship)
+            finally:  # Paid work is kept even after Ctrl-C.
+                _sum_up(site, number, patch)
+
+
+def _see_through(site: Site, number: int, ship: bool | None) -> Report:
+    ended = site.run(number)
+    for _ in range(MAX_REPLIES):
+        number, wait = ended.pull_request or number, ended.step
+        if not isinstance(wait, Wait) or wait.who not in ("maintainer", "author"):
+            break
+        if ended.pull_request and wait.kind == "normal" and "/pipeline ship" in wait.todo:
+            reply = _approval(site, number, ship)
+        else:
+            reply = _reply(site, wait, asking=ship is None)
+        if not reply:
+            break
+        site.say(number, reply)
+        ended = site.run(number)
+        if isinstance(ended.step, Done) and ended.pull_request:
+            site.show_card(ended.pull_request)
+            if ended.number != _issue(site) and site.sim.state.threads[_issue(site)].is_open:
+                ended = site.run(_issue(site))  # That was the plan, and the fix follows.
+    return ended
+
+
+def _issue(site: Site) -> int:
+    return min(site.sim.state.threads)
+
+
+def _approval(site: Site, pull: int, ship: bool | None) -> str | None:
+    def command(view: View) -> str:
+        wanted = {*view.config.merge.defaults, "deploy"}
+        options = [option for option in available_options(view) if option in wanted]
+        return " ".join(["/pipeline ship", view.pull.head[:12], *options])
+
+    site.narrator.heading("Ready to ship")
+    site.show_card(pull)
+    if ship is None:
+        ship = (answer("Ship it, on the simulator only? [y/N]") or "").lower() in ("y", "yes")
+    return site.look(pull, command) if ship else None
+
+
+def _reply(site: Site, wait: Wait, asking: bool) -> str | None:
+    """With nobody to ask, only the option that the triage recommends is taken."""
+    recommended = re.search(r"`(/pipeline fix \d)`", wait.todo)
+    default = recommended[1] if recommended else None
+    site.narrator.heading("Your move")
+    site.narrator.note(plain(f"{wait.why} {wait.todo}"))
+    typed = answer(f"Your comment [{default or 'none, and stop here'}]:") if asking else None
+    return typed or default
+
+
+def _sum_up(site: Site, issue: int, destination: Path | None) -> None:
+    narrator = site.narrator
+    pull = max((number for number, thread in site.sim.state.threads.items() if thread.pull), default=None)
+    narrator.heading("The rehearsal is over. GitHub and your checkout are as they were.")
+    if pull:
+        patch = site.diff(None, site.sim.head(pull), "--binary")
+        destination = destination or Path(tempfile.mkdtemp(prefix="pipeline-rehearsal-"), "change.patch")
+        destination.write_bytes(patch)
+        narrator.note(f"To take the change: git apply {shlex.quote(str(destination))}")
+    narrator.note(f"Cost: {cost(*site.look(pull or issue, costs.cost))}")
+    if site.pretended:
+        narrator.note(f"Only pretended: {'; '.join(dict.fromkeys(site.pretended))}.")
+    narrator.note("No workflow ran here, your CI included, and no branch rule applied.")

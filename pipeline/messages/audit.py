@@ -1,0 +1,154 @@
+"""The links of an audit. They are plain text for a terminal or a script, and are never posted."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pipeline.messages.parts import listed
+from pipeline.messages.review import tally
+from pipeline.protocol.records import Prepared, Verdict
+from pipeline.protocol.snapshot import Check, Login
+
+
+@dataclass(frozen=True)
+class Link:
+    name: str
+    holds: bool
+    text: str
+    url: str = ""
+    facts: Mapping[str, object] = field(default_factory=dict)
+
+
+def conclusion(gaps: Sequence[str]) -> str:
+    return f"The chain is broken at: {', '.join(gaps)}." if gaps else "The chain is complete."
+
+
+def _who(login: Login) -> str:
+    return login or "a deleted account"
+
+
+def no_pull(number: int, url: str) -> Link:
+    return Link("merge", False, f"The records of #{number} name no pull request. Give the pull request's number.", url)
+
+
+def not_merged(number: int, url: str) -> Link:
+    return Link("merge", False, f"#{number} is not merged.", url)
+
+
+def damaged(number: int, what: str, url: str) -> Link:
+    happened = "is missing" if what == "missing" else f"was {what}"
+    return Link("records", False, f"One of the pipeline's comments on #{number} {happened}.", url)
+
+
+def too_new(number: int, url: str) -> Link:
+    return Link("records", False, f"A newer version wrote records on #{number}. Audit it with that version.", url)
+
+
+def by_a_person(author: Login, url: str) -> Link:
+    return Link("issue", True, f"None: {_who(author)} opened the pull request.", url, {"issue": None})
+
+
+def issue_unknown(branch: str, url: str) -> Link:
+    return Link("issue", False, f"No issue has a record of the push to {branch}.", url)
+
+
+def issue(number: int, title: str, basis: str, login: Login, url: str) -> Link:
+    word = f"approved by {_who(login)}" if basis == "approved" else f"marked ready-fix by {_who(login)}"
+    return Link("issue", True, f"#{number} ({title}), {word}.", url, {"issue": number, "by": login})
+
+
+def issue_unapproved(number: int, url: str) -> Link:
+    text = f"No maintainer's approval of #{number} stands from before its fix was pushed."
+    return Link("issue", False, text, url, {"issue": number})
+
+
+def commit(sha: str, number: int, task: str | None, url: str) -> Link:
+    maker = f"the pipeline's {'merge of the base' if task == 'update' else task}" if task else "pushed by someone else"
+    return Link("commit", True, f"{sha[:12]}, the head of #{number}: {maker}.", url, {"sha": sha})
+
+
+def another_head(intended: str, merged: str, url: str) -> Link:
+    text = f"{merged[:12]} was merged, but the pipeline had set out to merge another head, {intended[:12]}."
+    return Link("commit", False, text, url, {"sha": merged})
+
+
+def checks(found: Sequence[Check], missing: bool, url: str) -> Link:
+    facts = {"checks": [{"name": check.name, "state": check.state, "url": check.url} for check in found]}
+    if bad := [f"{check.name} ({check.state})" for check in found if check.state != "passed"]:
+        return Link("checks", False, f"Not passed: {listed(bad)}.", url, facts)
+    if missing:
+        return Link("checks", False, "The settings name checks that have no result on this commit.", url, facts)
+    text = f"Passed: {listed([check.name for check in found], 20)}." if found else "None was reported."
+    return Link("checks", True, text, url, facts)
+
+
+def reviewed(verdict: Verdict, url: str) -> Link:
+    text = f"{verdict.outcome} by {verdict.reviewer or 'another reviewer'}, with {tally(verdict)}"
+    if verdict.carried_from:
+        text += f", on {verdict.carried_from[:12]}; this commit only adds git's own merge of the base"
+    return Link("review", True, f"{text}.", url, {"by": verdict.reviewer, "verdict": verdict.outcome})
+
+
+def passed(login: Login, url: str) -> Link:
+    return Link("review", True, f"Passed by the maintainer {_who(login)}.", url, {"by": login, "verdict": "passed"})
+
+
+def unreviewed(blocked: bool, url: str) -> Link:
+    text = "The last word on this commit asks for changes." if blocked else "No verdict or pass stands on this commit."
+    return Link("review", False, text, url)
+
+
+def approved(login: Login, sha: str, options: Sequence[str], by_label: bool, url: str) -> Link:
+    how = "the label ship" if by_label else "/pipeline ship"
+    text = f"{_who(login)} approved {sha[:12]} with {how}{f' ({listed(list(options))})' if options else ''}."
+    return Link("approval", True, text, url, {"by": login, "sha": sha, "options": list(options)})
+
+
+def approval_lost(why: str, login: Login, url: str) -> Link:
+    reasons = {
+        "deleted": "was deleted",
+        "edited": "was edited afterwards",
+        "stranger": "does not count: that account is not a maintainer today",
+    }
+    return Link("approval", False, f"The approval by {_who(login)} {reasons[why]}.", url)
+
+
+def unapproved(url: str) -> Link:
+    return Link("approval", False, "No maintainer's approval covered this commit when it was merged.", url)
+
+
+def carried(entry: Prepared, url: str) -> Link:
+    how = "git's own merge of the base" if entry.task == "update" else "the pipeline's repair"
+    text = f"From {entry.parent[:12]} to {entry.commit[:12]}, by {how}."
+    return Link("carry-over", True, text, url, {"from": entry.parent, "sha": entry.commit})
+
+
+def merged(sha: str, base: str, login: Login, ours: bool, url: str) -> Link:
+    text = f"Merged into {base} as {sha[:12]} by {_who(login)}{'' if ours else ', outside the pipeline'}."
+    return Link("merge", ours, text, url, {"sha": sha, "by": login})
+
+
+def not_asked() -> Link:
+    return Link("deploy", True, "None was asked for.")
+
+
+def skipped(kind: str, login: Login, url: str) -> Link:
+    return Link(kind, True, f"Skipped by {_who(login)}.", url)
+
+
+def never_ran(kind: str, url: str) -> Link:
+    return Link(kind, False, f"The approval asks for a {kind}, but no run of it is recorded.", url)
+
+
+def ran(kind: str, file: str, conclusion: str | None, along_with: int | None, url: str) -> Link:
+    outcome = {None: "has not ended", "success": "succeeded"}.get(conclusion, f"ended with {conclusion}")
+    shared = f", for the later #{along_with}, which holds this commit" if along_with else ""
+    return Link(kind, conclusion == "success", f"{file} {outcome}{shared}.", url, {"workflow": file})
+
+
+def run_gone(kind: str, file: str, finished: bool, url: str) -> Link:
+    known = "the closing record says that it succeeded" if finished else "its result is unknown"
+    return Link(kind, finished, f"GitHub no longer has the run of {file}; {known}.", url, {"workflow": file})
+
+
+def unfinished(url: str) -> Link:
+    return Link("ending", False, "The pipeline has not recorded that all after the merge is done.", url)
