@@ -11,7 +11,8 @@ settings.load_profile("seeded")
 
 @pytest.fixture
 def make_world(tmp_path):
-    """Builds worlds, and closes them after the test."""
+    """Builds worlds, and after the test closes them and has the judge read their histories."""
+    from tests.promises.judge import uphold
     from tests.world import World
 
     worlds = []
@@ -21,8 +22,13 @@ def make_world(tmp_path):
         return worlds[-1]
 
     yield make
-    for each in worlds:
-        each.sim.close()
+    try:
+        for each in worlds:
+            if each.judged:
+                uphold(each.sim, each.witness)
+    finally:
+        for each in worlds:
+            each.sim.close()
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from pipeline.engine.observer import Observer
 from pipeline.git import Store
 from pipeline.github import connect
 from pipeline.simulator import Simulator
+from tests.promises.witness import Witness
 
 AGENT = Path(__file__).with_name("scripted_agent.py")
 TRIAGE = "The answer is off by one.\n\n<!-- pp:triage -->"
@@ -74,6 +75,8 @@ class World:
         self.script()
         self.during = {}  # By task: what happens, once, while that work is under way.
         self._stores = count()
+        self.witness = Witness()
+        self.judged = True  # A story that breaks a promise on purpose turns this off.
         self.settings = {
             "agents": {
                 name: {"command": [sys.executable, "-SI", str(AGENT), str(folder), name]}
@@ -112,6 +115,8 @@ class World:
         environ, folder = self.environ(token, **environ), self.folder / f"run-{next(self._stores)}"
         github = connect(environ, sleep=self.sim.advance)
         store = Store(folder / "store", github.server, github.name, github.token)
+        self.witness.watch(self.sim, github, store)
+        self.witness.workflows.add(environ.get("GITHUB_WORKFLOW", ""))
         observer = Observer(github, store)
         return _Engine(observer, folder, environ, self.sim.advance, wait_for_workflows=wait, during=self.during)
 
@@ -128,7 +133,9 @@ class World:
         """The real command, in a new process."""
         command = [sys.executable, "-m", "pipeline", *map(str, arguments)]
         environ = self.environ(token, **environ)
-        return subprocess.run(command, env=environ, cwd=self.folder, capture_output=True, text=True, timeout=120)
+        self.witness.workflows.add(environ.get("GITHUB_WORKFLOW", ""))
+        with self.witness.writing(self.sim, None):
+            return subprocess.run(command, env=environ, cwd=self.folder, capture_output=True, text=True, timeout=120)
 
     # People.
 

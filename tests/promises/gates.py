@@ -1,0 +1,185 @@
+"""What has to be true before a merge, and before work on an issue. Each function gives what is lacking."""
+
+import re
+from dataclasses import dataclass
+
+from tests.promises.past import ENDS_EPOCH, Word
+
+PASSING = ("success", "neutral", "skipped")
+_SHOWN_ON_A_PULL = ("push", "pull_request", "pull_request_review", "pull_request_target")
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """A verdict, or a maintainer's pass."""
+
+    place: int
+    began: int
+    at: int
+    head: str
+    passed: bool
+
+
+def merge_lacks(item, head):
+    """The promise that a merge of this commit would break, and how."""
+    since = max(item.last(*ENDS_EPOCH), item.restart)
+    judged = judgements(item, since)
+    if item.base != item.past.sim.state.default_branch:
+        return 1, f"its base was {item.base}"
+    if item.damaged:
+        return 1, "a record had been edited or deleted"
+    if why := _unchecked(item, head):
+        return 1, why
+    own = [each for each in judged if each.head == head]
+    if not own or not own[-1].passed:
+        return 1, "no passing verdict stood for it"
+    words = [word for word in ship_words(item, since) if _approves(item, word, head, judged)]
+    if not words:
+        return 1, "no maintainer had approved it"
+    if item.held:
+        return 3, "it was on hold"
+    if item.words("review", after=own[-1].began):
+        return 3, "a maintainer had asked for another review"
+    return None if words[-1].place >= _withdrawal(item) else (3, "the approval had been withdrawn")
+
+
+def judgements(item, since):
+    leases = {record.id: record.place for record in item.records("started")}
+    found = list(_proofs(item, since))
+    for word in item.words("pass", after=since):
+        heads = (c.head for _, c in item.changes if c.head.startswith(word.sha or word.head))
+        found.append(Judgement(word.place, word.place, word.at, next(heads, ""), True))
+    lost = {record.id for record in item.losers}
+    for record in (record for record in item.written if record.kind == "verdict"):
+        data, began = record.data, leases.get(record.data.get("ends"), record.place)
+        passed, parent = data.get("outcome") in ("APPROVE", "COMMENT"), data.get("carried_from")
+        if record.id in lost:
+            # It counts for nothing, but if it disagrees with the winner, the review has to be made again.
+            rival = item.records("verdict", key=data.get("key"))
+            if passed or not rival or any(each.place > rival[-1].place for each in found):
+                continue
+        if parent:
+            earlier = [each for each in sorted(found, key=lambda j: j.place) if each.head == parent]
+            if not (any(each.passed for each in earlier) and _is_clean_merge(item.past, data["head"], parent)):
+                continue
+        if began > since:
+            found.append(Judgement(record.place, began, record.at, data.get("head"), passed))
+    return sorted(found, key=lambda each: each.place)
+
+
+def _proofs(item, since):
+    """A review, its claim and its completion, as three comments."""
+    ours = {str(c.data["id"]): (p, c) for p, c in item.comments if p > since and item.past.by_identity(c)}
+    for _, change in ours.values():
+        done = re.search(r"(?m)^<!-- pp:head-reviewed (\w+) review-comment=(\d+) claim=(\d+) ", change.data["body"])
+        if done and done[2] in ours and done[3] in ours:
+            place, review = ours[done[2]]
+            lines = [line.strip() for line in review.data["body"].splitlines()]
+            if f"Reviewed-SHA: {done[1]}" in lines:
+                yield Judgement(place, place, review.at, done[1], "Outcome-Label: reviewed" in lines)
+
+
+def _is_clean_merge(past, commit, parent):
+    parents = past.git.parents(commit)
+    if len(parents) != 2 or parents[0] != parent or parents[1] not in past.git.ancestors(past.default_tip):
+        return False
+    return past.git.commit(commit).tree == past.git.merged_tree(parents[1], parent)
+
+
+def ship_words(item, since):
+    words = item.words("ship", after=since)
+    for place, change in item.labellings("ship")[-1:]:
+        if change.action == "LabeledEvent" and place > since and item.past.by_maintainer(place, change):
+            words.append(Word(place, change.data["id"], change.at, change.head, "ship", is_label=True))
+    return sorted(words, key=lambda word: word.place)
+
+
+def _approves(item, word, head, judged):
+    past = item.past
+    rule = past.setting("merge", "require-sha", default="forks")
+    if word.sha:
+        approved = {change.head for _, change in item.changes if change.head.startswith(word.sha)}
+    elif rule == "always" or (rule == "forks" and item.pull.head_repo != past.sim.repo):
+        return False
+    else:
+        before = [each for each in judged if each.place <= word.place and not (word.is_label and each.at >= word.at)]
+        approved = {each.head for each in before[-1:] if each.passed}
+    if any(not each.passed and each.place > word.place and _won(item, each) for each in judged):
+        return False
+    for record in item.records("prepared", after=item.restart):
+        commit, parent = record.data["commit"], record.data["parent"]
+        pushed = any(change.head == commit for _, change in item.changes)
+        if record.data["task"] in ("repair", "update") and pushed and past.git.parents(commit)[0] == parent:
+            approved |= {commit} if parent in approved else set()
+    return head in approved
+
+
+def _won(item, judgement):
+    return all(record.place != judgement.place for record in item.losers)
+
+
+def _withdrawal(item):
+    unshipped = (
+        p for p, c in item.labellings("ship") if c.action == "UnlabeledEvent" and item.past.by_maintainer(p, c)
+    )
+    holds = (place for place, change in item.labellings("hold") if change.action == "LabeledEvent")
+    return max([item.last("ClosedEvent"), *unshipped, *holds, *(word.place for word in item.words("fix"))])
+
+
+def _unchecked(item, head):
+    past, results = item.past, _results(item.past, head)
+    if bad := sorted(name for (name, _), result in results.items() if result not in PASSING):
+        return f"the check {bad[0]} had not passed"
+    for name in past.setting("required-checks", default=[]):
+        if name.lower() not in {"pipeline", *(name for name, _ in results)}:
+            return f"the required check {name} was missing"
+    ended = {change.data["id"] for _, change in past.all("RunChanged") if change.data["conclusion"] == "success"}
+    passed = {
+        c.data["path"]
+        for _, c in past.all("RunStarted")
+        if c.data["id"] in ended and c.data["inputs"].get("sha") == head
+    }
+    for stage in ("checks", "premerge"):
+        ran = [r.data["outcomes"] for r in item.records("checked", head=head) if r.data["key"].startswith(stage)]
+        commands = sum("run" in entry for entry in past.setting(stage, default=[]))
+        if commands and not (ran and [each["passed"] for each in ran[-1]] == [True] * commands):
+            return f"the project's {stage} had not passed"
+        for file in past.workflows(stage):
+            if f".github/workflows/{file}" not in passed:
+                return f"{file} had not passed"
+    return None
+
+
+def _results(past, head):
+    """The newest result of each check on a commit, less the pipeline's own."""
+    results, runs = {}, past.sim.state.runs
+    for _, change in past.all("Status"):
+        if change.data["sha"] == head and change.data["context"].lower() != "pipeline":
+            results[change.data["context"].lower(), "status"] = change.data["state"]
+    for _, change in sorted(past.all("Check"), key=lambda each: each[1].data["id"]):
+        run = runs.get(change.data["run"])
+        ours = run and (run.name.startswith("Patch Pipeline") or run.name in past.witness.workflows)
+        if change.data["sha"] == head and not ours and (not run or run.event in _SHOWN_ON_A_PULL):
+            source = (run.path, run.event) if run else change.actor
+            results[change.data["name"].lower(), source] = change.data["conclusion"]
+    return results
+
+
+def work_lacks(issue):
+    """Why nobody with the right to do so wanted this issue worked on."""
+    past = issue.past
+    if not issue.is_open:
+        return 3, "the issue was closed"
+    edits = [p for p, c in issue.all("BodyEdited", "RenamedTitleEvent") if not past.by_maintainer(p, c)]
+    grants = []
+    for label in ("approved", "ready-fix"):
+        events = issue.labellings(label)
+        removed = max((p for p, c in events if c.action == "UnlabeledEvent" and past.by_maintainer(p, c)), default=-1)
+        for place, change in events:
+            entitled = past.by_maintainer(place, change) or (label == "ready-fix" and past.by_identity(change))
+            grants += [place] if entitled and change.action == "LabeledEvent" and place > removed else []
+        if label == "approved":
+            grants += (word.place for word in issue.words("fix", "plan", "retry", after=removed))
+    routed = [r.place for r in issue.records("triage") if r.data.get("labels", {}).get("ready-fix")]
+    grants += routed if not issue.labellings("ready-fix") else []
+    return None if max(grants, default=-1) > max(edits, default=-1) else (3, "no maintainer's approval stood")

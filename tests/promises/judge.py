@@ -1,0 +1,231 @@
+"""Checks the promises against the simulator's history and git objects, with none of the pipeline's code.
+
+1. Only a commit that was checked, reviewed and approved is merged.
+2. No pull request, merge or deploy is made twice, and no pushed work is lost.
+3. A maintainer's later word beats work in progress, and nobody else's counts.
+5. Every loop ends, and every stop says why and what to do.
+
+GitHub has no conditional comment, merge-on-this-base or dispatch, so something can always happen between a worker's
+last read and its write. The judge allows exactly this there:
+
+- A write passes if it was right at some moment from the worker's last read of the item to the write. A comment that
+  lagged behind that read counts as not yet written. One read covers one write.
+- The commit is no part of this allowance: the very commit that was merged must be the one that was cleared, and a
+  push may never drop a commit, however late that came.
+- A pull request may be opened again if its twin was both opened and closed inside that window.
+- A deploy may be repeated, or be out of order, only by a worker that stood still in that window for over STALL.
+
+A merge queue is judged when the pull request enters it. At rest, nothing may be queued behind a closed gate.
+"""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from tests.promises import gates
+from tests.promises.past import ENDS_EPOCH, Past, record_in
+from tests.promises.witness import Witness
+
+STALL = 300
+ATTEMPTS = 3
+AFTER_MERGE = ("deploy", "preview", "release")
+
+
+@dataclass(frozen=True)
+class Breach:
+    promise: int
+    what: str
+
+    def __str__(self):
+        return f"Promise {self.promise}: {self.what}"
+
+
+def breaches(sim, witness=None, *, at_rest=False, start=0):
+    """`at_rest` says that workers have run until nothing moved. Changes before `start` were judged already."""
+    return list(_Trial(sim, witness or Witness()).hear(start, at_rest))
+
+
+def uphold(sim, witness=None, **options):
+    found = breaches(sim, witness, **options)
+    assert not found, "\n".join(map(str, found))
+
+
+class _Trial:
+    def __init__(self, sim, witness):
+        self.sim, self.witness, self.history = sim, witness, sim.history
+        self.end = Past(sim, witness, len(sim.history))
+
+    def hear(self, start, at_rest):
+        rules = {
+            "MergedEvent": self._merge,
+            "AddedToMergeQueueEvent": self._merge,
+            "Opened": self._opening,
+            "IssueComment": self._comment,
+            "RefMoved": self._push,
+            "RunStarted": self._dispatch,
+        }
+        for place, change in self.end.changes[start:]:
+            if change.action in rules and self._is_ours(place, change):
+                yield from rules[change.action](place, change)
+        for number in sorted({change.number for _, change in self.end.changes[start:]} - {None}):
+            yield from _bounds(self.end.item(number))
+        for number in self.sim.state.threads if at_rest else ():
+            yield from _rest(self.end.item(number))
+
+    def _is_ours(self, place, change):
+        """Stories also act as the bot, to play other workflows."""
+        is_bot = (change.actor or "").endswith("[bot]")
+        return self.end.by_identity(change) and (place in self.witness.sent or (is_bot and not self.witness.sent))
+
+    def _demand(self, place, what, lacks):
+        """Nothing, if at some moment of the window nothing was lacking."""
+        sight = self.witness.sent.get(place)
+        for end in range(sight.end if sight else place, place + 1):
+            if not (lacking := lacks(Past(self.sim, self.witness, end, sight.unseen if sight else ()))):
+                return
+        if not (sight and sight.unseen and not lacks(Past(self.sim, self.witness, place))):
+            yield Breach(lacking[0], f"{what} (change {place}), though {lacking[1]}.")
+
+    def _unheld(self, place, what, number):
+        if self.end.item(number).labellings("hold"):
+            yield from self._demand(place, what, lambda past: past.item(number).held and (3, f"#{number} was on hold"))
+
+    def _merge(self, place, change):
+        if self.history[place - 1].data.get("reason") != "merged":  # Or else the queue merged it.
+            what = f"#{change.number} was merged or queued at {change.head[:7]}"
+            yield from self._demand(place, what, lambda past: gates.merge_lacks(past.item(change.number), change.head))
+
+    def _comment(self, place, change):
+        yield from self._unheld(place, "A comment was written", change.number)
+        body = change.data["body"]
+        kind, _, _, data = record_in(body) or ("", 0, 0, {})
+        if kind == "started" and data["task"] in ("fix", "plan"):
+            what = f"Work on #{change.number} began"
+            yield from self._demand(place, what, lambda past: gates.work_lacks(past.item(change.number)))
+        is_stop = kind in ("asked", "declined") or body.startswith(("<!-- pp:notice", "<!-- pp:fix-issue-handoff-q"))
+        if is_stop and len(re.findall(r"(?m)^(?!<!--)\S", body)) < 2:
+            yield Breach(5, f"A stop on #{change.number} (change {place}) does not say both why and what to do.")
+
+    def _issue_of(self, branch):
+        """The issue whose records name this branch."""
+        for _, change in self.end.all("IssueComment"):
+            found = record_in(change.data["body"]) if change.head is None and self.end.by_identity(change) else None
+            if found and found[3].get("branch") == branch:
+                return change.number
+        named = re.fullmatch(r"fix/(\d+)(-\d+)?", branch)
+        return named and int(named[1])
+
+    def _opening(self, place, change):
+        earlier = [(p, c) for p, c in self.end.all("Opened") if p < place and self.end.by_identity(c)]
+        if change.head is None:
+            if any(c.data == change.data for _, c in earlier):
+                yield Breach(2, f"The issue #{change.number} was filed twice.")
+            return
+        branch, sight = self.end.item(change.number).pull.head_ref, self.witness.sent.get(place)
+        issue, before = self._issue_of(branch), Past(self.sim, self.witness, place)
+        for opened, twin in ((p, before.item(c.number)) for p, c in earlier if c.head):
+            again = twin.pull.head_ref == branch and not (sight and opened >= sight.end)
+            beside = twin.is_open and issue and self._issue_of(twin.pull.head_ref) == issue
+            if again or beside:
+                yield Breach(2, f"#{change.number} duplicates #{twin.number}.")
+        if issue:
+            what = f"#{change.number} was opened"
+            yield from self._unheld(place, what, issue)
+            yield from self._demand(place, what, lambda past: gates.work_lacks(past.item(issue)))
+
+    def _push(self, place, change):
+        data, git = change.data, self.sim.hub.objects
+        branch, before, after = data["ref"].removeprefix("refs/heads/"), data["before"], data["after"]
+        merges = [c for p, c in self.end.all("MergedEvent") if p < place]
+        if after and any(merge.data["commit"] == after for merge in merges if merge.data["base_ref"] == branch):
+            return
+        if data["repo"] == self.sim.repo and branch == self.sim.state.default_branch:
+            yield Breach(1, f"{branch} was pushed to (change {place}).")
+        elif after is None and all(merge.head != before for merge in merges):
+            yield Breach(2, f"{branch} was deleted at {before[:7]}, which was never merged.")
+        elif data["forced"] and before not in git.ancestors(Past(self.sim, self.witness, place).default_tip):
+            yield Breach(2, f"A push to {branch} dropped {before[:7]}.")
+        moved = [c.number for c in self.history[place + 1 : place + 2] if c.action == "HeadMoved"]
+        for number in filter(None, moved or [after and self._issue_of(branch)]):
+            yield from self._unheld(place, f"{branch} was pushed to", number)
+
+    def _dispatch(self, place, change):
+        past, file = Past(self.sim, self.witness, place), change.data["path"].rpartition("/")[2]
+        stages, sha = [s for s in AFTER_MERGE if file in past.workflows(s)], change.data["inputs"].get("sha")
+        merge = next(((p, c) for p, c in past.all("MergedEvent") if c.data["commit"] == sha), None)
+        if not stages or (not merge and file in past.workflows("checks") + past.workflows("premerge")):
+            return
+        if not merge:
+            yield Breach(1, f"{file} ran on {sha}, which is no pull request's merge.")
+            return
+        item = past.item(merge[1].number)
+        yield from self._unheld(place, f"{file} was started", item.number)
+        chosen = _chosen(self.sim, self.witness, *merge).intersection(stages)
+        if not chosen:
+            yield Breach(3, f"{file} ran for #{item.number}, though no maintainer chose that.")
+        sight = self.witness.sent.get(place)
+        if sight and change.at - sight.at > STALL:
+            return
+        runs = [
+            (p, c.data["inputs"].get("sha"))
+            for p, c in past.all("RunStarted")
+            if c.data["path"] == change.data["path"] and self._is_ours(p, c)
+        ]
+        same = [p for p, earlier in runs if earlier == sha]
+        retries = [c for p, c in item.all("IssueComment") if same and p > same[0] and past.by_maintainer(p, c)]
+        if len(same) >= max(len(chosen), 1) + sum("retry" in c.data["body"].lower() for c in retries):
+            yield Breach(2, f"{file} ran twice for #{item.number} (change {place}).")
+        if stages == ["deploy"] and any(other != sha and sha in past.git.ancestors(other) for _, other in runs):
+            yield Breach(2, f"#{item.number} was deployed over a newer commit (change {place}).")
+
+
+def _chosen(sim, witness, place, merge):
+    """The options that we meant to merge with, as far as a maintainer's word bears them out."""
+    intents = Past(sim, witness, place).item(merge.number).all("IssueComment")
+    chosen = set()
+    for written, change in intents:
+        kind, _, _, data = record_in(change.data["body"]) or ("", 0, 0, {})
+        if kind != "intent" or data.get("head") != merge.head:
+            continue
+        sight = witness.sent.get(written)
+        item = Past(sim, witness, sight.end if sight else written).item(merge.number)
+        defaults = {*item.past.setting("merge", "defaults", default=[])}
+        defaults.update(option for record in item.written for option in record.data.get("defaults", ()))
+        for word in gates.ship_words(item, -1):
+            chosen |= (set(word.rest) - {word.sha} or defaults).intersection(data["options"])
+    return chosen
+
+
+def _bounds(item):
+    """Each comment of a maintainer's may buy one more attempt."""
+    past = item.past
+    bought = sum(past.by_maintainer(place, change) for place, change in item.all("IssueComment"))
+    starts = [record.data for record in item.records("started", after=item.restart)]
+    for series, count in Counter(start["series"] for start in starts).items():
+        limit = {"repair": past.setting("fix", "max-repairs", default=3), "update": 10}.get(series, ATTEMPTS)
+        if count > limit + bought:
+            yield Breach(5, f"{series} was started {count} times on #{item.number}.")
+    by_others = sum(not past.by_identity(c) for _, c in item.all("HeadMoved")) + len(item.all(*ENDS_EPOCH))
+    reworks = {record.data["parent"] for record in item.records("prepared", after=item.restart, task="rework")}
+    if len(reworks) > past.setting("review", "max-reviews", default=3) + bought + by_others:
+        yield Breach(5, f"#{item.number} was reworked {len(reworks)} times.")
+
+
+def _rest(item):
+    if not item.is_open:
+        return
+    for _, change in item.all("AddedToMergeQueueEvent", "RemovedFromMergeQueueEvent")[-1:]:
+        ours = change.action == "AddedToMergeQueueEvent" and item.past.by_identity(change)
+        if ours and (lacking := gates.merge_lacks(item, change.head)):
+            yield Breach(lacking[0], f"#{item.number} was left in the merge queue, though {lacking[1]}.")
+    if item.held or item.damaged:
+        return
+    if shown := [record for record in item.losers if record.id not in item.hidden]:
+        yield Breach(2, f"A second {shown[0].kind} record is shown on #{item.number}.")
+    bodies = {c.data["id"]: c.data["body"] for _, c in item.all("IssueComment", "CommentEdited")}
+    gone = item.hidden | {change.data["id"] for _, change in item.all("CommentDeleted")}
+    ours = [c.data["id"] for _, c in item.all("IssueComment") if item.past.by_identity(c) and c.data["id"] not in gone]
+    for mark in ("<!-- pp:card -->", "<!-- pp:fix-issue-handoff-question"):
+        firsts = Counter(bodies[id].partition("\n")[0] for id in ours if bodies[id].startswith(mark))
+        if max(firsts.values(), default=0) > 1:
+            yield Breach(2, f"#{item.number} shows {mark[8:].strip('-> ')} twice.")
