@@ -13,7 +13,7 @@ from pipeline.engine.observer import Observer
 from pipeline.errors import UsageError
 from pipeline.git import Store, checkout_remote
 from pipeline.github import GitHub, connect
-from pipeline.messages.escape import log_text, redact
+from pipeline.messages.escape import log_text, plain, redact
 from pipeline.messages.steps import describe
 from pipeline.protocol.steps import Step
 
@@ -29,7 +29,7 @@ def environment() -> dict[str, str]:
 
 
 def printable(text: str) -> str:
-    return log_text(redact(" ".join(text.split())))
+    return log_text(redact(plain(" ".join(text.split()))))
 
 
 def _tell(number: int, step: Step) -> None:

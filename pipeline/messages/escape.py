@@ -27,6 +27,9 @@ _GITHUB = re.compile(
 )
 _MARKUP = re.compile(r"<(?=[A-Za-z/?!])|!(?=\[)")
 _COMMIT = re.compile(r"\[(?=(?:skip|no) (?:ci|actions)\]|(?:ci|actions) skip\])|^\w+(?=(?:-\w+)+[ \t]*:)", re.I | re.M)
+_OUR_MARKDOWN = re.compile(
+    r"\\(?P<escaped>[\\`*_\[\]|~])|(`+).*?\2|\[(?P<text>(?:\\.|[^\\\[\]])*)\]\((?P<url>https?://[^\s()]+)\)"
+)
 _TOKENS = re.compile(r"\b(?:gh[pousr]_[\w.-]{20,}|github_pat_\w{20,}|sk-[\w-]{20,}|AIza[\w-]{30,})")
 
 
@@ -75,24 +78,33 @@ def title(text: str, limit: int = 200) -> str:
 
 def line(text: str, limit: int = 200) -> str:
     """One line inside our own Markdown, such as a table cell or a link's text."""
-    plain = _broken(_MARKUP, _broken(_GITHUB, _inert(clip(" ".join(text.split()), limit))))
-    return re.sub(r"[\\`*_\[\]|~]", r"\\\g<0>", plain)
+    safe = _broken(_MARKUP, _broken(_GITHUB, _inert(clip(" ".join(text.split()), limit))))
+    return re.sub(r"[\\`*_\[\]|~]", r"\\\g<0>", safe)
 
 
 def code(text: str, limit: int = 200) -> str:
-    plain = _broken(_GITHUB, _inert(clip(" ".join(text.split()), limit)))
-    ticks = _longer_than_any_run(plain, 1)
-    return f"{ticks} {plain} {ticks}" if "`" in plain else f"`{plain}`"
+    safe = _broken(_GITHUB, _inert(clip(" ".join(text.split()), limit)))
+    ticks = _longer_than_any_run(safe, 1)
+    return f"{ticks} {safe} {ticks}" if "`" in safe else f"`{safe}`"
 
 
 def log_block(text: str, limit: int = 3000) -> str:
-    plain = _broken(_GITHUB, _inert(tail(text.strip(), limit)))
-    fence = _longer_than_any_run(plain, 3)
-    return f"{fence}text\n{plain}\n{fence}" if plain else ""
+    safe = _broken(_GITHUB, _inert(tail(text.strip(), limit)))
+    fence = _longer_than_any_run(safe, 3)
+    return f"{fence}text\n{safe}\n{fence}" if safe else ""
 
 
 def link(text: str, url: str) -> str:
     return f"[{line(text)}]({url})" if re.fullmatch(r"https?://[\w.~:/?#=%+&,;-]{1,500}", url) else line(text)
+
+
+def plain(markdown: str) -> str:
+    """One line of our own Markdown, for a terminal or a script. Code keeps its backticks."""
+
+    def shown(found: re.Match[str]) -> str:
+        return found["escaped"] or (f"{plain(found['text'])} ({found['url']})" if found["url"] else found[0])
+
+    return _OUR_MARKDOWN.sub(shown, markdown)
 
 
 def commit_text(text: str) -> str:

@@ -54,13 +54,19 @@ def refused(reason: str) -> str:
     return paragraphs("GitHub refused a step.", log_block(reason, 1500))
 
 
+def _gist(why: str) -> str:
+    """The first line says what failed, and the last line of any output usually says why."""
+    first, _, output = why.strip().partition("\n")
+    return line(f"{first} {output.rpartition(chr(10))[2]}", 400)
+
+
 def will_retry(task: str, why: str, at: datetime | None = None) -> Wait:
-    reason = f"An attempt at {work_name(task)} failed: {line(why, 300)}"
+    reason = f"An attempt at {work_name(task)} failed: {_gist(why)}"
     return Wait("pipeline", reason, "The next run tries again.", kind="failure", until=at)
 
 
 def out_of_attempts(task: str, starts: int, why: str) -> Wait:
-    last = f": {line(why, 300)}" if why else "."
+    last = f": {_gist(why)}" if why else "."
     other_way = {
         "review": ", or `/pipeline pass` to go on without a review",
         "repair": ", or push a fix",
@@ -70,7 +76,7 @@ def out_of_attempts(task: str, starts: int, why: str) -> Wait:
         "maintainer",
         f"Stopped {work_name(task)} after {counted(starts, 'attempt')}{last}",
         f"Type {RETRY} for one more{other_way}.",
-        log_block(why, 1500) if len(why) > 300 else "",
+        log_block(why, 1500) if len(why) > 200 or "\n" in why else "",
         "problem",
     )
 

@@ -84,3 +84,8 @@ def test_prose_is_cut_at_its_end_and_a_log_at_its_start():
 def test_only_a_plain_web_address_becomes_a_link():
     assert escape.link("ci", "https://ci.example/1") == "[ci](https://ci.example/1)"
     assert escape.link("c]i", "https://x) @all") == r"c\]i"
+
+
+def test_a_terminal_gets_our_markdown_as_plain_text():
+    markdown = f"{escape.link('a_[b]', 'https://ci.example/1')} {escape.line('*`x')} " + escape.code(r"C:\_")
+    assert escape.plain(markdown) == r"a_[b] (https://ci.example/1) *`x `C:\_`"
