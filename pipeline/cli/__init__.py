@@ -13,10 +13,15 @@ def main() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
 
-    from pipeline.cli.app import app
     from pipeline.messages.escape import log_text
 
     try:
+        if sys.argv[1:] == ["action"]:  # Every wake comes this way, and has no arguments to parse.
+            from pipeline.cli.action import action
+
+            action()
+        from pipeline.cli.app import app
+
         app(prog_name="pipeline")
     except PipelineError as error:
         print(log_text(f"pipeline: {error}"), file=sys.stderr)

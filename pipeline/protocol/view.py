@@ -43,9 +43,13 @@ class View:
 
     def other(self, number: int) -> "View | None":
         found = self.ask(Item(number))
-        if found is None:
-            return None
-        return View(replace(found, answers=self.snapshot.answers), self.config, self.worker)
+        if found and number not in self._others:
+            self._others[number] = View(replace(found, answers=self.snapshot.answers), self.config, self.worker)
+        return self._others.get(number)
+
+    @cached_property
+    def _others(self) -> dict[int, "View"]:
+        return {}
 
     # The timeline.
 
