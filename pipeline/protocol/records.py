@@ -120,6 +120,12 @@ class Checked(Entry):
     base: str
 
 
+class Requested(Entry):
+    """A person started a run for a pull request that is not followed, which asks for one review."""
+
+    focus: str = ""
+
+
 class Verdict(Entry):
     outcome: Literal["APPROVE", "COMMENT", "REQUEST_CHANGES"]
     base: str
