@@ -5,6 +5,7 @@ import typer
 from pipeline.cli.action import action
 from pipeline.cli.audit import audit
 from pipeline.cli.demo import demo
+from pipeline.cli.doctor import doctor
 from pipeline.cli.init import init
 from pipeline.cli.rehearse import rehearse
 from pipeline.cli.run import run
@@ -23,6 +24,7 @@ app.command()(run)
 app.command()(status)
 app.command()(audit)
 app.command()(init)
+app.command()(doctor)
 app.command()(rehearse)
 app.command()(sim)
 app.command(hidden=True)(action)

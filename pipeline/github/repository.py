@@ -1,9 +1,18 @@
 """The repository's own set-up."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+from urllib.parse import quote
 
 from pipeline.github.client import GitHub
-from pipeline.github.failures import Rejected, whole_reply
+from pipeline.github.failures import HttpError, Rejected, whole_reply
+from pipeline.github.graph import Graph, Query
+from pipeline.github.workflows import FOLDER
+
+T = TypeVar("T")
+
+_HIDDEN = (403, 404)  # GitHub gives either for what a token may not see.
+_NO_SUCH_LIST = (404, 422, 501)
 
 
 def label_names(github: GitHub) -> set[str]:
@@ -21,3 +30,72 @@ def create_labels(github: GitHub, labels: Mapping[str, tuple[str, str]]) -> None
         except Rejected:
             if name.lower() not in label_names(github):
                 raise
+
+
+def workflow_texts(github: GitHub, commit: str) -> dict[str, str]:
+    """By file name."""
+    fields = "folder: object(expression: $path) { ... on Tree { entries { name type object { ...Text } } } }"
+    with whole_reply():
+        [data] = Graph(github.transport, github.name).ask(Query(fields, {"path": f"{commit}:{FOLDER}"}))
+        files = (entry for entry in (data["folder"] or {}).get("entries", []) if entry["type"] == "blob")
+        return {file["name"]: file["object"]["text"] or "" for file in files if file["name"].endswith((".yml", ".yaml"))}
+
+
+# Each of these gives None if the token cannot see the answer.
+
+
+def disabled_workflows(github: GitHub) -> set[str] | None:
+    listed = github.transport.pages(f"/repos/{github.name}/actions/workflows", "workflows")
+    return _if_visible(lambda: {each["path"].rpartition("/")[2] for each in listed if each["state"] != "active"})
+
+
+def stored_names(github: GitHub, kind: str, *, shared: bool = False) -> set[str] | None:
+    """The names of the `secrets` or `variables` of the repository, or of those that its organization shares."""
+    listed = github.transport.pages(f"/repos/{github.name}/actions/{'organization-' * shared}{kind}", kind)
+
+    def names() -> set[str]:
+        try:
+            return {each["name"].upper() for each in listed}
+        except HttpError as error:
+            if shared and error.status in _NO_SUCH_LIST:
+                return set()
+            raise
+
+    return _if_visible(names)
+
+
+def actions_may_open_pulls(github: GitHub) -> bool | None:
+    path = f"/repos/{github.name}/actions/permissions/workflow"
+    return _if_visible(lambda: bool(github.transport.rest("GET", path)["can_approve_pull_request_reviews"]))
+
+
+def allows_merge_method(github: GitHub, method: str) -> bool | None:
+    field = "allow_merge_commit" if method == "merge" else f"allow_{method}_merge"
+    return _if_visible(lambda: github.transport.rest("GET", f"/repos/{github.name}").get(field))
+
+
+def has_merge_queue(github: GitHub, branch: str) -> bool | None:
+    """A ruleset names its queue. That of classic protection shows only on a pull request."""
+    fields = "pullRequests(first: 100, states: OPEN) { nodes { baseRefName isMergeQueueEnabled } }"
+    rules = github.transport.pages(f"/repos/{github.name}/rules/branches/{quote(branch)}")
+
+    def found() -> bool | None:
+        [data] = Graph(github.transport, github.name).ask(Query(fields))
+        if pulls := [pull for pull in data["pullRequests"]["nodes"] if pull["baseRefName"] == branch]:
+            return bool(pulls[0]["isMergeQueueEnabled"])
+        if any(rule["type"] == "merge_queue" for rule in rules):
+            return True
+        about = github.transport.rest("GET", f"/repos/{github.name}/branches/{quote(branch)}")
+        return None if about["protection"].get("enabled") else False
+
+    return _if_visible(found)
+
+
+def _if_visible(read: Callable[[], T]) -> T | None:
+    try:
+        with whole_reply():
+            return read()
+    except HttpError as error:
+        if error.status in _HIDDEN:
+            return None
+        raise

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from pipeline.config import SETTINGS_PATH, AgentSettings, Config
+from pipeline.agents import key_name
+from pipeline.config import SETTINGS_PATH, Config
 from pipeline.onboarding.render import WRITE_PERMISSIONS, Auth, Wiring
 from pipeline.onboarding.survey import Survey
 
-_ALLOW_PULL_REQUESTS = "Allow GitHub Actions to create and approve pull requests"
-_SECRETS = {"claude": "ANTHROPIC_API_KEY", "codex": "OPENAI_API_KEY", "gemini": "GEMINI_API_KEY"}
+ALLOW_PULL_REQUESTS = "Allow GitHub Actions to create and approve pull requests"
 
 
 def next_steps(wiring: Wiring, config: Config, survey: Survey) -> Iterator[str]:
@@ -19,17 +19,11 @@ def next_steps(wiring: Wiring, config: Config, survey: Survey) -> Iterator[str]:
         yield f"Check `setup` and `fix.verify` in {SETTINGS_PATH}."
     else:
         yield f"Put your test command in `fix.verify` in {SETTINGS_PATH}, and what it needs in `setup`."
-    if secrets := dict.fromkeys(filter(None, map(_secret, config.agents.values()))):
+    if secrets := dict.fromkeys(filter(None, map(key_name, config.agents.values()))):
         yield _with_commands("Store the model keys:", *(f"gh secret set {name}" for name in secrets))
     yield _token_step(wiring, survey)
     yield "Commit .github/ to the default branch, and run `pipeline doctor`."
     yield "Label an issue `approved`."
-
-
-def _secret(agent: AgentSettings) -> str | None:
-    if agent.cli == "claude" and agent.auth == "oauth":
-        return "CLAUDE_CODE_OAUTH_TOKEN"
-    return _SECRETS.get(agent.cli or "")
 
 
 def _token_step(wiring: Wiring, survey: Survey) -> str:
@@ -47,7 +41,7 @@ def _token_step(wiring: Wiring, survey: Survey) -> str:
             "(a fine-grained one cannot read checks):",
             "gh secret set PIPELINE_TOKEN",
         )
-    step = f'In Settings > Actions > General, tick "{_ALLOW_PULL_REQUESTS}".'
+    step = f'In Settings > Actions > General, tick "{ALLOW_PULL_REQUESTS}".'
     if survey.has_ci:
         step += " GitHub will hold CI on those pull requests until you approve it; `--auth app` avoids that."
     return step

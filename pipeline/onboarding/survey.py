@@ -10,7 +10,7 @@ from pipeline.onboarding.render import WORKFLOWS, WORKFLOWS_FOLDER
 from pipeline.plain_yaml import read_yaml
 from pipeline.protocol.labels import WORKFLOW_PREFIX
 
-_CI_EVENTS = {"merge_group", "pull_request", "pull_request_target", "push"}
+CI_EVENTS = {"merge_group", "pull_request", "pull_request_target", "push"}
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,11 @@ class Survey:
     @property
     def watched(self) -> list[str]:
         """The names of those whose end can make a step due."""
-        return [each.name for each in self.workflows if each.events & _CI_EVENTS or each.takes_sha]
+        return [each.name for each in self.workflows if each.events & CI_EVENTS or each.takes_sha]
 
     @property
     def has_ci(self) -> bool:
-        return any(each.events & _CI_EVENTS for each in self.workflows)
+        return any(each.events & CI_EVENTS for each in self.workflows)
 
     @property
     def deploy(self) -> str | None:
@@ -53,19 +53,19 @@ def survey_workflows(root: Path) -> Survey:
             continue
         relative = f"{WORKFLOWS_FOLDER}/{path.name}"
         try:
-            document = _mapping(read_yaml(read_text(root, relative) or "", relative))
+            document = mapping(read_yaml(read_text(root, relative) or "", relative))
         except UsageError as error:
             unreadable.append(str(error))
             continue
         name = str(document.get("name") or relative)  # GitHub calls a nameless workflow by its path.
-        triggers = _mapping(document.get("on"))
-        inputs = _mapping(_mapping(triggers.get("workflow_dispatch")).get("inputs"))
+        triggers = mapping(document.get("on"))
+        inputs = mapping(mapping(triggers.get("workflow_dispatch")).get("inputs"))
         if not name.startswith(WORKFLOW_PREFIX):
             workflows.append(Workflow(path.name, name, frozenset(triggers), "sha" in inputs))
     return Survey(tuple(workflows), tuple(unreadable))
 
 
-def _mapping(value: Any) -> dict[str, Any]:
+def mapping(value: Any) -> dict[str, Any]:
     """`on:` may be one event, a list or a mapping."""
     if isinstance(value, dict):
         return value

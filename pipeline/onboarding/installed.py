@@ -1,0 +1,132 @@
+"""Reads a repository's workflows as people may have edited them: which steps are ours, and what each job holds."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pipeline.onboarding.render import ACTIONS_BOT, WORKFLOWS_FOLDER, WRITE_PERMISSIONS, Auth
+from pipeline.onboarding.survey import mapping
+
+_PHASES = ("wake", "plan", "work", "publish", "all")
+_LEVELS = (None, "read", "write")
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def matches(patterns: Any, name: str) -> bool:
+    """GitHub's filter patterns: the last one that fits decides, and `!` excludes."""
+    found = False
+    for pattern in map(str, as_list(patterns)):
+        parts = re.findall(r"\\.|\*\*|\[[\w-]+\]|.", pattern.removeprefix("!"))
+        try:
+            fits = re.fullmatch("".join(map(_as_regex, parts)), name) is not None
+        except re.error:
+            fits = False
+        found = not pattern.startswith("!") if fits else found
+    return found
+
+
+def _as_regex(part: str) -> str:
+    if part in ("?", "+") or (part.startswith("[") and len(part) > 1):
+        return part
+    return {"**": ".*", "*": "[^/]*"}.get(part, re.escape(part[-1]))
+
+
+@dataclass(frozen=True)
+class Flow:
+    file: str
+    document: dict[str, Any]
+    identity: str | None = None  # The writer that `init` was told of.
+
+    @property
+    def name(self) -> str:
+        return str(self.document.get("name") or f"{WORKFLOWS_FOLDER}/{self.file}")
+
+    @property
+    def triggers(self) -> dict[str, Any]:
+        return mapping(self.document.get("on"))
+
+    @property
+    def inputs(self) -> dict[str, Any]:
+        return mapping(mapping(self.triggers.get("workflow_dispatch")).get("inputs"))
+
+    def runs_on_push_to(self, branch: str) -> bool:
+        filters = mapping(self.triggers.get("push"))
+        if "branches" in filters:
+            return matches(filters["branches"], branch)
+        if "branches-ignore" in filters:
+            return not matches(filters["branches-ignore"], branch)
+        return "push" in self.triggers and not filters.keys() & {"tags", "tags-ignore"}
+
+    def uses(self) -> Iterator["Use"]:
+        for name, job in mapping(self.document.get("jobs")).items():
+            for step in map(mapping, as_list(mapping(job).get("steps"))):
+                if "uses" in step and str(mapping(step.get("with")).get("phase")).strip().lower() in _PHASES:
+                    yield Use(self, name, job, step)
+
+
+@dataclass(frozen=True)
+class Use:
+    """A step that runs one of our actions."""
+
+    flow: Flow
+    name: str  # Of the job.
+    job: dict[str, Any]
+    step: dict[str, Any]
+
+    @property
+    def where(self) -> str:
+        return f"`{self.name}` in {self.flow.file}"
+
+    def given(self, name: str) -> str:
+        return str(self.step["with"].get(name) or "").strip()
+
+    @property
+    def phase(self) -> str:
+        return self.given("phase").lower()
+
+    @property
+    def auth(self) -> Auth:
+        if not self.given("token") or re.search(r"github\.token|secrets\.GITHUB_TOKEN\b", self.given("token"), re.I):
+            return Auth.GITHUB_TOKEN
+        return Auth.PAT if "secrets." in self.given("token") else Auth.APP
+
+    @property
+    def identity(self) -> str | None:
+        named = self.flow.identity
+        return ACTIONS_BOT if self.auth is Auth.GITHUB_TOKEN else None if named == ACTIONS_BOT else named
+
+    @property
+    def _mint(self) -> dict[str, Any]:
+        """The inputs of the step whose output is the token."""
+        steps = map(mapping, as_list(self.job["steps"]))
+        return next((mapping(s.get("with")) for s in steps if f"steps.{s.get('id')}." in self.given("token")), {})
+
+    @property
+    def token_sources(self) -> str:
+        return " ".join([self.given("token"), *map(str, self._mint.values())])
+
+    def key_source(self, name: str, variable: str) -> str:
+        scopes = (mapping(scope.get("env")) for scope in (self.step, self.job, self.flow.document))
+        return self.given(name) or next((str(env[variable]) for env in scopes if env.get(variable)), "")
+
+    @property
+    def granted(self) -> Mapping[str, Any] | None:
+        """The token's permissions. None if the workflow does not say."""
+        if self.auth is not Auth.GITHUB_TOKEN:
+            asked = self._mint.items()
+            return {key.removeprefix("permission-"): v for key, v in asked if key.startswith("permission-")} or None
+        declared = self.job.get("permissions", self.flow.document.get("permissions"))
+        if declared in ("read-all", "write-all"):
+            return {scope: declared.removesuffix("-all") for scope, _, _ in WRITE_PERMISSIONS}
+        return None if declared is None else mapping(declared)
+
+    def lacking(self, granted: Mapping[str, Any]) -> Iterator[str]:
+        for scope, level, _ in WRITE_PERMISSIONS:
+            reads = self.phase == "work" or (self.phase == "wake" and scope != "actions")
+            needed = "read" if reads else level
+            if granted.get(scope) not in _LEVELS[_LEVELS.index(needed) :]:
+                yield f"{scope}: {needed}"
