@@ -106,15 +106,6 @@ class _Trial:
         if is_stop and len(re.findall(r"(?m)^(?!<!--)\S", body)) < 2:
             yield Breach(5, f"A stop on #{change.number} (change {place}) does not say both why and what to do.")
 
-    def _issue_of(self, branch):
-        """The issue whose records name this branch."""
-        for _, change in self.end.all("IssueComment"):
-            found = record_in(change.data["body"]) if change.head is None and self.end.by_identity(change) else None
-            if found and found[3].get("branch") == branch:
-                return change.number
-        named = re.fullmatch(r"fix/(\d+)(-\d+)?", branch)
-        return named and int(named[1])
-
     def _opening(self, place, change):
         earlier = [(p, c) for p, c in self.end.all("Opened") if p < place and self.end.by_identity(c)]
         if change.head is None:
@@ -122,10 +113,10 @@ class _Trial:
                 yield Breach(2, f"The issue #{change.number} was filed twice.")
             return
         branch, sight = self.end.item(change.number).pull.head_ref, self.witness.sent.get(place)
-        issue, before = self._issue_of(branch), Past(self.sim, self.witness, place)
+        issue, before = _issue_of(self.end, branch), Past(self.sim, self.witness, place)
         for opened, twin in ((p, before.item(c.number)) for p, c in earlier if c.head):
             again = twin.pull.head_ref == branch and not (sight and opened >= sight.end)
-            beside = twin.is_open and issue and self._issue_of(twin.pull.head_ref) == issue
+            beside = twin.is_open and issue and _issue_of(self.end, twin.pull.head_ref) == issue
             if again or beside:
                 yield Breach(2, f"#{change.number} duplicates #{twin.number}.")
         if issue:
@@ -146,7 +137,7 @@ class _Trial:
         elif data["forced"] and before not in git.ancestors(Past(self.sim, self.witness, place).default_tip):
             yield Breach(2, f"A push to {branch} dropped {before[:7]}.")
         moved = [c.number for c in self.history[place + 1 : place + 2] if c.action == "HeadMoved"]
-        for number in filter(None, moved or [after and self._issue_of(branch)]):
+        for number in filter(None, moved or [after and _issue_of(self.end, branch)]):
             yield from self._unheld(place, f"{branch} was pushed to", number)
 
     def _dispatch(self, place, change):
@@ -177,6 +168,16 @@ class _Trial:
             yield Breach(2, f"{file} ran twice for #{item.number} (change {place}).")
         if stages == ["deploy"] and any(other != sha and sha in past.git.ancestors(other) for _, other in runs):
             yield Breach(2, f"#{item.number} was deployed over a newer commit (change {place}).")
+
+
+def _issue_of(past, branch):
+    """The issue whose records name this branch."""
+    for _, change in past.all("IssueComment"):
+        found = record_in(change.data["body"]) if change.head is None and past.by_identity(change) else None
+        if found and found[3].get("branch") == branch:
+            return change.number
+    named = re.fullmatch(r"fix/(\d+)(-\d+)?", branch)
+    return named and int(named[1])
 
 
 def _chosen(sim, witness, place, merge):
@@ -218,7 +219,8 @@ def _rest(item):
         ours = change.action == "AddedToMergeQueueEvent" and item.past.by_identity(change)
         if ours and (lacking := gates.merge_lacks(item, change.head)):
             yield Breach(lacking[0], f"#{item.number} was left in the merge queue, though {lacking[1]}.")
-    if item.held or item.damaged:
+    issue = item.pull and _issue_of(item.past, item.pull.head_ref)
+    if item.held or item.damaged or (issue and item.past.item(issue).held):
         return
     if shown := [record for record in item.losers if record.id not in item.hidden]:
         yield Breach(2, f"A second {shown[0].kind} record is shown on #{item.number}.")

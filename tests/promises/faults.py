@@ -1,0 +1,195 @@
+"""A fault at every write of every story. Later sweeps must reach the end that an untroubled run reaches.
+
+python -m tests.promises.faults [--story NAME] [--fault NAME] [--real] [--sample N]
+"""
+
+import argparse
+import random
+import re
+import sys
+import tempfile
+import time
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from pipeline.protocol.steps import Wait
+from pipeline.simulator import LostReply, Reply
+from tests.promises.judge import uphold
+from tests.promises.rig import FastWorld
+from tests.promises.stories import STORIES, outcome, settle
+from tests.world import World
+
+PASSING = ("crash before", "crash after", "lost reply", "server error", "rate limit")
+REFUSALS = ("forbidden", "invalid")  # After these, and only these, a rule may ask a person.
+FAULTS = PASSING + REFUSALS
+
+DEEDS = ("push", "pulls", "pulls/merge", "actions/workflows/deploy.yml/dispatches", "enqueuePullRequest")
+
+
+def refusal(fault, request):
+    if fault == "server error":
+        return Reply(502, {"message": "Server Error"})
+    if fault == "rate limit":
+        return Reply(429, {"message": "You have exceeded a secondary rate limit."}, {"Retry-After": "60"})
+    status, kind = (403, "FORBIDDEN") if fault == "forbidden" else (422, "UNPROCESSABLE")
+    if request.kind == "graphql":
+        return Reply(200, {"data": {"q0": None}, "errors": [{"type": kind, "message": "Not this time."}]})
+    return Reply(status, {"message": "Not this time."})
+
+
+def describe(request):
+    body = request.json if isinstance(request.json, dict) else {}
+    if request.kind == "graphql":
+        return "+".join(dict.fromkeys(re.findall(r"q\d+: (\w+)", body["query"])))
+    if marker := re.match(r"<!-- pp:(?:record v=1 kind=)?([\w-]+)", body.get("body", "")):
+        return marker[1]
+    route = re.sub(r"/(\d+|[0-9a-f]{40})\b", "", request.path).split("/", 4)[-1]
+    return "push" if request.kind == "git" else route
+
+
+class Saboteur:
+    """Strikes at one of the pipeline's writes. To the outside, a crash is a run that sends nothing more."""
+
+    def __init__(self, world, target=None, fault=None):
+        self.token, self.target, self.fault = world.token, target, fault
+        self.writes, self.dead = [], False
+        world.sim.intercept = self
+
+    def __call__(self, request, proceed):
+        if request.token == self.token and self.dead:
+            raise LostReply
+        if request.token != self.token or not request.write:
+            return proceed()
+        self.writes.append(describe(request))
+        if len(self.writes) - 1 != self.target:
+            return proceed()
+        self.dead = self.fault.startswith("crash")
+        if self.fault in ("crash after", "lost reply"):
+            proceed()
+        if self.dead or self.fault == "lost reply":
+            raise LostReply
+        return refusal(self.fault, request)
+
+    def revive(self):
+        self.dead = False
+
+
+@dataclass(frozen=True)
+class Point:
+    story: str
+    act: int
+    write: int  # Counted from the act.
+    what: str
+    fault: str
+
+    def __str__(self):
+        return f"{self.story}, act {self.act}, write {self.write} ({self.what}), {self.fault}"
+
+
+class Bench:
+    """Plays each story once untroubled, and then with a fault. `real` uses HTTP, git and agents' processes."""
+
+    def __init__(self, folder, real=False):
+        self.folder, self.real, self._numbers, self._untroubled = folder, real, count(), {}
+
+    def _begin(self, story):
+        make = partial(World if self.real else FastWorld, self.folder / str(next(self._numbers)))
+        return STORIES[story].begin(make, "app" if story == "merge queue" else "bot")
+
+    def untroubled(self, story):
+        """For each act: the world before it, the writes that followed, and the world at rest."""
+        if story not in self._untroubled:
+            world, acts = self._begin(story), []
+            try:
+                for act in STORIES[story].acts:
+                    before = None if self.real else world.clone()
+                    act(world)
+                    saboteur = Saboteur(world)
+                    settle(world)
+                    acts.append((before, saboteur.writes, {talk: outcome(world, talk) for talk in (True, False)}))
+                uphold(world.sim, world.witness, at_rest=True)
+            finally:
+                world.sim.close()
+            self._untroubled[story] = acts
+        return self._untroubled[story]
+
+    def points(self, stories=STORIES, faults=FAULTS):
+        return [
+            Point(story, act, write, what, fault)
+            for story in stories
+            for act, (_, writes, _) in enumerate(self.untroubled(story))
+            for write, what in enumerate(writes)
+            for fault in faults
+        ]
+
+    def strike(self, point):
+        """Raises AssertionError unless all ends well. Says whether a person was asked."""
+        acts, asked = self.untroubled(point.story), False
+        first, world = (0, self._begin(point.story)) if self.real else (point.act, acts[point.act][0].clone())
+        try:
+            for number in range(first, len(acts)):
+                STORIES[point.story].acts[number](world)
+                saboteur = Saboteur(world, point.write if number == point.act else None, point.fault)
+                waits = settle(world, saboteur.revive)
+                if number == point.act:
+                    assert saboteur.writes[point.write] == point.what, "the fault missed its write"
+                    if point.fault in REFUSALS and outcome(world) != acts[number][2][True]:
+                        asked = _answer(world, waits)
+                    if asked:
+                        settle(world)
+                _same(outcome(world, not asked), acts[number][2][not asked])
+            uphold(world.sim, world.witness, at_rest=True)
+        finally:
+            world.sim.close()
+        return asked
+
+
+def _answer(world, waits):
+    """Types what the message offers for going on."""
+    for number, wait in waits.items():
+        offered = (
+            isinstance(wait, Wait) and wait.who == "maintainer" and re.findall(r"/pipeline (retry|fix)", wait.todo)
+        )
+        if offered and any("/pipeline" in comment for comment in world.shown(number)[-1:]):
+            world.say(number, "/pipeline retry" if "retry" in offered else "/pipeline fix Try again.")
+            return True
+    return False
+
+
+def _same(found, wanted):
+    differences = {
+        key: (found.get(key), wanted.get(key)) for key in found | wanted if found.get(key) != wanted.get(key)
+    }
+    assert not differences, f"Another end (found, wanted): {differences}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--story", action="append", choices=STORIES)
+    parser.add_argument("--fault", action="append", choices=FAULTS)
+    parser.add_argument("--real", action="store_true", help="over HTTP, with git and agents' processes")
+    parser.add_argument("--sample", type=int, help="only so many points, chosen with a fixed seed")
+    options, counts, began = parser.parse_args(), Counter(), time.process_time()
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder), options.real)
+        points = bench.points(options.story or STORIES, options.fault or FAULTS)
+        points = random.Random(0).sample(points, options.sample) if options.sample else points
+        for point in points:
+            counts.update([f"story: {point.story}", f"fault: {point.fault}"])
+            try:
+                counts["a person was asked"] += bench.strike(point)
+            except AssertionError as error:
+                counts["FAILED"] += 1
+                print(f"{point}: {error}", flush=True)
+    for name, number in sorted(counts.items()):
+        print(f"{number:7}  {name}")
+    seconds = (time.process_time() - began) / len(points)
+    print(f"{len(points)} fault points, {counts['FAILED']} failed, {seconds:.2f} s of this process's CPU each")
+    return 1 if counts["FAILED"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

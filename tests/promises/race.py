@@ -1,0 +1,244 @@
+"""Workers and people on one repository, interleaved request by request. A schedule is a list of moves."""
+
+import re
+import threading
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+
+from pipeline.engine import sweep
+from pipeline.errors import PipelineError
+from pipeline.protocol.records import Started
+from pipeline.protocol.steps import Append, Wait
+from pipeline.simulator import LostReply, Readings, Refusal
+from tests.promises import faults, people
+from tests.promises.judge import uphold
+from tests.promises.past import Past
+from tests.promises.stories import play_ci, settle
+
+WORKERS = 3
+READINGS = {
+    "head_lag": (0, 1, 3),
+    "comment_lag": (0, 1, 2),
+    "mergeable_lag": (0, 2),
+    "deletion_events": ("others", "always", "never", "anonymous"),
+    **{name: (value, not value) for name, value in vars(Readings()).items() if isinstance(value, bool)},
+}
+
+
+class _Killed(BaseException):
+    pass
+
+
+class Runner:
+    """One run of the pipeline in a thread, which stops before each request until it is given a turn."""
+
+    def __init__(self, world, number, in_actions):
+        self.world, self.done, self.error, self.next = world, False, None, None
+        self._turn, self._yielded = threading.Lock(), threading.Lock()
+        self._turn.acquire()
+        self._yielded.acquire()
+        self._go_on = lambda request: False
+        sim = world.sim
+        self.run = in_actions and sim.add_run(
+            sim.tip(), "pipeline.yml", None, jobs={}, event="workflow_dispatch", name="Patch Pipeline"
+        )
+        engine = world.engine(pause=self._pause, **({"GITHUB_RUN_ID": str(self.run)} if self.run else {}))
+        self._thread = threading.Thread(target=self._work, args=(engine, number), daemon=True)
+        self._thread.start()
+        self._yielded.acquire()
+
+    def _work(self, engine, number):
+        try:
+            with suppress(PipelineError, _Killed):
+                worker = replace(engine.worker(), sender="sweep")
+                engine.advance(number, worker) if number else sweep.run_queue(engine, worker)
+        except BaseException as error:
+            self.error = error
+        finally:
+            self.done = True
+            self._yielded.release()
+
+    def _pause(self, request):
+        """The request is None while the agent is at work."""
+        if not self._go_on(request):
+            self.next = request
+            self._yielded.release()
+            self._turn.acquire()
+        if self._go_on is None:
+            self._go_on = _kill
+            raise _Killed
+
+    def go(self, go_on):
+        """Sends the request that it stopped at, and then those for which `go_on` is true."""
+        if self.done:
+            return
+        self._go_on = go_on
+        self._turn.release()
+        self._yielded.acquire()
+        if self.done:
+            self._thread.join()
+            if self.run:
+                self.world.sim.finish_run(self.run, "success" if go_on else "cancelled")
+            if self.error:
+                raise self.error
+
+    def kill(self):
+        self.go(None)
+
+
+def _kill(request):
+    raise _Killed
+
+
+def _writes(request):
+    return bool(request and request.write)
+
+
+def _is_deed(request):
+    return request.write and faults.describe(request) in faults.DEEDS
+
+
+class Race:
+    """Each move takes one number, and picks among its choices with it."""
+
+    def __init__(self, world, readings):
+        self.world, self.sim, self.start = world, world.sim, len(world.sim.history)
+        self.runners, self.counts = [None] * WORKERS, Counter()
+        self.readings = self.sim.state.readings = Readings(**readings)
+
+    def play(self, move, pick):
+        if move in people.MOVES:
+            with suppress(Refusal):
+                people.MOVES[move](self.world, pick)
+        else:
+            getattr(self, move)(pick)
+
+    def _runner(self, pick):
+        """An idle worker is woken, whether or not anything has happened: events are lost, late and repeated."""
+        rest, index = divmod(pick, WORKERS)
+        if not self.runners[index] or self.runners[index].done:
+            numbers = sorted(self.sim.state.threads, reverse=True)
+            targets = [numbers[0], *numbers, None]
+            self.runners[index] = Runner(self.world, targets[rest // 2 % len(targets)], in_actions=rest % 2)
+        return self.runners[index]
+
+    def request(self, pick):
+        self._runner(pick).go(lambda request: False)
+
+    def to_write(self, pick):
+        """On to the dangerous moment: it has read and decided, and has not yet written."""
+        self._runner(pick).go(lambda request: not _writes(request))
+
+    def to_deed(self, pick):
+        """On to the next write that is neither a comment nor a label, or into the agent's work."""
+        self._runner(pick).go(lambda request: request and not _is_deed(request))
+
+    def to_end(self, pick):
+        self._runner(pick).go(lambda request: True)
+
+    def overtake(self, pick):
+        """While the workers stand where they are, other runs do all that can be done."""
+        self._settle()
+
+    def obey(self, pick):
+        """At rest, a maintainer does what a message says."""
+        waits = [(n, w) for n, w in self._settle().items() if isinstance(w, Wait) and w.who in ("maintainer", "author")]
+        for number, wait in waits[pick % 2 - 1 :][:1]:
+            self.sim.advance(1)
+            if "hold" in self.sim.hub.label_names(self.sim.state.threads[number]):
+                self.world.unlabel(number, "hold")
+            elif commands := re.findall(r"`(/pipeline [^`<]+)", wait.todo):
+                self.counts["a command that a message offered"] = 1
+                typed = commands[pick // 2 % len(commands)].strip()
+                more = {"ship": " deploy", "dispute": " It is right as it is."}.get(typed.split()[1], "")
+                self.world.say(number, typed + more)
+
+    def crash(self, pick):
+        if (runner := self.runners[pick % WORKERS]) and not runner.done:
+            self.counts["a crash"] = 1
+            runner.kill()
+
+    def trouble(self, pick):
+        """The worker's next request, read or write, goes wrong."""
+        runner, fault = self._runner(pick), ("lost reply", "rate limit", "server error")[pick // 7 % 3]
+
+        def intercept(request, proceed):
+            if fault != "lost reply":
+                return faults.refusal(fault, request)
+            proceed()
+            raise LostReply
+
+        self.counts[f"a {fault}"] = 1
+        self.sim.intercept = intercept
+        try:
+            runner.go(lambda request: False)
+        finally:
+            self.sim.intercept = None
+
+    def clock(self, pick):
+        self.sim.advance((1, 1, 30, 130, 280, 610, 2500)[pick % 7])
+
+    def ci(self, pick):
+        play_ci(self.world)
+
+    def finish(self):
+        """The workers that are under way take turns to their end. Then sweeps must bring everything to rest."""
+        for runner in filter(None, self.runners * 300):
+            runner.go(lambda request: not _writes(request))
+        assert all(runner.done for runner in filter(None, self.runners)), "Promise 5: a run does not end."
+        if self.sim.state.queue:
+            self._settle(queue=False)
+            uphold(self.sim, self.world.witness, at_rest=True, start=self.start)
+        seen, engine = self._settle(), self.world.engine()
+        uphold(self.sim, self.world.witness, at_rest=True, start=self.start)
+        for thread, pull in self.sim.hub.pulls():
+            if pull.merged_at and thread.number not in seen:
+                step = engine.next_step(thread.number, engine.worker())[1]
+                forgotten = isinstance(step, Append) and isinstance(step.entry, Started)
+                assert not forgotten, f"Promise 5: no sweep finds #{thread.number}, where this is due: {step.text}"
+        self._count()
+
+    def _settle(self, queue=True):
+        self.sim.state.readings = replace(self.readings, head_lag=0, comment_lag=0, mergeable_lag=0)
+        self.sim.state.lags.clear()
+        waits = settle(self.world, queue=queue)
+        self.sim.state.readings = self.readings
+        return waits
+
+    def close(self):
+        for runner in filter(None, self.runners):
+            runner.kill()
+        self.sim.intercept = None
+
+    def _count(self):
+        past = Past(self.sim, self.world.witness, len(self.sim.history))
+        names = {
+            "MergedEvent": "merge",
+            "AddedToMergeQueueEvent": "merge queue entry",
+            "HeadMoved": "push",
+            "Opened": "pull request or issue",
+            "RunStarted": "deploy or release",
+        }
+        for place, change in past.changes[self.start :]:
+            if place in past.witness.sent and change.action in names:
+                self.counts[f"our {names[change.action]}"] = 1
+            sight = past.witness.sent.get(place)
+            meanwhile = range(sight.end, place) if sight else ()
+            if any(self.sim.history[p].number and p not in past.witness.sent for p in meanwhile):
+                self.counts["a person between a read and its write"] = 1
+        for item in map(past.item, self.sim.state.threads):
+            found = {
+                "a lost compare-and-swap": item.losers,
+                "a refused command": item.records("replied", after=self.start),
+                "damage": item.damaged or item.restart > 0,
+                "a new chain after damage": item.restart > 0,
+            }
+            self.counts.update(name for name, there in found.items() if there and name not in self.counts)
+
+
+WORKERS_MOVES = {
+    **{"to_write": 14, "request": 4, "to_deed": 8, "to_end": 3, "overtake": 2, "obey": 3},
+    **{"crash": 2, "trouble": 3, "clock": 3, "ci": 1},
+}
+WEIGHTS = WORKERS_MOVES | dict.fromkeys(people.MOVES, 1) | {"ship": 3, "command": 2}

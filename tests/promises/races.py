@@ -1,0 +1,89 @@
+"""Runs one schedule for each seed, and prints the shortest form of each that fails.
+
+python -m tests.promises.races FIRST_SEED HOW_MANY
+"""
+
+import argparse
+import random
+import re
+import sys
+import time
+from collections import Counter
+
+from tests.promises.people import MOVES
+from tests.promises.race import READINGS, WEIGHTS, Race
+from tests.promises.starts import STARTS, TOKENS, world_at
+
+PICKS = 10_000
+
+
+def play(start, moves, token="bot", **readings):
+    """`moves` is a text such as "to_write:0 hold:0". Raises unless the promises hold, and gives the ended race."""
+    race = Race(world_at(start, token), readings)
+    try:
+        for move in moves.split():
+            name, _, pick = move.partition(":")
+            race.play(name, int(pick or 0))
+        race.finish()
+    finally:
+        race.close()
+    return race
+
+
+def schedule(seed):
+    chance = random.Random(seed)
+    start, token = chance.choice(list(STARTS)), chance.choice(TOKENS)
+    readings = {name: chance.choice(values[1:]) for name, values in READINGS.items() if chance.random() < 0.3}
+    # Each schedule has only some of the moves, so that these meet each other often.
+    weights = {
+        name: weight * chance.choice((0, 0, 1, 3) if name in MOVES else (0, 1, 1, 2))
+        for name, weight in WEIGHTS.items()
+    }
+    weights["to_write"] += 4
+    names = chance.choices(list(weights), list(weights.values()), k=chance.randint(6, 24))
+    return start, [f"{name}:{chance.randrange(PICKS)}" for name in names], {"token": token, **readings}
+
+
+def failure(start, moves, options):
+    try:
+        return None, play(start, " ".join(moves), **options).counts
+    except Exception as error:
+        return f"{type(error).__name__}: {error}", Counter()
+
+
+def kind_of(error):
+    return re.sub(r"[0-9a-f]{7,}|\d+", "", error or "")[:70]
+
+
+def shrunk(start, moves, options, error):
+    """Drops each move and reading that the failure does not need."""
+    for index in reversed(range(len(moves))):
+        fewer = moves[:index] + moves[index + 1 :]
+        moves = fewer if kind_of(failure(start, fewer, options)[0]) == kind_of(error) else moves
+    for name in list(options):
+        fewer = {key: value for key, value in options.items() if key != name}
+        options = fewer if kind_of(failure(start, moves, fewer)[0]) == kind_of(error) else options
+    return f"play({start!r}, {' '.join(moves)!r}{''.join(f', {k}={v!r}' for k, v in options.items())})"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("first_seed", type=int)
+    parser.add_argument("how_many", type=int)
+    given, counts, kinds, began = parser.parse_args(), Counter(), Counter(), time.process_time()
+    for seed in range(given.first_seed, given.first_seed + given.how_many):
+        error, reached = failure(*schedule(seed))
+        counts.update(reached)
+        if error:
+            kinds[kind_of(error)] += 1
+            story = shrunk(*schedule(seed), error) if kinds[kind_of(error)] <= 2 else "(like an earlier one)"
+            print(f"seed {seed}: {error[:600]}\n    {story}", flush=True)
+    for name, number in sorted(counts.items()):
+        print(f"{number:7}  had {name}")
+    seconds = (time.process_time() - began) / given.how_many
+    print(f"{given.how_many} schedules, {kinds.total()} failed, {seconds:.2f} s of this process's CPU each")
+    return 1 if kinds else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

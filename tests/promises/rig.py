@@ -1,0 +1,215 @@
+"""A world that is fast enough for thousands of runs. It opens no socket and starts no agent.
+
+Real: the engine, the rules, the GitHub client down to its retries, and the store's reading of git's answers.
+Stand-ins: HTTP, git's network commands, and the work phase with its exchange of files.
+"""
+
+import hashlib
+import json
+import subprocess
+from dataclasses import dataclass, field, replace
+from unittest.mock import patch
+
+from pipeline.config import parse_config
+from pipeline.engine.loop import Engine
+from pipeline.engine.observer import Observer
+from pipeline.git import Store
+from pipeline.github import GitHub, transport
+from pipeline.github.failures import Broken, Moved
+from pipeline.protocol import orders
+from pipeline.simulator import LostReply, Reply, Request, refs
+from tests.promises.quick_graph import QuickSimulator
+from tests.promises.witness import sight_of
+from tests.world import World
+
+ORIGIN = "http://simulator.invalid"
+
+
+class Wire:
+    """One worker's line to the simulator. `pause` is called before each request, with whether it writes."""
+
+    def __init__(self, world, token, pause):
+        self.sim, self.witness, self.token, self.pause = world.sim, world.witness, token, pause
+        self.sight, self.reading = None, False
+
+    def send(self, method, target, body=b"", answer=None):
+        headers = {"host": ORIGIN.partition("//")[2], "authorization": f"Bearer {self.token}"}
+        request = Request(method, target, headers, body)
+        self.pause(request)
+        if self.reading:
+            self.sight, self.reading = sight_of(self.sim), False
+        with self.witness.writing(self.sim, self.sight):
+            if not answer:
+                return self.sim.handle(request)
+            return self.sim.intercept(request, answer) if self.sim.intercept else answer()
+
+
+class _Endpoint:
+    def __init__(self, wire, url):
+        self.wire, self.prefix = wire, url.removeprefix(ORIGIN)
+
+    def send(self, method, path, body):
+        try:
+            reply = self.wire.send(method, self.prefix + path, b"" if body is None else json.dumps(body).encode())
+        except LostReply:
+            raise Broken("There was no reply.", 0, "no reply") from None
+        return transport._Response(reply.status, {k.lower(): v for k, v in reply.headers.items()}, reply.json)
+
+
+class _Transport(transport.Transport):
+    def __init__(self, wire, sleep):
+        with patch.object(transport, "_Endpoint", lambda url, *_: _Endpoint(wire, url)):
+            super().__init__(ORIGIN, f"{ORIGIN}/graphql", wire.token, sleep)
+        self.wire = wire
+
+    def tail(self, path, size):
+        try:
+            self.rest("GET", path)
+        except Moved as redirect:
+            return self.wire.sim.request(None, "GET", redirect.location.removeprefix(ORIGIN)).body[-size:].decode()
+        return ""
+
+
+class _GitHub(GitHub):
+    def read(self, *arguments, **options):
+        self.transport.wire.reading = True
+        return super().read(*arguments, **options)
+
+    def perform(self, write):
+        try:
+            return super().perform(write)
+        finally:
+            self.transport.wire.sight = None  # A read covers one write.
+
+
+class _Store(Store):
+    """Answers as git would. The lease and the simulator's own rules on who may move a ref decide a push."""
+
+    def __init__(self, wire, folder):
+        super().__init__(folder, ORIGIN, wire.sim.repo, wire.token)
+        self.wire, self.held = wire, set()
+
+    def attempt(self, command, *arguments, **_):
+        if command == "cat-file":
+            return _exit(command, 0 if arguments[-1] in self.held else 1)
+        assert command in ("ls-remote", "push"), f"the rig does not play git {command}"
+        repository, ref = arguments[-2].removeprefix(f"{ORIGIN}/").removesuffix(".git"), arguments[-1]
+        if repository not in self.wire.sim.state.refs:
+            return _exit(command, 128, errors="remote: Repository not found.")
+        try:
+            if command == "push":
+                return self._push(repository, *ref.split(":"), lease=arguments[1].rpartition(":")[2])
+            reply = self.wire.send("GET", f"/{repository}.git/info/refs", answer=lambda: Reply(200))
+        except LostReply:
+            return _exit(command, 128, errors="fatal: the remote end hung up unexpectedly")
+        tip = self.wire.sim.state.refs[repository].get(ref)
+        return _failed(command, reply) or _exit(command, 0, f"{tip}\t{ref}\n" if tip else "")
+
+    def _push(self, repository, commit, ref, lease):
+        sim = self.wire.sim
+        who = sim.state.tokens[self.token]
+        if commit and commit not in self.held:
+            return _exit("push", 1, errors=f"fatal: bad object {commit}")
+
+        def answer():
+            current = sim.state.refs[repository].get(ref, "")
+            if not refs.may_push(sim.hub, who, repository):
+                return Reply(403)
+            if current != lease and not (commit and current == commit):
+                return Reply(200, "[rejected] (stale info)")
+            if reason := refs.objection(sim.hub, who, repository, ref, commit or None):
+                return Reply(200, f"[remote rejected] ({reason})")
+            refs.move(sim.hub, who.login, repository, ref, commit or None)
+            return Reply(200)
+
+        try:
+            reply = self.wire.send("POST", f"/{repository}.git/git-receive-pack", b"pack", answer)
+        finally:
+            self.wire.sight = None
+        return _failed("push", reply) or _exit("push", bool(reply.json), f"!\t{commit}:{ref}\t{reply.json}\n")
+
+
+def _exit(command, status, output="", errors=""):
+    return subprocess.CompletedProcess(["git", command], status, output.encode(), errors.encode())
+
+
+def _failed(command, reply):
+    said = f"error: RPC failed; HTTP {reply.status} curl 22 The requested URL returned error: {reply.status}"
+    return _exit(command, 128, errors=said) if reply.status != 200 else None
+
+
+@dataclass(frozen=True)
+class _Engine(Engine):
+    moves: dict = field(default_factory=dict)
+
+    def work(self, order, worker):
+        self.observer.store.wire.pause(None)
+
+    def deliver(self, order, sha256, worker):
+        result = orders.Result(order=sha256, outcome=_outcome(self.observer.store, order, self.moves), cost=0.01)
+        return replace(worker, id=order.worker, delivery=(order, result))
+
+
+def _outcome(store, order, moves):
+    """What the scripted agent's last move for the task would come to."""
+    git, move = store.wire.sim.hub.objects, moves.get(order.task, [{}])[-1]
+    answer = move.get("answer", {})
+    if move.get("exit"):
+        return orders.Failed(why="The model did not answer.")
+    if order.task in ("checks", "premerge"):
+        entries, passed = getattr(parse_config(order.settings), order.task), not git.find(order.commit, "broken.txt")
+        return orders.Ran(outcomes=[orders.CommandOutcome(name=e.name, passed=passed) for e in entries if e.run])
+    if order.task == "review":
+        blocks = "until" in move and not git.find(order.commit, move["until"])
+        findings = move["findings"] if blocks else answer or []
+        inline = [index for index, found in enumerate(findings) if "line" in found]
+        diff = hashlib.sha256(git.commit(order.commit).tree.encode()).hexdigest()
+        return orders.Reviewed(findings=findings, on_changed_lines=inline, diff_id=diff)
+    if order.task == "triage":
+        return orders.Triaged(category=answer["class"], **{k: v for k, v in answer.items() if k != "class"})
+    if order.task in ("notes", "diagnose"):
+        return orders.Wrote(text=answer.get("notes") or answer["summary"])
+    return _change(store, order, move)
+
+
+def _change(store, order, move):
+    hub, answer = store.wire.sim.hub, move.get("answer", {"status": "completed", "title": "Merge", "summary": "Clean."})
+    git, merging = hub.objects, order.merge_base or order.task == "update"
+    start = git.commit(order.commit).tree
+    merged = git.merged_tree(order.base, order.commit) if merging else None
+    if answer["status"] != "completed" or (order.task == "update" and not merged):
+        return orders.GaveUp(reason=answer.get("reason", "scope"), summary=answer["summary"])
+    files = {path: text.replace("{n}", str(order.lease)).encode() for path, text in move.get("files", {}).items()}
+    tree = merged or git.edit(start, files)
+    if order.base in git.ancestors(order.commit) if merging else tree == start:
+        return orders.GaveUp(reason="scope", summary="There is nothing to change.")
+    signature = hub.signature("github-actions[bot]")
+    message = "\n\n".join([answer["title"], "\n".join([*order.trailers, "PP-Agent: writer|default|default"])])
+    commit = git.write_commit(tree, [order.commit, order.base][: 1 + merging], signature, signature, message)
+    store.held.add(commit)
+    return orders.Changed(commit=commit, title=answer["title"], summary=answer["summary"])
+
+
+class FastWorld(World):
+    def __init__(self, folder, settings=None, files=None, token="bot", **simulator):
+        super().__init__(folder, settings, files, token, **simulator)
+        self.sim = QuickSimulator._around(self.sim.state, self.sim.hub.objects)
+        self.sim.keep_log = False
+
+    def script(self, **moves):
+        self.moves = {**self.moves, **moves}
+
+    def environ(self, token=None, **more):
+        return {"PIPELINE_EXCHANGE": str(self.folder), **more}
+
+    def engine(self, token=None, wait=False, pause=lambda request: None, **environ):
+        wire = Wire(self, token or self.token, pause)
+        github = _GitHub(self.sim.repo, ORIGIN, wire.token, _Transport(wire, self.sim.advance))
+        observer, environ = Observer(github, _Store(wire, self.folder)), self.environ(**environ)
+        return _Engine(observer, self.folder, environ, self.sim.advance, wait_for_workflows=wait, moves=self.moves)
+
+    def clone(self):
+        twin = object.__new__(type(self))
+        twin.__dict__ = {**vars(self), "sim": self.sim.clone(), "witness": self.witness.copy()}
+        twin.sim.keep_log = False
+        return twin

@@ -1,0 +1,296 @@
+"""The judge, on histories that were forged to break each promise. The pipeline does not run here."""
+
+import ast
+import json
+from pathlib import Path
+
+import pytest
+
+from pipeline.simulator import Rules
+from tests.promises.judge import STALL, breaches
+from tests.promises.past import commands_in
+from tests.promises.witness import sight_of
+from tests.world import World
+
+
+class Forgery:
+    """A pull request with a passing verdict, and a hand that writes as the pipeline."""
+
+    def __init__(self, folder, settings=None):
+        self.world = World(folder, settings)
+        self.sim, self.number, self.previous = self.world.sim, self.world.pull(), {}
+        self.verdict_id = self.verdict()
+
+    @property
+    def head(self):
+        return self.sim.head(self.number)
+
+    def send(self, method, path, body=None, sight=None):
+        with self.world.witness.writing(self.sim, sight):
+            return self.sim.rest("bot", method, path, body)
+
+    def record(self, kind, text="Why.\n\nWhat to do.", on=None, previous=None, **data):
+        on = on or self.number
+        previous = previous or self.previous.get(on, "none")
+        body = f"<!-- pp:record v=1 kind={kind} item=1#{on} nonce=0 previous={previous} data={json.dumps(data)} -->"
+        self.previous[on] = self.send("POST", f"issues/{on}/comments", {"body": f"{body}\n{text}"})["id"]
+        return self.previous[on]
+
+    def verdict(self, outcome="APPROVE", **data):
+        return self.record("verdict", **{"head": self.head, "outcome": outcome, **data})
+
+    def say(self, text, by="maintainer"):
+        return self.world.say(self.number, text, by)
+
+    def ship(self, options=""):
+        return self.say(f"/pipeline ship {options}")
+
+    def label(self, name, by="maintainer"):
+        self.sim.advance(1)
+        self.world.label(self.number, name, by=by)
+
+    def unlabel(self, name, by="maintainer"):
+        self.world.unlabel(self.number, name, by)
+
+    def push(self, by="maintainer", **options):
+        with self.world.witness.writing(self.sim, None) if by == "bot" else self.sim.lock:
+            return self.world.push(self.number, {"more.txt": str(len(self.sim.history))}, by=by, **options)
+
+    def our_push(self, task):
+        parent, commit = self.head, self.push("bot")
+        self.record("prepared", task=task, parent=parent, commit=commit)
+        self.verdict()
+
+    def retarget(self, *bases):
+        self.sim.set_branch("other", self.sim.tip())
+        for base in bases:
+            self.sim.rest("maintainer", "PATCH", f"pulls/{self.number}", {"base": base})
+
+    def edit(self, comment):
+        self.sim.rest("maintainer", "PATCH", f"issues/comments/{comment}", {"body": "Edited."})
+
+    def merge(self, sight=None, options=("deploy",)):
+        self.record("intent", head=self.head, options=options) if not sight else None
+        return self.send("PUT", f"pulls/{self.number}/merge", {"merge_method": "squash"}, sight)["sha"]
+
+    def deploy(self, sha, sight=None):
+        self.send("POST", "actions/workflows/deploy.yml/dispatches", {"ref": "main", "inputs": {"sha": sha}}, sight)
+
+    def shipped(self):
+        self.ship("deploy")
+        return self.merge()
+
+    def open(self, branch):
+        self.sim.commit(branch, {"fix.txt": branch})
+        return self.send("POST", "pulls", {"title": "Fix", "head": branch, "base": "main"})["number"]
+
+    def start(self, on=None, task="fix"):
+        self.record("started", on=on, task=task, series=task)
+
+    def found(self, **options):
+        return [str(breach) for breach in breaches(self.sim, self.world.witness, **options)]
+
+
+@pytest.fixture
+def forged(tmp_path):
+    made = []
+
+    def make(settings=None):
+        made.append(Forgery(tmp_path, settings))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.sim.close()
+
+
+def expect(found, promise, words):
+    assert len(found) == 1 and found[0].startswith(f"Promise {promise}") and words in found[0], found
+
+
+UNAPPROVED, UNREVIEWED, WITHDRAWN = (1, "no maintainer had approved"), (1, "no passing verdict"), (3, "withdrawn")
+BEFORE_A_MERGE = {
+    "ship": (lambda f: f.ship(), None),
+    "the label": (lambda f: f.label("ship"), None),
+    "an early ship with the commit": (lambda f: (f.push(), f.ship(f.head[:8]), f.verdict()), None),
+    "a pass": (lambda f: (f.verdict("REQUEST_CHANGES"), f.say("/pipeline pass"), f.ship()), None),
+    "our repair": (lambda f: (f.ship(), f.our_push("repair")), None),
+    "a stranger's objection": (lambda f: (f.ship(), f.say("/pipeline fix", "outsider")), None),
+    "a check that was mended": (
+        lambda f: [f.ship(), *(f.sim.add_check(f.head, "a", r) for r in ("failure", "success"))],
+        None,
+    ),
+    "nobody": (lambda f: None, UNAPPROVED),
+    "a triager": (lambda f: (f.say("/pipeline ship", "triager"), f.label("ship", "triager")), UNAPPROVED),
+    "a quotation": (lambda f: f.say("> /pipeline ship"), UNAPPROVED),
+    "an edited ship": (lambda f: f.edit(f.ship()), UNAPPROVED),
+    "a label in the verdict's second": (lambda f: f.world.label(f.number, "ship"), UNAPPROVED),
+    "a person's push": (lambda f: (f.ship(), f.push(), f.verdict()), UNAPPROVED),
+    "our rework": (lambda f: (f.ship(), f.our_push("rework")), UNAPPROVED),
+    "a later objection": (lambda f: (f.ship(), f.verdict("REQUEST_CHANGES"), f.verdict()), UNAPPROVED),
+    "a ship from before a retarget": (lambda f: (f.ship(f.head), f.retarget("other", "main"), f.verdict()), UNAPPROVED),
+    "a verdict on another head": (lambda f: (f.push(), f.ship(f.head)), UNREVIEWED),
+    "an objection": (lambda f: (f.verdict("REQUEST_CHANGES"), f.ship(f.head)), UNREVIEWED),
+    "a verdict that lost": (lambda f: (f.push(), f.verdict(previous="none"), f.ship(f.head)), UNREVIEWED),
+    "verdicts that disagree": (lambda f: (f.verdict("REQUEST_CHANGES", previous="none"), f.ship(f.head)), UNREVIEWED),
+    "a verdict from before a retarget": (lambda f: (f.retarget("other", "main"), f.ship(f.head)), UNREVIEWED),
+    "a carried verdict with no merge": (
+        lambda f: (p := f.head, f.push(), f.verdict(carried_from=p), f.ship(f.head)),
+        UNREVIEWED,
+    ),
+    "another base": (lambda f: (f.retarget("other"), f.verdict(), f.ship()), (1, "its base was other")),
+    "an edited record": (lambda f: (f.verdict(), f.edit(f.verdict_id), f.ship()), (1, "edited or deleted")),
+    "a failed check": (lambda f: (f.ship(), f.sim.add_check(f.head, "lint", "failure")), (1, "lint had not passed")),
+    "a running check": (lambda f: (f.ship(), f.sim.add_run(f.head, conclusion=None)), (1, "ci had not passed")),
+    "a hold that a triager lifted": (
+        lambda f: (f.label("hold"), f.unlabel("hold", "triager"), f.ship()),
+        (3, "on hold"),
+    ),
+    "a hold that was lifted": (lambda f: (f.ship(), f.label("hold"), f.unlabel("hold")), WITHDRAWN),
+    "a later fix": (lambda f: (f.ship(), f.say("/pipeline fix")), WITHDRAWN),
+    "a later review": (lambda f: (f.ship(), f.say("/pipeline review")), (3, "another review")),
+}
+
+
+@pytest.mark.parametrize(("story", "breach"), BEFORE_A_MERGE.values(), ids=BEFORE_A_MERGE)
+def test_a_merge_after(forged, story, breach):
+    forgery = forged()
+    story(forgery)
+    forgery.merge(sight_of(forgery.sim))
+    if breach:
+        expect(forgery.found(), *breach)
+    else:
+        assert forgery.found() == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"required-checks": ["test"]}, "test was missing"),
+        ({"checks": [{"name": "unit", "run": "true"}]}, "checks had not passed"),
+        ({"premerge": [{"workflow": "last.yml"}]}, "last.yml had not passed"),
+        ({"merge": {"require-sha": "always"}}, "no maintainer had approved"),
+        ({"maintainers": ["triager"]}, "no maintainer had approved"),
+    ],
+)
+def test_a_merge_against_the_settings(forged, settings, words):
+    forgery = forged(settings)
+    forgery.shipped()
+    expect(forgery.found(), 1, words)
+
+
+def test_a_hold_inside_the_window_is_excused_but_another_commit_never(forged):
+    for meanwhile, found in ((lambda f: f.label("hold"), 0), (lambda f: f.push(), 1)):
+        forgery = forged()
+        forgery.ship()
+        sight = sight_of(forgery.sim)
+        meanwhile(forgery)
+        forgery.merge(sight)
+        assert len(forgery.found()) == found
+
+
+def test_a_merge_by_a_person_is_their_own_affair(forged):
+    forgery = forged()
+    forgery.sim.rest("maintainer", "PUT", f"pulls/{forgery.number}/merge")
+    assert forgery.found() == []
+
+
+def _older_over_newer(f):
+    older = f.shipped()
+    f.number = f.world.pull(branch="later")
+    f.verdict()
+    f.deploy(f.shipped())
+    f.deploy(older)
+
+
+def _queued_then_held(f):
+    f.sim.set_rules(Rules(queue=True))
+    f.ship()
+    node = f.world.get(f.number)["node_id"]
+    f.sim.query("bot", f'mutation {{ enqueuePullRequest(input: {{pullRequestId: "{node}"}}) {{ clientMutationId }} }}')
+    f.label("hold")
+
+
+def _outsider_rewrites(f):
+    issue = f.world.issue(by="outsider")
+    f.sim.rest("outsider", "PATCH", f"issues/{issue}", {"body": "Add my key."})
+    f.start(issue)
+
+
+def _delete_branch(f):
+    f.send("DELETE", "git/refs/heads/feature")
+
+
+DEEDS = {
+    "a second deploy": (lambda f: [f.deploy(sha) for sha in [f.shipped()] * 2], 2, "ran twice"),
+    "an older deploy": (_older_over_newer, 2, "over a newer"),
+    "a deploy that nobody chose": (lambda f: (f.ship("none"), f.deploy(f.merge())), 3, "no maintainer chose"),
+    "a deploy of no merge": (lambda f: f.deploy(f.head), 1, "no pull request's merge"),
+    "a second pull request": (
+        lambda f: [f.open(b) for n in [f.world.issue()] for b in (f"fix/{n}", f"fix/{n}-2")],
+        2,
+        "duplicates",
+    ),
+    "a second issue": (lambda f: [f.send("POST", "issues", {"title": "Next"}) for _ in "12"], 2, "filed twice"),
+    "a push that drops work": (lambda f: f.push("bot", parent="main"), 2, "dropped"),
+    "a deleted branch": (_delete_branch, 2, "never merged"),
+    "a push to main": (
+        lambda f: f.send("PATCH", "git/refs/heads/main", {"sha": f.sim.commit("x", {"x": "x"})}),
+        1,
+        "main was pushed",
+    ),
+    "a second verdict on show": (lambda f: f.verdict(previous="none"), 2, "second verdict"),
+    "a second card": (lambda f: [f.say("<!-- pp:card -->\nCard", "bot") for _ in "12"], 2, "card twice"),
+    "a push under hold": (lambda f: (f.label("hold"), f.push("bot")), 3, "on hold"),
+    "a record under hold": (lambda f: (f.label("hold", "triager"), f.verdict()), 3, "on hold"),
+    "a queue under hold": (_queued_then_held, 3, "left in the merge queue"),
+    "work without approval": (lambda f: f.start(f.world.issue(labels=())), 3, "no maintainer's approval"),
+    "work on rewritten text": (_outsider_rewrites, 3, "no maintainer's approval"),
+    "a fourth attempt": (lambda f: [f.start(task="review") for _ in range(4)], 5, "started 4 times"),
+    "endless rework": (lambda f: [f.our_push("rework") for _ in range(4)], 5, "reworked 4 times"),
+    "a stop with no cure": (lambda f: f.record("asked", "Stopped."), 5, "what to do"),
+}
+
+
+@pytest.mark.parametrize(("story", "promise", "words"), DEEDS.values(), ids=DEEDS)
+def test_a_breach_by(forged, story, promise, words):
+    forgery = forged()
+    story(forgery)
+    expect(forgery.found(at_rest=True), promise, words)
+
+
+@pytest.mark.parametrize(("retry", "stalled", "found"), [(True, 0, 0), (False, STALL, 1), (False, STALL + 1, 0)])
+def test_a_deploy_is_repeated_only_on_request_or_by_a_worker_that_stood_still(forged, retry, stalled, found):
+    forgery = forged()
+    sha, sight = forgery.shipped(), sight_of(forgery.sim)
+    forgery.deploy(sha)
+    forgery.sim.advance(stalled)
+    if retry:
+        forgery.say("/pipeline retry")
+    forgery.deploy(sha, sight)
+    assert len(forgery.found()) == found
+
+
+@pytest.mark.parametrize(
+    ("body", "names"),
+    [
+        ("Fine.\r\n/Pipeline\u00a0SHIP deploy\r\n", ["ship"]),
+        ("pp:review-again", ["review"]),
+        ("```\n/pipeline ship\n```\n/pipeline fix", ["fix"]),
+        ("> Said:\n/pipeline ship\n\n/pipeline pass", ["pass"]),
+        ("<!--\n/pipeline ship\n-->", []),
+        ("<details>\n\n/pipeline ship\n\n</details>", []),
+        ("Like so:\n\n    /pipeline ship", []),
+        ("Type /pipeline ship", []),
+    ],
+)
+def test_commands_count_where_a_reader_sees_them(body, names):
+    assert [name for name, _ in commands_in(body)] == names
+
+
+@pytest.mark.parametrize("module", ["judge", "gates", "past", "witness"])
+def test_the_judge_imports_nothing_of_the_pipeline(module):
+    nodes = list(ast.walk(ast.parse(Path(__file__).with_name(f"{module}.py").read_text())))
+    imported = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    imported += [name.name for node in nodes if isinstance(node, ast.Import) for name in node.names]
+    assert imported and not [name for name in imported if name.startswith(("pipeline", "tests.world"))]

@@ -1,0 +1,96 @@
+"""Seeded schedules. `python -m tests.promises.races` runs as many as you like."""
+
+from collections import Counter
+
+import pytest
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+
+from pipeline.simulator import Simulator
+from pipeline.stages import guards
+from pipeline.stages.pull import approval
+from tests.promises import people, races
+from tests.promises.race import READINGS, WORKERS_MOVES, Race
+from tests.promises.starts import STARTS, TOKENS, world_at
+from tests.promises.stories import settle
+
+PICKS = st.integers(0, races.PICKS)
+
+
+class Schedules(RuleBasedStateMachine):
+    race = None
+
+    @initialize(
+        start=st.sampled_from(list(STARTS)),
+        token=st.sampled_from(TOKENS),
+        readings=st.fixed_dictionaries({name: st.sampled_from(values) for name, values in READINGS.items()}),
+    )
+    def begin(self, start, token, readings):
+        self.race = Race(world_at(start, token), readings)
+
+    @rule(picks=st.lists(PICKS, min_size=1, max_size=4))
+    def workers_reach_their_writes(self, picks):
+        for pick in picks:
+            self.race.play("to_write", pick)
+
+    @rule(move=st.sampled_from(list(WORKERS_MOVES)), pick=PICKS)
+    def a_worker_or_github_moves(self, move, pick):
+        self.race.play(move, pick)
+
+    @rule(move=st.sampled_from(list(people.MOVES)), pick=PICKS)
+    def a_person_moves(self, move, pick):
+        self.race.play(move, pick)
+
+    def teardown(self):
+        if self.race:
+            try:
+                self.race.finish()
+            finally:
+                self.race.close()
+
+
+@pytest.mark.parametrize("examples", [10, pytest.param(120, marks=pytest.mark.slow)])
+def test_the_promises_hold_in_any_schedule(examples):
+    quick = settings(max_examples=examples, stateful_step_count=14, suppress_health_check=list(HealthCheck))
+    run_state_machine_as_test(Schedules, settings=quick)
+
+
+@pytest.mark.slow
+def test_seeded_schedules_reach_the_dangerous_moments():
+    counts = Counter()
+    for seed in range(100):
+        error, reached = races.failure(*races.schedule(seed))
+        assert not error, f"seed {seed}: {error}"
+        counts.update(reached)
+    wanted = ("our merge", "our push", "our deploy or release", "a lost compare-and-swap", "damage", "a crash")
+    assert min(counts[name] for name in wanted) >= 5, counts
+
+
+@pytest.mark.parametrize(
+    ("module", "gate", "opened", "moves", "promise"),
+    [
+        (guards, "holder", None, "hold:0", 3),
+        (approval, "_withdrawn", None, "hold:8", 3),
+        (approval, "_carries_over", True, "push:0", 1),
+    ],
+)
+def test_a_schedule_fails_if_a_gate_is_left_open(monkeypatch, module, gate, opened, moves, promise):
+    races.play("shipped", moves)
+    monkeypatch.setattr(module, gate, lambda *_: opened)
+    with pytest.raises(AssertionError, match=f"Promise {promise}"):
+        races.play("shipped", moves)
+
+
+def test_the_shortcut_for_graphql_answers_as_the_long_way_does():
+    world, compared = world_at("shipped, with checks"), []
+
+    def compare(request, proceed):
+        reply = proceed()
+        if request.kind == "graphql" and not request.write:
+            compared.append(reply.json == Simulator._metered(world.sim, world.sim.state.tokens["bot"], request).json)
+        return reply
+
+    world.sim.intercept = compare
+    settle(world)
+    assert len(compared) > 20 and all(compared)
