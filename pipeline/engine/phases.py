@@ -45,7 +45,12 @@ class RunnerEngine(Engine):
         config, folders = parse_config(order.settings), os.environ.get("PIPELINE_AGENT_BIN", "")
         agent = config.agents.get(order.agent or config.fix.agent)
         # Without its key the work stops at once, and says so.
-        if agent and agent.cli and self.environ.get(key_name(agent) or "") and not shutil.which(agent.cli, path=folders):
+        if (
+            agent
+            and agent.cli
+            and self.environ.get(key_name(agent) or "")
+            and not shutil.which(agent.cli, path=folders)
+        ):
             installed = install_cli(agent.cli, self.folder.parent / agent.cli)
             os.environ["PIPELINE_AGENT_BIN"] = os.pathsep.join(filter(None, (str(installed), folders)))
 
@@ -73,7 +78,9 @@ class Phases:
             return Report("empty", "Dry run. No work is done.")
         order, engine = self._order(sha256), self.engine
         if self.worker.stage not in (None, order.stage):
-            raise UsageError(f"This is work for the stage `{order.stage}`. Use that stage's action, or the root action.")
+            raise UsageError(
+                f"This is work for the stage `{order.stage}`. Use that stage's action, or the root action."
+            )
         if any(engine.environ.get(name) for name in KEY_NAMES):
             # Commands run unconfined only in a job that has nothing to steal.
             engine = replace(engine, environ={**engine.environ, "PIPELINE_PHASE": "all"})
@@ -126,7 +133,8 @@ class Phases:
             return replace(ended, outcome=outcome, detail=f"{ended.detail} {error} The next sweep goes on from here.")
 
     def _follow(self, ended: Report, number: int, worker: Worker, goes_on: bool) -> str:
-        github, item = self.engine.observer.github, ended.pull_request or ended.number or number
+        # A run that broke off may still hold a lease. One under the same number starts only after it has ended.
+        github, item = self.engine.observer.github, (ended.step and (ended.pull_request or ended.number)) or number
         branch = github.repository().default_branch
         recent = github.answer(Dispatches(self.workflow, github.transport.now - WINDOW))
         earlier = [run for run in recent if number_of(run) in (item, number, None) and run.id != worker.run]

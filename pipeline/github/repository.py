@@ -38,7 +38,9 @@ def workflow_texts(github: GitHub, commit: str) -> dict[str, str]:
     with whole_reply():
         [data] = Graph(github.transport, github.name).ask(Query(fields, {"path": f"{commit}:{FOLDER}"}))
         files = (entry for entry in (data["folder"] or {}).get("entries", []) if entry["type"] == "blob")
-        return {file["name"]: file["object"]["text"] or "" for file in files if file["name"].endswith((".yml", ".yaml"))}
+        return {
+            file["name"]: file["object"]["text"] or "" for file in files if file["name"].endswith((".yml", ".yaml"))
+        }
 
 
 # Each of these gives None if the token cannot see the answer.
