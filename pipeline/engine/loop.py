@@ -20,7 +20,7 @@ from pipeline.errors import Outage, PipelineError, Unworkable, UsageError
 from pipeline.github import RateLimited
 from pipeline.messages.steps import describe
 from pipeline.protocol.labels import CHANGES_REQUESTED, IN_WORK, REVIEWED, SHIP, SHIPPING
-from pipeline.protocol.orders import GaveUp, Order
+from pipeline.protocol.orders import Failed, GaveUp, Order, Result
 from pipeline.protocol.records import Started, record_marker
 from pipeline.protocol.steps import Append, Done, Step, Wait, Work, Worker
 from pipeline.protocol.view import View
@@ -74,7 +74,8 @@ class Engine:
 
     def advance(self, number: int, worker: Worker, phase: Phase = "all") -> Report:
         """Perform every due step of an item, and of the pull request that it leads to."""
-        run = _Run(self, worker, phase)
+        # A lease is only as good as the memory of what was done under it, so each run is a new worker.
+        run = _Run(self, worker if worker.delivery else replace(worker, id=str(uuid.uuid4())), phase)
         try:
             ended = run.through(number)
         except (Outage, Unworkable) as error:
@@ -123,6 +124,7 @@ class _Run:
     moved: bool = False
     remarks: list[str] = field(default_factory=list)
     replies: dict[Write, Reply] = field(default_factory=dict)
+    worked: set[int] = field(default_factory=set)
     last_write: Write | None = None
     looks: int = 0
     held_back: int = 0
@@ -207,6 +209,11 @@ class _Run:
         from pipeline.engine.exchange import write_order
 
         order, engine = step.order, self.engine
+        if order.lease in self.worked:  # Its result was dropped for other work, and every attempt must be counted.
+            dropped = Result(order="", outcome=Failed(why="Other work came between.", cause="stale"))
+            self.worker = replace(self.worker, delivery=(order, dropped))
+            return None
+        self.worked.add(order.lease)
         engine.tell(view.number, step)
         sha256 = write_order(engine.folder, order)
         if self.phase != "all" and order.task != "update":

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TypeVar, cast
 
+from pipeline.protocol.commands import Command
 from pipeline.protocol.records import Entry, NewerFormat, Record, read_record
 from pipeline.protocol.snapshot import Comment, Event, Happened, Snapshot
 from pipeline.protocol.trust import Trust
@@ -61,8 +62,10 @@ class Journal:
         return self.root.id if self.root else None
 
 
-def read_journal(snapshot: Snapshot, trust: Trust, restarts: Sequence[Comment]) -> Journal:
-    """`restarts` are the maintainers' commands that may start a new chain after damage."""
+def read_journal(snapshot: Snapshot, trust: Trust, commands: Sequence[Command], restart_name: str) -> Journal:
+    """`restart_name` is the command that starts a new chain after damage, in the item's present state."""
+    roots = [command.comment for command in commands if command.name in ("review", "retry")]
+    restarts = [command.comment for command in commands if command.name == restart_name]
     records: list[Record[Entry]] = []
     damage: list[Damage] = []
     too_new = False
@@ -84,8 +87,8 @@ def read_journal(snapshot: Snapshot, trust: Trust, restarts: Sequence[Comment]) 
     winners: dict[int | None, Record[Entry]] = {}
     for record in records:
         winners.setdefault(record.previous, record)
-    root = next((command for command in reversed(restarts) if command.id in winners), None)
-    known = {None, *(r.id for r in records), *(c.id for c in restarts)}
+    root = next((command for command in reversed(roots) if command.id in winners), None)
+    known = {None, *(r.id for r in records), *(c.id for c in roots)}
     for orphan in (r for r in records if r.previous not in known and (not root or r.id > root.id)):
         damage.append(Damage("missing", str(orphan.previous), records[-1].at, records[-1].id))
     damage = [each for each in damage if not (root and each.precedes(root))]

@@ -115,8 +115,7 @@ class View:
 
     @cached_property
     def journal(self) -> Journal:
-        restart = self.restart_command
-        return read_journal(self.snapshot, self.trust, [c.comment for c in self.commands if c.name == restart])
+        return read_journal(self.snapshot, self.trust, self.commands, self.restart_command)
 
     @property
     def restart_command(self) -> str:

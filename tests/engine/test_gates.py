@@ -1,5 +1,7 @@
 """What stops an item in any stage: a hold, damaged records, leases, bounds and caps."""
 
+from dataclasses import replace
+
 import pytest
 
 from pipeline.engine import loop
@@ -71,9 +73,9 @@ def test_damage_closes_the_gate_is_said_once_and_a_review_starts_afresh(world, h
     world.say(pull, "/pipeline review")
     assert world.run(pull).verdict == "APPROVE"
     assert (len(world.calls("review")), world.merged(pull)) == (2, False)
-    world.say(pull, "/pipeline ship")
+    world.say(pull, "/pipeline ship deploy")
     world.run(pull)
-    assert world.merged(pull)
+    assert (world.merged(pull), len(world.dispatched())) == (True, 1)
 
 
 @pytest.mark.slow
@@ -169,7 +171,7 @@ def test_the_cost_of_an_issue_and_its_pull_request_is_capped_together(make_world
     def at_two_dollars(*arguments):
         worker = deliver(*arguments)
         order, result = worker.delivery
-        return loop.replace(worker, delivery=(order, result.model_copy(update={"cost": 2.0})))
+        return replace(worker, delivery=(order, result.model_copy(update={"cost": 2.0})))
 
     monkeypatch.setattr(loop.Engine, "deliver", at_two_dollars)
     world = make_world(settings={"limits": {"usd-per-issue": 3}})
@@ -197,7 +199,7 @@ def test_an_order_goes_stale_only_for_a_reason(world, meanwhile, wanted):
     step = engine.advance(pull, worker, "plan").step
     assert isinstance(step, Work)
     meanwhile(world, pull)
-    view = engine.observer.look(pull, worker)
+    view = engine.observer.look(pull, replace(worker, id=step.order.worker))
     assert engine.observer.ask(view, lambda seen: still_wanted(seen, step.order)) is wanted
 
 
