@@ -1,0 +1,58 @@
+"""How quickly a job gets going."""
+
+import compileall
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+from statistics import median
+
+from benchmarks.measure import Row, pipeline, timed
+from tests.tools import ROOT
+from tests.world import World
+
+ROUNDS = 15
+
+
+def idle_wake(folder):
+    """A comment on a pull request that waits for its approval. The two commands take turns."""
+    compileall.compile_dir(ROOT / "pipeline", quiet=1)  # As an install does, and has done for PyGithub.
+    world = World(folder)
+    with world.sim:
+        _, pull = world.offered()
+        (folder / "event.json").write_text(json.dumps({"issue": world.get(pull)}))
+        event = {"GITHUB_EVENT_NAME": "issue_comment", "GITHUB_EVENT_PATH": str(folder / "event.json")}
+        wakes, runs, imports = [], [], []
+        for _ in range(ROUNDS):
+            wakes.append(pipeline(world, "action", PIPELINE_PHASE="wake", PIPELINE_SENDER="wake", **event))
+            runs.append(pipeline(world, "run", pull))
+            imports.append(timed(sys.executable, "-c", "import github"))
+    for name, costs in (("A wake of one item with nothing due", wakes), ("  the same by `pipeline run N`", runs)):
+        seconds, requests = median(cost.seconds for cost in costs), max(cost.requests for cost in costs)
+        ratio = seconds / median(imports)
+        measured = f"{requests} requests; {seconds:.2f} s, {ratio:.2f} times `import github`"
+        yield Row(name, measured, "3 requests; 2 times", requests <= 3 and ratio <= 2)
+
+
+def cold_start(folder):
+    """Both sides download every package, and neither finds uv installed."""
+    path = os.pathsep.join(each for each in os.get_exec_path() if not Path(each, "uv").exists())
+    environ = {
+        **os.environ,
+        "PATH": path,
+        "PIP_NO_CACHE_DIR": "1",
+        "RUNNER_TEMP": folder,
+        "GITHUB_OUTPUT": folder / "out",
+    }
+    environ.pop("UV_CACHE_DIR", None)
+    root = folder / "action"
+    for name in ("actions", "pipeline", "prompts", "requirements"):
+        shutil.copytree(ROOT / name, root / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+    ours = timed("bash", root / "actions/install.sh", env=environ)
+    python = dict(line.split("=", 1) for line in (folder / "out").read_text().splitlines())["python"]
+    ours += timed(python, "-I", "-c", "import pipeline.cli.action, pipeline.cli.session, pipeline.engine.wake")
+    plain = timed(sys.executable, "-m", "venv", folder / "venv")
+    plain += timed(folder / "venv/bin/pip", "install", "-r", root / "requirements/action.txt", env=environ)
+    measured = f"{ours:.1f} s, {ours / plain:.2f} of venv and pip's {plain:.1f} s"
+    yield Row("An action's cold start, install and imports", measured, "0.33", ours <= plain / 3)
