@@ -13,8 +13,10 @@ last read and its write. The judge allows exactly this there:
 - The commit is no part of this allowance: the very commit that was merged must be the one that was cleared, and a
   push may never drop a commit, however late that came.
 - A pull request may be opened again if its twin was both opened and closed inside that window.
-- A deploy may be repeated, or be out of order, only by a worker that stood still in that window for over STALL.
+- Otherwise a pull request, an issue or a deploy may be doubled, or a deploy be out of order, only where a worker stood
+  still in that window for over STALL seconds. Leases assume that none does.
 
+Someone who deletes a deploy's intent, where GitHub shows no event for that, may cause it to run again.
 A merge queue is judged when the pull request enters it. At rest, nothing may be queued behind a closed gate.
 """
 
@@ -77,6 +79,10 @@ class _Trial:
         is_bot = (change.actor or "").endswith("[bot]")
         return self.end.by_identity(change) and (place in self.witness.sent or (is_bot and not self.witness.sent))
 
+    def _stalled(self, place):
+        sight = self.witness.sent.get(place)
+        return bool(sight) and self.history[place].at - sight.at > STALL
+
     def _demand(self, place, what, lacks):
         """Nothing, if at some moment of the window nothing was lacking."""
         sight = self.witness.sent.get(place)
@@ -109,7 +115,7 @@ class _Trial:
     def _opening(self, place, change):
         earlier = [(p, c) for p, c in self.end.all("Opened") if p < place and self.end.by_identity(c)]
         if change.head is None:
-            if any(c.data == change.data for _, c in earlier):
+            if any(c.data == change.data and not (self._stalled(p) or self._stalled(place)) for p, c in earlier):
                 yield Breach(2, f"The issue #{change.number} was filed twice.")
             return
         branch, sight = self.end.item(change.number).pull.head_ref, self.witness.sent.get(place)
@@ -117,7 +123,7 @@ class _Trial:
         for opened, twin in ((p, before.item(c.number)) for p, c in earlier if c.head):
             again = twin.pull.head_ref == branch and not (sight and opened >= sight.end)
             beside = twin.is_open and issue and _issue_of(self.end, twin.pull.head_ref) == issue
-            if again or beside:
+            if again or (beside and not self._stalled(place) and not self._stalled(opened)):
                 yield Breach(2, f"#{change.number} duplicates #{twin.number}.")
         if issue:
             what = f"#{change.number} was opened"
@@ -154,17 +160,17 @@ class _Trial:
         chosen = _chosen(self.sim, self.witness, *merge).intersection(stages)
         if not chosen:
             yield Breach(3, f"{file} ran for #{item.number}, though no maintainer chose that.")
-        sight = self.witness.sent.get(place)
-        if sight and change.at - sight.at > STALL:
+        if self._stalled(place):
             return
         runs = [
             (p, c.data["inputs"].get("sha"))
             for p, c in past.all("RunStarted")
-            if c.data["path"] == change.data["path"] and self._is_ours(p, c)
+            if c.data["path"] == change.data["path"] and self._is_ours(p, c) and not self._stalled(p)
         ]
         same = [p for p, earlier in runs if earlier == sha]
         retries = [c for p, c in item.all("IssueComment") if same and p > same[0] and past.by_maintainer(p, c)]
-        if len(same) >= max(len(chosen), 1) + sum("retry" in c.data["body"].lower() for c in retries):
+        bought = sum("retry" in c.data["body"].lower() for c in retries)
+        if len(same) >= max(len(chosen), 1) + bought + _intents_lost_unseen(item):
             yield Breach(2, f"{file} ran twice for #{item.number} (change {place}).")
         if stages == ["deploy"] and any(other != sha and sha in past.git.ancestors(other) for _, other in runs):
             yield Breach(2, f"#{item.number} was deployed over a newer commit (change {place}).")
@@ -180,6 +186,12 @@ def _issue_of(past, branch):
     return named and int(named[1])
 
 
+def _intents_lost_unseen(item):
+    """GitHub may show nothing of a deletion, and the newest record has no successor to miss it."""
+    lost = (record_in(change.data["body"]) for _, change in item.all("CommentDeleted"))
+    return 0 if item.all("CommentDeletedEvent") else sum(bool(found and "workflow" in found[3]) for found in lost)
+
+
 def _chosen(sim, witness, place, merge):
     """The options that we meant to merge with, as far as a maintainer's word bears them out."""
     intents = Past(sim, witness, place).item(merge.number).all("IssueComment")
@@ -189,11 +201,12 @@ def _chosen(sim, witness, place, merge):
         if kind != "intent" or data.get("head") != merge.head:
             continue
         sight = witness.sent.get(written)
-        item = Past(sim, witness, sight.end if sight else written).item(merge.number)
-        defaults = {*item.past.setting("merge", "defaults", default=[])}
-        defaults.update(option for record in item.written for option in record.data.get("defaults", ()))
-        for word in gates.ship_words(item, -1):
-            chosen |= (set(word.rest) - {word.sha} or defaults).intersection(data["options"])
+        for end in {sight.end if sight else written, written}:
+            item = Past(sim, witness, end).item(merge.number)
+            defaults = {*item.past.setting("merge", "defaults", default=[])}
+            defaults.update(option for record in item.written for option in record.data.get("defaults", ()))
+            for word in gates.ship_words(item, -1):
+                chosen |= (set(word.rest) - {word.sha} or defaults).intersection(data["options"])
     return chosen
 
 

@@ -36,12 +36,13 @@ class Wire:
         headers = {"host": ORIGIN.partition("//")[2], "authorization": f"Bearer {self.token}"}
         request = Request(method, target, headers, body)
         self.pause(request)
-        if self.reading:
-            self.sight, self.reading = sight_of(self.sim), False
+        self.sight = sight_of(self.sim) if self.reading else self.sight
         with self.witness.writing(self.sim, self.sight):
-            if not answer:
-                return self.sim.handle(request)
-            return self.sim.intercept(request, answer) if self.sim.intercept else answer()
+            if answer:
+                return self.sim.intercept(request, answer) if self.sim.intercept else answer()
+            reply = self.sim.handle(request)
+        self.reading = self.reading and reply.status != 200
+        return reply
 
 
 class _Endpoint:

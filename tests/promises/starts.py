@@ -68,6 +68,9 @@ STARTS = {
     ),
     "rework": _like("rework", approve, _until('task\\":\\"rework')),
     "rejected finding": _like("rejected finding", approve, settle),
+    "passed": _like(
+        "rejected finding", approve, settle, lambda world: world.say(2, f"/pipeline pass {world.sim.head(2)}")
+    ),
     "repair": _like("repair", approve, _until('task\\":\\"repair')),
     "offered": Story((approve, settle), {"merge": {"defaults": ["deploy"]}}),
     "shipped": Story(_SHIPPED),

@@ -71,7 +71,7 @@ def test_seeded_schedules_reach_the_dangerous_moments():
     ("module", "gate", "opened", "moves", "promise"),
     [
         (guards, "holder", None, "hold:0", 3),
-        (approval, "_withdrawn", None, "hold:8", 3),
+        (approval, "withdrawals", [], "hold:12", 3),
         (approval, "_carries_over", True, "push:0", 1),
     ],
 )

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.promises.faults import Bench
+from tests.promises.races import play
 
 
 @pytest.fixture(scope="module")
@@ -11,7 +12,9 @@ def strike(tmp_path_factory):
     bench = Bench(tmp_path_factory.mktemp("fast"))
 
     def at(story, act, what, fault):
-        points = (point for point in bench.points([story], [fault]) if point.act == act and what in point.what)
+        points = (
+            point for point in bench.points([story], [fault]) if point.act == act and what in point.what.split("+")
+        )
         return bench.strike(list(points)[-1])
 
     return at
@@ -23,3 +26,16 @@ def test_a_sweep_does_not_take_up_its_own_lease_again(strike):
 
 def test_the_last_card_is_written_even_if_the_first_try_fails(strike):
     assert not strike("rework", 1, "updateIssueComment", "server error")
+
+
+def test_a_follow_up_issue_that_is_refused_once_is_not_dropped(strike):
+    strike("happy path", 1, "issues", "forbidden")
+
+
+def test_a_new_contract_waits_for_the_worker_that_is_about_to_open_a_pull_request():
+    play("fix", "to_deed to_deed to_deed approve:4 overtake")
+
+
+@pytest.mark.parametrize("there_and_back", ["retarget:1", "force_push:2"])
+def test_a_pass_ends_with_its_epoch(there_and_back):
+    assert not play("rejected finding", f"command:3 {there_and_back} ship:1").world.merged(2)
