@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from pipeline import stages
 from pipeline.engine.loop import Engine
 from pipeline.engine.observer import settings_of, view_of
-from pipeline.engine.report import Outcome, Report, failure
+from pipeline.engine.report import Outcome, Report, failure, report
 from pipeline.errors import PipelineError
 from pipeline.messages.steps import describe
 from pipeline.protocol.questions import Item, OpenPulls, PullSummary
 from pipeline.protocol.snapshot import Snapshot
-from pipeline.protocol.steps import Sender, Worker
+from pipeline.protocol.steps import Sender, Wait, Worker
 from pipeline.stages import schedule
+from pipeline.stages.issue import handoff
 
 MAX_ROUNDS = 50
 IDLE = "Nothing is due."
@@ -64,10 +65,12 @@ def _open_pull(item: Snapshot) -> PullSummary | None:
     )
 
 
-def choose(engine: Engine, found: Survey, busy: Collection[int] = ()) -> list[tuple[schedule.Place, Sender]]:
+def choose(
+    engine: Engine, found: Survey, busy: Collection[int] = (), stuck: Collection[int] = ()
+) -> list[tuple[schedule.Place, Sender]]:
     if not found.places:
         return []
-    return engine.observer.ask(found.places[0].view, lambda _: schedule.to_run(found.places, busy))
+    return engine.observer.ask(found.places[0].view, lambda _: schedule.to_run(found.places, busy, stuck))
 
 
 def run_queue(engine: Engine, worker: Worker) -> Report:
@@ -76,7 +79,7 @@ def run_queue(engine: Engine, worker: Worker) -> Report:
     for _ in range(MAX_ROUNDS):
         found = survey(engine, worker)
         stuck = {number for number, ended in reports.items() if ended.outcome == "failed" or not ended.moved}
-        chosen = choose(engine, found, stuck)
+        chosen = choose(engine, found, stuck=stuck)
         for place, sender in chosen:
             ended = engine.advance(place.number, replace(worker, sender=sender))
             earlier = reports.get(place.number)
@@ -84,7 +87,14 @@ def run_queue(engine: Engine, worker: Worker) -> Report:
             reports[place.number] = replace(earlier, moved=False) if earlier and kept else ended
         if not chosen:
             break
-    return summed([*reports.values(), *found.unreadable])
+    halted = (report(p.view, p.step, moved=False) for p in found.places if p.number not in reports and _is_halted(p))
+    return summed([*reports.values(), *halted, *found.unreadable])
+
+
+def _is_halted(place: schedule.Place) -> bool:
+    """A handoff that was stopped halfway may never have put its question, so the result has to name it."""
+    waits = isinstance(place.step, Wait) and place.step.kind == "problem"
+    return waits and place.view.snapshot.state == "open" and handoff.is_unfinished(place.view)
 
 
 def dry_run(engine: Engine, worker: Worker) -> Report:
@@ -101,8 +111,5 @@ def summed(reports: list[Report]) -> Report:
         return Report("empty", IDLE)
     more = f" And {len(telling) - 10} more." if len(telling) > 10 else ""
     detail = " ".join(each.detail for each in telling[:10]) + more
-    return (
-        replace(telling[0], detail=detail, moved=True)
-        if len(telling) == 1
-        else Report(telling[0].outcome, detail, moved=True)
-    )
+    moved = any(each.moved for each in reports)
+    return replace(telling[0], moved=moved) if len(telling) == 1 else Report(telling[0].outcome, detail, moved=moved)

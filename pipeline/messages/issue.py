@@ -8,22 +8,23 @@ from pipeline.protocol.steps import Wait
 
 CLOSED = "The issue is closed."
 DEAD_END = "The attempt came to a dead end."
-CHOSEN_PLAN = "the triage's plan, which has no options"
+CHOSEN_PLAN = "the triage's plan (it offers no choice)"
+EDITED_SINCE = "(Left out: someone who is no maintainer edited it after the approval. Go by the triage.)"
 
 _REASONS = {
     "missing-plan": (
         "there is no plan to follow",
-        "Should a plan come first (`/pipeline plan`), or what should be built?",
+        "What should be built, or should `/pipeline plan` come first?",
     ),
     "invalid-decision": (
         "the decision does not name exactly one of the triage's options",
         "Which option should be built?",
     ),
     "not-reproducible": ("the problem could not be reproduced", "How can it be reproduced?"),
-    "scope": ("the change could not be made within the issue's bounds", "How should the work go on?"),
+    "scope": ("the change could not be completed", "How should the work go on?"),
     "needs-choice": ("it takes a choice that only a maintainer can make", "What should be built?"),
 }
-_ANSWER = "Type `/pipeline fix <an option's number, or your answer>`."
+_ANSWER = "Type `/pipeline fix <your answer>`."
 
 
 def _problem(why: str, todo: str, detail: str = "") -> Wait:
@@ -32,10 +33,8 @@ def _problem(why: str, todo: str, detail: str = "") -> Wait:
 
 def not_approved(label_is_there: bool) -> Wait:
     if label_is_there:
-        return _problem(
-            "The label `approved` is not a maintainer's latest word.",
-            "Type `/pipeline fix`.",
-        )
+        why = "The label `approved` does not count: no maintainer set it, or it was for earlier work."
+        return _problem(why, "Type `/pipeline fix`.")
     return _problem("The label `approved` is missing.", "Add it, or type `/pipeline fix`.")
 
 
@@ -72,7 +71,7 @@ def queued(task: str) -> Wait:
 
 
 def left_behind(branch: str) -> str:
-    return f"The work in progress was dropped; the branch {code(branch)} is left behind."
+    return f"The work stopped, and the branch {code(branch)} is left behind."
 
 
 def priority_conflict(number: int, labels: tuple[str, ...]) -> str:
@@ -96,17 +95,13 @@ def shared_plan(number: int) -> Wait:
 
 
 def plan_elsewhere() -> Wait:
-    return _problem(
-        "A label says that a plan comes first, but none is named.",
-        "Type `/pipeline plan`, or remove the label.",
-    )
+    why = "The label `plan-needed` or `plan-in-review` says that someone else's plan comes first."
+    return _problem(why, "Remove it to go on.")
 
 
 def withdrawn_after_pull(number: int) -> Wait:
-    return _problem(
-        f"The issue was closed or lost `approved` just as #{number} opened.",
-        "Approve it again, or close that.",
-    )
+    why = f"The issue was closed or lost `approved` just as #{number} opened."
+    return _problem(why, f"Close #{number}, or approve the open issue again with `/pipeline fix`.")
 
 
 def foreign_branch(branch: str) -> Wait:
@@ -123,8 +118,18 @@ def pull_refused(branch: str, reason: str) -> Wait:
     )
 
 
-def push_refused(reason: str) -> str:
-    return paragraphs("GitHub refused the push. The patch is kept with the run, as `change.patch`.", log_block(reason))
+def branch_refused(branch: str, reason: str) -> str:
+    return paragraphs(
+        f"GitHub refused to create {code(branch)}. The token needs `contents: write`, no rule may forbid that name, "
+        f"and no branch may be called just {code(branch.split('/')[0])}.",
+        log_block(reason),
+    )
+
+
+def push_refused(branch: str, reason: str) -> str:
+    cure = "Only a token with the `workflows` permission may change a workflow file." if "workflow" in reason else None
+    kept = f"GitHub refused the push to {code(branch)}. The patch is kept with the run, as `change.patch`."
+    return paragraphs(kept, cure, log_block(reason))
 
 
 def about_to_push(commit: str, branch: str) -> str:
@@ -139,13 +144,17 @@ def settled(number: int) -> str:
     return f"#{number} was merged."
 
 
-def pull_closed(number: int, people: list[str]) -> str:
-    todo = "Type `/pipeline fix`, with what should be different, to start afresh."
+def afresh(number: int) -> str:
+    return f"#{number} was closed without a merge, and the issue has been approved again."
+
+
+def pull_closed(number: int, people: list[str], is_plan: bool) -> str:
+    todo = f"Type `/pipeline fix <what should be different>` to start afresh{', with a new plan' if is_plan else ''}."
     return paragraphs(f"**#{number} was closed without a merge.**", addressed(people, todo))
 
 
 def chosen_by_answer(login: str) -> str:
-    return f"the answer that {line(login)} gave with the fix command"
+    return f"as {line(login)} answered on the issue"
 
 
 def chosen_by_command(option: int, login: str) -> str:
@@ -167,6 +176,13 @@ def plan_needed(issue: int, triage: int, choice: str, path: str) -> str:
 
 def plan_landed(path: str) -> str:
     return f"The plan {code(path)} is there, so the issue is back in the queue."
+
+
+def no_choice(options: tuple[int, ...], labels: list[str]) -> str:
+    offered = "The triage has no numbered options."
+    if options:
+        offered = f"The triage offers these options: {listed([str(n) for n in options])}. One number is an answer."
+    return offered + (f" The issue is labelled {listed([code(label) for label in labels])}." if labels else "")
 
 
 def handoff_question(root: int, reason: str, account: str, people: list[str], outsider: bool) -> str:
@@ -210,12 +226,12 @@ def _after_triage(found: Triaged, route: str | None, people: list[str]) -> str:
     if route == "manual":
         return addressed(people, "This cannot be done in the repository, so it is a maintainer's to do by hand.")
     if route != "needs-decision":
-        return "The work starts without a further question. A maintainer can stop it with the label `hold`."
+        return "No decision is needed: the work starts in its turn. A maintainer can stop it with the label `hold`."
     if found.options:
         return addressed(
             people, f"A maintainer chooses: type `/pipeline fix {found.recommend or 1}`, or another number."
         )
-    return addressed(people, "A maintainer decides whether this is built: type `/pipeline fix`.")
+    return addressed(people, "A maintainer decides whether this is built: type `/pipeline fix`, or close the issue.")
 
 
 def pull_title(text: str) -> str:
@@ -237,7 +253,7 @@ def evidence(found: Evidence) -> str:
     commands, tests = listed([code(c) for c in found.verified]), listed([code(t) for t in found.tests])
     verified = f"Passed on this very tree: {commands}." if commands else "Nothing was run: `fix.verify` is empty."
     before = {
-        True: f"With its tests ({tests}) on the old code, that failed, as it should.",
+        True: f"Its tests ({tests}) fail on the old code, as they should.",
         False: f"⚠️ Its tests ({tests}) also pass on the old code, so they do not show the fault.",
         None: f"Its tests ({tests}) were not tried on the old code." if tests else "The change touches no test.",
     }[found.failed_before]

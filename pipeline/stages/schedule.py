@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
-from pipeline.protocol.records import Heard, Started
+from pipeline.messages.stops import daily_cap
+from pipeline.protocol.records import Heard, Started, Triage
 from pipeline.protocol.steps import Append, Sender, Step, Wait
 from pipeline.protocol.view import View
 from pipeline.protocol.writes import Write
@@ -35,18 +36,31 @@ class Place:
         return self.view.number
 
     @property
-    def rank(self) -> tuple[int, int, int]:
-        return self.lane, self.level, self.number
+    def locked(self) -> bool:
+        """Most tokens cannot write there, so it goes last and holds nothing up."""
+        return self.view.snapshot.locked
+
+    @property
+    def rank(self) -> tuple[int, bool, int, int]:
+        return self.lane, self.locked, self.level, self.number
 
 
 def place(view: View, step: Step) -> Place:
-    lane = _lane(view, step)
-    active = False
-    if not view.snapshot.pull and view.snapshot.state == "open":
-        begun = isinstance(step, Write) or (isinstance(step, Wait) and step.who == "pipeline" and lane is Lane.WAITING)
-        follows = isinstance(step, Wait) and bool(step.follow)
-        active = follows or bool(begun and view.chain.last(Started) and standing_of(view))
-    return Place(view, step, lane, priority(view).level, bool(guards.holder(view)), active)
+    return Place(view, step, _lane(view, step), priority(view).level, bool(guards.holder(view)), _is_active(view, step))
+
+
+def _is_active(view: View, step: Step) -> bool:
+    if view.snapshot.pull or view.snapshot.state != "open":
+        return False
+    if isinstance(step, Wait) and step.follow:
+        return True
+    started = view.chain.last(Started)
+    if isinstance(step, Wait) and step.who == "pipeline" and step.kind != "queued":
+        begun = view.position(started) > view.position(view.chain.last(Triage))
+    else:
+        # One that waits at the daily cap keeps its place, or the whole queue would be let in to be told the same.
+        begun = bool(started and isinstance(step, Write)) or step == daily_cap(view.config.limits.agent_runs_per_day)
+    return begun and bool(standing_of(view))
 
 
 def _lane(view: View, step: Step) -> Lane:
@@ -60,11 +74,12 @@ def _lane(view: View, step: Step) -> Lane:
     return Lane.WAITING
 
 
-def to_run(places: Sequence[Place], busy: Collection[int]) -> list[tuple[Place, Sender]]:
-    """The items to start now, in order. `busy` are those that have a run already."""
-    ordered = sorted((each for each in places if each.number not in busy), key=lambda each: each.rank)
+def to_run(places: Sequence[Place], busy: Collection[int], stuck: Collection[int] = ()) -> list[tuple[Place, Sender]]:
+    """The items to start now, in order. `busy` have a run already, and `stuck` had one that got nowhere."""
+    passed = {*busy, *stuck}
+    ordered = sorted((each for each in places if each.number not in passed), key=lambda each: each.rank)
     chosen: list[tuple[Place, Sender]] = [(each, "wake") for each in ordered if each.lane <= Lane.REWORK]
-    if not ordered or any(each.lane is Lane.REWORK for each in ordered):
+    if not ordered or any(each.lane is Lane.REWORK and not each.locked for each in ordered):
         return chosen
     limits, held = ordered[0].view.config.limits, {each.number for each in places if each.held}
     room = limits.open_fixes - sum(

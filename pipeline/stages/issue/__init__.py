@@ -34,7 +34,7 @@ def flow(view: View) -> Step:
         return texts.manual()
     canon, standing = canonical_triage(view), standing_of(view)
     if not canon:
-        return triage.run(view, standing) or why_ineligible(view)
+        return (standing and delivery.rival(view)) or triage.run(view, standing) or why_ineligible(view)
     if not standing or canon.unfinished_route:
         return why_ineligible(view)
     contract = contract_of(view, canon, standing)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from pipeline.protocol.records import Record, Triage
 from pipeline.protocol.snapshot import Comment
 from pipeline.protocol.text import marker, own_lines, read_hashed_record
 from pipeline.protocol.view import View
@@ -17,6 +18,7 @@ _FORK_HEADING = "**Развилка.**"
 @dataclass(frozen=True)
 class Canon:
     comment: Comment
+    record: Record[Triage] | None  # If our agent wrote it. Its prose is then never read for meaning.
     has_options: bool
     options: tuple[int, ...]
     recommend: int | None
@@ -30,6 +32,7 @@ def canonical_triage(view: View) -> Canon | None:
     comment = next((c for c in trusted if marker(c.body, "triage")), None)
     if not comment:
         return None
+    record = next((each for each in view.memory.all(Triage) if each.id == comment.id), None)
     fork = marker(comment.body, r"options=(.*)")
     listed = re.fullmatch(r"(\d{1,3}(?:, ?\d{1,3})*)(?: pp:recommend=(\d{1,3}))?", fork[1]) if fork else None
     claimed = "pp:triage-route-claim" in comment.body
@@ -38,12 +41,18 @@ def canonical_triage(view: View) -> Canon | None:
     void = any(marker(c.body, f"triage-route-void claim={comment.id}") for c in later if view.trust.is_maintainers(c))
     return Canon(
         comment,
-        has_options=bool(fork) or _has_fork_heading(comment.body),
+        record,
+        has_options=bool(fork) or (not record and _has_fork_heading(comment.body)),
         options=tuple(map(int, listed[1].split(","))) if listed else (),
         recommend=int(listed[2]) if listed and listed[2] else None,
         route=None if void else route,
         unfinished_route=claimed and not route and not void,
     )
+
+
+def is_routing(comment: Comment) -> bool:
+    """A step of the route transaction, which a tool may have written with a maintainer's account."""
+    return bool(marker(comment.body, "triage-(?:route-[a-z]+|author-reply) .*"))
 
 
 def _has_fork_heading(body: str) -> bool:

@@ -1,20 +1,22 @@
 """From a contract to a pull request: claim a branch, have the change made, record it, push it, open it."""
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
 from itertools import count
 
 from pipeline.messages import issue as texts
 from pipeline.messages.stops import gave_up
-from pipeline.protocol.orders import Changed, GaveUp
+from pipeline.protocol.orders import Changed, GaveUp, Reason
 from pipeline.protocol.questions import Contains, OpenPulls, PullsFrom, Tip
-from pipeline.protocol.records import DeadEnd, Prepared, Record, Started
+from pipeline.protocol.records import DeadEnd, Prepared, Record, Settled, Started
 from pipeline.protocol.steps import Step
 from pipeline.protocol.view import View
-from pipeline.protocol.writes import CreateBranch, OpenPull, Push, Refused
+from pipeline.protocol.writes import CreateBranch, OpenPull, Push, Refused, Write
 from pipeline.stages import jobs
 from pipeline.stages.issue import delivery, handoff
 from pipeline.stages.issue.contract import Contract, passages
-from pipeline.stages.issue.queue import admission
+from pipeline.stages.issue.queue import admit
 from pipeline.stages.stops import ask, refusable, retries
 
 
@@ -24,40 +26,55 @@ def run(view: View, contract: Contract, task: str, stem: str, plan_file: str | N
         return step
     if dead_end := view.memory.last(DeadEnd, key=key):
         return handoff.begin(view, contract, dead_end.entry.reason)
-    prepared = view.memory.last(Prepared, key=key)
-    if prepared and _tip(view, prepared.entry.branch) == prepared.entry.commit:
-        return _open(view, prepared)
+    for prepared in view.memory.all(Prepared, key=key):
+        if view.position(view.memory.last(Settled)) > view.position(prepared):
+            return handoff.begin(view, contract, "missing-plan")  # It was merged, yet its file is not there.
+        if _tip(view, prepared.entry.branch) == prepared.entry.commit:
+            return _open(view, prepared)
+    job = jobs.Job(task, key, f"{task}:{contract.standing.ref}", agent=view.config.fix.agent)
+    lease = admit(view, job, lambda: _take(view, job, stem))
+    return _make(view, contract, lease, plan_file) if isinstance(lease, Record) else lease
 
-    series, agent = f"{task}:{contract.standing.ref}", view.config.fix.agent
-    if waiting := admission(view, jobs.Job(task, key, series)):
-        return waiting
-    branch = _branch(view, key, task, stem)
+
+def _take(view: View, job: jobs.Job, stem: str) -> jobs.Lease | Step:
+    branch = _branch(view, job.key, job.task, stem)
     tip = _tip(view, branch)
     if tip and not _holds_no_work(view, tip):
         return ask(view, f"branch:{branch}", texts.foreign_branch(branch))
-    lease = jobs.take(view, jobs.Job(task, key, series, agent=agent, branch=branch))
-    if not isinstance(lease, Record):
-        return lease
-    base = lease.entry.base or ""
+    return jobs.take(view, replace(job, branch=branch))
+
+
+def _make(view: View, contract: Contract, lease: jobs.Lease, plan_file: str | None) -> Step:
+    task, branch, base = lease.entry.task, lease.entry.branch or "", lease.entry.base or ""
+    tip, outcome = _tip(view, branch), jobs.outcome_of(view, lease)
     if tip is None:
-        return CreateBranch(branch, base)
-    outcome = jobs.outcome_of(view, lease)
+        return _unless_refused(view, lease, CreateBranch(branch, base), texts.branch_refused)
     if isinstance(outcome, GaveUp):
-        return _dead_end(view, lease, outcome)
+        return _dead_end(view, lease, outcome.reason, gave_up(outcome))
     if not isinstance(outcome, Changed):
         return jobs.order(view, lease, base, passages=passages(view), plan_file=plan_file)
-    if not (prepared and prepared.entry.lease == lease.id):
+    if not view.memory.last(Prepared, lease=lease.id):
         body = texts.pull_body(view.number, outcome, contract.choice.words, plan_file, is_plan=task == "plan")
         entry = Prepared(
-            key=key, lease=lease.id, task=task, commit=outcome.commit, parent=base, branch=branch,
+            key=lease.entry.key, lease=lease.id, task=task, commit=outcome.commit, parent=base, branch=branch,
             title=outcome.title, text=body,
         )  # fmt: skip
         return view.note(entry, texts.about_to_push(outcome.commit, branch))
     push = Push(view.snapshot.repository.name, branch, tip, outcome.commit)
-    reply = view.worker.replies.get(push)
-    if isinstance(reply, Refused) and not reply.lost_race:
-        return _dead_end(view, lease, GaveUp(reason="scope", summary=texts.push_refused(reply.reason)))
-    return push
+    if tip != base and _refusal(view, push):
+        # From an old claim the push also carries what the base has gained since, which may be a workflow file.
+        push = replace(push, commit=None)
+    return _unless_refused(view, lease, push, texts.push_refused)
+
+
+def _refusal(view: View, write: Write) -> Refused | None:
+    reply = view.worker.replies.get(write)
+    return reply if isinstance(reply, Refused) and not reply.lost_race else None
+
+
+def _unless_refused(view: View, lease: jobs.Lease, write: Write, explain: Callable[[str, str], str]) -> Step:
+    refusal = _refusal(view, write)
+    return _dead_end(view, lease, "scope", explain(lease.entry.branch or "", refusal.reason)) if refusal else write
 
 
 def _tip(view: View, branch: str) -> str | None:
@@ -90,9 +107,8 @@ def _same_plan(view: View, stem: str) -> Step | None:
     return None
 
 
-def _dead_end(view: View, lease: jobs.Lease, outcome: GaveUp) -> Step:
-    entry = DeadEnd(key=lease.entry.key, ends=lease.id, reason=outcome.reason, text=gave_up(outcome))
-    return view.note(entry, texts.DEAD_END)
+def _dead_end(view: View, lease: jobs.Lease, reason: Reason, account: str) -> Step:
+    return view.note(DeadEnd(key=lease.entry.key, ends=lease.id, reason=reason, text=account), texts.DEAD_END)
 
 
 def _open(view: View, prepared: Record[Prepared]) -> Step:

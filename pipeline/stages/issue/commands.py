@@ -2,12 +2,12 @@
 
 from pipeline.messages import commands as texts
 from pipeline.messages.stops import heard
-from pipeline.protocol.commands import ON_ISSUES, Command, commands_in
-from pipeline.protocol.labels import APPROVED, MANUAL
+from pipeline.protocol.commands import ON_ISSUES, Command
+from pipeline.protocol.labels import APPROVED, MANUAL, NEEDS_DECISION
 from pipeline.protocol.records import Heard, Opened, Replied, Settled
+from pipeline.protocol.snapshot import Happened
 from pipeline.protocol.steps import Step
 from pipeline.protocol.view import View
-from pipeline.stages.issue.canon import canonical_triage
 from pipeline.stages.issue.handoff_records import last_asked
 from pipeline.stages.issue.plan import typed_path
 from pipeline.stages.issue.standing import floor, standing_of
@@ -55,16 +55,15 @@ def _is_open(view: View, number: int) -> bool:
 
 def hint(view: View) -> Step | None:
     """Code cannot read a choice from prose, so a plain reply to our question is told so, once."""
-    since = floor(view)
-    asked, canon = last_asked(view), canonical_triage(view)
-    questions = [
-        asked.comment if asked else None,
-        canon.comment if canon and view.trust.is_ours(canon.comment) else None,
-    ]
-    if since < 0 or since != view.latest(*questions) or view.snapshot.state != "open" or standing_of(view):
+    asked = last_asked(view)
+    questions = [record for record in view.memory.records if record.entry.labels.get(NEEDS_DECISION)]
+    since = view.latest(*questions, *(asked.questions[:1] if asked else ()))
+    if since < 0 or view.snapshot.state != "open" or standing_of(view):
         return None
+    if view.latest(*view.commands, *view.events(Happened.LABELED, subject=APPROVED)) > since:
+        return None  # They know the way.
     key = view.snapshot.timeline[since].node
-    replies = [c for c in view.maintainers_comments if view.position(c) > since and not commands_in(c)]
+    replies = [comment for comment in view.maintainers_comments if view.position(comment) > since]
     if not replies or view.memory.last(Replied, key=key):
         return None
     return view.say(Replied(key=key), texts.refusal(replies[0].actor, texts.HINT))

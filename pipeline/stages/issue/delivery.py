@@ -6,12 +6,12 @@ from pipeline.messages import issue as texts
 from pipeline.protocol import labels
 from pipeline.protocol.questions import OpenPulls, PullsFrom, PullSummary
 from pipeline.protocol.records import Opened, Prepared, Record, Settled
-from pipeline.protocol.snapshot import Happened
+from pipeline.protocol.snapshot import Comment, Happened
 from pipeline.protocol.steps import Step
 from pipeline.protocol.view import View
 from pipeline.protocol.writes import AddLabels, CloseIssue, RemoveLabels
 from pipeline.stages.issue.queue import priority
-from pipeline.stages.issue.standing import REOPENED, standing_of
+from pipeline.stages.issue.standing import APPROVED_ANEW, REOPENED, approval, standing_of
 from pipeline.stages.ownership import is_followed
 from pipeline.stages.stops import audience
 
@@ -58,10 +58,7 @@ def settle(view: View, number: int, pull: View | None, task: str) -> Step | None
         left = view.snapshot.labels.intersection((*_WORKING, labels.NEEDS_DECISION))
         return RemoveLabels(view.number, tuple(sorted(left))) if left else None
     if not merged_at:
-        entry = Settled(
-            pull=number, merged=False, labels={**dict.fromkeys(_WORKING, False), labels.NEEDS_DECISION: True}
-        )
-        return view.say(entry, texts.pull_closed(number, audience(view, texts.awaiting_answer())))
+        return _rejected(view, number, pull, task)
     if any(event.at >= merged_at for event in view.events(Happened.REOPENED)):
         entry = Settled(key=REOPENED, pull=number, merged=True, labels={labels.IN_WORK: False})
         return view.note(entry, texts.settled(number))
@@ -69,9 +66,31 @@ def settle(view: View, number: int, pull: View | None, task: str) -> Step | None
     return CloseIssue(view.number)
 
 
+def _rejected(view: View, number: int, pull: View | None, task: str) -> Step:
+    off = dict.fromkeys(_WORKING, False)
+    if pull and _approved_since_closing(view, pull):
+        del off[labels.APPROVED]
+        return view.note(Settled(key=APPROVED_ANEW, pull=number, merged=False, labels=off), texts.afresh(number))
+    entry = Settled(pull=number, merged=False, labels=off | {labels.NEEDS_DECISION: True})
+    return view.say(entry, texts.pull_closed(number, audience(view, texts.awaiting_answer()), is_plan=task == "plan"))
+
+
+def _approved_since_closing(view: View, pull: View) -> bool:
+    word, closes = approval(view), pull.events(Happened.CLOSED)
+    if (
+        not word
+        or not closes
+        or view.position(word) < view.latest(*view.memory.all(Prepared), *view.memory.all(Opened))
+    ):
+        return False
+    # Seconds can tie. A command is refused while the pull request is open, so one that was heard came after.
+    return isinstance(word, Comment) or word.at > closes[-1].at
+
+
 def rival(view: View) -> Step | None:
     """An open pull request that names the issue. A stranger's counts only if we follow it."""
-    names = re.compile(rf"(?:(?<![\w/&])|{re.escape(view.snapshot.repository.name)})#{view.number}(?!\w)", re.I)
+    here = re.escape(view.snapshot.repository.name)
+    names = re.compile(rf"(?:(?<![\w/&])(?:#|gh-|{here}#)|/{here}/issues/){view.number}(?!\w)", re.I)
     for pull in view.ask(OpenPulls()):
         if not names.search(f"{pull.title}\n{pull.body}"):
             continue

@@ -6,7 +6,7 @@ from pipeline.messages import issue as texts
 from pipeline.protocol import labels
 from pipeline.protocol.orders import Reason
 from pipeline.protocol.questions import IssueEvents
-from pipeline.protocol.records import DeadEnd
+from pipeline.protocol.records import DeadEnd, Started
 from pipeline.protocol.snapshot import Comment
 from pipeline.protocol.steps import Step
 from pipeline.protocol.text import marker, sha256
@@ -36,7 +36,10 @@ _RECORDED_LABELS = {
 
 
 def begin(view: View, contract: Contract, reason: Reason) -> Step:
-    issue, triage = view.snapshot, contract.canon.comment
+    issue, triage, digest = view.snapshot, contract.canon.comment, comments_sha256(_trusted(view))
+    for sent in view.worker.replies:  # A root that does not show yet has moved the issue's time, but is the same root.
+        if isinstance(sent, Post) and f"\ncomments-sha256={digest}\n" in sent.body:
+            return sent
     fields: dict[str, object] = {
         "issue": issue.number,
         "issue-updated": stamp(issue.updated_at),
@@ -45,7 +48,7 @@ def begin(view: View, contract: Contract, reason: Reason) -> Step:
         "triage-comment": triage.id,
         "triage-updated": stamp(updated(triage)),
         "triage-sha256": sha256(triage.body),
-        "comments-sha256": comments_sha256(_trusted(view)),
+        "comments-sha256": digest,
         "events-watermark": max((event.id for event in view.ask(IssueEvents(issue.number))), default="none"),
         "labels": _labels(view),
         "choice": contract.choice.source,
@@ -63,6 +66,11 @@ def resume(view: View) -> Step | None:
         return None
     phase = _next_phase(view, root)
     return phase and (_lease(view, root) or phase)
+
+
+def is_unfinished(view: View) -> bool:
+    root = next(reversed(roots(view)), None)
+    return bool(root and not root.done and view.position(view.memory.last(Started)) < view.position(root.comment))
 
 
 def _trusted(view: View) -> list[Comment]:
@@ -109,8 +117,12 @@ def _next_phase(view: View, root: Root) -> Step | None:
 
 
 def _question(view: View, root: Root) -> str:
-    reason, dead_end = root.record["reason"], view.memory.last(DeadEnd)
-    account = dead_end.entry.text if dead_end and view.position(dead_end) > floor(view) else ""
+    reason, canon = root.record["reason"], canonical_triage(view)
+    if root.record["choice"] == "invalid" and canon:
+        account = texts.no_choice(canon.options, view.labels_like("decision:"))
+    else:
+        dead_end = view.memory.last(DeadEnd, reason=reason)
+        account = dead_end.entry.text if dead_end and view.position(dead_end) > floor(view) else ""
     people = audience(view, texts.awaiting_answer())
     outsider = not view.trust.is_maintainer(view.snapshot.author)
     return texts.handoff_question(root.comment.id, reason, account, people, outsider)

@@ -63,7 +63,7 @@ def roots(view: View) -> list[Root]:
 
 
 def last_asked(view: View) -> Root | None:
-    return next((root for root in reversed(roots(view)) if root.questions), None)
+    return next((root for root in reversed(roots(view)) if root.questions or root.done), None)
 
 
 def bookkeeping(view: View) -> list[Comment]:

@@ -8,7 +8,7 @@ from pipeline.messages import issue as texts
 from pipeline.protocol.commands import Command
 from pipeline.protocol.labels import IN_WORK, PLAN_IN_REVIEW, PLAN_NEEDED, READY_FIX
 from pipeline.protocol.questions import Folder
-from pipeline.protocol.records import Noted, Triage
+from pipeline.protocol.records import Noted, Opened, Settled
 from pipeline.protocol.steps import Step
 from pipeline.protocol.view import View
 from pipeline.stages.issue import change, delivery
@@ -24,15 +24,18 @@ def run(view: View, contract: Contract) -> Step | None:
     waiting = [label for label in (PLAN_NEEDED, PLAN_IN_REVIEW) if view.labelled(label, ours_too=True)]
     if not wanted:
         return texts.plan_elsewhere() if waiting else None
-    basis = {READY_FIX: True} if contract.standing.basis == READY_FIX else {}
+    ready = contract.standing.basis == READY_FIX
     if existing := _existing(view, wanted):
         if waiting:
-            labels = {PLAN_NEEDED: False, PLAN_IN_REVIEW: False, **basis}
+            labels = {PLAN_NEEDED: False, PLAN_IN_REVIEW: False}
             return view.note(Noted(key="plan-landed", labels=labels), texts.plan_landed(existing))
         return change.run(view, contract, "fix", f"fix/{view.number}", existing)
+    if view.labelled(PLAN_IN_REVIEW):
+        return texts.plan_elsewhere()
     path = wanted.replace("*", "plan")
     if view.position(view.memory.last(Noted, key=PLAN_HANDOVER)) <= floor(view):
-        entry = Noted(key=PLAN_HANDOVER, labels={PLAN_NEEDED: True, IN_WORK: False, **dict.fromkeys(basis, False)})
+        labels = {PLAN_NEEDED: True, IN_WORK: False, READY_FIX: False}
+        entry = Noted(key=PLAN_HANDOVER, labels=labels, cites=contract.standing.ref if ready else None)
         text = texts.plan_needed(view.number, contract.canon.comment.id, contract.choice.source, path)
         return delivery.rival(view) or view.say(entry, text)
     # The branch is named after the file, so issues that share a plan share the claim on it.
@@ -52,8 +55,7 @@ def _folder(view: View) -> str:
 def _wanted(view: View, contract: Contract) -> str | None:
     """The plan's path, in which `*` stands for any text."""
     triage, folder = contract.canon.comment, _folder(view)
-    ours = next((record for record in view.memory.all(Triage) if record.id == triage.id), None)
-    if ours:
+    if ours := contract.canon.record:
         named = ours.entry.plan_file
     elif path := re.search(rf"(?<![\w-]){re.escape(folder)}{_NAME}\.md", triage.body):
         named = path[0]
@@ -63,7 +65,11 @@ def _wanted(view: View, contract: Contract) -> str | None:
     typed = [command for command in approving_commands(view) if command.name == "plan"]
     if typed and (typed[-1].argument or not named):
         return typed_path(view, typed[-1])
-    return named or (f"{folder}issue-{view.number}.md" if view.labelled(PLAN_NEEDED) else None)
+    plans = view.memory.all(Opened, task="plan")
+    labelled = view.labelled(PLAN_NEEDED) or any(
+        view.memory.last(Settled, pull=p.entry.pull, merged=True) for p in plans
+    )
+    return named or (f"{folder}issue-{view.number}.md" if labelled else None)
 
 
 def _existing(view: View, wanted: str) -> str | None:

@@ -1,13 +1,15 @@
 """An issue's place in the queue."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from pipeline.messages import issue as texts
+from pipeline.messages.stops import other_stage
 from pipeline.protocol.labels import READY_FIX
-from pipeline.protocol.records import Started, Triage
-from pipeline.protocol.steps import Wait
+from pipeline.protocol.records import Asked, Started, Triage
+from pipeline.protocol.steps import Append, Step
 from pipeline.protocol.view import View
-from pipeline.stages.jobs import Job
+from pipeline.stages.jobs import STAGE_OF_TASK, Job, Lease
 
 _URGENT = ("security", "severity:critical", "blocker", "data-loss")
 _CLASSES = {"bug": 1, "enhancement": 2, "documentation": 2, "question": 3}
@@ -37,11 +39,23 @@ def priority(view: View) -> Priority:
     return Priority(level, manual[0] if manual else f"queue:auto:p{level}", tuple(family) if len(family) > 1 else ())
 
 
-def admission(view: View, job: Job) -> Wait | None:
-    """Only a sweep, which counts, or a person lets new work in. Work that has begun goes on."""
+def admit(view: View, job: Job, take: Callable[[], Lease | Step]) -> Lease | Step:
+    """What `take` gives, unless it must wait its turn: only a sweep, which counts, or a person lets new work in."""
+    if _is_let_in(view, job):
+        return take()
+    if view.worker.stage not in (None, STAGE_OF_TASK[job.task]):
+        return other_stage(STAGE_OF_TASK[job.task])
+    # An issue that was stopped at the door would otherwise use up a place in every sweep.
+    if view.chain.last(Asked):
+        step = take()
+        if not (isinstance(step, Append) and isinstance(step.entry, Started)):
+            return step
+    return texts.queued(job.task)
+
+
+def _is_let_in(view: View, job: Job) -> bool:
     sender, delivery = view.worker.sender, view.worker.delivery
     triaged = view.chain.last(Triage, ends=delivery[0].lease) if delivery else None
     if sender == "sweep" and triaged and triaged.entry.labels.get(READY_FIX):
-        sender = "wake"  # The sweep let in an unasked triage, which takes no place among the open fixes.
-    begun = view.chain.last(Started, series=job.series)
-    return None if begun or sender != "wake" else texts.queued(job.task)
+        return False  # The sweep let in an unasked triage, which takes no place among the open fixes.
+    return sender != "wake" or bool(view.chain.last(Started, series=job.series))

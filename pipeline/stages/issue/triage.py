@@ -4,13 +4,14 @@ from pipeline.messages import issue as texts
 from pipeline.protocol.labels import APPROVED, MANUAL, NEEDS_DECISION, READY_FIX
 from pipeline.protocol.orders import Triaged
 from pipeline.protocol.records import Record, Triage
+from pipeline.protocol.snapshot import Happened
 from pipeline.protocol.steps import Step
 from pipeline.protocol.text import marker, sha256
 from pipeline.protocol.view import View
 from pipeline.stages import jobs
 from pipeline.stages.issue.contract import passages
-from pipeline.stages.issue.queue import admission
-from pipeline.stages.issue.standing import Standing
+from pipeline.stages.issue.queue import admit
+from pipeline.stages.issue.standing import Standing, is_maintainers_text
 from pipeline.stages.ownership import is_recent
 from pipeline.stages.stops import audience
 
@@ -26,14 +27,15 @@ def run(view: View, standing: Standing | None) -> Step | None:
     if not (asked or automatic or (worker.delivery and worker.delivery[0].gate == key)):
         return None
     job = jobs.Job("triage", key, series="triage", agent=view.config.triage.agent, unasked=not asked)
-    lease = admission(view, job) or jobs.take(view, job)
+    lease = admit(view, job, lambda: jobs.take(view, job))
     if not isinstance(lease, Record):
         return lease
     found = jobs.outcome_of(view, lease)
     if not isinstance(found, Triaged):
         return jobs.order(view, lease, lease.entry.base or "", passages=passages(view))
     outsider = not view.trust.is_maintainer(issue.author)
-    route = route_of(found, outsider=outsider, eligible=bool(standing))
+    trusted = is_maintainers_text(view) and not filed_by_us and not _was_withdrawn(view)
+    route = route_of(found, trusted=trusted, eligible=bool(standing))
     labels = {route: True} if route else {}
     if found.options:
         labels |= {APPROVED: False, READY_FIX: False}
@@ -41,7 +43,13 @@ def run(view: View, standing: Standing | None) -> Step | None:
     return view.say(entry, texts.triage(found, route, audience(view, texts.awaiting_answer()), outsider))
 
 
-def route_of(found: Triaged, *, outsider: bool, eligible: bool) -> str | None:
+def _was_withdrawn(view: View) -> bool:
+    """A maintainer who took their word back is not overruled by a triage."""
+    removals = view.events(Happened.UNLABELED)
+    return any(event.subject in (APPROVED, READY_FIX) and view.by_maintainer(event) for event in removals)
+
+
+def route_of(found: Triaged, *, trusted: bool, eligible: bool) -> str | None:
     """The label that the issue gets. None if it already has a maintainer's word and there is nothing to ask."""
     if found.route == MANUAL:
         return MANUAL
@@ -51,4 +59,4 @@ def route_of(found: Triaged, *, outsider: bool, eligible: bool) -> str | None:
         return None
     modest = found.category in _DEFECTS and found.size != "large" and not found.plan_file
     safe = modest and found.reproduced is not False and not found.changes_behaviour
-    return READY_FIX if found.route == READY_FIX and safe and not outsider else NEEDS_DECISION
+    return READY_FIX if found.route == READY_FIX and safe and trusted else NEEDS_DECISION
