@@ -11,8 +11,9 @@ def audit(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Show the chain from an issue to its deploy, or name the gap in it. Writes nothing."""
-    from pipeline.cli.session import environment, item_number, open_engine, printable
+    from pipeline.cli.session import environment, item_number, open_engine
     from pipeline.messages.audit import conclusion
+    from pipeline.messages.escape import log_text
     from pipeline.stages.audit import chain
 
     with open_engine(environment()) as engine:
@@ -27,8 +28,8 @@ def audit(
     else:
         for link in links:
             mark = typer.style("ok ", "green") if link.holds else typer.style("GAP", "red", bold=True)
-            typer.echo(f"{mark}  {link.name:<10} {printable(link.text)}")
+            typer.echo(f"{mark}  {link.name:<10} {log_text(' '.join(link.text.split()))}")
             if link.url:
-                typer.echo(f"{'':16}{printable(link.url)}")
+                typer.echo(f"{'':16}{log_text(link.url)}")
         typer.echo(conclusion(gaps))
     raise typer.Exit(int(bool(gaps)))

@@ -10,9 +10,7 @@ from pipeline.errors import UsageError
 def demo(
     agent: Annotated[
         Literal["claude", "codex", "gemini"] | None,
-        typer.Option(
-            case_sensitive=False, help="Use this real agent, in the sandbox. It needs its key and costs money."
-        ),
+        typer.Option(case_sensitive=False, help="A real agent, in the sandbox. It needs its key and costs money."),
     ] = None,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="The real agent's model.")] = None,
     base_url: Annotated[str | None, typer.Option(metavar="URL", help="A gateway in place of the vendor's API.")] = None,

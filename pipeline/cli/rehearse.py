@@ -1,5 +1,6 @@
 """`pipeline rehearse`: try your own repository, settings and agents before you give the pipeline a token."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,10 +26,9 @@ def rehearse(
         Path | None, typer.Option(metavar="FILE", help="A new file for the patch. Default: a temporary one.")
     ] = None,
 ) -> None:
-    """Take one issue through your checkout and agents, on a simulated GitHub. Changes neither the real one nor yours."""
+    """Try one issue with your checkout and agents, on a simulated GitHub. Changes nothing of yours."""
     from pipeline.cli.local import rehearsal
     from pipeline.cli.session import printable
-    from pipeline.messages.status import plain
     from pipeline.onboarding.proposal import checkout_root
 
     if number is not None and (title or body):
@@ -40,7 +40,8 @@ def rehearse(
     issue = _typed(title, body, asking=ship is None) if number is None else _fetched(number, config)
     ended = rehearsal.rehearse(root, config, issue, ship, patch)
     outcome = "done" if ended.outcome == "empty" else ended.outcome
-    print(f"RESULT: {outcome} ({printable(plain(ended.detail))})")
+    detail = re.sub(r" \(http://127\.0\.0\.1:[^)]*\)", "", printable(ended.detail))  # The simulator has ended.
+    print(f"RESULT: {outcome} ({detail})")
     raise typer.Exit(int(outcome == "failed"))
 
 

@@ -39,7 +39,7 @@ def status(
 
 
 def _as_json(row: "Row") -> dict[str, object]:
-    from pipeline.messages.status import plain
+    from pipeline.messages.escape import plain
 
     known, complete = row.cost
     return {
@@ -68,16 +68,16 @@ def _table(rows: list["Row"]) -> "Table":
     from rich.text import Text
 
     from pipeline.cli.session import printable
-    from pipeline.messages.escape import clip
-    from pipeline.messages.status import duration, plain, spent
+    from pipeline.messages.escape import clip, log_text
+    from pipeline.messages.status import duration, spent
 
     table = Table(box=box.HORIZONTALS, show_lines=True, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for heading in ("Item", "State, cost", "Move, for"):
         table.add_column(heading, no_wrap=True)
     table.add_column("Why, and what to do", overflow="fold")
     for row in rows:
-        account = [Text(clip(printable(row.title), 120), "bold")]
-        account += (Text(printable(plain(part))) for part in (row.why, row.todo, *row.remarks))
+        account = [Text(log_text(clip(" ".join(row.title.split()), 120)), "bold")]
+        account += (Text(printable(part)) for part in (row.why, row.todo, *row.remarks))
         if row.command:  # On a line of its own, where no wrapping splits it.
             account.append(Text(printable(row.command), "bold cyan"))
         table.add_row(

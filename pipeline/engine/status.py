@@ -12,7 +12,7 @@ from pipeline.messages.status import Row
 from pipeline.messages.steps import describe
 from pipeline.protocol import labels
 from pipeline.protocol.records import Started
-from pipeline.protocol.snapshot import Happened
+from pipeline.protocol.snapshot import Comment, Event, Happened
 from pipeline.protocol.steps import Done, Wait
 from pipeline.protocol.view import ENDS_EPOCH, View
 from pipeline.stages import costs, schedule
@@ -123,8 +123,8 @@ def _since(view: View) -> datetime:
     """The last thing that could have passed the move on. Small talk does not start the clock again."""
     relabelled = view.events(Happened.LABELED, Happened.UNLABELED)
     canon = None if view.snapshot.pull else canonical_triage(view)
-    moments = (
-        *view.memory.records,
+    moments: tuple[Comment | Event, ...] = (
+        *(record.comment for record in view.memory.records),
         *(command.comment for command in view.commands),
         *([canon.comment] if canon else []),
         *(event for event in relabelled if event.subject in labels.CATALOGUE),

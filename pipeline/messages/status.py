@@ -60,18 +60,6 @@ def spent(row: Row) -> str:
     return card.cost(*row.cost)
 
 
-def plain(text: str) -> str:
-    """One line of our Markdown as a reader sees it, for a terminal or a script. Code keeps its backticks."""
-    from markdown_it import MarkdownIt
-
-    pieces, address = [], ""
-    for token in MarkdownIt("zero").enable(["backticks", "escape", "link"]).parseInline(text)[0].children or ():
-        if token.type == "link_open":
-            address = f" ({token.attrs['href']})"
-        pieces.append({"code_inline": f"`{token.content}`", "link_close": address}.get(token.type, token.content))
-    return "".join(pieces)
-
-
 def markdown(rows: Sequence[Row]) -> str:
     if not rows:
         return paragraphs("### The queue", NOTHING)

@@ -22,8 +22,8 @@ from pipeline.protocol.snapshot import Check, Comment, Event, Happened
 from pipeline.protocol.view import View
 from pipeline.stages.issue.standing import standing_of
 from pipeline.stages.ownership import issue_of
-from pipeline.stages.pull import checks
 from pipeline.stages.pull.approval import Approval, approval_of, turn_of
+from pipeline.stages.pull.check_results import results
 from pipeline.stages.pull.merge import our_merge
 from pipeline.stages.pull.verdicts import standing_verdict
 
@@ -51,8 +51,11 @@ def chain(item: View) -> list[Link]:
 
 
 def _pull_of(issue: View) -> View | None:
-    named = issue.memory.last(Opened, task="fix") or issue.memory.last(Settled) or issue.memory.last(Opened)
-    return issue.other(named.entry.pull) if named else None
+    """The latest: a fix follows its plan, and a second try follows one that was closed."""
+    opened, settled = issue.memory.last(Opened), issue.memory.last(Settled)
+    if settled and issue.position(settled) > issue.position(opened):
+        return issue.other(settled.entry.pull)
+    return issue.other(opened.entry.pull) if opened else None
 
 
 def _just_before(view: View, moment: Comment | Event) -> View:
@@ -82,8 +85,7 @@ def _just_before(view: View, moment: Comment | Event) -> View:
 
 def _damage(view: View, then: View) -> Iterator[Link]:
     """Only a new start before the work was accepted makes up for damage. A later one would hide it."""
-    restarts = [command.comment for command in then.commands if command.name == then.restart_command]
-    journal = read_journal(view.snapshot, view.trust, restarts)
+    journal = read_journal(view.snapshot, view.trust, then.commands, then.restart_command)
     if journal.too_new:
         yield texts.too_new(view.number, _url(view))
     elif journal.damage:
@@ -120,7 +122,7 @@ def _commit(view: View, intent: Record[Intent] | None) -> Link:
 
 
 def _checks(then: View, intent: Record[Intent] | None) -> Link:
-    found = checks.results(then)
+    found = results(then)
     premerge = [record for record in then.current.all(Checked) if record.entry.key.startswith("premerge:")][-1:]
     found += (Check(o.name, "passed" if o.passed else "failed") for r in premerge for o in r.entry.outcomes)
     # An intent is recorded only after the checks of its day. Without one, today's settings are all there is.

@@ -30,10 +30,11 @@ PIPELINE, MAINTAINER, STRANGER, PRETENDED = "pipeline", "maintainer", "stranger"
 _COLOURS = {PIPELINE: "blue", MAINTAINER: "green", STRANGER: "yellow", PRETENDED: "yellow"}
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _INDENT = 12
+_FRAME = 6  # The columns that a frame takes.
 _HAPPENINGS = {
-    "MergedEvent": "merges #{}",
-    "HeadRefDeletedEvent": "deletes the branch of #{}",
-    "HeadMoved": "pushes to #{}",
+    "MergedEvent": "merges {head}, the head of #{number}",
+    "HeadRefDeletedEvent": "deletes the branch of #{number}",
+    "HeadMoved": "pushes {head} to #{number}",
 }
 
 
@@ -64,7 +65,16 @@ class Narrator:
         text = re.sub(r"\]\(http://127\.0\.0\.1:[^)]*\)", "]()", _inert(without_markers(body)))
         text = re.sub(r"(?m)^(?:Reviewed-SHA|Outcome-Label): .*\n?", "", text)
         text = re.sub(r"(?m)^#{1,6} (.*)", r"**\1**", text)
-        self._framed(Markdown(text, code_theme="ansi_dark"), title)
+        text = re.sub(r"(?m)^(\*\*[^*\n]+\*\*)\n\n(?=[\w`])", r"\1  \n", text)
+        options = self.console.options.update_width(self.console.width - _FRAME)
+        lines: list[Text] = []
+        for segments in self.console.render_lines(Markdown(text, code_theme="ansi_dark"), options, pad=False):
+            line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+            if line.plain.strip(" ─━"):
+                lines.append(line)
+            elif lines and lines[-1]:  # rich leaves much air round tables and code.
+                lines.append(Text())
+        self._framed(Text("\n").join(lines if lines and lines[-1] else lines[:-1]), title)
 
     def diff(self, patch: bytes, title: str = "") -> None:
         lines = _inert(patch.decode(errors="replace")).splitlines()
@@ -99,9 +109,9 @@ class Narrator:
             ended.set()
             heart.join()
 
-    def change(self, change: Change, who: str, is_pull: bool, diff: Callable[[str | None, str], bytes]) -> None:
+    def change(self, change: Change, who: str, diff: Callable[[str | None, str], bytes]) -> None:
         """`diff` gives the changes between two commits, the first by default the branch's start."""
-        data, number = change.data, change.number
+        data, number, is_pull = change.data, change.number, change.head is not None
         if change.action == "Opened":
             self.event(who, f"opens {'pull request' if is_pull else 'issue'} #{number}: {data['title']}")
             if data["body"] and not self.brief:
@@ -116,7 +126,7 @@ class Narrator:
             file, commit = data["path"].rpartition("/")[2], data["inputs"].get("sha", "")
             self.event(who, f"dispatches {file} for {commit[:7]}")
         elif change.action in _HAPPENINGS:
-            self.event(who, f"{_HAPPENINGS[change.action].format(number)} at {(change.head or '')[:7]}")
+            self.event(who, _HAPPENINGS[change.action].format(number=number, head=(change.head or "")[:7]))
         if change.action in ("Opened", "HeadMoved") and change.head and not self.brief:
             self.diff(diff(data.get("before"), change.head))
 
@@ -130,7 +140,7 @@ class Narrator:
             self.event(PIPELINE, f"records a failure on #{number}: {entry.why}")
         elif text and not body.startswith(CARD) and (not entry or entry.shown):
             gist, _, rest = text.partition("\n")
-            self.event(PIPELINE, f"writes on #{number}: {re.sub(r'^#+ |[*]{2}', '', gist)}")
+            self.event(PIPELINE, f"writes on #{number}: {re.sub(r'^#+ |[*]{2}|`', '', gist)}")
             if rest.strip() and not self.brief:
                 self.comment(rest)
 

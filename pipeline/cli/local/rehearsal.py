@@ -15,8 +15,8 @@ from pipeline.config import SETTINGS_PATH, Config, parse_config
 from pipeline.engine.report import Report
 from pipeline.errors import UsageError
 from pipeline.messages.card import cost
+from pipeline.messages.escape import plain
 from pipeline.messages.parts import listed
-from pipeline.messages.status import plain
 from pipeline.protocol.steps import Done, Wait
 from pipeline.protocol.view import View
 from pipeline.simulator import Simulator
@@ -73,10 +73,10 @@ def rehearse(root: Path, config: Config, issue: Issue, ship: bool | None, patch:
                 _sum_up(site, number, patch)
 
 
-def _see_through(site: Site, number: int, ship: bool | None) -> Report:
-    ended = site.run(number)
+def _see_through(site: Site, issue: int, ship: bool | None) -> Report:
+    ended = site.run(issue)
     for _ in range(MAX_REPLIES):
-        number, wait = ended.pull_request or number, ended.step
+        number, wait = ended.pull_request or issue, ended.step
         if not isinstance(wait, Wait) or wait.who not in ("maintainer", "author"):
             break
         if ended.pull_request and wait.kind == "normal" and "/pipeline ship" in wait.todo:
@@ -89,13 +89,9 @@ def _see_through(site: Site, number: int, ship: bool | None) -> Report:
         ended = site.run(number)
         if isinstance(ended.step, Done) and ended.pull_request:
             site.show_card(ended.pull_request)
-            if ended.number != _issue(site) and site.sim.state.threads[_issue(site)].is_open:
-                ended = site.run(_issue(site))  # That was the plan, and the fix follows.
+            if site.sim.state.threads[issue].is_open:
+                ended = site.run(issue)  # That was the plan, and the fix follows.
     return ended
-
-
-def _issue(site: Site) -> int:
-    return min(site.sim.state.threads)
 
 
 def _approval(site: Site, pull: int, ship: bool | None) -> str | None:

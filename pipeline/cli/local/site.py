@@ -151,7 +151,7 @@ class Site:
             change = history[index]
             ours = PIPELINE if change.actor == self.identity else STRANGER
             who = MAINTAINER if index in self._maintainers_changes else ours
-            self.narrator.change(change, who, change.head is not None, self.diff)
+            self.narrator.change(change, who, self.diff)
 
 
 @contextmanager

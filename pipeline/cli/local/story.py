@@ -15,6 +15,7 @@ from pipeline.cli.local.site import Site, open_site, variables
 from pipeline.config import SETTINGS_PATH, parse_config
 from pipeline.engine.report import Report
 from pipeline.errors import PipelineError
+from pipeline.messages.escape import plain
 from pipeline.protocol.records import Verdict
 from pipeline.protocol.steps import Wait
 from pipeline.simulator import Simulator
@@ -26,7 +27,7 @@ SHIP = "/pipeline ship deploy delete-branch"
 def tell(agent: dict[str, str] | None, narrator: Narrator) -> None:
     """`agent` is a real agent's settings. Without one a script plays both agents, and needs no sandbox."""
     python = Path(sys.executable).resolve()
-    actor = agent or {"command": [str(python), "-ISB", str(Path(__file__).with_name("scripted.py"))]}
+    actor: object = agent or {"command": [str(python), "-ISB", str(Path(__file__).with_name("scripted.py"))]}
     agents = {"agents": {"writer": actor, "critic": actor}, "sandbox": "bubblewrap" if agent else "none"}
     settings = json.dumps({**agents, **project.SETTINGS}, indent=2, ensure_ascii=False)
     config = parse_config(settings)
@@ -102,4 +103,6 @@ def _ending(site: Site, issue: int, pull: int, reviewed: str, scripted: bool) ->
 
 
 def _off_course(wanted: str, ended: Report) -> PipelineError:
-    return PipelineError(f"The demo did not end as it should. It lacks {wanted}. The pipeline said: {ended.detail}")
+    return PipelineError(
+        f"The demo did not end as it should. It lacks {wanted}. The pipeline said: {plain(ended.detail)}"
+    )
