@@ -123,7 +123,7 @@ def test_a_timed_wait_gets_a_run_unless_it_has_one(jobs, world):
         assert jobs.waiting() == [started(pull)]
 
 
-def test_an_idle_wake_takes_three_requests_at_most(jobs, world):
+def test_an_idle_wake_of_a_maintainers_item_takes_three_requests_at_most(jobs, world):
     issue, pull = world.offered()
     status = {"sha": world.sim.head(pull), "branches": [{"name": f"fix/{issue}"}]}
     events = [("issue_comment", about(world, each)) for each in (issue, pull, world.issue(labels=()))]
