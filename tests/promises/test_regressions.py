@@ -39,3 +39,7 @@ def test_a_new_contract_waits_for_the_worker_that_is_about_to_open_a_pull_reques
 @pytest.mark.parametrize("there_and_back", ["retarget:1", "force_push:2"])
 def test_a_pass_ends_with_its_epoch(there_and_back):
     assert not play("rejected finding", f"command:3 {there_and_back} ship:1").world.merged(2)
+
+
+def test_a_merge_waits_for_its_own_required_status(strike):
+    assert not strike("merge queue", 1, "statuses", "server error")
