@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pipeline.simulator import Readings, Rules
-from tests.world import World, finding, reviewed
+from tests.world import DEPLOY, World, completed, finding, reviewed
 
 SHIP = "/pipeline ship deploy delete-branch"
 
@@ -172,3 +172,32 @@ def test_a_new_start_before_the_merge_makes_up_for_damage(pipeline, world):
     world.run(pull)
     ship(world, pull, "/pipeline ship")
     assert audit(pipeline, world, pull)[0] == []
+
+
+@pytest.mark.slow
+def test_a_later_deploy_stands_in_and_a_release_is_skipped(pipeline, make_world):
+    world = make_world(settings={"release": ["release.yml"]}, files={".github/workflows/release.yml": DEPLOY})
+    first, second = world.pull(branch="one"), world.pull(branch="two")
+    world.run()
+    ship(world, first, "/pipeline ship deploy release", conclusion="failure")
+    world.say(second, "/pipeline ship deploy")
+    world.run(second)
+    world.sim.finish_run(world.dispatched()[-1]["id"])
+    world.say(first, "/pipeline skip-release")
+    world.run()
+    gaps, links = audit(pipeline, world, first)
+    assert gaps == []
+    assert f"succeeded, for the later #{second}" in links["deploy"]["text"]
+    assert links["release"]["text"] == "Skipped by maintainer."
+
+
+@pytest.mark.slow
+def test_an_issue_that_was_planned_first_leads_to_its_fix(pipeline, world):
+    world.script(plan=[completed({"docs/plans/answer.md": "# Plan\n"}, "Plan it")])
+    issue = world.issue(labels=())
+    world.say(issue, "/pipeline plan docs/plans/answer.md")
+    for task in ("plan", "fix"):
+        ship(world, world.run(issue).pull_request, "/pipeline ship")
+        gaps, links = audit(pipeline, world, issue)
+        assert gaps == []
+        assert links["commit"]["text"].endswith(f"the pipeline's {task}.")

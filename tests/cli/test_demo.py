@@ -43,7 +43,7 @@ def test_the_story(pipeline):
     ran = pipeline("demo")
     assert ran.status == 0, ran.err
     assert_in_order(ran.out, STORY)
-    assert_in_order(ran.out, ("adds up to 999", "on the old code, that failed", "+    return [share + (n < left)"))
+    assert_in_order(ran.out, ("adds up to 999", "fail on the old code", "+    return [share + (n < left)"))
     assert "127.0.0.1" not in ran.out
 
 
