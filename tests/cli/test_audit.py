@@ -124,6 +124,7 @@ def test_another_head_was_merged(pipeline, world):
     assert audit(pipeline, world, pull)[0] == ["commit", "review", "approval", "merge"]
 
 
+@pytest.mark.slow
 def test_a_persons_pull_request_that_was_passed_and_shipped_by_label(pipeline, world):
     world.script(review=[reviewed(finding())])
     pull = world.pull()
@@ -152,6 +153,7 @@ def test_an_approval_that_a_repair_carried_over_and_a_deploy_that_failed(pipelin
     assert gaps == ["deploy", "ending"]
 
 
+@pytest.mark.slow
 def test_a_base_merge_carries_the_review_and_the_approval(pipeline, world):
     pull = world.pull()
     world.run(pull)
@@ -163,6 +165,7 @@ def test_a_base_merge_carries_the_review_and_the_approval(pipeline, world):
     assert all("merge of the base" in links[name]["text"] for name in ("commit", "review", "carry-over"))
 
 
+@pytest.mark.slow
 def test_a_new_start_before_the_merge_makes_up_for_damage(pipeline, world):
     pull = world.pull()
     world.run(pull)

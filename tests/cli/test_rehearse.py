@@ -84,6 +84,7 @@ def test_it_ships_with_the_users_own_people_and_ci_and_says_what_it_pretended(pi
     assert "+42" in patch.read_text()
 
 
+@pytest.mark.slow
 def test_an_issue_is_fetched_read_only_and_the_recommended_option_is_taken(pipeline, world, checkout):
     number = world.issue("From GitHub", "The real text.", by="outsider", triage=None, labels=())
     world.say(number, "Keep the newline.")
