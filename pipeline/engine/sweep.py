@@ -78,10 +78,14 @@ def run_queue(engine: Engine, worker: Worker) -> Report:
     reports: dict[int, Report] = {}
     for _ in range(MAX_ROUNDS):
         found = survey(engine, worker)
-        stuck = {number for number, ended in reports.items() if ended.outcome == "failed" or not ended.moved}
+        ends = (each for each in reports.values() if each.outcome == "failed" or not each.moved)
+        stuck = {number for each in ends for number in (each.number, each.pull_request) if number}
         chosen = choose(engine, found, stuck=stuck)
-        for place, sender in chosen:
-            ended = engine.advance(place.number, replace(worker, sender=sender))
+        # Work that has begun may lead to a rework, or bring a more urgent issue into the queue. So look again first.
+        begun = [(place, sender) for place, sender in chosen if sender != "sweep"]
+        for place, sender in begun or chosen:
+            # A lease is worth nothing without the result and the replies, which end with each item's run.
+            ended = engine.advance(place.number, replace(worker, id=engine.worker().id, sender=sender))
             earlier = reports.get(place.number)
             kept = earlier and ended.outcome == "empty"
             reports[place.number] = replace(earlier, moved=False) if earlier and kept else ended

@@ -1,11 +1,13 @@
 """An issue's life: triage, plan, fix, and the handoff at a dead end."""
 
 from pipeline.messages import issue as texts
+from pipeline.messages.stops import working
 from pipeline.protocol.labels import MANUAL
-from pipeline.protocol.steps import Done, Step, Wait, Work
+from pipeline.protocol.records import Started
+from pipeline.protocol.steps import Done, Step
 from pipeline.protocol.view import View
 from pipeline.protocol.writes import Write
-from pipeline.stages import guards, upkeep
+from pipeline.stages import guards, jobs, upkeep
 from pipeline.stages.issue import change, commands, delivery, handoff, labelling, plan, triage
 from pipeline.stages.issue.canon import canonical_triage
 from pipeline.stages.issue.contract import contract_of
@@ -18,9 +20,15 @@ def decide(view: View) -> Step:
     step = guards.within_stage(view, flow(view))
     if isinstance(step, Write):
         return step
-    # A lease stays in sight while its work runs, and an open pull request tidies its issue along with its card.
-    busy = isinstance(step, Work) or (isinstance(step, Wait) and step.follow)
-    return upkeep.idle_retry(view, step) or commands.hint(view) or (None if busy else labelling.tidy(view)) or step
+    return upkeep.idle_retry(view, step) or commands.hint(view) or _tidy(view, step) or step
+
+
+def _tidy(view: View, step: Step) -> Step | None:
+    """A lease stays in sight while its work runs, and an open pull request tidies its issue along with its card."""
+    wait, lease = jobs.at_rest(step), view.chain.last(Started)
+    if wait and (wait.follow or (lease and wait == working(lease.entry.task))):
+        return None
+    return labelling.tidy(view)
 
 
 def flow(view: View) -> Step:

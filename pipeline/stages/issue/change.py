@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import count
 
 from pipeline.messages import issue as texts
-from pipeline.messages.stops import gave_up
+from pipeline.messages.stops import gave_up, working
 from pipeline.protocol.orders import Changed, GaveUp, Reason
 from pipeline.protocol.questions import Contains, OpenPulls, PullsFrom, Tip
-from pipeline.protocol.records import DeadEnd, Prepared, Record, Settled, Started
+from pipeline.protocol.records import DeadEnd, Failure, Prepared, Record, Settled, Started
 from pipeline.protocol.steps import Step
 from pipeline.protocol.view import View
 from pipeline.protocol.writes import CreateBranch, OpenPull, Push, Refused, Write
@@ -37,11 +37,24 @@ def run(view: View, contract: Contract, task: str, stem: str, plan_file: str | N
 
 
 def _take(view: View, job: jobs.Job, stem: str) -> jobs.Lease | Step:
+    if _may_be_opening(view, job.key):
+        return working(job.task)
     branch = _branch(view, job.key, job.task, stem)
     tip = _tip(view, branch)
     if tip and not _holds_no_work(view, tip):
         return ask(view, f"branch:{branch}", texts.foreign_branch(branch))
     return jobs.take(view, replace(job, branch=branch))
+
+
+def _may_be_opening(view: View, key: str) -> bool:
+    """Another worker has pushed for an earlier contract, and may be past its last look before the pull request."""
+    prepared = view.chain.last(Prepared)
+    if not prepared or prepared.entry.key == key or view.chain.last(Failure, key=f"open:{prepared.id}"):
+        return False
+    lease = next((each for each in view.chain.all(Started) if each.id == prepared.entry.lease), None)
+    if not lease or jobs.is_mine(view, lease) or view.position(view.chain.last(Settled)) > view.position(lease):
+        return False
+    return jobs.is_live(view, lease) and _tip(view, prepared.entry.branch) == prepared.entry.commit
 
 
 def _make(view: View, contract: Contract, lease: jobs.Lease, plan_file: str | None) -> Step:
@@ -53,7 +66,7 @@ def _make(view: View, contract: Contract, lease: jobs.Lease, plan_file: str | No
         return _dead_end(view, lease, outcome.reason, gave_up(outcome))
     if not isinstance(outcome, Changed):
         return jobs.order(view, lease, base, passages=passages(view), plan_file=plan_file)
-    if not view.memory.last(Prepared, lease=lease.id):
+    if not view.memory.last(Prepared, lease=lease.id, commit=outcome.commit):
         body = texts.pull_body(view.number, outcome, contract.choice.words, plan_file, is_plan=task == "plan")
         entry = Prepared(
             key=lease.entry.key, lease=lease.id, task=task, commit=outcome.commit, parent=base, branch=branch,

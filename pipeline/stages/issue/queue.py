@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pipeline.messages import issue as texts
 from pipeline.messages.stops import other_stage
 from pipeline.protocol.labels import READY_FIX
-from pipeline.protocol.records import Asked, Started, Triage
+from pipeline.protocol.records import Asked, Heard, Started, Triage
 from pipeline.protocol.steps import Append, Step
 from pipeline.protocol.view import View
 from pipeline.stages.jobs import STAGE_OF_TASK, Job, Lease
@@ -58,4 +58,5 @@ def _is_let_in(view: View, job: Job) -> bool:
     triaged = view.chain.last(Triage, ends=delivery[0].lease) if delivery else None
     if sender == "sweep" and triaged and triaged.entry.labels.get(READY_FIX):
         return False  # The sweep let in an unasked triage, which takes no place among the open fixes.
-    return sender != "wake" or bool(view.chain.last(Started, series=job.series))
+    bought = view.position(view.chain.last(Heard, name="retry", key="cap")) > view.position(view.chain.last(Started))
+    return sender != "wake" or bought or bool(view.chain.last(Started, series=job.series))
