@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import TypeVar
 from urllib.parse import quote
 
-from pipeline.github.failures import Rejected
+from pipeline.github.failures import HttpError, Rejected
 from pipeline.github.transport import Transport
 from pipeline.protocol.snapshot import Comment, Event, Login
 
@@ -25,25 +25,20 @@ class Access:
     def __init__(self, transport: Transport, repository: str) -> None:
         self._transport = transport
         self._path = f"/repos/{repository}/collaborators"
-        self._known: dict[str, bool] = {}
-        self._listed = False
-        self._since = transport.now
+        self._read_at: datetime | None = None
+        self._listed: frozenset[str] | None = None
+        self._looked_up: dict[str, bool] = {}
 
-    def writers(self, logins: Iterable[Login], *, crowd: bool = False) -> frozenset[str]:
-        """Those who may write, in lower case. One person is looked up; more cost one list of all writers."""
-        if not self._known or abs(self._transport.now - self._since) > FRESH_FOR:
-            self._known, self._listed, self._since = {}, False, self._transport.now
+    def writers(self, logins: Iterable[Login]) -> frozenset[str]:
+        """Those who may write, in lower case. One list answers for any crowd."""
         people = {login.lower() for login in logins if login and not is_bot(login)}
-        unknown = set() if self._listed else people - self._known.keys()
-        if unknown and (crowd or self._known or len(unknown) > 1):
-            self._known = dict.fromkeys(unknown, False) | dict.fromkeys(self._list(), True)
-            self._listed = True
-        elif unknown:
-            self._known = {login: self._look_up(login) for login in unknown}
-        return frozenset(login for login in people if self._known.get(login))
+        if people and (self._read_at is None or abs(self._transport.now - self._read_at) > FRESH_FOR):
+            self._listed, self._looked_up = self._list(), {}
+            self._read_at = self._transport.now
+        return frozenset(filter(self._may_write, people))
 
     def is_stranger(self, login: Login) -> bool:
-        return not is_bot(login) and not self.writers([login], crowd=True)
+        return not is_bot(login) and not self.writers([login])
 
     def unflooded(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         """The same entries; but past a total size, strangers' comments are cut short to save memory."""
@@ -55,9 +50,22 @@ class Access:
                     entry = replace(entry, body=entry.body[:CUT_CHARACTERS])
             yield entry
 
-    def _list(self) -> list[str]:
-        people = self._transport.pages(f"{self._path}?permission=push")
-        return [person["login"].lower() for person in people if person["permissions"]["push"]]
+    def _may_write(self, login: str) -> bool:
+        if self._listed is not None:
+            return login in self._listed
+        if login not in self._looked_up:
+            self._looked_up[login] = self._look_up(login)
+        return self._looked_up[login]
+
+    def _list(self) -> frozenset[str] | None:
+        """None if this token may only ask about one person at a time."""
+        try:
+            people = self._transport.pages(f"{self._path}?permission=push")
+            return frozenset(person["login"].lower() for person in people if person["permissions"]["push"])
+        except HttpError as error:
+            if error.status in (403, 404):
+                return None
+            raise
 
     def _look_up(self, login: str) -> bool:
         try:

@@ -58,7 +58,7 @@ class Graph:
             yield from data["nodes"]
             if not data["pageInfo"]["hasNextPage"]:
                 return
-            if seen >= limit:
+            if seen >= limit or data.get("filteredCount", 0) > limit:
                 break
             variables = {**query.variables, cursor: data["pageInfo"]["endCursor"]}
             [data] = self.ask(replace(query, variables=variables))

@@ -12,7 +12,7 @@ from pipeline.github.workflows import FOLDER
 T = TypeVar("T")
 
 _HIDDEN = (403, 404)  # GitHub gives either for what a token may not see.
-_NO_SUCH_LIST = (404, 422, 501)
+_NO_SUCH_LIST = (404, 422)
 
 
 def label_names(github: GitHub) -> set[str]:

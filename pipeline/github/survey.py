@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pipeline.errors import Outage, PipelineError, Unworkable
-from pipeline.github import parsing
 from pipeline.github.failures import Broken, GraphError, Json, RateLimited, whole_reply
 from pipeline.github.graph import Query
 from pipeline.github.items import FACTS, Items
@@ -50,7 +49,6 @@ def survey(items: Items) -> Iterator[Finding]:
     seen: set[int] = set()  # An item that is closed or reopened meanwhile can be in two lists.
     with whole_reply():
         for repository, nodes in _pages(items):
-            items.access.writers(_people(nodes), crowd=True)
             for node in nodes:
                 if node["number"] not in seen:
                     seen.add(node["number"])
@@ -78,10 +76,6 @@ def _pages(items: Items) -> Iterator[tuple[Repository, list[Json]]]:
         cursors, successes = following, successes + 1
         if step == _BARE or (step and successes == _SUCCESSES_TO_GROW):
             step, successes = step - 1, 0
-
-
-def _people(nodes: list[Json]) -> list[str | None]:
-    return [parsing.login(node.get("author")) for node in nodes]
 
 
 def _finding(items: Items, node: Json, repository: Repository) -> Finding:

@@ -4,7 +4,7 @@ from pipeline.errors import Outage, Unworkable, UsageError
 from pipeline.github import access, items
 from pipeline.protocol import questions as q
 from pipeline.protocol.snapshot import Comment, Edit, Event, Happened
-from pipeline.simulator import Rules
+from pipeline.simulator import Reply, Rules
 from tests.github.site import ISSUE, ODD, PULL, SETTINGS
 
 
@@ -176,6 +176,20 @@ def test_a_crowd_costs_one_request_for_writers(site):
         assert site.github.read(ISSUE).writers == {"person7"}
 
 
+def test_a_token_that_may_not_list_writers_asks_about_each_person(site):
+    site.flood(PULL, 1, by="outsider")
+    site.sim.add_person("gone")
+    site.flood(PULL, 1, by="gone")
+
+    def refuse(request, proceed):
+        refused = {"/collaborators": 403, "/gone/permission": 404}
+        status = next((code for end, code in refused.items() if request.path.endswith(end)), None)
+        return Reply(status, {"message": "No"}) if status else proceed()
+
+    site.sim.intercept = refuse
+    assert site.github.read(PULL).writers == {"maintainer"}
+
+
 def test_lost_access_shows_within_a_minute(site):
     assert site.github.read(PULL).writers == {"maintainer"}
     site.sim.add_person("maintainer", "triage")
@@ -251,7 +265,7 @@ def test_an_item_that_never_holds_still_is_an_outage(site):
 def test_a_timeline_past_the_limit_is_refused_without_reading_on(site, monkeypatch):
     monkeypatch.setattr(items, "MAX_TIMELINE", 200)
     site.flood(ISSUE, 900)
-    with site.costs(2), pytest.raises(Unworkable, match="#1 has more than the limit of 200"):
+    with site.costs(1), pytest.raises(Unworkable, match="#1 has more than the limit of 200"):
         site.github.read(ISSUE)
 
 

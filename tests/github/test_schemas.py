@@ -4,6 +4,7 @@ import pytest
 
 from pipeline.protocol import questions as q
 from pipeline.protocol import writes as w
+from pipeline.protocol.steps import Append
 from pipeline.simulator import Reply, Rules
 from tests.github.site import ISSUE, PULL
 from tests.schemas import log_problems
@@ -55,7 +56,7 @@ def test_every_write(site):
         w.Dispatch("deploy.yml", "main", (("sha", head),)),
         w.Rerun(site.sim.add_run(head, conclusion="failure", jobs={"unit": "failure"}), 1),
     ]
-    assert set(map(type, writes)) == set(w.Write.__subclasses__()) - {w.Push}
+    assert set(map(type, writes)) == set(w.Write.__subclasses__()) - {Append} - {w.Push}
     assert [write for write in writes if not isinstance(site.github.perform(write), w.Accepted)] == []
     assert problems(site) == []
 

@@ -82,7 +82,8 @@ def use_actions(sim, call):
     sim.state.secrets, sim.state.variables = ["KEY"], {"NAME": "value"}
     call("PUT actions/permissions/workflow", can_approve_pull_request_reviews=True)
     paths = f"""workflows workflows/ci.yml workflows/ci.yml/runs runs runs/{failed} runs/{failed}/attempts/1
-        runs/{failed}/attempts/2/jobs jobs/{job} jobs/{job}/logs secrets variables permissions/workflow"""
+        runs/{failed}/attempts/2/jobs jobs/{job} jobs/{job}/logs secrets variables
+        organization-secrets organization-variables permissions/workflow"""
     for path in paths.split():
         call(f"GET actions/{path}")
     for path in ("status", "statuses", "check-runs", "pulls"):

@@ -43,6 +43,7 @@ def connection(
     after, before, first, last = (arguments.get(name) for name in ("after", "before", "first", "last"))
     start = bisect_right(positions, _key(after), key=key_at) if after else 0
     end = bisect_left(positions, _key(before), key=key_at) if before else len(items)
+    filtered = max(end - start, 0)
     if first:
         end = min(end, start + first)
     if last:
@@ -55,6 +56,7 @@ def connection(
     }
     return {
         "totalCount": len(items),
+        "filteredCount": filtered,
         "pageInfo": page,
         "nodes": lambda: [node(item) for item in items[start:end]],
     }

@@ -253,6 +253,19 @@ def list_secrets(call: Call) -> Json:
     return {"total_count": len(call.state.secrets), "secrets": call.listing(call.state.secrets, _named)}
 
 
+@route("GET actions/organization-secrets", reads="secrets")
+def list_shared_secrets(call: Call) -> Json:
+    """The owner shares none."""
+    _require_person(call, "write")
+    return {"total_count": 0, "secrets": call.listing([], _named)}
+
+
+@route("GET actions/organization-variables", reads="variables")
+def list_shared_variables(call: Call) -> Json:
+    _require_person(call, "write")
+    return {"total_count": 0, "variables": call.listing([], _named)}
+
+
 @route("GET actions/variables", reads="variables")
 def list_variables(call: Call) -> Json:
     _require_person(call, "write")

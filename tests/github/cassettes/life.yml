@@ -59,9 +59,11 @@ interactions:
   response:
     body:
       string: '[{"id": 3000000003, "node_id": "N_TGFiZWw6MzAwMDAwMDAwMw", "url": "http://127.0.0.1/repos/acme/demo/labels/approved",
-        "name": "approved", "color": "ededed", "description": null, "default": false},
-        {"id": 3000000005, "node_id": "N_TGFiZWw6MzAwMDAwMDAwNQ", "url": "http://127.0.0.1/repos/acme/demo/labels/hold",
-        "name": "hold", "color": "ededed", "description": null, "default": false}]'
+        "name": "approved", "color": "ededed", "description": null, "default": false,
+        "archived_at": null, "archived_by": null}, {"id": 3000000005, "node_id": "N_TGFiZWw6MzAwMDAwMDAwNQ",
+        "url": "http://127.0.0.1/repos/acme/demo/labels/hold", "name": "hold", "color":
+        "ededed", "description": null, "default": false, "archived_at": null, "archived_by":
+        null}]'
     headers:
       Content-Type:
       - application/json; charset=utf-8
@@ -91,43 +93,43 @@ interactions:
       100, after: $after) { pageInfo { ...More } nodes { editedAt editor { ...Who
       } } } }\nfragment IssueTimeline on Issue { timelineItems(first: $depth, after:
       $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT,
-      CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT ]) { pageInfo { ...More
-      } nodes { __typename ...Said ...IssueEvent } } }\nfragment PullOutline on PullRequest
-      { number title body headRefName baseRefName isCrossRepository pullState: state
-      author { ...Who } ...Labels }\nfragment Rules on Ref { refUpdateRule { requiredStatusCheckContexts
-      } rules(first: 100, after: $after) { pageInfo { ...More } nodes { parameters
-      { ... on RequiredStatusChecksParameters { requiredStatusChecks { context integrationId
-      } } } } } }\nfragment Checks on Commit { oid message statusCheckRollup { contexts(first:
-      100, after: $after) { pageInfo { ...More } nodes { __typename ... on StatusContext
-      { context state description targetUrl createdAt } ... on CheckRun { databaseId
-      name status conclusion title summary detailsUrl startedAt checkSuite { app {
-      databaseId } workflowRun { databaseId event workflow { databaseId name } } }
-      } } } } }\nfragment PullTimeline on PullRequest { timelineItems(first: $depth,
-      after: $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT,
-      CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT, MERGED_EVENT, PULL_REQUEST_COMMIT,
-      HEAD_REF_FORCE_PUSHED_EVENT, HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT,
-      BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT, BASE_REF_DELETED_EVENT,
-      AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT
-      ]) { pageInfo { ...More } nodes { __typename ...Said ...IssueEvent ...PullEvent
-      } } }\nfragment More on PageInfo { hasNextPage endCursor }\nfragment Said on
-      IssueComment { id fullDatabaseId createdAt body lastEditedAt isMinimized author
-      { ...Who } editor { ...Who } }\nfragment IssueEvent on Node { id ... on LabeledEvent
-      { createdAt actor { ...Who } label { name } } ... on UnlabeledEvent { createdAt
-      actor { ...Who } label { name } } ... on RenamedTitleEvent { createdAt actor
-      { ...Who } } ... on ClosedEvent { createdAt actor { ...Who } } ... on ReopenedEvent
-      { createdAt actor { ...Who } } ... on CommentDeletedEvent { createdAt actor
-      { ...Who } deletedCommentAuthor { ...Who } } }\nfragment PullEvent on PullRequestTimelineItems
-      { ... on PullRequestCommit { commit { oid committedDate } } ... on MergedEvent
-      { createdAt actor { ...Who } result: commit { oid } } ... on HeadRefForcePushedEvent
-      { createdAt actor { ...Who } result: afterCommit { oid } } ... on HeadRefDeletedEvent
-      { createdAt actor { ...Who } } ... on HeadRefRestoredEvent { createdAt actor
-      { ...Who } } ... on BaseRefChangedEvent { createdAt actor { ...Who } } ... on
-      BaseRefForcePushedEvent { createdAt actor { ...Who } } ... on BaseRefDeletedEvent
-      { createdAt actor { ...Who } } ... on AutomaticBaseChangeSucceededEvent { createdAt
-      actor { ...Who } } ... on AddedToMergeQueueEvent { createdAt actor { ...Who
-      } } ... on RemovedFromMergeQueueEvent { createdAt actor { ...Who } reason }
-      }", "variables": {"owner": "acme", "name": "demo", "path0": "HEAD:.github/pipeline.yml",
-      "number2": 1}}'
+      CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT ]) { filteredCount pageInfo
+      { ...More } nodes { __typename ...Said ...IssueEvent } } }\nfragment PullOutline
+      on PullRequest { number title body headRefName baseRefName isCrossRepository
+      pullState: state author { ...Who } ...Labels }\nfragment Rules on Ref { refUpdateRule
+      { requiredStatusCheckContexts } rules(first: 100, after: $after) { pageInfo
+      { ...More } nodes { parameters { ... on RequiredStatusChecksParameters { requiredStatusChecks
+      { context integrationId } } } } } }\nfragment Checks on Commit { oid message
+      statusCheckRollup { contexts(first: 100, after: $after) { pageInfo { ...More
+      } nodes { __typename ... on StatusContext { context state description targetUrl
+      createdAt } ... on CheckRun { databaseId name status conclusion title summary
+      detailsUrl startedAt checkSuite { app { databaseId } workflowRun { databaseId
+      event workflow { databaseId name } } } } } } } }\nfragment PullTimeline on PullRequest
+      { timelineItems(first: $depth, after: $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT,
+      UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT,
+      MERGED_EVENT, PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT, HEAD_REF_DELETED_EVENT,
+      HEAD_REF_RESTORED_EVENT, BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT,
+      BASE_REF_DELETED_EVENT, AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT,
+      REMOVED_FROM_MERGE_QUEUE_EVENT ]) { filteredCount pageInfo { ...More } nodes
+      { __typename ...Said ...IssueEvent ...PullEvent } } }\nfragment More on PageInfo
+      { hasNextPage endCursor }\nfragment Said on IssueComment { id fullDatabaseId
+      createdAt body lastEditedAt isMinimized author { ...Who } editor { ...Who }
+      }\nfragment IssueEvent on Node { id ... on LabeledEvent { createdAt actor {
+      ...Who } label { name } } ... on UnlabeledEvent { createdAt actor { ...Who }
+      label { name } } ... on RenamedTitleEvent { createdAt actor { ...Who } } ...
+      on ClosedEvent { createdAt actor { ...Who } } ... on ReopenedEvent { createdAt
+      actor { ...Who } } ... on CommentDeletedEvent { createdAt actor { ...Who } deletedCommentAuthor
+      { ...Who } } }\nfragment PullEvent on PullRequestTimelineItems { ... on PullRequestCommit
+      { commit { oid committedDate } } ... on MergedEvent { createdAt actor { ...Who
+      } result: commit { oid } } ... on HeadRefForcePushedEvent { createdAt actor
+      { ...Who } result: afterCommit { oid } } ... on HeadRefDeletedEvent { createdAt
+      actor { ...Who } } ... on HeadRefRestoredEvent { createdAt actor { ...Who }
+      } ... on BaseRefChangedEvent { createdAt actor { ...Who } } ... on BaseRefForcePushedEvent
+      { createdAt actor { ...Who } } ... on BaseRefDeletedEvent { createdAt actor
+      { ...Who } } ... on AutomaticBaseChangeSucceededEvent { createdAt actor { ...Who
+      } } ... on AddedToMergeQueueEvent { createdAt actor { ...Who } } ... on RemovedFromMergeQueueEvent
+      { createdAt actor { ...Who } reason } }", "variables": {"owner": "acme", "name":
+      "demo", "path0": "HEAD:.github/pipeline.yml", "number2": 1}}'
     headers:
       X-GitHub-Api-Version:
       - '2022-11-28'
@@ -146,17 +148,18 @@ interactions:
         {"pageInfo": {"hasNextPage": false, "endCursor": "MQ=="}, "nodes": [{"id":
         "N_TGFiZWw6MzAwMDAwMDAwMw", "name": "approved"}, {"id": "N_TGFiZWw6MzAwMDAwMDAwNQ",
         "name": "hold"}]}, "userContentEdits": {"pageInfo": {"hasNextPage": false,
-        "endCursor": null}, "nodes": []}, "timelineItems": {"pageInfo": {"hasNextPage":
-        false, "endCursor": "MTc5ODc2MTYwMCwzMDAwMDAwMDA2"}, "nodes": [{"__typename":
-        "IssueComment", "id": "N_SXNzdWVDb21tZW50OjMwMDAwMDAwMDI", "fullDatabaseId":
-        "3000000002", "createdAt": "2027-01-01T00:00:00Z", "body": "Cassette: \"\u00e9\"
-        \ud83d\udc1b", "lastEditedAt": null, "isMinimized": false, "author": {"__typename":
-        "User", "login": "maintainer"}, "editor": null}, {"__typename": "LabeledEvent",
-        "id": "N_TGFiZWxlZEV2ZW50OjMwMDAwMDAwMDQ", "createdAt": "2027-01-01T00:00:00Z",
-        "actor": {"__typename": "User", "login": "maintainer"}, "label": {"name":
-        "approved"}}, {"__typename": "LabeledEvent", "id": "N_TGFiZWxlZEV2ZW50OjMwMDAwMDAwMDY",
+        "endCursor": null}, "nodes": []}, "timelineItems": {"filteredCount": 3, "pageInfo":
+        {"hasNextPage": false, "endCursor": "MTc5ODc2MTYwMCwzMDAwMDAwMDA2"}, "nodes":
+        [{"__typename": "IssueComment", "id": "N_SXNzdWVDb21tZW50OjMwMDAwMDAwMDI",
+        "fullDatabaseId": "3000000002", "createdAt": "2027-01-01T00:00:00Z", "body":
+        "Cassette: \"\u00e9\" \ud83d\udc1b", "lastEditedAt": null, "isMinimized":
+        false, "author": {"__typename": "User", "login": "maintainer"}, "editor":
+        null}, {"__typename": "LabeledEvent", "id": "N_TGFiZWxlZEV2ZW50OjMwMDAwMDAwMDQ",
         "createdAt": "2027-01-01T00:00:00Z", "actor": {"__typename": "User", "login":
-        "maintainer"}, "label": {"name": "hold"}}]}}}}}'
+        "maintainer"}, "label": {"name": "approved"}}, {"__typename": "LabeledEvent",
+        "id": "N_TGFiZWxlZEV2ZW50OjMwMDAwMDAwMDY", "createdAt": "2027-01-01T00:00:00Z",
+        "actor": {"__typename": "User", "login": "maintainer"}, "label": {"name":
+        "hold"}}]}}}}}'
     headers:
       Content-Type:
       - application/json; charset=utf-8
@@ -171,13 +174,13 @@ interactions:
       X-GitHub-Api-Version:
       - '2022-11-28'
     method: GET
-    uri: http://127.0.0.1/repos/acme/demo/collaborators/maintainer/permission
+    uri: http://127.0.0.1/repos/acme/demo/collaborators?per_page=100&permission=push
   response:
     body:
-      string: '{"permission": "admin", "user": {"login": "maintainer", "id": 1002,
-        "node_id": "N_VXNlcjoxMDAy", "type": "User", "site_admin": false, "url": "http://127.0.0.1/users/maintainer",
-        "gravatar_id": "", "role_name": "admin", "permissions": {"admin": true, "maintain":
-        true, "push": true, "triage": true, "pull": true}}, "role_name": "admin"}'
+      string: '[{"login": "maintainer", "id": 1002, "node_id": "N_VXNlcjoxMDAy", "type":
+        "User", "site_admin": false, "url": "http://127.0.0.1/users/maintainer", "gravatar_id":
+        "", "role_name": "admin", "permissions": {"admin": true, "maintain": true,
+        "push": true, "triage": true, "pull": true}}]'
     headers:
       Content-Type:
       - application/json; charset=utf-8
@@ -331,32 +334,32 @@ interactions:
       editedAt editor { ...Who } } } }\nfragment IssueTimeline on Issue { timelineItems(first:
       $depth, after: $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT,
       RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT ])
-      { pageInfo { ...More } nodes { __typename ...Said ...IssueEvent } } }\nfragment
-      PullOutline on PullRequest { number title body headRefName baseRefName isCrossRepository
-      pullState: state author { ...Who } ...Labels }\nfragment Rules on Ref { refUpdateRule
-      { requiredStatusCheckContexts } rules(first: 100, after: $after) { pageInfo
-      { ...More } nodes { parameters { ... on RequiredStatusChecksParameters { requiredStatusChecks
-      { context integrationId } } } } } }\nfragment Checks on Commit { oid message
-      statusCheckRollup { contexts(first: 100, after: $after) { pageInfo { ...More
-      } nodes { __typename ... on StatusContext { context state description targetUrl
-      createdAt } ... on CheckRun { databaseId name status conclusion title summary
-      detailsUrl startedAt checkSuite { app { databaseId } workflowRun { databaseId
-      event workflow { databaseId name } } } } } } } }\nfragment PullTimeline on PullRequest
-      { timelineItems(first: $depth, after: $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT,
-      UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT,
-      MERGED_EVENT, PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT, HEAD_REF_DELETED_EVENT,
-      HEAD_REF_RESTORED_EVENT, BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT,
+      { filteredCount pageInfo { ...More } nodes { __typename ...Said ...IssueEvent
+      } } }\nfragment PullOutline on PullRequest { number title body headRefName baseRefName
+      isCrossRepository pullState: state author { ...Who } ...Labels }\nfragment Rules
+      on Ref { refUpdateRule { requiredStatusCheckContexts } rules(first: 100, after:
+      $after) { pageInfo { ...More } nodes { parameters { ... on RequiredStatusChecksParameters
+      { requiredStatusChecks { context integrationId } } } } } }\nfragment Checks
+      on Commit { oid message statusCheckRollup { contexts(first: 100, after: $after)
+      { pageInfo { ...More } nodes { __typename ... on StatusContext { context state
+      description targetUrl createdAt } ... on CheckRun { databaseId name status conclusion
+      title summary detailsUrl startedAt checkSuite { app { databaseId } workflowRun
+      { databaseId event workflow { databaseId name } } } } } } } }\nfragment PullTimeline
+      on PullRequest { timelineItems(first: $depth, after: $after, itemTypes: [ ISSUE_COMMENT,
+      LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT,
+      COMMENT_DELETED_EVENT, MERGED_EVENT, PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT,
+      HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT, BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT,
       BASE_REF_DELETED_EVENT, AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT,
-      REMOVED_FROM_MERGE_QUEUE_EVENT ]) { pageInfo { ...More } nodes { __typename
-      ...Said ...IssueEvent ...PullEvent } } }\nfragment More on PageInfo { hasNextPage
-      endCursor }\nfragment Said on IssueComment { id fullDatabaseId createdAt body
-      lastEditedAt isMinimized author { ...Who } editor { ...Who } }\nfragment IssueEvent
-      on Node { id ... on LabeledEvent { createdAt actor { ...Who } label { name }
-      } ... on UnlabeledEvent { createdAt actor { ...Who } label { name } } ... on
-      RenamedTitleEvent { createdAt actor { ...Who } } ... on ClosedEvent { createdAt
-      actor { ...Who } } ... on ReopenedEvent { createdAt actor { ...Who } } ... on
-      CommentDeletedEvent { createdAt actor { ...Who } deletedCommentAuthor { ...Who
-      } } }\nfragment PullEvent on PullRequestTimelineItems { ... on PullRequestCommit
+      REMOVED_FROM_MERGE_QUEUE_EVENT ]) { filteredCount pageInfo { ...More } nodes
+      { __typename ...Said ...IssueEvent ...PullEvent } } }\nfragment More on PageInfo
+      { hasNextPage endCursor }\nfragment Said on IssueComment { id fullDatabaseId
+      createdAt body lastEditedAt isMinimized author { ...Who } editor { ...Who }
+      }\nfragment IssueEvent on Node { id ... on LabeledEvent { createdAt actor {
+      ...Who } label { name } } ... on UnlabeledEvent { createdAt actor { ...Who }
+      label { name } } ... on RenamedTitleEvent { createdAt actor { ...Who } } ...
+      on ClosedEvent { createdAt actor { ...Who } } ... on ReopenedEvent { createdAt
+      actor { ...Who } } ... on CommentDeletedEvent { createdAt actor { ...Who } deletedCommentAuthor
+      { ...Who } } }\nfragment PullEvent on PullRequestTimelineItems { ... on PullRequestCommit
       { commit { oid committedDate } } ... on MergedEvent { createdAt actor { ...Who
       } result: commit { oid } } ... on HeadRefForcePushedEvent { createdAt actor
       { ...Who } result: afterCommit { oid } } ... on HeadRefDeletedEvent { createdAt
@@ -390,8 +393,8 @@ interactions:
         {"nodes": [{"commit": {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
         "message": "Add a line", "statusCheckRollup": null}}]}, "userContentEdits":
         {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}, "timelineItems":
-        {"pageInfo": {"hasNextPage": false, "endCursor": "MTc5ODc2MTYwMCww"}, "nodes":
-        [{"__typename": "PullRequestCommit", "id": "N_UHVsbFJlcXVlc3RDb21taXQ6MzAwMDAwMDAwOS9kMTdhYjFhZWIwZDFkOTFkM2M4OTU4ZmU0N2E3MjRjOGE1NWYyMzBi",
+        {"filteredCount": 1, "pageInfo": {"hasNextPage": false, "endCursor": "MTc5ODc2MTYwMCww"},
+        "nodes": [{"__typename": "PullRequestCommit", "id": "N_UHVsbFJlcXVlc3RDb21taXQ6MzAwMDAwMDAwOS9kMTdhYjFhZWIwZDFkOTFkM2M4OTU4ZmU0N2E3MjRjOGE1NWYyMzBi",
         "commit": {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b", "committedDate":
         "2027-01-01T00:00:00Z"}}]}}}}}'
     headers:
@@ -476,10 +479,10 @@ interactions:
       { pageInfo { ...More } nodes { editedAt editor { ...Who } } } }\nfragment IssueTimeline
       on Issue { timelineItems(first: $depth, after: $after, itemTypes: [ ISSUE_COMMENT,
       LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT,
-      COMMENT_DELETED_EVENT ]) { pageInfo { ...More } nodes { __typename ...Said ...IssueEvent
-      } } }\nfragment Rules on Ref { refUpdateRule { requiredStatusCheckContexts }
-      rules(first: 100, after: $after) { pageInfo { ...More } nodes { parameters {
-      ... on RequiredStatusChecksParameters { requiredStatusChecks { context integrationId
+      COMMENT_DELETED_EVENT ]) { filteredCount pageInfo { ...More } nodes { __typename
+      ...Said ...IssueEvent } } }\nfragment Rules on Ref { refUpdateRule { requiredStatusCheckContexts
+      } rules(first: 100, after: $after) { pageInfo { ...More } nodes { parameters
+      { ... on RequiredStatusChecksParameters { requiredStatusChecks { context integrationId
       } } } } } }\nfragment Checks on Commit { oid message statusCheckRollup { contexts(first:
       100, after: $after) { pageInfo { ...More } nodes { __typename ... on StatusContext
       { context state description targetUrl createdAt } ... on CheckRun { databaseId
@@ -491,26 +494,26 @@ interactions:
       HEAD_REF_FORCE_PUSHED_EVENT, HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT,
       BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT, BASE_REF_DELETED_EVENT,
       AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT
-      ]) { pageInfo { ...More } nodes { __typename ...Said ...IssueEvent ...PullEvent
-      } } }\nfragment Said on IssueComment { id fullDatabaseId createdAt body lastEditedAt
-      isMinimized author { ...Who } editor { ...Who } }\nfragment IssueEvent on Node
-      { id ... on LabeledEvent { createdAt actor { ...Who } label { name } } ... on
-      UnlabeledEvent { createdAt actor { ...Who } label { name } } ... on RenamedTitleEvent
-      { createdAt actor { ...Who } } ... on ClosedEvent { createdAt actor { ...Who
-      } } ... on ReopenedEvent { createdAt actor { ...Who } } ... on CommentDeletedEvent
-      { createdAt actor { ...Who } deletedCommentAuthor { ...Who } } }\nfragment PullEvent
-      on PullRequestTimelineItems { ... on PullRequestCommit { commit { oid committedDate
-      } } ... on MergedEvent { createdAt actor { ...Who } result: commit { oid } }
-      ... on HeadRefForcePushedEvent { createdAt actor { ...Who } result: afterCommit
-      { oid } } ... on HeadRefDeletedEvent { createdAt actor { ...Who } } ... on HeadRefRestoredEvent
-      { createdAt actor { ...Who } } ... on BaseRefChangedEvent { createdAt actor
-      { ...Who } } ... on BaseRefForcePushedEvent { createdAt actor { ...Who } } ...
-      on BaseRefDeletedEvent { createdAt actor { ...Who } } ... on AutomaticBaseChangeSucceededEvent
-      { createdAt actor { ...Who } } ... on AddedToMergeQueueEvent { createdAt actor
-      { ...Who } } ... on RemovedFromMergeQueueEvent { createdAt actor { ...Who }
-      reason } }", "variables": {"owner": "acme", "name": "demo", "path0": "HEAD:.github/pipeline.yml",
-      "number2": 2, "branch3": "fix/1", "commit4": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
-      "path4": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b:"}}'
+      ]) { filteredCount pageInfo { ...More } nodes { __typename ...Said ...IssueEvent
+      ...PullEvent } } }\nfragment Said on IssueComment { id fullDatabaseId createdAt
+      body lastEditedAt isMinimized author { ...Who } editor { ...Who } }\nfragment
+      IssueEvent on Node { id ... on LabeledEvent { createdAt actor { ...Who } label
+      { name } } ... on UnlabeledEvent { createdAt actor { ...Who } label { name }
+      } ... on RenamedTitleEvent { createdAt actor { ...Who } } ... on ClosedEvent
+      { createdAt actor { ...Who } } ... on ReopenedEvent { createdAt actor { ...Who
+      } } ... on CommentDeletedEvent { createdAt actor { ...Who } deletedCommentAuthor
+      { ...Who } } }\nfragment PullEvent on PullRequestTimelineItems { ... on PullRequestCommit
+      { commit { oid committedDate } } ... on MergedEvent { createdAt actor { ...Who
+      } result: commit { oid } } ... on HeadRefForcePushedEvent { createdAt actor
+      { ...Who } result: afterCommit { oid } } ... on HeadRefDeletedEvent { createdAt
+      actor { ...Who } } ... on HeadRefRestoredEvent { createdAt actor { ...Who }
+      } ... on BaseRefChangedEvent { createdAt actor { ...Who } } ... on BaseRefForcePushedEvent
+      { createdAt actor { ...Who } } ... on BaseRefDeletedEvent { createdAt actor
+      { ...Who } } ... on AutomaticBaseChangeSucceededEvent { createdAt actor { ...Who
+      } } ... on AddedToMergeQueueEvent { createdAt actor { ...Who } } ... on RemovedFromMergeQueueEvent
+      { createdAt actor { ...Who } reason } }", "variables": {"owner": "acme", "name":
+      "demo", "path0": "HEAD:.github/pipeline.yml", "number2": 2, "branch3": "fix/1",
+      "commit4": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b", "path4": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b:"}}'
     headers:
       X-GitHub-Api-Version:
       - '2022-11-28'
@@ -540,7 +543,7 @@ interactions:
         "pipeline", "state": "SUCCESS", "description": "Approved", "targetUrl": null,
         "createdAt": "2027-01-01T00:00:00Z"}]}}}}]}, "userContentEdits": {"pageInfo":
         {"hasNextPage": false, "endCursor": null}, "nodes": []}, "timelineItems":
-        {"pageInfo": {"hasNextPage": false, "endCursor": "MTc5ODc2MTYwMCwzMDAwMDAwMDEw"},
+        {"filteredCount": 2, "pageInfo": {"hasNextPage": false, "endCursor": "MTc5ODc2MTYwMCwzMDAwMDAwMDEw"},
         "nodes": [{"__typename": "PullRequestCommit", "id": "N_UHVsbFJlcXVlc3RDb21taXQ6MzAwMDAwMDAwOS9kMTdhYjFhZWIwZDFkOTFkM2M4OTU4ZmU0N2E3MjRjOGE1NWYyMzBi",
         "commit": {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b", "committedDate":
         "2027-01-01T00:00:00Z"}}, {"__typename": "IssueComment", "id": "N_SXNzdWVDb21tZW50OjMwMDAwMDAwMTA",
