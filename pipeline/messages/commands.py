@@ -13,7 +13,8 @@ NOT_FOLLOWED = "The pipeline does not follow this pull request. Type `/pipeline 
 NOTHING_TO_RELEASE = "No release is waiting here, so this changes nothing."
 NOTES_NEEDED = "The notes are missing. Type `/pipeline notes <text>`; the text may go on over several lines."
 REASON_NEEDED = "The reason is missing. Type `/pipeline dispute <why>`."
-NOTHING_TO_DISPUTE = "No finding blocks this commit, so there is nothing to dispute."
+PASSED_ALREADY = "This commit has passed its review already. Type `/pipeline ship` to approve it."
+NOTHING_TO_DISPUTE = "No blocking finding on this commit is waiting for an answer, so there is nothing to dispute."
 DISPUTED_ALREADY = "This commit was disputed once already. Type `/pipeline pass` or `/pipeline fix` to settle it."
 
 _AGAIN = "Type `/pipeline ship` again once the card offers it."
@@ -71,6 +72,10 @@ def nothing_to_retry(step: Step) -> str:
 
 def no_such_head(word: str, head: str) -> str:
     return f"{code(word or 'nothing', 60)} does not name this pull request's head, which is {short(head)}."
+
+
+def overtaken(name: str) -> str:
+    return f"The branch or its base changed after this `/pipeline {name}`. Type it again if it still holds."
 
 
 def nothing_to_ship(head: str) -> str:

@@ -3,8 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
-from pipeline.messages import commands
-from pipeline.messages.escape import code, prose
+from pipeline.messages.escape import code, log_block, prose
 from pipeline.messages.parts import addressed, counted, listed, paragraphs, short
 from pipeline.messages.stops import RETRY
 from pipeline.protocol.orders import Changed
@@ -12,13 +11,12 @@ from pipeline.protocol.records import Record, Verdict
 from pipeline.protocol.steps import Wait
 
 NOT_REPAIRED = "Nothing was pushed."
-
-cannot_push = commands.cannot_push
+_NOT_REWORKED = "**The rework was not made.**"
 
 
 def not_followed(verdict: Record[Verdict] | None) -> str:
     reviewed = f"Reviewed once: {verdict.entry.outcome}. " if verdict else ""
-    return f"{reviewed}This pull request is outside `review.scope`; `/pipeline follow` takes it in."
+    return f"{reviewed}This pull request is outside `review.scope` or `review.since`; `/pipeline follow` takes it in."
 
 
 def draft() -> Wait:
@@ -37,16 +35,19 @@ def authors_move(can_fix: bool) -> Wait:
 
 
 def arbitration() -> Wait:
-    todo = "Type `/pipeline pass` to let this commit through, or `/pipeline fix <note>` to insist."
+    todo = "Type `/pipeline pass` to let this commit through, or `/pipeline fix <note>` to insist on a fix."
     return Wait("maintainer", "The review's findings stand, and were not fixed.", todo, kind="problem")
 
 
-def declined(head: str, why: str, minor: bool, people: list[str]) -> str:
-    if minor:
-        todo = "Nothing that blocks is left undone, so `/pipeline ship` works as before."
-        return paragraphs("**The rework was not made.**", why, addressed(people, todo))
+def handed_off(head: str, why: str, people: list[str]) -> str:
     marker = f"<!-- pp:fix-handoff needs-decision head={head} -->"
-    return paragraphs("**The rework was not made.**", why, addressed(people, arbitration().todo), marker)
+    return paragraphs(_NOT_REWORKED, addressed(people, arbitration().todo), why, marker)
+
+
+def declined(why: str, ready: bool, people: list[str]) -> str:
+    ship = "Nothing that blocks is left undone, so `/pipeline ship` works as before."
+    again = "Push the change yourself, or type `/pipeline fix <note>` to try again."
+    return paragraphs(_NOT_REWORKED, addressed(people, ship if ready else again), why)
 
 
 def review_limit(limit: int) -> Wait:
@@ -79,14 +80,19 @@ def conflict(base: str) -> Wait:
     return Wait("maintainer", f"This conflicts with {code(base)}.", "Push a commit that resolves it.", kind="problem")
 
 
-def for_author(problem: Wait) -> Wait:
-    return replace(problem, who="author")
+def or_the_agent(problem: Wait) -> Wait:
+    return replace(problem, todo=f"{problem.todo} To have the agent do it, a maintainer can type `/pipeline fix`.")
+
+
+def _with_retry(problem: Wait, *detail: str) -> Wait:
+    todo = problem.todo if RETRY in problem.todo else f"{problem.todo} Or type {RETRY}."
+    return replace(problem, todo=todo, detail=paragraphs(*detail, problem.detail))
 
 
 def after_repair(problem: Wait, account: str) -> Wait:
-    todo = problem.todo if RETRY in problem.todo else f"{problem.todo} Or type {RETRY}."
-    return replace(
-        problem,
-        todo=todo,
-        detail=paragraphs(problem.detail, "The pipeline tried, and pushed nothing:", account),
-    )
+    return _with_retry(problem, "The pipeline tried, and pushed nothing:", account)
+
+
+def out_of_repairs(problem: Wait, starts: int, last_failure: str) -> Wait:
+    limit = f"The agent stopped after {counted(starts, 'repair')} (`fix.max-repairs`). {RETRY} allows one more."
+    return _with_retry(problem, limit, log_block(last_failure, 1500))

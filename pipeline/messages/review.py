@@ -11,6 +11,7 @@ from pipeline.protocol.snapshot import Check
 from pipeline.protocol.steps import Wait
 
 INLINE_INTRODUCTION = "The review's findings on changed lines."
+REQUESTED = "A single review was asked for."
 
 
 def tally(verdict: Verdict) -> str:
@@ -20,11 +21,11 @@ def tally(verdict: Verdict) -> str:
     return ", ".join(parts) or "no findings"
 
 
-def verdict(found: Verdict, head: str, focus: str, then: Wait | None, people: list[str]) -> str:
+def verdict(found: Verdict, head: str, then: Wait | None, people: list[str]) -> str:
     label = REVIEWED if found.passed else NEEDS_DECISION if found.arbitrate else CHANGES_REQUESTED
     minor = [finding for finding in found.findings if finding not in found.blockers]
     if found.one_off:
-        move = "This was a single review, without checks, and leads to no merge."
+        move = "This was a single review, without checks, and leads to no merge. `/pipeline follow` starts the rest."
     elif then:
         move = paragraphs(addressed(people, then.todo), then.detail)
     else:
@@ -34,7 +35,7 @@ def verdict(found: Verdict, head: str, focus: str, then: Wait | None, people: li
         move,
         *map(_finding, sorted(found.blockers, key=lambda finding: finding.severity)),
         folded(counted(len(minor), "minor finding"), paragraphs(*map(_finding, minor))),
-        f"Focus: {line(focus, 300)}" if focus else None,
+        f"Focus: {line(found.focus, 300)}" if found.focus else None,
         f"Verdict: {found.outcome}, by {line(found.reviewer)}\nReviewed-SHA: {head}\nOutcome-Label: {label}",
         f"<!-- pp:review pp:tail={len(found.follow_ups)} -->",
     )

@@ -20,7 +20,7 @@ def _draft(view: View) -> Step | None:
 
 def _stacked(view: View) -> Step | None:
     default = view.snapshot.repository.default_branch
-    return texts.stacked(view.pull.base, default) if view.pull.base != default else None
+    return rework.for_author(view, texts.stacked(view.pull.base, default)) if view.pull.base != default else None
 
 
 # The first rule that has a step decides. Each stands beside its row on the card.

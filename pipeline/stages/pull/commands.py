@@ -56,6 +56,8 @@ def _untimely(view: View, command: Command) -> str | None:
         return None
     if not is_followed(view):
         return texts.NOT_FOLLOWED
+    if view.epoch_at(view.position(command)) != view.epoch:
+        return texts.overtaken(name)
     if name == "fix":
         why = unpushable(view)
         return texts.cannot_push(why) if why and why != "fork" else None
@@ -68,14 +70,16 @@ def _names_head(view: View, word: str) -> bool:
 
 def _untimely_objection(view: View, command: Command, by_sha: bool) -> str | None:
     """`pass` and `dispute` answer something that was said of this very head before they were typed."""
-    typed = view.position(command)
-    before = [turn for turn in turns(view) if turn.position < typed]
-    objected = before[-1].kind in ("blocked", "declined", "fix")
+    typed, history = view.position(command), turns(view)
+    then, now = [turn.kind for turn in history if turn.position < typed][-1], history[-1].kind
     if command.name == "pass":
         stops = (r for r in view.current.all(Asked) if r.entry.key.startswith("review:") and view.position(r) < typed)
-        return None if by_sha or objected or any(stops) else texts.nothing_to_pass(view.pull.head)
+        if by_sha or then in ("blocked", "declined", "fix") or any(stops):
+            return None
+        return texts.PASSED_ALREADY if now == "passed" else texts.nothing_to_pass(view.pull.head)
     if view.current.last(Heard, name="dispute"):
         return texts.DISPUTED_ALREADY
-    if not objected or turns(view)[-1].kind == "passed":
+    # An author's objection never calls off a rework or a pass that a maintainer gave.
+    if not {then, now} <= {"blocked", "declined"}:
         return texts.NOTHING_TO_DISPUTE
     return None if command.note else texts.REASON_NEEDED

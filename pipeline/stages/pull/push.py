@@ -9,7 +9,7 @@ from pipeline.messages.stops import gave_up
 from pipeline.protocol.orders import Changed, GaveUp
 from pipeline.protocol.questions import Tip
 from pipeline.protocol.records import Prepared, Pushed, Record, Verdict
-from pipeline.protocol.steps import Step, Work
+from pipeline.protocol.steps import Step
 from pipeline.protocol.view import View
 from pipeline.protocol.writes import Push, Refused
 from pipeline.stages import jobs
@@ -34,22 +34,18 @@ def change(
     if isinstance(outcome, GaveUp):
         return give_up(lease, gave_up(outcome))
     if not isinstance(outcome, Changed):
-        return _order(view, lease, f"PP-Fix-Transition: from={pull.head} {proof}", brief())
-    if not view.chain.last(Prepared, lease=lease.id):
+        return jobs.order(view, lease, pull.head, trailers=(f"PP-Fix-Transition: from={pull.head} {proof}",), **brief())
+    if not view.chain.last(Prepared, lease=lease.id, commit=outcome.commit):
         entry = Prepared(
-            key=job.key, lease=lease.id, task=job.task, commit=outcome.commit, parent=pull.head, branch=pull.branch,
-            text=texts.change_summary(outcome), transition=proof,
+            key=job.key, lease=lease.id, task=lease.entry.task, commit=outcome.commit, parent=pull.head,
+            branch=pull.branch, text=texts.change_summary(outcome), transition=proof,
         )  # fmt: skip
         return view.note(entry, about_to_push(outcome.commit, pull.branch))
     push = Push(pull.head_repository or "", pull.branch, pull.head, outcome.commit)
     reply = view.worker.replies.get(push)
     if isinstance(reply, Refused) and not reply.lost_race:
-        return give_up(lease, push_refused(reply.reason))
+        return give_up(lease, push_refused(pull.branch, reply.reason))
     return push
-
-
-def _order(view: View, lease: jobs.Lease, trailer: str, brief: dict[str, object]) -> Work:
-    return jobs.order(view, lease, view.pull.head, trailers=(trailer,), **brief)
 
 
 def _proof(view: View, lease: jobs.Lease, verdict: Record[Verdict] | None) -> str:

@@ -1,24 +1,32 @@
 """Cross-review. The agent lists findings; the verdict is derived here."""
 
-import re
+from dataclasses import dataclass
 from typing import Literal
 
 from pipeline.messages import pull as waits
 from pipeline.messages import review as texts
 from pipeline.messages.escape import clip
 from pipeline.protocol.orders import Finding, Passage, Reviewed
-from pipeline.protocol.records import Prepared, Record, Started, Verdict
-from pipeline.protocol.steps import Step, Wait
-from pipeline.protocol.text import sha256
+from pipeline.protocol.records import Prepared, Record, Requested, Started, Verdict, record_marker
+from pipeline.protocol.steps import Append, Step, Wait
 from pipeline.protocol.view import View
 from pipeline.protocol.writes import InlineReview
 from pipeline.stages import jobs
 from pipeline.stages.ownership import is_followed
-from pipeline.stages.pull import approval, briefs, checks, rework
-from pipeline.stages.pull.verdicts import Turn, epoch_sha256, judgements, standing_verdict, verdicts
+from pipeline.stages.pull import approval, briefs, check_results, rework
+from pipeline.stages.pull.reviewers import reviewer_for
+from pipeline.stages.pull.verdicts import Turn, epoch_sha256, judgements, verdicts
 from pipeline.stages.stops import ask, audience
 
-FINDINGS_ROOM = 18_000  # Characters. They stand twice in a comment that holds 65,536: as data and as prose.
+COMMENT_ROOM = 64_000  # GitHub takes 65,536 characters.
+FINDINGS_ROOMS = (24_000, 12_000, 6000, 3000)  # They stand twice in it, as data and as prose, and escapes add more.
+FOCUS_ROOM = 1000
+
+
+@dataclass(frozen=True)
+class _Request:
+    focus: str
+    objection: str
 
 
 def run(view: View) -> Step | None:
@@ -41,57 +49,54 @@ def in_progress(view: View) -> Step | None:
 
 
 def one_off(view: View) -> Step | None:
-    turn, verdict, worker = approval.turn_of(view), standing_verdict(view), view.worker
-    if turn.kind == "review" and turn.command:
+    """A run's request is recorded, so that whoever finishes or retries the review knows of it."""
+    turn, worker = approval.turn_of(view), view.worker
+    if turn.kind == "review" and turn.ref != "first":
         return _review(view, turn)
-    answered = verdict and worker.focus in ("", verdict.entry.focus)
-    if worker.sender != "person" or answered:
-        return None
-    return _review(view, Turn("review", f"run-{sha256(worker.focus)[:8]}-{verdict.id if verdict else 0}", -1))
+    focus = clip(worker.focus, FOCUS_ROOM)
+    new = turn.kind == "review" or (focus and not view.current.last(Requested, focus=focus))
+    if new and worker.sender == "person" and worker.stage in (None, "review"):
+        return view.note(Requested(focus=focus), texts.REQUESTED)
+    return None
 
 
 def _key(view: View, turn: Turn) -> str:
     return f"review:{view.pull.head}:{view.epoch}:{turn.ref}"
 
 
-def reviewer_for(view: View) -> str | None:
-    """From the most specific row for the head commit's author."""
-    config, message = view.config, view.pull.head_message
-    author: list[str] = []
-    if named := re.findall(r"^PP-Agent:(.+)$", message, re.I | re.M):
-        author = [part.strip().lower() for part in named[-1].split("|")]
-    elif tool := re.findall(r"^Generated-with:(.+)$", message, re.I | re.M):
-        author = [name.lower() for name, agent in config.agents.items() if agent.cli and agent.cli in tool[-1].lower()][
-            :1
-        ]
-    rows = {row.lower(): reviewer for row, reviewer in config.review.reviewers.items()}
-    if not rows:
-        writer = author[0] if author else config.fix.agent.lower()
-        return next((name for name in config.agents if name.lower() != writer), config.fix.agent)
-    candidates = [*("|".join(author[:length]) for length in range(len(author), 0, -1)), "*"]
-    return next((rows[row] for row in candidates if row in rows), None)
+def _request(view: View) -> _Request:
+    """All that was asked since the last verdict. A single review's focus stays when the pull request is taken in."""
+    since = view.latest(*verdicts(view))
+    asked = [command.note for command, record in view.heard(view.chain, "review") if view.position(record) > since]
+    asked += (request.entry.focus for request in view.chain.all(Requested) if view.position(request) > since)
+    if view.worker.focus and clip(view.worker.focus, FOCUS_ROOM) not in asked:
+        asked.append(view.worker.focus)
+    single = view.chain.last(Verdict, one_off=True) if is_followed(view) else None
+    disputes = [
+        command.note for command, record in view.heard(view.current, "dispute") if view.position(record) > since
+    ]
+    focus = "\n".join(dict.fromkeys(filter(None, asked))) or (single.entry.focus if single else "")
+    return _Request(focus, "".join(disputes))
 
 
 def _review(view: View, turn: Turn) -> Step:
-    key, reviewer = _key(view, turn), reviewer_for(view)
+    key, reviewer = _key(view, turn), reviewer_for(view.config, view.pull.head_message)
     if not reviewer:
         return ask(view, key, waits.no_reviewer(), topic="reviewer")
     lease = jobs.take(view, jobs.Job("review", key, agent=reviewer))
     if not isinstance(lease, Record):
         return lease
-    command = turn.command
-    disputed = bool(command and command.name == "dispute")
-    focus = "\n".join(filter(None, (command.note if command and not disputed else "", view.worker.focus)))
-    found = jobs.outcome_of(view, lease)
+    request, found = _request(view), jobs.outcome_of(view, lease)
     if isinstance(found, Reviewed):
-        return _verdict(view, lease, found, focus, disputed)
+        return _publish(view, _verdict(view, lease, found, request), found)
     passages = briefs.about(view)
     if is_followed(view):
-        passages.append(Passage(heading="The checks on this commit", text=texts.check_results(checks.results(view))))
-    if command and disputed:
-        passages.append(Passage(heading="An objection to your earlier findings: weigh it", text=command.note))
+        checks = texts.check_results(check_results.results(view))
+        passages.append(Passage(heading="The checks on this commit", text=checks))
+    if request.objection:
+        passages.append(Passage(heading="An objection to your earlier findings: weigh it", text=request.objection))
     earlier = verdicts(view)[-1].entry.findings if verdicts(view) else ()
-    return jobs.order(view, lease, view.pull.head, passages=passages, findings=earlier, focus=focus)
+    return jobs.order(view, lease, view.pull.head, passages=passages, findings=earlier, focus=request.focus)
 
 
 def outcome_of(findings: tuple[Finding, ...], block_at: str) -> Literal["APPROVE", "COMMENT", "REQUEST_CHANGES"]:
@@ -100,37 +105,48 @@ def outcome_of(findings: tuple[Finding, ...], block_at: str) -> Literal["APPROVE
     return "COMMENT" if findings else "APPROVE"
 
 
-def _verdict(view: View, lease: jobs.Lease, found: Reviewed, focus: str, disputed: bool) -> Step:
+def _verdict(view: View, lease: jobs.Lease, found: Reviewed, request: _Request) -> Verdict:
     followed, block_at, head = is_followed(view), view.config.review.block_at, view.pull.head
     previous = view.memory.last(Verdict, one_off=False)
     # An agent's push always counts, or reworks that change nothing could go round for ever.
     by_agent = any(record.entry.task != "update" for record in view.memory.all(Prepared, commit=head))
     unchanged = previous and previous.entry.diff_id == found.diff_id and (previous.entry.head == head or not by_agent)
     outcome = outcome_of(found.findings, block_at)
-    verdict = Verdict(
+    return Verdict(
         key=lease.entry.key,
         ends=lease.id,
         outcome=outcome,
         base=view.pull.base,
         epoch_sha256=epoch_sha256(view, head, len(view.snapshot.timeline)),
         reviewer=lease.entry.agent or "",
-        findings=_fitted(found.findings),
         block_at=block_at,
-        inline=found.on_changed_lines,
         folders={clip(name, 60): files for name, files in sorted(found.folders.items(), key=lambda f: -f[1])[:12]},
         diff_id=found.diff_id,
-        focus=clip(view.worker.focus, 1000),
+        focus=clip(request.focus, FOCUS_ROOM),
         defaults=view.config.merge.defaults,
         one_off=not followed,
         counted=followed and not unchanged,
-        arbitrate=disputed and outcome == "REQUEST_CHANGES",
+        arbitrate=bool(request.objection) and outcome == "REQUEST_CHANGES",
     )
-    then = _next_move(view, verdict) if followed else None
-    return view.say(verdict, texts.verdict(verdict, head, focus, then, audience(view, then) if then else []))
 
 
-def _fitted(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
-    room = FINDINGS_ROOM // max(len(findings), 1)
+def _publish(view: View, verdict: Verdict, found: Reviewed) -> Append:
+    """Every finding is kept. Their text is cut until the comment fits."""
+    then = None if verdict.one_off else _next_move(view, verdict)
+    for room in FINDINGS_ROOMS:
+        findings = _fitted(found.findings, room)
+        inline = tuple(
+            n for n, f in enumerate(findings) if n in found.on_changed_lines and f.path == found.findings[n].path
+        )
+        entry = verdict.model_copy(update={"findings": findings, "inline": inline})
+        write = view.say(entry, texts.verdict(entry, view.pull.head, then, audience(view, then) if then else []))
+        if len(record_marker(write.entry, write.item, "", write.previous)) + len(write.text) <= COMMENT_ROOM:
+            break
+    return write
+
+
+def _fitted(findings: tuple[Finding, ...], total: int) -> tuple[Finding, ...]:
+    room = total // max(len(findings), 1)
     title, path = min(200, room // 3), min(300, room // 3)
     return tuple(
         f.model_copy(
@@ -150,7 +166,7 @@ def _next_move(view: View, verdict: Verdict) -> Wait | None:
     if not verdict.passed:
         return rework.person_to_move(view, verdict)
     if view.pull.base != default:
-        return waits.stacked(view.pull.base, default)
+        return rework.for_author(view, waits.stacked(view.pull.base, default))
     return None if approval.approval_of(view) else approval.offer(view, verdict.defaults)
 
 

@@ -1,5 +1,6 @@
 """Verdicts, passes and requests on a head: the latest of them says whose turn it is."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -7,7 +8,7 @@ from typing import Literal
 from pipeline.protocol.commands import Command
 from pipeline.protocol.labels import NEEDS_DECISION, REVIEWED
 from pipeline.protocol.orders import Finding
-from pipeline.protocol.records import Declined, Record, Verdict
+from pipeline.protocol.records import Declined, Record, Requested, Verdict
 from pipeline.protocol.snapshot import Comment, Event, Happened
 from pipeline.protocol.text import marker, markers, own_lines, sha256, without_markers
 from pipeline.protocol.view import View
@@ -66,11 +67,15 @@ def _proofs(view: View) -> list[Record[Verdict]]:
             claim = next(((str(c.id), m[1]) for c in ours.values() if (m := marker(c.body, claim_of))), None)
             review = ours.get(review_id)
             in_order = claim == (claim_id, review_id) and int(review_id) < int(claim_id) < completion.id
-            if review and in_order and epoch == epoch_sha256(view, head, view.position(completion)):
+            if review and in_order and all(_in_epoch(view, each, head, epoch) for each in (review, completion)):
                 verdict = _read_review(view, review, head, epoch, int(claim_id))
                 if verdict:
                     found.setdefault(review_id, Record(review, None, verdict))
     return list(found.values())
+
+
+def _in_epoch(view: View, comment: Comment, head: str, epoch: str) -> bool:
+    return epoch_sha256(view, head, view.position(comment)) == epoch
 
 
 def _read_review(view: View, review: Comment, head: str, epoch: str, claim: int) -> Verdict | None:
@@ -112,20 +117,36 @@ def judgements(view: View) -> list[Judgement]:
 
 def turns(view: View) -> list[Turn]:
     """For this head in this epoch, oldest first. It starts as the reviewer's turn."""
-    head, found = view.pull.head, [Turn("review", "first", -1)]
+    found = [Turn("review", "first", -1), *_by_verdict(view), *_by_command(view), *_by_handoff(view)]
+    found += (Turn("review", str(request.id), view.position(request)) for request in view.current.all(Requested))
+    return sorted(found, key=lambda turn: turn.position)
+
+
+def _by_verdict(view: View) -> Iterator[Turn]:
+    """A rival that lost the race and disagrees calls for another review."""
     for verdict in verdicts(view):
-        if (verdict.entry.head, verdict.entry.epoch) == (head, view.epoch):
-            found.append(Turn("passed" if verdict.entry.passed else "blocked", str(verdict.id), view.position(verdict)))
+        if (verdict.entry.head, verdict.entry.epoch) == (view.pull.head, view.epoch):
+            yield Turn("passed" if verdict.entry.passed else "blocked", str(verdict.id), view.position(verdict))
             rivals = view.journal.losers.all(Verdict, key=verdict.entry.key, passed=not verdict.entry.passed)
-            found += (Turn("review", str(rival.id), view.latest(rival, verdict)) for rival in rivals)
+            yield from (Turn("review", str(rival.id), view.latest(rival, verdict)) for rival in rivals)
+
+
+def _by_command(view: View) -> Iterator[Turn]:
     kinds: dict[str, Literal["review", "passed", "fix"]] = {"pass": "passed", "fix": "fix"}
-    minor = {record.entry.cites for record in view.current.all(Declined, minor=True)}
+    # A rework that was declined with nothing at stake leaves the turn where it was.
+    dropped = view.position(view.current.last(Declined, minor=True))
+    proofs = [view.position(proof) for proof in _proofs(view) if proof.entry.head == view.pull.head]
     for command, record in view.heard(view.current, "review", "dispute", "pass", "fix"):
-        if command.ref not in minor:
-            found.append(Turn(kinds.get(command.name, "review"), command.ref, view.position(record), command))
-    since = view.latest(view.journal.root)
+        typed, heard = view.position(command), view.position(record)
+        if command.name != "fix" or heard > dropped:
+            # Another reviewer answers the command itself, and does not wait for our record of it.
+            position = typed if any(typed < proof < heard for proof in proofs) else heard
+            yield Turn(kinds.get(command.name, "review"), command.ref, position, command)
+
+
+def _by_handoff(view: View) -> Iterator[Turn]:
     for comment in view.our_comments:
         position = view.position(comment)
-        if position > since and marker(comment.body, f"fix-handoff needs-decision head={head}"):
-            found += [Turn("declined", str(comment.id), position)] if view.epoch_at(position) == view.epoch else []
-    return sorted(found, key=lambda turn: turn.position)
+        handoff = marker(comment.body, f"fix-handoff needs-decision head={view.pull.head}")
+        if handoff and position > view.position(view.journal.root) and view.epoch_at(position) == view.epoch:
+            yield Turn("declined", str(comment.id), position)
