@@ -3,26 +3,94 @@
 from datetime import datetime
 
 from pipeline.messages.escape import code, line, log_block
-from pipeline.messages.parts import listed, paragraphs, short
+from pipeline.messages.parts import paragraphs, short
 from pipeline.messages.stops import RETRY
 from pipeline.protocol.steps import Wait
 
 _OPTIONS = {
-    "delete-branch": "deletes the branch",
-    "deploy": "deploys",
-    "preview": "publishes a preview",
-    "release": "publishes a release",
-    "notify": "tells you when all is done",
+    "delete-branch": "delete the branch",
+    "deploy": "deploy",
+    "preview": "publish a preview",
+    "release": "publish a release",
+    "notify": "be told when all is done",
+}
+# By a phrase in GitHub's refusal. Its wording is no promise, so there is a general cure too.
+_CURES = {
+    "workflow": "It changes a workflow file, which takes a token with `workflows: write`. Give the pipeline one",
+    "approving review": "Approve it in a GitHub review as well",
+    "merges are not allowed": "Allow that method, or change `merge.method` in the settings",
+    "can't be rebased": "Change `merge.method` in the settings",
 }
 
 
+def ship(sha: str | None) -> str:
+    return f"/pipeline ship {sha[:12]}" if sha else "/pipeline ship"
+
+
 def offer(sha: str | None, available: tuple[str, ...], defaults: tuple[str, ...]) -> Wait:
-    ship = f"/pipeline ship {sha[:12]}" if sha else "/pipeline ship"
-    alone = f"merges and {listed([_OPTIONS[option] for option in defaults])}" if defaults else "only merges"
-    none = " `none` only merges." if defaults else ""
-    every = f"```\n{ship} {' '.join(available)}\n```"
-    detail = paragraphs(f"Alone, that {alone}.{none} To choose, keep the options you want:", every)
-    return Wait("maintainer", "Ready to ship.", f"Type `{ship}` to merge.", detail)
+    todo = f"Type `{ship(sha)}` to {joined(['merge', *(_OPTIONS[option] for option in defaults)])}."
+    none = ", or put `none` in their place" if defaults else ""
+    every = f"```\n{ship(sha)} {' '.join(available)}\n```"
+    detail = paragraphs(f"To choose what follows the merge, keep the options you want{none}:", every)
+    return Wait("maintainer", "Ready to ship.", todo, detail)
+
+
+def joined(parts: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
+
+
+def too_early(head: str) -> str:
+    return (
+        "Nothing is approved: no review had passed before this. Wait for the card to offer it, or type "
+        f"`{ship(head)}` to merge that commit once its checks and review pass."
+    )
+
+
+def blocked(sha: str | None) -> str:
+    return (
+        "Nothing is approved: the review asks for changes. "
+        f"To merge it as it is, type `/pipeline pass` and then `{ship(sha)}`."
+    )
+
+
+def stacked(base: str) -> str:
+    return (
+        f"Nothing is approved: this is stacked on {code(base)}. "
+        "Once its base is the default branch it is reviewed again, and the card offers `/pipeline ship`."
+    )
+
+
+def sha_needed(head: str) -> str:
+    return f"Nothing is approved: here the approval has to name the commit. Type `{ship(head)}`."
+
+
+def just_replaced(head: str) -> str:
+    return (
+        f"Nothing is approved: {short(head)} replaced another commit moments ago, and you may have meant that one. "
+        f"Look at it, then type `{ship(head)}`."
+    )
+
+
+def no_such_head(sha: str, head: str) -> str:
+    return f"Nothing is approved: `{sha}` does not name this pull request's head. For that, type `{ship(head)}`."
+
+
+def ambiguous(sha: str) -> str:
+    return (
+        f"Nothing is approved: more than one commit here begins with `{sha}`. "
+        "Type `/pipeline ship` with the whole SHA of the one that you read."
+    )
+
+
+HEAD_MOVED = "the branch or its base has changed"
+CHANGES_REQUESTED = "a later review asked for changes"
+REWORK_ASKED = "a rework was asked for"
+RESTARTED = "the records started afresh"
+WITHDRAWN = "a `hold`, a close or the removal of `ship` withdrew it"
+
+
+def lapsed(why: str, sha: str | None) -> str:
+    return f"The approval no longer stands: {why}. Type `{ship(sha)}` when the card offers it."
 
 
 def behind(base: str) -> Wait:
@@ -46,16 +114,24 @@ def status_line(approved: bool) -> str:
     return "Checked, reviewed and approved" if approved else "Waiting for checks, review and a maintainer's approval"
 
 
+def status_unset() -> Wait:
+    return Wait("pipeline", "GitHub did not confirm the commit status.", "The next run tries again.", kind="failure")
+
+
 def merge_refused(reason: str) -> Wait:
     why = f"GitHub refused the merge: {line(reason, 300)}"
+    cure = next((cure for phrase, cure in _CURES.items() if phrase in reason), "Remove the obstacle")
     detail = log_block(reason) if len(reason) > 300 else ""
-    return Wait("maintainer", why, f"Remove the obstacle, then type {RETRY}.", detail, "problem")
+    return Wait("maintainer", why, f"{cure}, then type {RETRY}. Merging by hand works too.", detail, "problem")
 
 
 def in_merge_queue() -> Wait:
     return Wait("GitHub", "In the merge queue.")
 
 
-def left_merge_queue(reason: str) -> Wait:
-    why = f"This left the merge queue without a merge{f': {line(reason)}' if reason else ''}."
-    return Wait("maintainer", why, f"Type {RETRY} to queue it again, or `/pipeline fix <note>`.", kind="problem")
+def left_merge_queue(reason: str, job_token: bool) -> Wait:
+    because = f": {line(reason.replace('_', ' ').lower())}" if reason else ""
+    todo = f"Type {RETRY} to queue it again, or `/pipeline fix <note>` to have it changed."
+    hint = "What `GITHUB_TOKEN` queues starts no workflow. If the queue needs one, give the pipeline an App's token."
+    why = f"This left the merge queue without a merge{because}."
+    return Wait("maintainer", why, todo, hint if job_token else "", "problem")

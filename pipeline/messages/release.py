@@ -1,16 +1,28 @@
 """Messages about dispatched workflows, and about what follows a merge."""
 
 from datetime import datetime
+from typing import NamedTuple
 
 from pipeline.messages.escape import clip, code, line, link, log_block, prose
+from pipeline.messages.merge import joined
 from pipeline.messages.parts import addressed, folded, listed, paragraphs
 from pipeline.messages.stops import RETRY
+from pipeline.protocol.questions import Run
 from pipeline.protocol.steps import Wait
 
 CLOSED = "Closed without a merge."
 MERGED_ELSEWHERE = "Merged outside the pipeline, so no branch deletion, deploy or release follows."
 NOTES_WRITTEN = "Wrote the release notes."
+FOLLOW_UPS_FILED = "Dealt with the follow-ups."
 DIAGNOSED = "Looked into the failure."
+
+_ENDINGS = {"cancelled": "was cancelled", "timed_out": "timed out", "skipped": "was skipped"}
+
+
+class Launch(NamedTuple):
+    kind: str
+    file: str
+    url: str
 
 
 def _problem(why: str, todo: str, detail: str = "") -> Wait:
@@ -50,16 +62,19 @@ def unclear_dispatch(file: str, urls: list[str]) -> Wait:
     runs = listed([link(f"run {n}", url) for n, url in enumerate(urls, 1)])
     return _problem(
         f"It cannot be told whether {code(file)} was started for this commit.",
-        f"Look at {runs}. Type {RETRY} to start it anyway.",
+        f"Look at {runs}. When no such run is under way, type {RETRY} to start a new one.",
         "Put the input `pipeline-id` in that workflow's `run-name`, and this is never in doubt.",
     )
 
 
-def failed(kind: str, file: str, url: str, log: str, diagnosis: str) -> Wait:
+def failed(kind: str, file: str, run: Run, log: str, diagnosis: str) -> Wait:
+    skip = "" if kind == "deploy" else " `/pipeline skip-release` ends without it."
     return _problem(
-        f"The {kind} failed: {link(file, url)}.",
-        f"Type {RETRY} to start it again, or re-run it by hand.",
-        paragraphs(prose(diagnosis), folded("The end of its log", log_block(log))),
+        f"The {kind} {_ENDINGS.get(run.conclusion or '', 'failed')}: {link(file, run.url)}.",
+        f"Type {RETRY} to start it again, or re-run it by hand.{skip}",
+        paragraphs(
+            diagnosis and f"An agent read the log:\n\n{prose(diagnosis)}", folded("The end of the log", log_block(log))
+        ),
     )
 
 
@@ -71,25 +86,32 @@ def after_earlier(number: int) -> Wait:
     return Wait("CI", f"Waiting for the deploy of #{number}, which was merged earlier.")
 
 
-def with_later(number: int, failed: bool) -> Wait:
-    if failed:
-        return _problem(f"This goes out with #{number}, whose deploy failed.", f"Type {RETRY} there.")
+def with_later(number: int, stopped: bool) -> Wait:
+    if stopped:
+        return _problem(f"This goes out with #{number}, whose deploy has stopped.", f"Type {RETRY} on #{number}.")
     return Wait("CI", f"This goes out with the deploy of #{number}, which was merged later.")
 
 
 def deletion_refused(branch: str, reason: str) -> Wait:
     why = f"Merged, but {code(branch)} could not be deleted: {line(reason, 300)}"
-    return _problem(why, f"Delete it by hand, or remove the obstacle and type {RETRY}.")
+    return _problem(why, f"Type {RETRY} to try once more and then go on, with or without the branch.")
+
+
+def follow_ups_not_filed() -> Wait:
+    return _problem(
+        "Merged, but the follow-up issues could not be filed.", f"Type {RETRY}, or add the label `no-tail`."
+    )
 
 
 def release_notes(text: str) -> str:
     return clip(prose(text, 16_000), 20_000)
 
 
-def shipped(runs: list[tuple[str, str]]) -> str:
+def shipped(runs: list[Launch]) -> str:
     words = {"deploy": "deployed", "preview": "previewed", "release": "released"}
-    return listed(["Merged", *(link(words[kind], url) for kind, url in dict(runs).items())]) + "."
+    urls = {run.kind: run.url for run in runs}
+    return joined(["Merged", *(link(words[kind], url) for kind, url in urls.items())]) + "."
 
 
-def finished(approver: str | None, runs: list[tuple[str, str]]) -> str:
+def finished(approver: str | None, runs: list[Launch]) -> str:
     return addressed([approver], f"All done. {shipped(runs)}")

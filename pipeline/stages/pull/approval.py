@@ -26,6 +26,7 @@ class Word:
     place: tuple[int, int]
     sha: str | None = None
     options: tuple[str, ...] | None = None  # None asks for the defaults.
+    stray: str | None = None
 
 
 @dataclass(frozen=True)
@@ -35,26 +36,42 @@ class Approval:
     options: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class _Meant:
+    """What a word refers to."""
+
+    head: str
+    epoch: str
+    defaults: tuple[str, ...]
+
+
 def stray_word(command: Command) -> str | None:
     """A word in a `ship` command that cannot be understood."""
-    words, shas = command.words, [word for word in command.words if is_sha(word)]
-    unknown = [word for word in words if word not in (*SHIP_OPTIONS, "none", *shas[:1])]
-    mixed = ["none"] if "none" in words and set(words) & set(SHIP_OPTIONS) else []
+    typed, shas = command.words, [word for word in command.words if is_sha(word)]
+    unknown = [word for word in typed if word not in (*SHIP_OPTIONS, "none", *shas[:1])]
+    mixed = ["none"] if "none" in typed and set(typed) & set(SHIP_OPTIONS) else []
     return next(iter(unknown + mixed), None)
 
 
+def words(view: View) -> list[Word]:
+    """All that maintainers ever gave, oldest first."""
+    labels = filter(view.by_maintainer, view.events(Happened.LABELED, subject=SHIP))
+    found = [Word(label, label.node, (view.position(label), 0)) for label in labels]
+    for command in (command for command in view.commands if command.name == "ship"):
+        sha = next(filter(is_sha, command.words), None)
+        named = [word for word in command.words if word != sha]
+        options = tuple(option for option in SHIP_OPTIONS if option in named) if named else None
+        place = (view.position(command), command.line)
+        found.append(Word(command.comment, command.ref, place, sha, options, stray_word(command)))
+    return sorted(found, key=lambda word: word.place)
+
+
 def last_word(view: View) -> Word | None:
-    words = []
-    for command in view.commands:
-        if command.name == "ship" and not stray_word(command):
-            sha = next(filter(is_sha, command.words), None)
-            named = [word for word in command.words if word != sha]
-            options = tuple(option for option in SHIP_OPTIONS if option in named) if named else None
-            words.append(Word(command.comment, command.ref, (view.position(command), command.line), sha, options))
-    if label := view.labelled(SHIP):
-        words.append(Word(label, label.node, (view.position(label), 0)))
-    word = max(words, key=lambda each: each.place, default=None)
-    return None if not word or view.memory.last(Replied, cites=word.ref) else word
+    """Each replaces all before it, even if it is refused: `/pipeline ship cancel` must not end in a merge."""
+    word = next(reversed(words(view)), None)
+    if not word or word.stray or view.memory.last(Replied, cites=word.ref):
+        return None
+    return None if isinstance(word.source, Event) and word.source != view.labelled(SHIP) else word
 
 
 def approval_of(view: View) -> Approval | None:
@@ -65,45 +82,66 @@ def approval_of(view: View) -> Approval | None:
 
 def _judge(view: View, word: Word) -> Approval | str:
     """The approval, or why there is none."""
-    if why := _withdrawn(view, word):
-        return why
+    if why := _ended(view, word):
+        return texts.lapsed(why, _sha_to_type(view))
+    if view.pull.base != view.snapshot.repository.default_branch:
+        return texts.stacked(view.pull.base)
     judged = judgements(view)
-    if word.sha:
-        heads = {view.pull.head, *(record.entry.head or "" for record in view.memory.records)}
-        matching = [head for head in heads if head.startswith(word.sha)]
-        if len(matching) != 1:
-            return replies.no_such_head(word.sha, view.pull.head)
-        head, epoch = matching[0], view.epoch_at(word.place[0])
-        offers = [j for j in judged if j.head == head and j.passed]
-        offer = next((j for j in reversed(offers) if j.place < word.place), next(iter(offers), None))
-    else:
-        # A label names no comment, so only an earlier second proves that it came after the verdict.
-        is_label = isinstance(word.source, Event)
-        before = [j for j in judged if j.place < word.place and not (is_label and j.at >= word.source.at)]
-        if not before or not before[-1].passed:
-            return replies.nothing_to_ship(view.pull.head)
-        offer = before[-1]
-        head, epoch = offer.head, offer.epoch
-        if needs_sha(view) or _just_replaced(view, before, word):
-            return replies.sha_needed(view.pull.head)
-    if epoch != view.epoch or not _carries_over(view, head, word):
-        return replies.HEAD_MOVED
     if any(not j.passed and j.place > word.place for j in judged):
-        return replies.CHANGES_REQUESTED
-    defaults = offer.defaults if offer else view.config.merge.defaults
-    wanted = defaults if word.options is None else word.options
-    return Approval(word, head, tuple(option for option in available_options(view) if option in wanted))
+        return texts.lapsed(texts.CHANGES_REQUESTED, _sha_to_type(view))
+    if turns(view)[-1].kind in ("blocked", "declined"):
+        return texts.blocked(_sha_to_type(view))
+    meant = _named(view, word, word.sha, judged) if word.sha else _offered(view, word, judged)
+    if isinstance(meant, str):
+        return meant
+    if meant.epoch != view.epoch or not _carries_over(view, meant.head, word):
+        return texts.lapsed(texts.HEAD_MOVED, _sha_to_type(view))
+    wanted = meant.defaults if word.options is None else word.options
+    return Approval(word, meant.head, tuple(option for option in available_options(view) if option in wanted))
 
 
-def _withdrawn(view: View, word: Word) -> str | None:
-    position = word.place[0]
-    if view.position(view.journal.root) > position:
-        return replies.RESTARTED
-    unshipped = filter(view.by_maintainer, view.events(Happened.UNLABELED, subject=SHIP))
-    if view.latest(*unshipped, *view.events(Happened.LABELED, subject=HOLD), *view.events(Happened.CLOSED)) > position:
-        return replies.WITHDRAWN
+def _named(view: View, word: Word, sha: str, judged: list[Judgement]) -> _Meant | str:
+    """A commit can be made to begin like another, so every commit that was ever seen here is a rival."""
+    heads = {view.pull.head, *(record.entry.head for record in view.memory.records)}
+    seen = heads | {event.subject for event in view.events(Happened.COMMITTED)}
+    matching = [commit for commit in seen if commit and commit.startswith(sha)]
+    if len(matching) > 1:
+        return texts.ambiguous(sha)
+    if not heads.intersection(matching):
+        return texts.no_such_head(sha, view.pull.head)
+    offers = [j for j in judged if j.head == matching[0] and j.passed]
+    shown = next((j for j in reversed(offers) if j.place < word.place), next(iter(offers), None))
+    return _Meant(matching[0], view.epoch_at(word.place[0]), shown.defaults if shown else view.config.merge.defaults)
+
+
+def _offered(view: View, word: Word, judged: list[Judgement]) -> _Meant | str:
+    # A label names no comment, so only an earlier second proves that it came after the verdict.
+    is_label = isinstance(word.source, Event)
+    before = [j for j in judged if j.place < word.place and not (is_label and j.at >= word.source.at)]
+    if not before or not before[-1].passed:
+        return texts.too_early(view.pull.head)
+    if needs_sha(view):
+        return texts.sha_needed(view.pull.head)
+    if _just_replaced(view, before, word):
+        return texts.just_replaced(view.pull.head)
+    return _Meant(before[-1].head, before[-1].epoch, before[-1].defaults)
+
+
+def _ended(view: View, word: Word) -> str | None:
+    if view.position(view.journal.root) > word.place[0]:
+        return texts.RESTARTED
+    if withdrawals(view, word):
+        return texts.WITHDRAWN
     reworks = (c for c, _ in view.heard(view.chain, "fix") if (view.position(c), c.line) > word.place)
-    return replies.REWORK_ASKED if any(reworks) else None
+    return texts.REWORK_ASKED if any(reworks) else None
+
+
+def withdrawals(view: View, word: Word) -> list[Event]:
+    """A close shows by its reopening, because a merge closes too."""
+    removals = view.events(Happened.UNLABELED, subject=SHIP)
+    unshipped = (event for event in removals if isinstance(word.source, Event) or view.by_maintainer(event))
+    events = (*unshipped, *view.events(Happened.LABELED, subject=HOLD), *view.events(Happened.REOPENED))
+    return [event for event in events if view.position(event) > word.place[0]]
 
 
 def needs_sha(view: View) -> bool:
@@ -155,11 +193,14 @@ def refuse(view: View) -> Step | None:
     return view.say(Replied(cites=word.ref), replies.refusal(word.source.actor, why)) if isinstance(why, str) else None
 
 
+def _sha_to_type(view: View) -> str | None:
+    replaced = any(j.passed and j.head != view.pull.head for j in judgements(view))
+    return view.pull.head if needs_sha(view) or replaced else None
+
+
 def offer(view: View, defaults: tuple[str, ...]) -> Wait:
     available = available_options(view)
-    replaced = any(j.passed and j.head != view.pull.head for j in judgements(view))
-    sha = view.pull.head if needs_sha(view) or replaced else None
-    return texts.offer(sha, available, tuple(option for option in available if option in defaults))
+    return texts.offer(_sha_to_type(view), available, tuple(option for option in available if option in defaults))
 
 
 def awaited(view: View) -> Step | None:

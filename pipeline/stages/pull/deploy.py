@@ -5,8 +5,8 @@ from functools import partial
 from pipeline.messages import release as texts
 from pipeline.protocol.orders import Passage, Wrote
 from pipeline.protocol.questions import Contains, FailureLog, MergedSince, Run
-from pipeline.protocol.records import Asked, Deferred, Launched, Record, Started, Written
-from pipeline.protocol.steps import Step
+from pipeline.protocol.records import Asked, Deferred, Failure, Finished, Launched, Record, Started, Written
+from pipeline.protocol.steps import Append, Step
 from pipeline.protocol.view import View
 from pipeline.stages import costs, jobs
 from pipeline.stages.pull import briefs, dispatch
@@ -29,13 +29,18 @@ def run(view: View, kind: str, inputs: dict[str, str] | None = None) -> Step | N
     return None
 
 
-def launches(view: View) -> list[tuple[str, str]]:
-    """The kind of each workflow that was started after the merge, and a link to its latest run."""
+def launches(view: View) -> list[texts.Launch]:
+    """Each workflow that was started after the merge, with a link to its latest run or to the deploy that has it."""
     url = view.snapshot.repository.url
     links = {record.entry.key: f"{url}/actions/runs/{record.entry.run}" for record in view.memory.all(Launched)}
     links |= {record.entry.key: f"{url}/pull/{record.entry.to}" for record in view.memory.all(Deferred)}
-    kinds = ((key.partition(":")[0], link) for key, link in links.items())
-    return [(kind, link) for kind, link in kinds if kind in ("deploy", "preview", "release")]
+    found = (texts.Launch(*key.partition(":")[::2], link) for key, link in links.items())
+    return [launch for launch in found if launch.kind in dispatch.AFTER_MERGE]
+
+
+def succeeded(view: View, launch: texts.Launch) -> bool:
+    found = dispatch.run_of(view, f"{launch.kind}:{launch.file}")
+    return bool(found and found.conclusion == "success")
 
 
 def _keep_order(view: View, key: str) -> Step | None:
@@ -44,23 +49,24 @@ def _keep_order(view: View, key: str) -> Step | None:
     numbers = view.ask(MergedSince(view.pull.merged_at or view.snapshot.now))
     waiting = None
     for other in filter(None, (view.other(number) for number in numbers if number != view.number)):
-        lease = other.memory.last(Started, key=key)
-        if not lease or not other.pull.merge_commit:
+        if not dispatch.is_intended(other, key) or not other.pull.merge_commit:
             continue
         if view.ask(Contains(other.pull.merge_commit, mine)):
             return view.note(Deferred(key=key, to=other.number), texts.deferred(other.number))
-        if _under_way(other, lease):
+        if _under_way(other, key):
             waiting = texts.after_earlier(other.number)
     return waiting
 
 
-def _under_way(view: View, lease: jobs.Lease) -> bool:
-    key = lease.entry.key
-    if view.memory.last(Deferred, key=key):
-        return False
-    if found := dispatch.run_of(view, lease):
+def _under_way(view: View, key: str) -> bool:
+    if found := dispatch.run_of(view, key):
         return found.conclusion is None
-    return jobs.is_live(view, lease) or any(run.conclusion is None for run in dispatch.could_have_run(view, lease))
+    lease = view.memory.last(Started, key=key)
+    if not lease or view.memory.last(Failure, ends=lease.id):
+        return False
+    if dispatch.still_open(view, lease) and not view.memory.last(Deferred, key=key):
+        return True
+    return any(run.conclusion is None for run in dispatch.could_have_run(view, lease))
 
 
 def _await_later(view: View, key: str, number: int) -> Step | None:
@@ -68,22 +74,27 @@ def _await_later(view: View, key: str, number: int) -> Step | None:
     later = view.other(number)
     while later and (onward := later.memory.last(Deferred, key=key)):
         later = view.other(onward.entry.to)
-    lease = later.memory.last(Started, key=key) if later else None
-    found = dispatch.run_of(later, lease) if later and lease else None
-    if found and found.conclusion == "success":
+    if not later:
+        return texts.with_later(number, stopped=True)
+    found = None if later.memory.last(Finished) else dispatch.run_of(later, key)
+    if later.memory.last(Finished) or (found and found.conclusion == "success"):
         return None
-    return texts.with_later(later.number if later else number, failed=bool(found and found.conclusion))
+    stopped = found.conclusion is not None if found else not _under_way(later, key)
+    return texts.with_later(later.number, stopped)
 
 
 def _failed(view: View, job: jobs.Job, failed: Run) -> Step:
     """The diagnosis is a courtesy: it gets one try, and the failure is reported with or without it."""
+    # Once a later commit goes out, running this one again, even by hand, would be a step back.
+    if job.task == "deploy" and isinstance(deferral := _keep_order(view, job.key), Append):
+        return deferral
     key, topic = f"diagnose:{failed.id}:{failed.attempt}", f"{failed.id}:{failed.attempt}"
     said = view.position(view.chain.last(Asked, key=f"{job.key}/{topic}")) > view.latest(*retries(view, job.key))
     diagnosis = view.chain.last(Written, key=key)
     log = "" if said else view.ask(FailureLog(failed.id))
     if not (said or diagnosis or view.unanswered("retry")) and (step := _diagnose(view, key, log)):
         return step
-    wait = texts.failed(job.task, job.workflow or "", failed.url, log, diagnosis.entry.text if diagnosis else "")
+    wait = texts.failed(job.task, job.workflow or "", failed, log, diagnosis.entry.text if diagnosis else "")
     return ask(view, job.key, wait, topic=topic)
 
 
