@@ -147,12 +147,14 @@ def test_of_two_workers_roots_only_the_earlier_asks(desk):
 
     def rival_first(request, proceed):
         if matches(request, ROOT):
-            desk.sim.intercept = None
-            desk.run(number)
+            crash(desk, number, ROOT)
         return proceed()
 
     desk.sim.intercept = rival_first
+    assert ("Another run" in desk.run(number).detail, counts(desk, number)) == (True, [2, 0, 0])
+    desk.sim.advance(HALF_AN_HOUR)
     desk.run(number)
+    assert f"claim={desk.comments(number)[1]['id']} " in bodies(desk, number, QUESTION)[0]
     assert (counts(desk, number), len(desk.shown(number)), desk.labels(number)) == ([2, 1, 1], 2, HANDED_OVER)
 
 
@@ -202,11 +204,25 @@ def test_a_handoff_whose_root_was_deleted_waits_for_a_retry_and_then_starts_anew
     assert (counts(desk, number), desk.labels(number)) == ([1, 1, 1], HANDED_OVER)
 
 
-def test_an_answer_that_comes_before_the_labels_have_changed_keeps_its_approval(desk):
+@pytest.mark.parametrize("by_label", [False, True])
+def test_an_answer_that_comes_before_the_labels_have_changed_keeps_its_approval(desk, by_label):
+    def relabel():
+        desk.unlabel(number, "decision:3")
+        desk.unlabel(number, "approved")
+        desk.label(number, "approved")
+
     number = ambiguous(desk)
-    after(desk, QUESTION, lambda: desk.say(number, "/pipeline fix 1"))
+    after(desk, QUESTION, relabel if by_label else lambda: desk.say(number, "/pipeline fix 1"))
     assert "Queued for the fix" in desk.run(number, sender="wake").detail
-    assert desk.labels(number) == {*ROUTE, "decision:3"}
+    assert desk.labels(number) - {"decision:3"} == set(ROUTE)
+
+
+def test_an_edit_of_a_maintainers_earlier_comment_stops_the_handoff(desk):
+    number = ambiguous(desk)
+    note = desk.say(number, "First thoughts.")
+    after(desk, QUESTION, lambda: edit_comment(desk, note, "Second thoughts."))
+    desk.run(number)
+    assert (desk.labels(number), counts(desk, number)) == ({*ROUTE, "decision:3"}, [1, 1, 0])
 
 
 @pytest.mark.slow
@@ -232,6 +248,8 @@ def test_strangers_comments_edits_and_forged_markers_stop_nothing(desk):
 def test_a_label_that_a_person_took_off_is_not_put_back(desk):
     number = ambiguous(desk)
     after(desk, "needs-decision", lambda: desk.unlabel(number, "needs-decision"))
+    desk.run(number)
+    desk.sim.advance(HALF_AN_HOUR)
     desk.run(number)
     assert (desk.labels(number), counts(desk, number)) == ({*ROUTE, "decision:3"}, [1, 1, 0])
 

@@ -5,8 +5,9 @@ import pytest
 from pipeline.engine import sweep
 from pipeline.engine.report import Report
 from pipeline.protocol.steps import Worker
+from pipeline.simulator import Reply
 from pipeline.stages.issue.queue import priority
-from tests.issues.helpers import FORK, bodies, branches, crash, fix, look, tasks
+from tests.issues.helpers import FORK, bodies, branches, crash, fix, look, matches, tasks
 from tests.world import finding, reviewed
 
 slow = pytest.mark.slow
@@ -141,13 +142,22 @@ def test_a_blocked_issue_never_keeps_the_only_place(make_world):
 @slow
 def test_one_run_goes_past_issues_that_it_cannot_work_on(make_world):
     world = room_for(make_world, 1)
-    for _ in range(2):
-        world.sim.rest("maintainer", "PUT", f"issues/{world.issue(labels=['approved', 'queue:p0'])}/lock")
-    world.issue(triage=FORK, labels=["approved", "decision:3"])
-    world.issue()
+    world.issue(), world.issue(triage=FORK, labels=["approved", "decision:3"]), world.issue()
+    world.sim.rest("maintainer", "PUT", f"issues/{world.issue(labels=['approved', 'queue:p0'])}/lock")
+    full = Reply(403, {"message": "Commenting is disabled on issues with more than 2500 comments"})
+    world.sim.intercept = lambda request, proceed: full if matches(request, "issues/1/comments") else proceed()
     ended = fix(world)
-    assert (ended.outcome, branches(world)) == ("needs-human", {"fix/4"})
-    assert all(f"#{number} is locked" in ended.detail for number in (1, 2))
+    assert (ended.outcome, branches(world)) == ("failed", {"fix/3"})
+    assert all(part in ended.detail for part in ("2500 comments", "#2: The fix stopped", "#4 is locked"))
+
+
+@slow
+def test_an_unasked_triage_does_not_carry_its_fix_past_the_cap(make_world):
+    world = make_world(settings={"triage": {"auto": True}, "limits": {"open-fixes": 1}})
+    fix(world, world.issue())
+    number = world.issue(triage=None, labels=())
+    world.run()
+    assert (world.labels(number), branches(world)) == ({"ready-fix"}, {"fix/1"})
 
 
 @slow

@@ -101,6 +101,14 @@ def test_a_maintainers_issue_that_a_bot_rewrote_is_not_fixed_unasked(world):
 
 
 @slow
+def test_a_follow_up_that_we_filed_with_a_personal_token_is_no_maintainers_report(make_world):
+    world = make_world(**PERSONAL)
+    number = world.issue(body="More.\n\n<!-- pp:tail pr=9 finding=1 -->", triage=None, labels=())
+    world.run(number, stage="triage")
+    assert world.labels(number) == {"needs-decision"}
+
+
+@slow
 def test_work_outside_the_repository_is_left_to_a_person_even_if_approved(world):
     world.script(triage=triaged(route="manual"))
     number = world.issue(triage=None)
