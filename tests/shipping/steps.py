@@ -1,0 +1,73 @@
+"""What the stories of shipping share."""
+
+from pipeline.simulator import LostReply
+from tests.world import DEPLOY
+
+CHOICES = {"preview": [{"workflow": "preview.yml"}], "release": [{"workflow": "release.yml"}]}
+RELEASES = {f".github/workflows/{name}.yml": DEPLOY for name in ("preview", "release")}
+UNTITLED = {".github/workflows/deploy.yml": DEPLOY.replace("run-name: Deploy ${{ inputs.pipeline-id }}\n", "")}
+PERSONAL = {"token": "maintainer", "identities": ["maintainer"]}
+
+
+class Crash(BaseException):
+    pass
+
+
+def typed(world, text, number=1, **options):
+    world.say(number, f"/pipeline {text}")
+    return world.run(number, **options)
+
+
+def finish(world, conclusion="success", workflow="deploy.yml", number=1, log=""):
+    world.sim.finish_run(world.dispatched(workflow)[-1]["id"], conclusion, log=log)
+    return world.run(number)
+
+
+def deployed(world, workflow="deploy.yml"):
+    return [run["inputs"]["sha"] for run in world.dispatched(workflow)]
+
+
+def merge_commit(world, number=1):
+    return world.get(number)["merge_commit_sha"]
+
+
+def once(world, ending, act):
+    """`act(proceed)` stands in for the pipeline's next write to a path with this ending."""
+
+    def intercept(request, proceed):
+        if not (request.write and request.path.endswith(ending)):
+            return proceed()
+        world.sim.intercept = None
+        return act(proceed)
+
+    world.sim.intercept = intercept
+
+
+def lose_request(proceed):
+    raise LostReply
+
+
+def lose_reply(proceed):
+    proceed()
+    raise LostReply
+
+
+def crash(world, number, write_type, *, sent):
+    """A worker dies at its first write of this type, just before or just after sending it."""
+    engine = world.engine()
+    github = engine.observer.github
+    perform = github.perform
+
+    def dying(write):
+        if not isinstance(write, write_type):
+            return perform(write)
+        if sent:
+            perform(write)
+        raise Crash
+
+    github.perform = dying
+    try:
+        engine.advance(number, engine.worker())
+    except Crash:
+        return
+    raise AssertionError(f"The worker never came to a {write_type.__name__}.")
