@@ -74,6 +74,8 @@ def main():
     for seed in range(given.first_seed, given.first_seed + given.how_many):
         error, reached = failure(*schedule(seed))
         counts.update(reached)
+        if seed % 500 == 499:
+            print(f"Up to seed {seed}: {kinds.total()} failed.", file=sys.stderr, flush=True)
         if error:
             kinds[kind_of(error)] += 1
             story = shrunk(*schedule(seed), error) if kinds[kind_of(error)] <= 2 else "(like an earlier one)"

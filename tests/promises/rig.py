@@ -23,6 +23,7 @@ from tests.promises.witness import sight_of
 from tests.world import World
 
 ORIGIN = "http://simulator.invalid"
+LONGEST_TIMELINE = 150  # A story leaves about 30 entries.
 
 
 class Wire:
@@ -36,6 +37,8 @@ class Wire:
         headers = {"host": ORIGIN.partition("//")[2], "authorization": f"Bearer {self.token}"}
         request = Request(method, target, headers, body)
         self.pause(request)
+        longest = max(len(thread.timeline) for thread in self.sim.state.threads.values())
+        assert longest < LONGEST_TIMELINE, "Promise 5: the pipeline writes without end."
         self.sight = sight_of(self.sim) if self.reading else self.sight
         with self.witness.writing(self.sim, self.sight):
             if answer:

@@ -43,3 +43,8 @@ def test_a_pass_ends_with_its_epoch(there_and_back):
 
 def test_a_merge_waits_for_its_own_required_status(strike):
     assert not strike("merge queue", 1, "statuses", "server error")
+
+
+def test_two_workers_in_a_handoff_come_to_one_question():
+    race = play("dead end", "to_write:2 to_write to_write to_write to_write to_write:1 to_write:2")
+    assert len(race.world.shown(1)) == 1
