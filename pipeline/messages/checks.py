@@ -41,7 +41,7 @@ def overdue(checks: Sequence[Check], minutes: float) -> Wait:
 
 
 def failed(checks: Sequence[Check], log: str = "") -> Wait:
-    todo = f"Push a fix. If the check itself was at fault, a maintainer can type {RETRY}."
+    todo = f"Push a fix. If the check was at fault, a maintainer's {RETRY} tries again."
     return Wait(
         "maintainer",
         f"Failed: {names(checks)}.",

@@ -71,7 +71,8 @@ def nothing_to_retry(step: Step) -> str:
 
 
 def no_such_head(word: str, head: str) -> str:
-    return f"{code(word or 'nothing', 60)} does not name this pull request's head, which is {short(head)}."
+    typed = code(word, 60) if word else "This"
+    return f"{typed} does not name this pull request's head, which is {short(head)}."
 
 
 def overtaken(name: str) -> str:

@@ -41,7 +41,8 @@ def arbitration() -> Wait:
 
 def handed_off(head: str, why: str, people: list[str]) -> str:
     marker = f"<!-- pp:fix-handoff needs-decision head={head} -->"
-    return paragraphs(_NOT_REWORKED, addressed(people, arbitration().todo), why, marker)
+    todo = "A maintainer can type `/pipeline pass` to let this commit through, or `/pipeline fix <note>` to try again."
+    return paragraphs(_NOT_REWORKED, addressed(people, todo), why, marker)
 
 
 def declined(why: str, ready: bool, people: list[str]) -> str:
@@ -81,7 +82,7 @@ def conflict(base: str) -> Wait:
 
 
 def or_the_agent(problem: Wait) -> Wait:
-    return replace(problem, todo=f"{problem.todo} To have the agent do it, a maintainer can type `/pipeline fix`.")
+    return replace(problem, todo=f"{problem.todo} A maintainer's `/pipeline fix` hands it to the agent.")
 
 
 def _with_retry(problem: Wait, *detail: str) -> Wait:

@@ -102,7 +102,7 @@ def test_a_rejected_finding_goes_to_a_maintainer_who_can_insist(world):
     assert world.run(number).outcome == "needs-human"
     said = handed_off(world, number)
     assert "A count has no unit." in said
-    assert "@maintainer Type `/pipeline pass`" in said
+    assert "@maintainer A maintainer can type `/pipeline pass`" in said
     command(world, number, f"It does need one.\npp:fix-decision {world.sim.head(number)}")
     assert "It does need one." in prompt(world, "rework")
     assert world.labels(number) == {"reviewed"}
