@@ -1,3 +1,6 @@
+# ruff: noqa: E501
+# A snapshot keeps the lines of the card whole.
+
 import re
 
 import pytest
