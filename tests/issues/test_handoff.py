@@ -158,6 +158,21 @@ def test_of_two_workers_roots_only_the_earlier_asks(desk):
     assert (counts(desk, number), len(desk.shown(number)), desk.labels(number)) == ([2, 1, 1], 2, HANDED_OVER)
 
 
+@pytest.mark.parametrize(("by", "body", "roots"), [("bot", "<!-- pp:reply -->", 1), ("maintainer", "Wait.", 2)])
+def test_only_a_maintainers_comment_that_slips_in_before_the_root_voids_it(desk, by, body, roots):
+    number = ambiguous(desk)
+
+    def slip_in(request, proceed):
+        if matches(request, ROOT):
+            desk.sim.intercept = None
+            desk.say(number, body, by=by)
+        return proceed()
+
+    desk.sim.intercept = slip_in
+    desk.run(number)
+    assert counts(desk, number) == [roots, 1, 1]
+
+
 @pytest.mark.parametrize("lost", [ROOT, QUESTION, DONE])
 def test_nothing_is_sent_twice_when_a_reply_is_lost_and_the_comment_lags(world, lost):
     def lose():

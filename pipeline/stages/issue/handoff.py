@@ -7,7 +7,6 @@ from pipeline.protocol import labels
 from pipeline.protocol.orders import Reason
 from pipeline.protocol.questions import IssueEvents
 from pipeline.protocol.records import DeadEnd, Started
-from pipeline.protocol.snapshot import Comment
 from pipeline.protocol.steps import Step
 from pipeline.protocol.text import marker, sha256
 from pipeline.protocol.view import View
@@ -18,6 +17,8 @@ from pipeline.stages.issue.handoff_records import (
     OWNER,
     Root,
     comments_sha256,
+    digested,
+    missed_by,
     root_body,
     roots,
     stamp,
@@ -36,7 +37,7 @@ _RECORDED_LABELS = {
 
 
 def begin(view: View, contract: Contract, reason: Reason) -> Step:
-    issue, triage, digest = view.snapshot, contract.canon.comment, comments_sha256(_trusted(view))
+    issue, triage, digest = view.snapshot, contract.canon.comment, comments_sha256(digested(view))
     for sent in view.worker.replies:  # A root that does not show yet has moved the issue's time, but is the same root.
         if isinstance(sent, Post) and f"\ncomments-sha256={digest}\n" in sent.body:
             return sent
@@ -73,11 +74,6 @@ def is_unfinished(view: View) -> bool:
     return bool(root and not root.done and view.position(view.memory.last(Started)) < view.position(root.comment))
 
 
-def _trusted(view: View) -> list[Comment]:
-    """Strangers' comments stay out of the digest, or an edit of theirs could stop the handoff."""
-    return [c for c in view.comments if view.trust.is_ours(c) or view.trust.is_maintainers(c)]
-
-
 def _labels(view: View) -> str:
     present = view.snapshot.labels
     decisions = {
@@ -88,14 +84,13 @@ def _labels(view: View) -> str:
 
 def _unchanged(view: View, root: Root) -> bool:
     record, canon = root.record, canonical_triage(view)
-    digests = (
-        comments_sha256([c for c in group if c.id < root.comment.id]) for group in (_trusted(view), view.comments)
-    )
+    missed = missed_by(view, root.comment, record["comments-sha256"])
     decided = (e for label in view.labels_like("decision:") for e in view.label_events(label))
     return (
         (record["title-sha256"], record["body-sha256"]) == (sha256(view.snapshot.title), sha256(view.snapshot.body))
         and bool(canon and record["triage-comment"] == str(canon.comment.id))
-        and record["comments-sha256"] in digests
+        and missed is not None
+        and not any(map(view.trust.is_maintainers, missed))
         and view.latest(*view.maintainers_comments, *decided) < view.position(root.comment)
         and (bool(root.questions) or record["labels"] == _labels(view))
     )

@@ -13,6 +13,7 @@ KEYS = (
     *("triage-sha256", "comments-sha256", "events-watermark", "labels", "choice", "reason"),
 )
 OWNER = r"owner=([0-9a-f-]{32,36})"
+MOST_MISSED = 10  # Comments that may land between a worker's read and its root.
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,21 @@ def comments_sha256(comments: list[Comment]) -> str:
     return sha256("pp-fix-comments-v1\n" + "".join(lines))
 
 
+def digested(view: View) -> list[Comment]:
+    """Strangers' comments stay out of the digest, or an edit of theirs could stop the handoff."""
+    return [c for c in view.comments if view.trust.is_ours(c) or view.trust.is_maintainers(c)]
+
+
+def missed_by(view: View, root: Comment, digest: str) -> list[Comment] | None:
+    """The comments before a root that its writer had not seen. None if those that it saw have changed."""
+    for group in (digested(view), view.comments):
+        earlier = [comment for comment in group if comment.id < root.id]
+        for seen in range(len(earlier), max(len(earlier) - MOST_MISSED, 0) - 1, -1):
+            if comments_sha256(earlier[:seen]) == digest:
+                return earlier[seen:]
+    return None
+
+
 def root_body(fields: dict[str, object], owner: str) -> str:
     record = hashed_record(HEADER, {key: fields[key] for key in KEYS})
     claim = f"fingerprint-sha256={sha256(record)} reason={fields['reason']} owner={owner}"
@@ -48,8 +64,8 @@ def root_body(fields: dict[str, object], owner: str) -> str:
 
 
 def roots(view: View) -> list[Root]:
-    """Workers that saw the same comments write equivalent roots, and only the earliest of those counts."""
-    found: dict[str, Root] = {}
+    """A root that was written without having seen the one before it lost a race, and does not count."""
+    found: list[Root] = []
     ours = view.our_comments
     for comment in ours:
         claim = marker(comment.body, r"fix-issue-handoff-claim fingerprint-sha256=(\w{64}) reason=(\S+) " + OWNER)
@@ -58,8 +74,15 @@ def roots(view: View) -> list[Root]:
             asks = rf"fix-issue-handoff-question claim={comment.id} reason=\S+"
             questions = tuple(c for c in ours if marker(c.body, asks))
             done = any(marker(c.body, f"fix-issue-handoff-done claim={comment.id}") for c in ours)
-            found.setdefault(record["comments-sha256"], Root(comment, record, claim[3], questions, done))
-    return list(found.values())
+            root = Root(comment, record, claim[3], questions, done)
+            if not (found and _lost(view, root, found[-1])):
+                found.append(root)
+    return found
+
+
+def _lost(view: View, root: Root, rival: Root) -> bool:
+    digest = root.record["comments-sha256"]
+    return digest == rival.record["comments-sha256"] or rival.comment in (missed_by(view, root.comment, digest) or ())
 
 
 def last_asked(view: View) -> Root | None:
