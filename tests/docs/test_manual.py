@@ -1,0 +1,48 @@
+"""The manual names what the code has, and its links lead somewhere."""
+
+import re
+
+import pytest
+
+from pipeline.protocol.commands import ON_ISSUES, ON_PULLS
+from pipeline.protocol.labels import CATALOGUE
+from pipeline.protocol.records import KINDS
+from tests.tools import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def first_cells(page, heading):
+    """The code spans in the first column of the tables under a heading."""
+    section = (ROOT / "docs" / page).read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    return [span for cell in re.findall(r"(?m)^\| (.+?) \|", section) for span in re.findall(r"`(.+?)`", cell)]
+
+
+def test_the_table_of_commands():
+    assert {span.split()[1] for span in first_cells("maintainers.md", "Commands")} == {*ON_ISSUES, *ON_PULLS}
+
+
+def test_the_tables_of_labels():
+    def families(names):
+        return {re.sub(r"\d$", "N", name) for name in names}
+
+    assert families(first_cells("maintainers.md", "Labels")) == families(CATALOGUE)
+
+
+def test_the_table_of_records():
+    assert set(first_cells("protocol.md", "Records")) == set(KINDS)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"(?s)```.*?```", "", page.read_text())
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.+)$", target.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], path
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
