@@ -232,10 +232,8 @@ def _rest(item):
         ours = change.action == "AddedToMergeQueueEvent" and item.past.by_identity(change)
         if ours and (lacking := gates.merge_lacks(item, change.head)):
             yield Breach(lacking[0], f"#{item.number} was left in the merge queue, though {lacking[1]}.")
-    # An issue and its pull request stand still together.
-    pairs = ((thread.number, _issue_of(item.past, pull.head_ref)) for thread, pull in item.past.sim.hub.pulls())
-    tied = {number for pair in pairs if item.number in pair for number in pair if number}
-    if item.damaged or any(item.past.item(number).held for number in {item.number, *tied}):
+    issue = item.pull and _issue_of(item.past, item.pull.head_ref)
+    if item.held or item.damaged or (issue and item.past.item(issue).held):
         return
     if shown := [record for record in item.losers if record.id not in item.hidden]:
         yield Breach(2, f"A second {shown[0].kind} record is shown on #{item.number}.")

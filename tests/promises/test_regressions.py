@@ -48,3 +48,11 @@ def test_a_merge_waits_for_its_own_required_status(strike):
 def test_two_workers_in_a_handoff_come_to_one_question():
     race = play("dead end", "to_write:2 to_write to_write to_write to_write to_write:1 to_write:2")
     assert len(race.world.shown(1)) == 1
+
+
+def test_a_loser_on_an_issue_is_hidden_while_its_pull_request_is_on_hold():
+    play("outsider's issue", "to_write:2309 to_end:9945 hold:7492")
+
+
+def test_a_loser_on_an_issue_is_hidden_while_its_pull_request_is_damaged():
+    play("merge queue", "to_write:958 to_write:7423 tamper:886 approve:1642 to_write:692 request:7245 to_end:2976")
