@@ -56,3 +56,7 @@ def test_a_loser_on_an_issue_is_hidden_while_its_pull_request_is_on_hold():
 
 def test_a_loser_on_an_issue_is_hidden_while_its_pull_request_is_damaged():
     play("merge queue", "to_write:958 to_write:7423 tamper:886 approve:1642 to_write:692 request:7245 to_end:2976")
+
+
+def test_a_retargeted_pull_request_is_not_opened_again():
+    play("fix", "to_deed:4093 to_write:2008 to_write:6568 to_write:3493 to_write:1166 to_write:4673 retarget:3178")
