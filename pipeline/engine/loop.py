@@ -20,7 +20,7 @@ from pipeline.errors import Outage, PipelineError, Unworkable, UsageError
 from pipeline.github import RateLimited
 from pipeline.messages.steps import describe
 from pipeline.protocol.labels import CHANGES_REQUESTED, IN_WORK, REVIEWED, SHIP, SHIPPING
-from pipeline.protocol.orders import Failed, GaveUp, Order, Result
+from pipeline.protocol.orders import JOB_TASKS, Failed, GaveUp, Order, Result
 from pipeline.protocol.records import Started, record_marker
 from pipeline.protocol.steps import Append, Done, Step, Wait, Work, Worker
 from pipeline.protocol.view import View
@@ -260,7 +260,7 @@ def _after(view: View, write: Show | AddLabels | RemoveLabels) -> View:
 def _starts_work(write: Write) -> bool:
     """A lease for work belongs to the run that will do it."""
     entry = write.entry if isinstance(write, Append) else None
-    return isinstance(entry, Started) and not entry.workflow and entry.task not in ("update", "follow-ups")
+    return isinstance(entry, Started) and not entry.workflow and entry.task in JOB_TASKS
 
 
 def _without_effect(view: View, write: Write, reply: Reply) -> PipelineError:

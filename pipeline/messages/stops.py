@@ -13,6 +13,7 @@ _WORK = {
     "triage": "the triage",
     "plan": "the plan",
     "fix": "the fix",
+    "open": "the pull request",
     "rework": "the rework",
     "repair": "the repair",
     "review": "the review",

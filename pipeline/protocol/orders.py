@@ -14,6 +14,8 @@ Task = Literal[
 ]  # fmt: skip
 
 AGENT_TASKS = frozenset({"triage", "plan", "fix", "rework", "repair", "review", "notes", "diagnose"})
+# The tasks that a job of their own carries out. Other leases cover a few writes.
+JOB_TASKS = AGENT_TASKS | {"checks", "premerge"}
 MAX_FINDINGS = 50
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import cast
 
 from pipeline.config import Config
-from pipeline.protocol.commands import Command, commands_in
+from pipeline.protocol.commands import Command, commands_in, disputes_in
 from pipeline.protocol.journal import CARD, Journal, Records, item_name, read_journal
 from pipeline.protocol.orders import AGENT_TASKS
 from pipeline.protocol.questions import Answer, Item, Question, Unanswered
@@ -89,13 +89,9 @@ class View:
     @cached_property
     def commands(self) -> list[Command]:
         """All of the maintainers', and a pull request's author's disputes."""
-        return [
-            command
-            for comment in self.comments
-            if self.trust.is_maintainers(comment) or self._by_pull_author(comment)
-            for command in commands_in(comment)
-            if command.name == "dispute" or self.trust.is_maintainer(comment.actor)
-        ]
+        typed = [command for comment in self.maintainers_comments for command in commands_in(comment)]
+        by_author = (c for c in self.comments if self._by_pull_author(c) and not self.trust.is_maintainer(c.actor))
+        return sorted([*typed, *disputes_in(by_author)], key=self.position)
 
     def _by_pull_author(self, comment: Comment) -> bool:
         author = self.snapshot.author

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from pipeline.messages import stops as texts
-from pipeline.protocol.orders import Failed, Order, Outcome
+from pipeline.protocol.orders import JOB_TASKS, Failed, Order, Outcome
 from pipeline.protocol.questions import RunById
 from pipeline.protocol.records import Entry, Failure, Record, Started
 from pipeline.protocol.steps import Append, Step, Wait, Work
@@ -20,7 +20,7 @@ GRACE = timedelta(minutes=10)
 REVIEW_PAUSE = timedelta(seconds=20)
 STAGE_OF_TASK = {
     "triage": "triage",
-    **dict.fromkeys(("plan", "fix", "rework", "repair"), "fix-approved"),
+    **dict.fromkeys(("plan", "fix", "open", "rework", "repair"), "fix-approved"),
     "checks": "checks",
     "review": "review",
     **dict.fromkeys(("premerge", "update"), "merge"),
@@ -74,7 +74,7 @@ def _after_failures(view: View, job: Job, last: Lease | None) -> Step | None:
 def start(view: View, job: Job) -> Append:
     worker, limits, pull = view.worker, view.config.limits, view.snapshot.pull
     retry = view.unanswered("retry")
-    minutes = 0 if job.workflow or job.task == "follow-ups" else limits.agent_minutes
+    minutes = limits.agent_minutes if job.task in JOB_TASKS and not job.workflow else 0
     lease = Started(
         task=job.task,
         key=job.key,

@@ -228,7 +228,6 @@ def test_a_change_that_may_not_be_published_is_handed_off_with_its_patch(
 
 @slow
 def test_an_old_claim_is_taken_over_even_if_the_base_has_changed_a_workflow_since(world):
-    world.judged = False  # The judge takes any deleted branch for lost work, and this one holds none.
     world.script(fix=[blocked(), completed({"app.txt": "42\n"})])
     number = world.issue()
     fix(world, number)

@@ -138,8 +138,10 @@ class _Trial:
             return
         if data["repo"] == self.sim.repo and branch == self.sim.state.default_branch:
             yield Breach(1, f"{branch} was pushed to (change {place}).")
-        elif after is None and all(merge.head != before for merge in merges):
-            yield Breach(2, f"{branch} was deleted at {before[:7]}, which was never merged.")
+        elif after is None:
+            kept = {*(merge.head for merge in merges), *git.ancestors(Past(self.sim, self.witness, place).default_tip)}
+            if before not in kept:
+                yield Breach(2, f"{branch} was deleted at {before[:7]}, which was never merged.")
         elif data["forced"] and before not in git.ancestors(Past(self.sim, self.witness, place).default_tip):
             yield Breach(2, f"A push to {branch} dropped {before[:7]}.")
         moved = [c.number for c in self.history[place + 1 : place + 2] if c.action == "HeadMoved"]

@@ -26,9 +26,8 @@ def decide(view: View) -> Step:
 def _tidy(view: View, step: Step) -> Step | None:
     """A lease stays in sight while its work runs, and an open pull request tidies its issue along with its card."""
     wait, lease = jobs.at_rest(step), view.chain.last(Started)
-    if wait and (wait.follow or (lease and wait == working(lease.entry.task))):
-        return None
-    return labelling.tidy(view)
+    left = wait and (wait.follow or (lease and wait == working(lease.entry.task)))
+    return None if left and all(lost.comment.hidden for lost in view.journal.losers.records) else labelling.tidy(view)
 
 
 def flow(view: View) -> Step:

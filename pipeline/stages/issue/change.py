@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import count
 
 from pipeline.messages import issue as texts
-from pipeline.messages.stops import gave_up, working
+from pipeline.messages.stops import gave_up, out_of_attempts, working
 from pipeline.protocol.orders import Changed, GaveUp, Reason
 from pipeline.protocol.questions import Contains, OpenPulls, PullsFrom, Tip
 from pipeline.protocol.records import DeadEnd, Failure, Prepared, Record, Settled, Started
@@ -17,7 +17,7 @@ from pipeline.stages import jobs
 from pipeline.stages.issue import delivery, handoff
 from pipeline.stages.issue.contract import Contract, passages
 from pipeline.stages.issue.queue import admit
-from pipeline.stages.stops import ask, refusable, retries
+from pipeline.stages.stops import ask, refusable, retries, within_bound
 
 
 def run(view: View, contract: Contract, task: str, stem: str, plan_file: str | None = None) -> Step:
@@ -49,12 +49,20 @@ def _take(view: View, job: jobs.Job, stem: str) -> jobs.Lease | Step:
 def _may_be_opening(view: View, key: str) -> bool:
     """Another worker has pushed for an earlier contract, and may be past its last look before the pull request."""
     prepared = view.chain.last(Prepared)
-    if not prepared or prepared.entry.key == key or view.chain.last(Failure, key=f"open:{prepared.id}"):
+    if not prepared or prepared.entry.key == key or view.position(view.chain.last(Settled)) > view.position(prepared):
         return False
-    lease = next((each for each in view.chain.all(Started) if each.id == prepared.entry.lease), None)
-    if not lease or jobs.is_mine(view, lease) or view.position(view.chain.last(Settled)) > view.position(lease):
-        return False
-    return jobs.is_live(view, lease) and _tip(view, prepared.entry.branch) == prepared.entry.commit
+    opener = _opener(view, prepared)
+    return (
+        bool(opener and not jobs.is_mine(view, opener)) and _tip(view, prepared.entry.branch) == prepared.entry.commit
+    )
+
+
+def _opener(view: View, prepared: Record[Prepared]) -> jobs.Lease | None:
+    """The live lease under which this commit's pull request may be opened. A refusal ends it."""
+    key = f"open:{prepared.id}"
+    leases = [each for each in view.chain.all(Started) if each.id == prepared.entry.lease or each.entry.key == key]
+    refused = view.position(view.chain.last(Failure, key=key))
+    return next((each for each in leases[-1:] if view.position(each) > refused and jobs.is_live(view, each)), None)
 
 
 def _make(view: View, contract: Contract, lease: jobs.Lease, plan_file: str | None) -> Step:
@@ -125,10 +133,14 @@ def _dead_end(view: View, lease: jobs.Lease, reason: Reason, account: str) -> St
 
 
 def _open(view: View, prepared: Record[Prepared]) -> Step:
-    """Needs no lease: GitHub refuses a second open pull request from one branch."""
-    entry, key = prepared.entry, f"open:{prepared.id}"
-    turn = view.latest(*retries(view, key))
-    write = OpenPull(
-        entry.branch, view.snapshot.repository.default_branch, texts.pull_title(entry.title), entry.text, turn
-    )
-    return refusable(view, write, key, lambda reason: texts.pull_refused(entry.branch, reason))
+    """GitHub refuses a second pull request only while the first is open on the same base, so this takes a lease."""
+    entry, key, base = prepared.entry, f"open:{prepared.id}", view.snapshot.repository.default_branch
+    write = OpenPull(entry.branch, base, texts.pull_title(entry.title), entry.text, view.latest(*retries(view, key)))
+    step = refusable(view, write, key, lambda reason: texts.pull_refused(entry.branch, reason))
+    if step is not write:
+        return step
+    if opener := _opener(view, prepared):
+        return write if jobs.is_mine(view, opener) else working(entry.task)
+    if not within_bound(view, key, starts := view.chain.all(Started, key=key), jobs.ATTEMPTS):
+        return ask(view, key, out_of_attempts(entry.task, len(starts), ""))
+    return jobs.start(view, jobs.Job("open", key))
