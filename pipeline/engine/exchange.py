@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from pipeline.config import Config, parse_config
-from pipeline.engine.work import terms
+from pipeline.engine.work import sizes, terms
 from pipeline.errors import Outage, UsageError
 from pipeline.git import GitFailed, Store
 from pipeline.git.objects import SUBMODULE
@@ -141,14 +141,19 @@ def _check(outcome: Outcome, order: Order, config: Config) -> None:
         _require(outcome.recommend in choices, "it recommends an option that it does not have.")
         plan = outcome.plan_file
         _require(plan is None or terms.plan_path(plan, config) == plan, "its plan is outside `plans-dir`.")
+    elif isinstance(outcome, Wrote):
+        _require(len(outcome.text) <= terms.TEXT_LIMIT, "its text is too long.")
     elif isinstance(outcome, Changed):
+        _require(len(outcome.title) <= terms.TITLE_LIMIT, "its title is too long.")
         verify = terms.verify_commands(order, config)
         _require(outcome.evidence.verified == verify, "it did not pass the commands of `fix.verify`.")
 
 
 def _take_commit(change: Changed, bundle: bytes, order: Order, config: Config, store: Store) -> Outcome:
+    _require(sizes.unpacks_within_limit(bundle), f"it unpacks to over the limit of {sizes.UNPACKED_LIMIT >> 20} MiB.")
     store.unbundle(bundle, change.commit)
     commit = store.read_commit(change.commit)
+    _require(sizes.lists_within_limit(store, change.commit), f"its commit has {sizes.TOO_MANY_PATHS}.")
     _require(commit.parents == terms.parents(order), "it is not one commit on the ordered parent.")
     _require(commit.headers == {"tree", "parent", "author", "committer"}, "its commit has extra headers.")
     start = terms.starting_point(order, store)

@@ -17,13 +17,6 @@ PASSED_ALREADY = "This commit has passed its review already. Type `/pipeline shi
 NOTHING_TO_DISPUTE = "No blocking finding on this commit is waiting for an answer, so there is nothing to dispute."
 DISPUTED_ALREADY = "This commit was disputed once already. Type `/pipeline pass` or `/pipeline fix` to settle it."
 
-_AGAIN = "Type `/pipeline ship` again once the card offers it."
-HEAD_MOVED = f"Nothing was merged: the branch or its base changed, and the approval was for what came before. {_AGAIN}"
-CHANGES_REQUESTED = f"Nothing was merged: a later review asked for changes, which ends the approval. {_AGAIN}"
-REWORK_ASKED = f"Nothing was merged: a rework was asked for after the approval. {_AGAIN}"
-RESTARTED = f"Nothing was merged: the records started afresh after the approval. {_AGAIN}"
-WITHDRAWN = f"Nothing was merged: a `hold`, a close or the removal of `ship` withdrew the approval. {_AGAIN}"
-
 _UNPUSHABLE = {
     "bot": "This branch belongs to another bot, and the pipeline never pushes to those.",
     "gone": "This pull request's branch no longer exists.",
@@ -77,17 +70,6 @@ def no_such_head(word: str, head: str) -> str:
 
 def overtaken(name: str) -> str:
     return f"The branch or its base changed after this `/pipeline {name}`. Type it again if it still holds."
-
-
-def nothing_to_ship(head: str) -> str:
-    return (
-        "Nothing was approved: no review had passed just before this. Wait for the offer, or type "
-        f"`/pipeline ship {head[:12]}` to merge that commit once its checks and review pass."
-    )
-
-
-def sha_needed(head: str) -> str:
-    return f"Nothing was approved: here the approval has to name the commit. Type `/pipeline ship {head[:12]}`."
 
 
 def nothing_to_pass(head: str) -> str:

@@ -20,15 +20,20 @@ _PROTOCOL = re.compile(
     re.I,
 )
 _ISSUE = r"(?:[\w.-]{1,100}/[\w.-]{1,100})?#\d|gh-\d|https?://"
-_GITHUB = re.compile(
-    rf"(?<![A-Za-z0-9])@(?=\w)|&(?=#\w+;|commat;|num;)|(?<![a-z])(?:c(?=lose[sd]?[\W_]{{1,20}}?(?:{_ISSUE}))"
-    rf"|f(?=ix(?:e[sd])?[\W_]{{1,20}}?(?:{_ISSUE}))|r(?=esolve[sd]?[\W_]{{1,20}}?(?:{_ISSUE})))",
+# These act in code blocks too, once a squash has made a commit message of a pull request's description.
+_KEYWORDS = re.compile(
+    r"\[(?=(?:skip|no) (?:ci|actions)\]|(?:ci|actions) skip\])"
+    rf"|(?<![a-z])(?:c(?=lose[sd]?[\W_]{{0,20}}?(?:{_ISSUE}))"
+    rf"|f(?=ix(?:e[sd])?[\W_]{{0,20}}?(?:{_ISSUE}))|r(?=esolve[sd]?[\W_]{{0,20}}?(?:{_ISSUE})))",
     re.I,
 )
+_GITHUB = re.compile(r"(?<![A-Za-z0-9])@(?=\w)|&(?=#\w+;|commat;|num;)", re.I)
+# A fence round the text has to outdo its longest run, which could treble its size.
+_LONG_RUNS = re.compile(r"`{16}(?=`)|~{16}(?=~)")
 _MARKUP = re.compile(r"<(?=[A-Za-z/?!])|!(?=\[)")
-_COMMIT = re.compile(r"\[(?=(?:skip|no) (?:ci|actions)\]|(?:ci|actions) skip\])|^\w+(?=(?:-\w+)+[ \t]*:)", re.I | re.M)
+_TRAILER = re.compile(r"^\w+(?=(?:-\w+)+[ \t]*:)", re.I | re.M)
 _OUR_MARKDOWN = re.compile(
-    r"\\(?P<escaped>[\\`*_\[\]|~])|(`+).*?\2|\[(?P<text>(?:\\.|[^\\\[\]])*)\]\((?P<url>https?://[^\s()]+)\)"
+    r"\\(?P<escaped>[\\`*_\[\]|~])|(`{1,17}+).*?\2|\[(?P<text>(?:\\.|[^\\\[\]])*)\]\((?P<url>https?://[^\s()]+)\)"
 )
 _TOKENS = re.compile(r"\b(?:gh[pousr]_[\w.-]{20,}|github_pat_\w{20,}|sk-[\w-]{20,}|AIza[\w-]{30,})")
 
@@ -57,7 +62,7 @@ def log_text(text: str) -> str:
 
 
 def _inert(text: str) -> str:
-    return _broken(_PROTOCOL, redact(log_text(text)))
+    return _broken(_LONG_RUNS, _broken(_KEYWORDS, _broken(_PROTOCOL, redact(log_text(text)))))
 
 
 def prose(text: str, limit: int = 4000) -> str:
@@ -73,7 +78,8 @@ def prose(text: str, limit: int = 4000) -> str:
 
 def title(text: str, limit: int = 200) -> str:
     """One line of plain text, which may become a commit's subject."""
-    return commit_text(clip(" ".join(text.split()), limit))
+    # GitHub refuses a title that is blank or has over 256 characters, and the breaks count.
+    return clip(commit_text(clip(" ".join(text.split()), limit)), 256).strip() or "Untitled"
 
 
 def line(text: str, limit: int = 200) -> str:
@@ -108,7 +114,7 @@ def plain(markdown: str) -> str:
 
 
 def commit_text(text: str) -> str:
-    return _broken(_COMMIT, _broken(_GITHUB, _inert(text)))
+    return _broken(_TRAILER, _broken(_GITHUB, _inert(text)))
 
 
 def _longer_than_any_run(text: str, least: int) -> str:

@@ -1,13 +1,18 @@
 """What people type."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import islice
 
 from pipeline.protocol.snapshot import Comment
 from pipeline.protocol.text import own_lines, split_lines
 
 ON_ISSUES = ("fix", "plan", "retry")
 ON_PULLS = ("ship", "fix", "review", "pass", "retry", "follow", "dispute", "notes", "skip-release")
+MAX_COMMANDS = 20  # In one comment.
+MAX_DISPUTES = 20
+DISPUTE_ROOM = 4000
 
 _COMMAND = re.compile(r"/pipeline(?:\s+(\S+))?(?:\s+(.*))?|pp:(fix-decision|review-again)(?:\s+(.*))?", re.I)
 _SHA = re.compile(r"[0-9a-f]{7,40}")
@@ -43,7 +48,7 @@ def commands_in(comment: Comment) -> list[Command]:
     typed = [(ln.number, m) for ln in own_lines(comment.body) if ln.visible and (m := _COMMAND.fullmatch(ln.text))]
     ends = [*(number for number, _ in typed[1:]), len(source)]
     commands = []
-    for (number, match), end in zip(typed, ends, strict=False):
+    for (number, match), end in zip(typed[:MAX_COMMANDS], ends, strict=False):
         if not match[3]:
             argument = match[2] or ""
             note = "\n".join([argument, *source[number + 1 : end]]).strip()
@@ -56,3 +61,11 @@ def commands_in(comment: Comment) -> list[Command]:
         else:
             commands.append(Command(comment, number, "fix", "", note, sha=(match[4] or "").lower()))
     return commands
+
+
+def disputes_in(comments: Iterable[Comment]) -> list[Command]:
+    """Those of an author who is no maintainer. Anyone can be that, so the reading and our replies are bounded."""
+    cut = (replace(comment, body=comment.body[:DISPUTE_ROOM]) for comment in comments)
+    likely = islice((comment for comment in cut if re.search(r"/pipeline\s+dispute", comment.body, re.I)), MAX_DISPUTES)
+    firsts = (next((c for c in commands_in(comment) if c.name == "dispute"), None) for comment in likely)
+    return list(filter(None, firsts))

@@ -11,12 +11,14 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _ENCLOSING = re.compile(r"<!--.*?(-->|\Z)|<(/?)(?:details|blockquote|pre|code)\b", re.I | re.S)
+# Reading inside a paragraph is the slow part, so it is done only where that can change something.
+_WORTH_A_LOOK = re.compile(r"</?(?:details|blockquote|pre|code)\b|/pipeline|pp:(?:fix-decision|review-again)", re.I)
 
 
 class Line(NamedTuple):
     number: int
     text: str
-    visible: bool
+    visible: bool  # Only worked out for a line that could be a command.
 
 
 def sha256(text: str) -> str:
@@ -28,22 +30,25 @@ def split_lines(text: str) -> list[str]:
 
 
 @cache
-def _parser(html: bool) -> "MarkdownIt":
+def _parser(html: bool, inline: bool = False) -> "MarkdownIt":
     from markdown_it import MarkdownIt  # Most wakes see nothing that needs it.
 
-    return MarkdownIt("commonmark", {"html": html}).disable(["emphasis", "entity"])
+    return MarkdownIt("commonmark", {"html": html}).disable(["emphasis", "entity", *([] if inline else ["inline"])])
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=4096)
 def own_lines(body: str) -> tuple[Line, ...]:
     """The lines that the author says themselves: outside quotes, code and folded blocks."""
     source = split_lines(body)
     found: list[Line] = []
     depth = 0
-    for token in _parser(html=True).parse("\n".join(source)):
+    references: dict[str, object] = {}
+    for token in _parser(html=True).parse("\n".join(source), references):
         if token.type in ("blockquote_open", "blockquote_close"):
             depth += token.nesting
         elif token.type in ("inline", "html_block") and token.map:
+            if token.type == "inline" and _WORTH_A_LOOK.search(token.content):
+                token.children = _parser(html=True, inline=True).parseInline(token.content, references)[0].children
             change = sum(_nesting(part.content) for part in token.children or [token] if "html" in part.type)
             if depth == 0 and change <= 0:
                 found += _lines_of(token, source)
@@ -60,7 +65,8 @@ def _lines_of(token: "Token", source: list[str]) -> Iterator[Line]:
     for number in range(*token.map or (0, 0)):
         text = source[number].strip().strip("\ufeff\u200b")
         # A line inside a code span, a comment or a link's title reads differently alone than in its place.
-        alone = _shown(_parser(html=True).parseInline(source[number].strip())[0]) if shown else set()
+        wanted = shown and _WORTH_A_LOOK.match(text)
+        alone = _shown(_parser(html=True, inline=True).parseInline(source[number].strip())[0]) if wanted else set()
         yield Line(number, text, bool(alone) and alone <= shown)
 
 

@@ -3,10 +3,9 @@
 from pipeline.engine.work import terms
 from pipeline.engine.work.job import Job
 from pipeline.engine.work.replies import DiagnosisAnswer, NotesAnswer, TriageAnswer, Unusable
+from pipeline.engine.work.terms import TEXT_LIMIT
 from pipeline.messages.escape import clip
 from pipeline.protocol.orders import Triaged, Wrote
-
-TEXT_LIMIT = 12_000
 
 
 def triage(job: Job) -> Triaged:

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from pipeline.engine.exchange import BUNDLE_LIMIT
-from pipeline.engine.work import terms, verify
+from pipeline.engine.work import sizes, terms, verify
 from pipeline.engine.work.job import GUIDELINE_LIMIT, Job
 from pipeline.engine.work.replies import ChangeAnswer, Unusable
 from pipeline.engine.work.verify import Problem
@@ -147,7 +147,7 @@ def _bad_title(job: Job, title: str) -> Problem | None:
 
 
 def _one_line(title: str) -> str:
-    return clip(" ".join(title.split()), 200)
+    return clip(" ".join(title.split()), terms.TITLE_LIMIT)
 
 
 def _commit(job: Job, start: Merged, tree: str, title: str, summary: str, proof: Evidence) -> Changed | GaveUp:
@@ -155,8 +155,9 @@ def _commit(job: Job, start: Merged, tree: str, title: str, summary: str, proof:
     message = terms.commit_message(job.order, job.config, title, summary, start)
     commit = job.objects.commit(tree, parents, message)
     bundle = job.objects.bundle(commit, parents)
-    if len(bundle) > BUNDLE_LIMIT:
-        return GaveUp(reason="scope", summary=f"The change is over the limit of {BUNDLE_LIMIT >> 20} MiB.")
+    if len(bundle) > BUNDLE_LIMIT or not sizes.unpacks_within_limit(bundle):
+        limits = f"{BUNDLE_LIMIT >> 20} MiB packed, or {sizes.UNPACKED_LIMIT >> 20} MiB unpacked"
+        return GaveUp(reason="scope", summary=f"The change is over the limit of {limits}.")
     job.check_stale()
     job.bundle = bundle
     return Changed(commit=commit, title=title, summary=summary, evidence=proof)

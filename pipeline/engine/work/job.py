@@ -10,9 +10,9 @@ from typing import Any, Literal, TypeVar
 from pipeline.agents import KEY_NAMES, AgentFailed, run_agent
 from pipeline.agents.prompts import OVERRIDES, Prompts
 from pipeline.config import Config, parse_config
-from pipeline.engine.work import terms
+from pipeline.engine.work import sizes, terms
 from pipeline.engine.work.replies import Answer
-from pipeline.errors import UsageError
+from pipeline.errors import Unworkable, UsageError
 from pipeline.git import Objects, Store, Worktree
 from pipeline.messages.escape import clip, redact, tail
 from pipeline.protocol.orders import Order
@@ -65,6 +65,8 @@ class Job:
         self._secrets = [*self.credentials, *_secret(self._passed_env.values())]
         self.check_stale()
         self.store.fetch(order.commit, order.base, order.default, pull_ref=order.pull_ref)
+        if order.pull_ref and not sizes.lists_within_limit(self.store, order.commit):
+            raise Unworkable(f"The pull request's commit has {sizes.TOO_MANY_PATHS}. Push one that is within them.")
 
     @cached_property
     def config(self) -> Config:

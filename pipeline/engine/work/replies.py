@@ -65,7 +65,9 @@ class ChangeAnswer(Answer):
 
 
 class FindingAnswer(Form):
-    severity: Annotated[Severity, BeforeValidator(lambda given: str(given).strip().upper())]
+    severity: Annotated[
+        Severity, BeforeValidator(lambda given: given.strip().upper() if isinstance(given, str) else given)
+    ]
     title: Filled
     body: str
     path: str | None = None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from pipeline.engine.work import sizes
 from pipeline.engine.work.diff import read_diff
 from pipeline.engine.work.job import Job
 from pipeline.engine.work.replies import FindingAnswer, ReviewAnswer
@@ -10,6 +11,7 @@ from pipeline.messages.escape import clip
 from pipeline.protocol.orders import Finding, Reviewed
 
 DIFF_LIMIT = 3 * 1024 * 1024
+FILES_LIMIT = 50 * 1024 * 1024  # The changed files, whole. Binary ones count here, but not in the diff.
 
 
 def review(job: Job) -> Reviewed:
@@ -17,13 +19,14 @@ def review(job: Job) -> Reviewed:
     fork_point = job.store.merge_base(order.base, order.commit)
     if not fork_point:
         raise Unworkable("The pull request shares no history with its base. Rebase it.")
-    diff = read_diff(job.store.diff(fork_point, order.commit, "--text", "--find-renames", "--full-index"))
-    if len(diff.text.encode()) > DIFF_LIMIT:
-        raise Unworkable(
-            f"The diff is over {DIFF_LIMIT >> 20} MiB, and a review of a part would not count. "
-            "Split the pull request, or review it yourself and write `/pipeline pass`."
-        )
-    paths = [job.clean(entry.path) for entry in job.store.changes(fork_point, order.commit)]
+    changes = job.store.changes(fork_point, order.commit)
+    if sizes.total_size(job.store, (entry.id for entry in changes)) > FILES_LIMIT:
+        raise _too_large("The changed files are", FILES_LIMIT)
+    patch = job.store.diff(fork_point, order.commit, "--text", "--find-renames", "--full-index")
+    # Lines are counted first, as splitting millions of them would take gigabytes. Each is two bytes or more.
+    if patch.count(b"\n") * 2 > DIFF_LIMIT or len((diff := read_diff(patch)).text.encode()) > DIFF_LIMIT:
+        raise _too_large("The diff is", DIFF_LIMIT)
+    paths = [job.clean(entry.path) for entry in changes]
     job.worktree.reset(order.commit, order.commit)  # No `setup`: the change could tamper with its reviewer.
     answer = job.ask(ReviewAnswer, edits=False, diff=diff.text, fork_point=fork_point, **job.review_rules())
     findings = tuple(map(_finding, answer.findings))
@@ -32,6 +35,13 @@ def review(job: Job) -> Reviewed:
         on_changed_lines=tuple(i for i, found in enumerate(findings) if (found.path, found.line) in diff.added),
         diff_id=diff.id,
         folders=Counter("".join(path.partition("/")[:2]) for path in paths),
+    )
+
+
+def _too_large(what: str, limit: int) -> Unworkable:
+    return Unworkable(
+        f"{what} over {limit >> 20} MiB, and a review of a part would not count. "
+        "Split the pull request, or review it yourself and type `/pipeline pass`."
     )
 
 

@@ -12,6 +12,9 @@ from pipeline.git import Merged, Objects, objects
 from pipeline.messages import escape
 from pipeline.protocol.orders import GaveUp, Order
 
+TITLE_LIMIT = 200
+TEXT_LIMIT = 10_000  # In a record each character can take six, and a comment holds 65,536.
+
 # git looks for trailers only above such a line.
 _DIVIDER = re.compile(r"^(?=---|# -+ >8)", re.MULTILINE)
 
