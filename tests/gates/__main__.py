@@ -1,0 +1,44 @@
+"""Disables each safety gate in turn, in a copy of the source, and checks that a test fails.
+
+A gate is held if a test named for it fails by an assertion or by the judge, and passes with the gate in place.
+"""
+
+import argparse
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.gates.gate import GATES
+from tests.gates.trial import Copy, unheld
+from tests.tools import ROOT
+
+
+def main(arguments=None, gates=GATES, project=ROOT):
+    parser = argparse.ArgumentParser(prog="python -m tests.gates", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help="a part of a gate's name or area; by default all")
+    names = parser.parse_args(arguments).names
+    for name in names:
+        if not any(_matches(gate, name) for gate in gates):
+            parser.error(f"no gate matches {name!r}. The gates are listed in tests/gates/table/.")
+    chosen = [gate for gate in gates if not names or any(_matches(gate, name) for name in names)]
+    started = time.monotonic()
+    with tempfile.TemporaryDirectory(prefix="gates-") as folder:
+        problems = unheld(Copy(project, Path(folder)), chosen, _tell)
+    for name, problem in problems.items():
+        print(f"\nNOT HELD: {name}\n  {problem}")
+    seconds = time.monotonic() - started
+    print(f"\nGates: {len(chosen)}. Held: {len(chosen) - len(problems)}. Not held: {len(problems)}. {seconds:.0f} s.")
+    return 1 if problems else 0
+
+
+def _matches(gate, name):
+    return name.casefold() in f"{gate.area}: {gate.name}".casefold()
+
+
+def _tell(gate, problem):
+    print(f"{'MISSED' if problem else 'caught'}  {gate.area}: {gate.name}", flush=True)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,97 @@
+"""Disables gates one at a time in a copy of the project, and sees whether its tests object."""
+
+import json
+import os
+import shutil
+import signal
+import site
+import subprocess
+import sysconfig
+import venv
+from contextlib import contextmanager
+from importlib.util import cache_from_source
+from pathlib import Path
+
+from tests.gates.outcomes import OBJECTED, PASSED
+
+SECONDS_A_TEST = 180
+# Nothing else is handed on, since a disabled gate may be the one that keeps the environment from an agent.
+VARIABLES = ("PATH", "HOME", "LANG", "TMPDIR", "CI")
+LEFT_OUT = shutil.ignore_patterns(".git", ".venv", ".tools", ".hypothesis", ".*_cache", "__pycache__")
+
+
+class Copy:
+    def __init__(self, project, folder):
+        self.folder = folder.resolve()
+        self.root = shutil.copytree(project, self.folder / "project", symlinks=True, ignore=LEFT_OUT)
+        (self.root / ".tools").symlink_to(project / ".tools")
+        # Tests start Python with environments of their own, so PYTHONPATH would not reach it. An interpreter
+        # of the copy's own borrows the installed libraries, but not the editable install of the checkout.
+        home = self.folder / "venv"
+        venv.create(home, symlinks=True)
+        libraries = Path(sysconfig.get_path("purelib", "venv", {"base": home}))
+        (libraries / "copy.pth").write_text("\n".join([str(self.root), *site.getsitepackages()]))
+        self.python = home / "bin/python"
+
+    @contextmanager
+    def without(self, gate):
+        file = self.root / gate.file
+        source = file.read_text("utf-8")
+        _rewrite(file, gate.disabled_in(source))
+        try:
+            yield
+        finally:
+            _rewrite(file, source)
+
+    def run(self, tests, *options):
+        """How each test ended, by its id. Empty if they could not be collected or did not end."""
+        outcomes = self.folder / "outcomes.json"
+        outcomes.write_text("{}")
+        command = [self.python, "-m", "pytest", "-p", "tests.gates.outcomes", f"--outcomes={outcomes}", "--tb=no"]
+        command += ["--assert=plain", f"--basetemp={self.folder / 'tmp'}", *options, *tests]
+        environ = {name: os.environ[name] for name in VARIABLES if name in os.environ}
+        environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+        with subprocess.Popen(command, cwd=self.root, env=environ, stdout=subprocess.DEVNULL, process_group=0) as child:
+            try:
+                child.wait(SECONDS_A_TEST * len(tests))
+            except subprocess.TimeoutExpired:
+                return {}
+            finally:
+                if child.poll() is None:
+                    os.killpg(child.pid, signal.SIGKILL)
+        return json.loads(outcomes.read_text())
+
+
+def _rewrite(file, text):
+    """Python would trust its bytecode after a change of the same length within one second."""
+    file.write_text(text, "utf-8")
+    Path(cache_from_source(file)).unlink(missing_ok=True)
+
+
+def unheld(copy, gates, tell=lambda gate, problem: None):
+    """The gates that no test holds, by name, each with the reason."""
+    problems, objectors = {}, {}
+    for gate in gates:
+        try:
+            with copy.without(gate):
+                outcomes = copy.run(gate.tests, "--until-objection")
+        except (ValueError, FileNotFoundError) as error:
+            problems[gate.name] = str(error)
+        else:
+            if objector := next((test for test, ended in outcomes.items() if ended == OBJECTED), None):
+                objectors[gate.name] = objector
+            else:
+                problems[gate.name] = _no_objection(outcomes)
+        tell(gate, problems.get(gate.name))
+    intact = copy.run(sorted(set(objectors.values()))) if objectors else {}
+    for name, test in objectors.items():
+        if intact.get(test) != PASSED:
+            problems[name] = f"{test} does not pass with the gate in place either."
+    return problems
+
+
+def _no_objection(outcomes):
+    if not outcomes:
+        return "Its tests could not be collected, or did not end."
+    other = next((f"{test}: {ended}" for test, ended in outcomes.items() if ended != PASSED), None)
+    return f"No assertion failed. {other}" if other else "It survived: its tests pass without it."
