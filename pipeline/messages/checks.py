@@ -37,7 +37,7 @@ def held(checks: Sequence[Check]) -> Wait:
 
 def overdue(checks: Sequence[Check], minutes: float) -> Wait:
     why = f"No result from {names(checks)} after {minutes:g} minutes."
-    return Wait("maintainer", why, f"See that it runs, or type {RETRY} to wait again.", kind="problem")
+    return Wait("maintainer", why, f"Make sure that it runs, or type {RETRY} to wait again.", kind="problem")
 
 
 def failed(checks: Sequence[Check], log: str = "") -> Wait:

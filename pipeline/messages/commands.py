@@ -41,7 +41,7 @@ def unknown(name: str, known: Sequence[str], where: str) -> str:
 def unknown_option(word: str, known: Sequence[str]) -> str:
     choices = ", ".join(f"`{each}`" for each in known)
     return (
-        f"Nothing was approved: {code(word, 60)} does not fit in `/pipeline ship`.{_nearest(word, known, '')} "
+        f"Nothing is approved: {code(word, 60)} does not fit in `/pipeline ship`.{_nearest(word, known, '')} "
         f"It takes a commit, and either `none` or any of {choices}."
     )
 
@@ -73,7 +73,7 @@ def overtaken(name: str) -> str:
 
 
 def nothing_to_pass(head: str) -> str:
-    return f"No review stands in this commit's way. To let it through without one, type `/pipeline pass {head[:12]}`."
+    return f"No review blocks this commit. To let it through without one, type `/pipeline pass {head[:12]}`."
 
 
 def cannot_push(why: str) -> str:

@@ -44,7 +44,7 @@ def approval_lapsed() -> Wait:
 
 
 def awaiting_answer() -> Wait:
-    return _problem("The fix stopped on a question, and needs `approved` anew.", _ANSWER)
+    return _problem("The fix stopped on a question, and needs a new approval.", _ANSWER)
 
 
 def awaiting_choice(recommended: int | None) -> Wait:

@@ -16,7 +16,7 @@ _NOT_REWORKED = "**The rework was not made.**"
 
 def not_followed(verdict: Record[Verdict] | None) -> str:
     reviewed = f"Reviewed once: {verdict.entry.outcome}. " if verdict else ""
-    return f"{reviewed}This pull request is outside `review.scope` or `review.since`; `/pipeline follow` takes it in."
+    return f"{reviewed}This pull request is outside `review.scope` or `review.since`; `/pipeline follow` includes it."
 
 
 def draft() -> Wait:

@@ -55,13 +55,13 @@ def run_deleted(file: str) -> Wait:
 
 def never_started(file: str, reason: str) -> Wait:
     why = f"{code(file)} could not be started{f': {line(reason, 300)}' if reason else '.'}"
-    return _problem(why, f"See that it is enabled and that the token has `actions: write`, then type {RETRY}.")
+    return _problem(why, f"Check that it is enabled and that the token has `actions: write`, then type {RETRY}.")
 
 
 def unclear_dispatch(file: str, urls: list[str]) -> Wait:
     runs = listed([link(f"run {n}", url) for n, url in enumerate(urls, 1)])
     return _problem(
-        f"It cannot be told whether {code(file)} was started for this commit.",
+        f"The pipeline cannot tell whether {code(file)} was started for this commit.",
         f"Look at {runs}. When no such run is under way, type {RETRY} to start a new one.",
         "Put the input `pipeline-id` in that workflow's `run-name`, and this is never in doubt.",
     )

@@ -111,7 +111,7 @@ def damaged(what: str, command: str) -> Wait:
         "maintainer",
         f"One of the pipeline's comments {happened}, so its records here cannot be trusted.",
         f"Type `/pipeline {command}` to start afresh.",
-        "Verdicts and approvals are then given anew. Pushes, merges and deploys are remembered.",
+        "Reviews and approvals are then needed again. Pushes, merges and deploys are remembered.",
         "problem",
     )
 

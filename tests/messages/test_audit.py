@@ -1,0 +1,74 @@
+from inline_snapshot import snapshot
+
+from pipeline.messages import audit
+from pipeline.protocol.records import Prepared
+from tests.messages.samples import ASSENT, HEAD, LINT, PARENT, URL, read
+
+
+def test_audit_messages():
+    assert read(audit.conclusion([])) == snapshot("The chain is complete.")
+    assert read(audit.conclusion(["review"])) == snapshot("The chain is broken at: review.")
+    assert read(audit.no_pull(1, URL)) == snapshot(
+        "[merge, gap] The records of #1 name no pull request. Give the pull request's number."
+    )
+    assert read(audit.not_merged(2, URL)) == snapshot("[merge, gap] #2 is not merged.")
+    assert read(audit.damaged(2, "edited", URL)) == snapshot(
+        "[records, gap] One of the pipeline's comments on #2 was edited."
+    )
+    assert read(audit.too_new(2, URL)) == snapshot(
+        "[records, gap] A newer version wrote records on #2. Audit it with that version."
+    )
+    assert read(audit.by_a_person(None, URL)) == snapshot(
+        "[issue, holds] None: a deleted account opened the pull request."
+    )
+    assert read(audit.issue_unknown("fix/1", URL)) == snapshot(
+        "[issue, gap] No issue has a record of the push to fix/1."
+    )
+    assert read(audit.issue(1, "Wrong answer", "approved", "ada", URL)) == snapshot(
+        "[issue, holds] #1 (Wrong answer), approved by ada."
+    )
+    assert read(audit.issue_unapproved(1, URL)) == snapshot(
+        "[issue, gap] No maintainer's approval of #1 stands from before its fix was pushed."
+    )
+    assert read(audit.commit(HEAD, 2, "fix", URL)) == snapshot(
+        "[commit, holds] 123456789012, the head of #2: the pipeline's fix."
+    )
+    assert read(audit.another_head(PARENT, HEAD, URL)) == snapshot(
+        "[commit, gap] 123456789012 was merged, but the pipeline had set out to merge another head, abcdef0123ab."
+    )
+    assert read(audit.checks([LINT], False, URL)) == snapshot("[checks, gap] Not passed: lint (failed).")
+    assert read(audit.checks([], True, URL)) == snapshot(
+        "[checks, gap] The settings name checks that have no result on this commit."
+    )
+    assert read(audit.reviewed(ASSENT, URL)) == snapshot("[review, holds] APPROVE by critic, with no findings.")
+    assert read(audit.passed("ada", URL)) == snapshot("[review, holds] Passed by the maintainer ada.")
+    assert read(audit.unreviewed(True, URL)) == snapshot("[review, gap] The last word on this commit asks for changes.")
+    assert read(audit.approved("ada", HEAD, ["deploy"], False, URL)) == snapshot(
+        "[approval, holds] ada approved 123456789012 with /pipeline ship (deploy)."
+    )
+    assert read(audit.approval_lost("edited", "ada", URL)) == snapshot(
+        "[approval, gap] The approval by ada was edited afterwards."
+    )
+    assert read(audit.unapproved(URL)) == snapshot(
+        "[approval, gap] No maintainer's approval covered this commit when it was merged."
+    )
+    assert read(
+        audit.carried(Prepared(lease=7, task="repair", commit=HEAD, parent=PARENT, branch="fix/1"), URL)
+    ) == snapshot("[carry-over, holds] From abcdef0123ab to 123456789012, by the pipeline's repair.")
+    assert read(audit.merged(HEAD, "main", "ada", False, URL)) == snapshot(
+        "[merge, gap] Merged into main as 123456789012 by ada, outside the pipeline."
+    )
+    assert read(audit.not_asked()) == snapshot("[deploy, holds] None was asked for.")
+    assert read(audit.skipped("release", "ada", URL)) == snapshot("[release, holds] Skipped by ada.")
+    assert read(audit.never_ran("deploy", URL)) == snapshot(
+        "[deploy, gap] The approval asks for a deploy, but no run of it is recorded."
+    )
+    assert read(audit.ran("deploy", "deploy.yml", "success", 3, URL)) == snapshot(
+        "[deploy, holds] deploy.yml succeeded, for the later #3, which holds this commit."
+    )
+    assert read(audit.run_gone("deploy", "deploy.yml", False, URL)) == snapshot(
+        "[deploy, gap] GitHub no longer has the run of deploy.yml; its result is unknown."
+    )
+    assert read(audit.unfinished(URL)) == snapshot(
+        "[ending, gap] The pipeline has not recorded that all after the merge is done."
+    )

@@ -1,0 +1,52 @@
+from inline_snapshot import snapshot
+
+from pipeline.messages import checks
+from pipeline.protocol.orders import CommandOutcome
+from pipeline.protocol.snapshot import Check
+from tests.messages.samples import HEAD, LINT, NOW, read
+
+
+def test_checks_messages():
+    assert read(checks.WAITING) == snapshot("Waiting for checks.")
+    assert read(checks.NOT_REPORTED) == snapshot("required, but not reported")
+    assert read(checks.names([LINT, Check("test", "pending", checks.NOT_REPORTED)])) == snapshot(
+        "[lint](https://x.test), test (required, but not reported)"
+    )
+    assert read(
+        checks.ran([CommandOutcome(name="unit", passed=True), CommandOutcome(name="types", passed=False)])
+    ) == snapshot("Ran unit (passed), types (failed).")
+    assert read(checks.running([LINT])) == snapshot("[CI, normal] Waiting for [lint](https://x.test).")
+    assert read(checks.settling(NOW)) == snapshot(
+        "[CI, normal] No check has reported yet; waiting a moment for one to start."
+    )
+    assert read(checks.held([LINT])) == snapshot("""\
+[maintainer, problem] GitHub is holding [lint](https://x.test) until someone approves the run.
+Open the link, read the change, and approve the run.\
+""")
+    assert read(checks.overdue([LINT], 60)) == snapshot("""\
+[maintainer, problem] No result from [lint](https://x.test) after 60 minutes.
+Make sure that it runs, or type `/pipeline retry` to wait again.\
+""")
+    assert read(checks.failed([LINT], "1 failed")) == snapshot("""\
+[maintainer, problem] Failed: [lint](https://x.test).
+Push a fix. If the check was at fault, a maintainer's `/pipeline retry` tries again.
+<details><summary>The end of the output</summary>
+
+```text
+1 failed
+```
+
+</details>\
+""")
+    assert read(checks.fails_on_base([LINT], "main")) == snapshot("""\
+[maintainer, problem] Failed here and on the base branch `main` too, so this change is not at fault: [lint](https://x.test).
+Mend the base branch and this goes on, or type `/pipeline retry`.\
+""")
+    assert read(checks.needs_mended_base("main")) == snapshot("""\
+[maintainer, problem] A check failed because of `main`, which has changed since.
+Merge the base into this branch.\
+""")
+    assert read(checks.fork_needs_follow("e2e.yml", HEAD)) == snapshot("""\
+[maintainer, problem] `e2e.yml` would run this fork's code with the repository's secrets.
+Read the change, then type `/pipeline follow 123456789012`.\
+""")

@@ -1,0 +1,99 @@
+# ruff: noqa: E501
+from inline_snapshot import snapshot
+
+from pipeline.messages import pull
+from tests.messages.samples import ADA, CHANGE, HEAD, NOW, PARENT, read
+
+
+def test_pull_messages():
+    assert read(pull.NOT_REPAIRED) == snapshot("Nothing was pushed.")
+    assert read(pull.not_followed(None)) == snapshot(
+        "This pull request is outside `review.scope` or `review.since`; `/pipeline follow` includes it."
+    )
+    assert read(pull.draft()) == snapshot("""\
+[author, normal] This is a draft.
+Mark it ready for review.\
+""")
+    assert read(pull.stacked("feature", "main")) == snapshot("""\
+[author, normal] This is stacked on `feature`, and only pull requests into `main` are merged.
+Change the base to `main` once the one below is merged.\
+""")
+    assert read(pull.authors_move(can_fix=True)) == snapshot("""\
+[author, normal] The review asks for changes.
+Push a fix, or object with `/pipeline dispute <why>`. A maintainer can type `/pipeline pass`, or `/pipeline fix` to have the agent do it.\
+""")
+    assert read(pull.arbitration()) == snapshot("""\
+[maintainer, problem] The review's findings stand, and were not fixed.
+Type `/pipeline pass` to let this commit through, or `/pipeline fix <note>` to insist on a fix.\
+""")
+    assert read(pull.handed_off(HEAD, "It needs no unit.", ADA)) == snapshot("""\
+**The rework was not made.**
+
+@ada A maintainer can type `/pipeline pass` to let this commit through, or `/pipeline fix <note>` to try again.
+
+It needs no unit.
+
+<!-- pp:fix-handoff needs-decision head=1234567890123456789012345678901234567890 -->\
+""")
+    assert read(pull.declined("It needs no unit.", True, ADA)) == snapshot("""\
+**The rework was not made.**
+
+@ada Nothing that blocks is left undone, so `/pipeline ship` works as before.
+
+It needs no unit.\
+""")
+    assert read(pull.declined("It needs no unit.", False, ADA)) == snapshot("""\
+**The rework was not made.**
+
+@ada Push the change yourself, or type `/pipeline fix <note>` to try again.
+
+It needs no unit.\
+""")
+    assert read(pull.review_limit(3)) == snapshot("""\
+[maintainer, problem] The limit of 3 reviews is reached.
+Type `/pipeline pass` to let this commit through, or `/pipeline review` for one more.\
+""")
+    assert read(pull.no_reviewer()) == snapshot("""\
+[maintainer, problem] No row of `review.reviewers` fits this commit's author.
+Add a row such as `"*"` to `review.reviewers`, then type `/pipeline retry`.\
+""")
+    assert read(pull.change_summary(CHANGE)) == snapshot("""\
+It was off by one.
+
+Passed on this very tree: `pytest`.\
+""")
+    assert read(pull.pushed("rework", PARENT, HEAD, "Named the unit.", "claim=7")) == snapshot("""\
+**Reworked in `1234567`.**
+
+Named the unit.
+
+<!-- pp:fix-pushed from=abcdef0123abcdef0123abcdef0123abcdef0123 head=1234567890123456789012345678901234567890 claim=7 -->\
+""")
+    assert read(pull.head_lags(NOW)) == snapshot("""\
+[GitHub, failure] The branch has moved, and the pull request does not show it yet.
+The next run goes on from there.\
+""")
+    assert read(pull.conflict("main")) == snapshot("""\
+[maintainer, problem] This conflicts with `main`.
+Push a commit that resolves it.\
+""")
+    assert read(pull.or_the_agent(pull.conflict("main"))) == snapshot("""\
+[maintainer, problem] This conflicts with `main`.
+Push a commit that resolves it. A maintainer's `/pipeline fix` hands it to the agent.\
+""")
+    assert read(pull.after_repair(pull.conflict("main"), "Both sides rewrote it.")) == snapshot("""\
+[maintainer, problem] This conflicts with `main`.
+Push a commit that resolves it. Or type `/pipeline retry`.
+The pipeline tried, and pushed nothing:
+
+Both sides rewrote it.\
+""")
+    assert read(pull.out_of_repairs(pull.conflict("main"), 3, "No answer")) == snapshot("""\
+[maintainer, problem] This conflicts with `main`.
+Push a commit that resolves it. Or type `/pipeline retry`.
+The agent stopped after 3 repairs (`fix.max-repairs`). `/pipeline retry` allows one more.
+
+```text
+No answer
+```\
+""")

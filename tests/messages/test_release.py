@@ -1,0 +1,84 @@
+# ruff: noqa: E501
+from inline_snapshot import snapshot
+
+from pipeline.messages import release
+from tests.messages.samples import RUN, URL, read
+
+
+def test_release_messages():
+    assert read(release.CLOSED) == snapshot("Closed without a merge.")
+    assert read(release.MERGED_ELSEWHERE) == snapshot(
+        "Merged outside the pipeline, so no branch deletion, deploy or release follows."
+    )
+    assert read(release.NOTES_WRITTEN) == snapshot("Wrote the release notes.")
+    assert read(release.FOLLOW_UPS_FILED) == snapshot("Dealt with the follow-ups.")
+    assert read(release.DIAGNOSED) == snapshot("Looked into the failure.")
+    assert read(release.undispatchable("deploy.yml", exists=True)) == snapshot(
+        ".github/pipeline.yml: workflow: deploy.yml does not declare the input `sha`. Give it an `on.workflow_dispatch.inputs.sha`, and have it check out that commit."
+    )
+    assert read(release.undispatchable("deploy.yml", exists=False)) == snapshot(
+        ".github/pipeline.yml: workflow: deploy.yml is not in .github/workflows on the default branch. Give it an `on.workflow_dispatch.inputs.sha`, and have it check out that commit."
+    )
+    assert read(release.launched("deploy.yml", URL, 9)) == snapshot(
+        "Started [deploy.yml](https://x.test/actions/runs/9)."
+    )
+    assert read(release.succeeded("deploy.yml", URL)) == snapshot("[deploy.yml](https://x.test) succeeded.")
+    assert read(release.running("deploy.yml", URL, None)) == snapshot(
+        "[CI, normal] Waiting for [deploy.yml](https://x.test)."
+    )
+    assert read(release.run_deleted("deploy.yml")) == snapshot("""\
+[maintainer, problem] The run of `deploy.yml` was deleted, so its result is unknown.
+Type `/pipeline retry` to run it again.\
+""")
+    assert read(release.never_started("deploy.yml", "It is disabled.")) == snapshot("""\
+[maintainer, problem] `deploy.yml` could not be started: It is disabled.
+Check that it is enabled and that the token has `actions: write`, then type `/pipeline retry`.\
+""")
+    assert read(release.unclear_dispatch("deploy.yml", [URL])) == snapshot("""\
+[maintainer, problem] The pipeline cannot tell whether `deploy.yml` was started for this commit.
+Look at [run 1](https://x.test). When no such run is under way, type `/pipeline retry` to start a new one.
+Put the input `pipeline-id` in that workflow's `run-name`, and this is never in doubt.\
+""")
+    assert read(release.failed("deploy", "deploy.yml", RUN, "No space left", "The disk was full.")) == snapshot("""\
+[maintainer, problem] The deploy failed: [deploy.yml](https://x.test).
+Type `/pipeline retry` to start it again, or re-run it by hand.
+An agent read the log:
+
+The disk was full.
+
+<details><summary>The end of the log</summary>
+
+```text
+No space left
+```
+
+</details>\
+""")
+    assert read(release.failed("release", "release.yml", RUN, "", "")) == snapshot("""\
+[maintainer, problem] The release failed: [release.yml](https://x.test).
+Type `/pipeline retry` to start it again, or re-run it by hand. `/pipeline skip-release` ends without it.\
+""")
+    assert read(release.deferred(3)) == snapshot("#3 was merged later and deploys this commit too.")
+    assert read(release.after_earlier(1)) == snapshot(
+        "[CI, normal] Waiting for the deploy of #1, which was merged earlier."
+    )
+    assert read(release.with_later(3, stopped=False)) == snapshot(
+        "[CI, normal] This goes out with the deploy of #3, which was merged later."
+    )
+    assert read(release.with_later(3, stopped=True)) == snapshot("""\
+[maintainer, problem] This goes out with #3, whose deploy has stopped.
+Type `/pipeline retry` on #3.\
+""")
+    assert read(release.deletion_refused("fix/1", "It is protected.")) == snapshot("""\
+[maintainer, problem] Merged, but `fix/1` could not be deleted: It is protected.
+Type `/pipeline retry` to try once more and then go on, with or without the branch.\
+""")
+    assert read(release.follow_ups_not_filed()) == snapshot("""\
+[maintainer, problem] Merged, but the follow-up issues could not be filed.
+Type `/pipeline retry`, or add the label `no-tail`.\
+""")
+    assert read(release.release_notes("The answer is right. ")) == snapshot("The answer is right.")
+    assert read(release.shipped([])) == snapshot("Merged.")
+    assert read(release.finished("ada", [release.Launch("deploy", "deploy.yml", URL)])) == snapshot(
+        "@ada All done. Merged and [deployed](https://x.test)."
+    )

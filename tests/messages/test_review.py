@@ -1,0 +1,80 @@
+# ruff: noqa: E501
+from inline_snapshot import snapshot
+
+from pipeline.messages import review
+from pipeline.protocol.steps import Wait
+from tests.messages.samples import ADA, ASSENT, BLOCKER, HEAD, LINT, MINOR, OBJECTION, PARENT, read
+
+
+def test_review_messages():
+    assert read(review.INLINE_INTRODUCTION) == snapshot("The review's findings on changed lines.")
+    assert read(review.REQUESTED) == snapshot("A single review was asked for.")
+    assert read(review.tally(OBJECTION)) == snapshot("1 blocking finding, 1 minor finding")
+    assert read(review.verdict(OBJECTION, HEAD, None, [])) == snapshot("""\
+### ❌ Changes requested: 1 blocking finding, 1 minor finding
+
+The fix agent reworks it next.
+
+**P1: No unit** `app.py:3`
+
+What does it count?
+
+<details><summary>1 minor finding</summary>
+
+**P3: A long name**
+
+Shorten it.
+
+</details>
+
+Verdict: REQUEST_CHANGES, by critic
+Reviewed-SHA: 1234567890123456789012345678901234567890
+Outcome-Label: changes-requested
+
+<!-- pp:review pp:tail=0 -->\
+""")
+    assert read(review.verdict(ASSENT, HEAD, Wait("maintainer", "Ready.", "Type `/pipeline ship`."), ADA)) == snapshot("""\
+### ✅ Review passed: no findings
+
+@ada Type `/pipeline ship`.
+
+Verdict: APPROVE, by critic
+Reviewed-SHA: 1234567890123456789012345678901234567890
+Outcome-Label: reviewed
+
+<!-- pp:review pp:tail=0 -->\
+""")
+    assert read(
+        review.verdict(ASSENT.model_copy(update={"one_off": True, "focus": "Units"}), HEAD, None, [])
+    ) == snapshot("""\
+### ✅ Review passed: no findings
+
+This was a single review, without checks, and leads to no merge. `/pipeline follow` starts the rest.
+
+Focus: Units
+
+Verdict: APPROVE, by critic
+Reviewed-SHA: 1234567890123456789012345678901234567890
+Outcome-Label: reviewed
+
+<!-- pp:review pp:tail=0 -->\
+""")
+    assert read(review.inline(BLOCKER)) == snapshot("""\
+**P1: No unit**
+
+What does it count?
+
+<!-- pp:inline -->\
+""")
+    assert read(review.carried(PARENT)) == snapshot(
+        "This is git's own merge of the base into `abcdef0`, whose review stands."
+    )
+    assert read(review.check_results([LINT])) == snapshot("lint: failed. 2 errors")
+    assert read(review.follow_up(MINOR, 2, "tail pr=2 finding=1")) == snapshot("""\
+A long name
+Shorten it.
+
+The review of #2 found this (P3), and it did not block the merge.
+
+<!-- pp:tail pr=2 finding=1 -->\
+""")

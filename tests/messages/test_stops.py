@@ -1,0 +1,81 @@
+from inline_snapshot import snapshot
+
+from pipeline.messages import stops
+from pipeline.protocol.orders import GaveUp
+from tests.messages.samples import ADA, URL, read
+
+
+def test_stops_messages():
+    assert read(stops.RETRY) == snapshot("`/pipeline retry`")
+    assert read(stops.work_name("premerge")) == snapshot("the pre-merge checks")
+    assert read(stops.announcement(stops.on_hold(1), ADA)) == snapshot("""\
+**#1 is on `hold`.**
+
+@ada Remove the label to go on.\
+""")
+    assert read(stops.heard("pass")) == snapshot("Heard `/pipeline pass`.")
+    assert read(stops.started("fix", URL, 9)) == snapshot(
+        "Started the fix in [this run](https://x.test/actions/runs/9)."
+    )
+    assert read(stops.working("review")) == snapshot("[pipeline, normal] Working on the review.")
+    assert read(stops.attempt_failed("fix", "No answer")) == snapshot("""\
+An attempt at the fix failed.
+
+```text
+No answer
+```\
+""")
+    assert read(stops.refused("Not permitted")) == snapshot("""\
+GitHub refused a step.
+
+```text
+Not permitted
+```\
+""")
+    assert read(stops.will_retry("fix", "The agent failed.\nRetrying\nOverloaded")) == snapshot("""\
+[pipeline, failure] An attempt at the fix failed: The agent failed. Overloaded
+The next run tries again.\
+""")
+    assert read(stops.out_of_attempts("review", 3, "No answer")) == snapshot("""\
+[maintainer, problem] Stopped the review after 3 attempts: No answer
+Type `/pipeline retry` for one more, or `/pipeline pass` to go on without a review.\
+""")
+    assert read(stops.out_of_attempts("notes", 3, "")) == snapshot("""\
+[maintainer, problem] Stopped the release notes after 3 attempts.
+Type `/pipeline retry` for one more, `/pipeline notes <text>` to write them yourself, or `/pipeline skip-release`.\
+""")
+    assert read(stops.gave_up(GaveUp(reason="scope", summary="`pytest` fails.", log="1 failed"))) == snapshot("""\
+`pytest` fails.
+
+<details><summary>The end of the output</summary>
+
+```text
+1 failed
+```
+
+</details>\
+""")
+    assert read(stops.cost_cap(25.5, 25)) == snapshot("""\
+[maintainer, problem] The agents have cost $25.50 here, and the cap is $25.00.
+Type `/pipeline retry` for one more run, or raise `limits.usd-per-issue`.\
+""")
+    assert read(stops.daily_cap(50)) == snapshot("""\
+[maintainer, problem] The cap of 50 agent runs in 24 hours is reached; this goes on when there is room.
+Type `/pipeline retry` to run it now, or raise `limits.agent-runs-per-day`.\
+""")
+    assert read(stops.on_hold(1)) == snapshot("""\
+[maintainer, problem] #1 is on `hold`.
+Remove the label to go on.\
+""")
+    assert read(stops.damaged("edited", "review")) == snapshot("""\
+[maintainer, problem] One of the pipeline's comments was edited, so its records here cannot be trusted.
+Type `/pipeline review` to start afresh.
+Reviews and approvals are then needed again. Pushes, merges and deploys are remembered.\
+""")
+    assert read(stops.newer_format()) == snapshot("""\
+[maintainer, problem] A newer version of the pipeline has written records here, and this version cannot read them.
+Update the action's version in every workflow that uses it.\
+""")
+    assert read(stops.other_stage("merge")) == snapshot(
+        "[pipeline, normal] The next step belongs to the stage `merge`."
+    )
