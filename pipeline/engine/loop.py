@@ -173,7 +173,8 @@ class _Run:
         earlier = self.replies.get(write)
         if earlier and (write == self.last_write or not isinstance(write, _HARMLESS_TWICE)):
             if (isinstance(earlier, Refused) and not earlier.lost_race) or self.looks == len(LOOKS):
-                raise _without_effect(view, write, earlier)
+                self._give_up(write, _without_effect(view, write, earlier))
+                return None
             self.engine.sleep(LOOKS[self.looks])
             self.looks += 1
             return None
@@ -204,6 +205,14 @@ class _Run:
         if isinstance(write, Push) and write.commit and isinstance(reply, Refused) and not reply.lost_race:
             self._keep_patch()
         return reply
+
+    def _give_up(self, write: Write, error: PipelineError) -> None:
+        """A commit that cannot be pushed is a failed attempt. Recording that frees its lease for the next run."""
+        if not (self.worker.delivery and isinstance(write, Push) and write.commit):
+            raise error
+        order, result = self.worker.delivery
+        failed = result.model_copy(update={"outcome": Failed(why=str(error))})
+        self.worker = replace(self.worker, delivery=(order, failed))
 
     def _work(self, view: View, step: Work) -> Report | None:
         from pipeline.engine.exchange import write_order

@@ -7,7 +7,7 @@ from pipeline import stages
 from pipeline.engine.loop import Engine
 from pipeline.engine.observer import settings_of, view_of
 from pipeline.engine.report import Outcome, Report, failure, report
-from pipeline.errors import PipelineError
+from pipeline.errors import PipelineError, UsageError
 from pipeline.messages.steps import describe
 from pipeline.protocol.questions import Item, OpenPulls, PullSummary
 from pipeline.protocol.snapshot import Snapshot
@@ -84,8 +84,10 @@ def run_queue(engine: Engine, worker: Worker) -> Report:
         # Work that has begun may lead to a rework, or bring a more urgent issue into the queue. So look again first.
         begun = [(place, sender) for place, sender in chosen if sender != "sweep"]
         for place, sender in begun or chosen:
-            # A lease is worth nothing without the result and the replies, which end with each item's run.
-            ended = engine.advance(place.number, replace(worker, id=engine.worker().id, sender=sender))
+            try:
+                ended = engine.advance(place.number, replace(worker, sender=sender))
+            except UsageError as error:  # It may concern this item alone, as a faulty deploy workflow does.
+                ended = failure(place.number, error)
             earlier = reports.get(place.number)
             kept = earlier and ended.outcome == "empty"
             reports[place.number] = replace(earlier, moved=False) if earlier and kept else ended

@@ -5,9 +5,11 @@ from datetime import timedelta
 from typing import Any
 
 from pipeline.messages import stops as texts
+from pipeline.protocol.labels import HOLD
 from pipeline.protocol.orders import JOB_TASKS, Failed, Order, Outcome
 from pipeline.protocol.questions import RunById
-from pipeline.protocol.records import Entry, Failure, Record, Started
+from pipeline.protocol.records import Entry, Failure, Prepared, Record, Started
+from pipeline.protocol.snapshot import Happened
 from pipeline.protocol.steps import Append, Step, Wait, Work
 from pipeline.protocol.view import View
 from pipeline.stages import costs
@@ -100,12 +102,20 @@ def is_live(view: View, lease: Lease) -> bool:
     entry = lease.entry
     if view.snapshot.now >= entry.deadline or view.chain.last(Started, key=entry.key) != lease:
         return False
-    if view.chain.last(Entry, ends=lease.id):
+    if view.chain.last(Entry, ends=lease.id) or _called_off(view, lease):
         return False
     if entry.run is None or is_mine(view, lease):
         return True
     run = view.ask(RunById(entry.run))
     return run is None or (run.conclusion is None and run.attempt == entry.attempt)
+
+
+def _called_off(view: View, lease: Lease) -> bool:
+    """A hold or a close stops work, and lets its worker write nothing more, not even that it has stopped."""
+    if lease.entry.task not in JOB_TASKS or lease.entry.workflow or view.chain.last(Prepared, lease=lease.id):
+        return False
+    stops = (*view.events(Happened.LABELED, subject=HOLD), *view.events(Happened.CLOSED))
+    return not is_mine(view, lease) and view.latest(*stops) > view.position(lease)
 
 
 def outcome_of(view: View, lease: Lease) -> Outcome | None:

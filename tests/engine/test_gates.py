@@ -219,3 +219,28 @@ def test_a_stage_performs_only_its_own_steps(world):
     assert world.run(issue, stage="review").outcome == "empty"
     assert "`review`" in world.run(issue, stage="fix-approved").detail
     assert [call["task"] for call in world.calls()] == ["fix"]
+
+
+def test_work_that_a_hold_stopped_starts_again_as_soon_as_it_is_lifted(world):
+    pull = world.pull()
+    world.during["review"] = lambda: world.label(pull, "hold")
+    assert world.run(pull).verdict is None
+    world.unlabel(pull, "hold")
+    assert world.run(pull).verdict == "APPROVE"
+
+
+def test_a_lasting_fault_fails_the_run_that_met_it_and_then_waits_for_a_person(make_world):
+    world = make_world(settings={"agents": {"writer": {"command": ["no-such-program"]}}})
+    pull = world.pull()
+    assert [world.run(pull).outcome for _ in range(2)] == ["failed", "needs-human"]
+    assert "no-such-program" in world.shown(pull)[0]
+
+
+@pytest.mark.slow
+def test_a_run_for_the_closed_issue_finishes_its_pull_requests_deploy(world):
+    issue, pull = world.offered()
+    world.say(pull, "/pipeline ship deploy")
+    world.run(issue)
+    world.sim.finish_run(world.dispatched()[0]["id"])
+    assert [world.run(issue).outcome for _ in range(2)] == ["done", "empty"]
+    assert "shipping" not in world.labels(pull)

@@ -126,3 +126,11 @@ def test_a_strangers_flood_hides_no_command(world):
             world.say(pull, "/pipeline ship")
     assert world.run(pull).outcome == "done"
     assert world.merged(pull)
+
+
+@pytest.mark.slow
+def test_a_push_that_fails_frees_its_lease_for_the_next_run(world):
+    issue = world.issue()
+    once(world, lambda request: request.write and request.kind == "git", lambda _: answer(502, {}))
+    assert world.run(issue).outcome == "failed"
+    assert world.run(issue).verdict == "APPROVE"

@@ -26,7 +26,9 @@ def follow_pull(view: View) -> Step | None:
         pull = view.other(opened.entry.pull)
         if pull and pull.snapshot.state == "open":
             return texts.in_pull(pull.number)
-        return settle(view, opened.entry.pull, pull, prepared.entry.task)
+        shipping = pull and labels.SHIPPING in pull.snapshot.labels
+        step = settle(view, opened.entry.pull, pull, prepared.entry.task)
+        return step or (texts.in_pull(opened.entry.pull) if shipping else None)
     found = next(reversed(view.ask(PullsFrom(prepared.entry.branch))), None)
     if found and found.state != "open":
         return settle(view, found.number, view.other(found.number), prepared.entry.task)
