@@ -2,6 +2,7 @@
 
 import pytest
 
+from pipeline.protocol.questions import Item
 from pipeline.protocol.writes import Enqueue, Merge
 from pipeline.simulator import Rules
 from tests.reviews.telling import BLOCKS, PASSES, count, crash_at_push, ready
@@ -129,7 +130,7 @@ def test_a_hold_is_seen_after_a_long_wait_between_the_snapshot_and_the_write(wor
         world.label(number, "hold")
         world.sim.advance(60)
 
-    before_first(engine.observer.github, "answers", wait)
+    before_first(engine.observer.github, "answers", wait, when=lambda question, _: question != Item(number))
     assert "`hold`" in engine.advance(number, engine.worker()).detail
     assert world.writes() == 0
 
