@@ -92,7 +92,7 @@ class World:
     # The agents.
 
     def script(self, **moves):
-        """For each task a list of moves, of which the last repeats. A move has `files`, `shell`, `say`, `answer`, `exit`."""
+        """For each task a list of moves; the last repeats. A move has `files`, `shell`, `say`, `answer`, `exit`."""
         self.moves.update(moves)
         (self.folder / "moves.json").write_text(json.dumps(self.moves))
 

@@ -34,11 +34,11 @@ def action() -> None:
 
     try:
         with open_engine(os.environ) as engine:
-            ending, status = perform(engine), 0
+            ending = perform(engine)
     except PipelineError as error:
-        ending, status = Ending(failure(None, error)), 2 if isinstance(error, UsageError) else 0
+        ending = Ending(failure(None, error))
     announce(ending, os.environ)
-    raise SystemExit(status or int(ending.report.outcome == "failed"))
+    raise SystemExit(ending.report.exit_status)
 
 
 def perform(engine: "Engine") -> Ending:

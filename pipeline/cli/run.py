@@ -28,14 +28,14 @@ def run(
 
     try:
         with open_engine(environment(), wait_for_workflows=not no_wait) as engine:
-            ended, status = perform(engine, number, stage, focus, dry_run), 0
+            ended = perform(engine, number, stage, focus, dry_run)
     except PipelineError as error:
-        ended, status = failure(None, error), 2 if isinstance(error, UsageError) else 0
-        if status:
-            print("\n".join(map(printable, f"pipeline: {error}".splitlines())), file=sys.stderr)
+        ended = failure(None, error)
+    if ended.bad_usage:
+        print("\n".join(map(printable, f"pipeline: {ended.detail}".splitlines())), file=sys.stderr)
     ended = replace(ended, detail=printable(ended.detail))
     print(json.dumps(ended.as_json()) if as_json else f"RESULT: {ended.outcome} ({ended.detail})")
-    raise typer.Exit(status or int(ended.outcome == "failed"))
+    raise typer.Exit(ended.exit_status)
 
 
 def perform(engine: "Engine", number: str | None, stage: str | None, focus: str, dry_run: bool) -> "Report":

@@ -118,4 +118,5 @@ def summed(reports: list[Report]) -> Report:
     more = f" And {len(telling) - 10} more." if len(telling) > 10 else ""
     detail = " ".join(each.detail for each in telling[:10]) + more
     moved = any(each.moved for each in reports)
-    return replace(telling[0], moved=moved) if len(telling) == 1 else Report(telling[0].outcome, detail, moved=moved)
+    first = telling[0] if len(telling) == 1 else Report(telling[0].outcome, detail)
+    return replace(first, moved=moved, bad_usage=any(each.bad_usage for each in telling))

@@ -1,6 +1,6 @@
 """Messages on an issue, and the description of the pull request that comes of it."""
 
-from pipeline.messages.escape import code, line, log_block, prose, title
+from pipeline.messages.escape import clip, code, line, log_block, prose, title
 from pipeline.messages.parts import addressed, listed, paragraphs, short
 from pipeline.messages.stops import RETRY, work_name
 from pipeline.protocol.orders import Changed, Evidence, Triaged
@@ -24,6 +24,7 @@ _REASONS = {
     "scope": ("the change could not be completed", "How should the work go on?"),
     "needs-choice": ("it takes a choice that only a maintainer can make", "What should be built?"),
 }
+_ADMISSION = "A sweep starts it once `limits` leave room; a run with its number starts it now."
 _ANSWER = "Type `/pipeline fix <your answer>`."
 
 
@@ -43,8 +44,11 @@ def approval_lapsed() -> Wait:
     return _problem(why, "Read it again, then type `/pipeline fix`.")
 
 
-def awaiting_answer() -> Wait:
-    return _problem("The fix stopped on a question, and needs a new approval.", _ANSWER)
+def awaiting_answer(reason: str, account: str) -> Wait:
+    """`account` is the dead end's, which is safe to publish already."""
+    why, question = _REASONS.get(reason, _REASONS["scope"])
+    gist = clip(account.partition("\n")[0], 300)
+    return _problem(f"The fix stopped and needs `approved` anew: {why}. {gist}".strip(), f"{question} {_ANSWER}")
 
 
 def awaiting_choice(recommended: int | None) -> Wait:
@@ -67,7 +71,7 @@ def unfinished_route(claim: int) -> Wait:
 
 
 def queued(task: str) -> Wait:
-    return Wait("pipeline", f"Queued for {work_name(task)}.", kind="queued")
+    return Wait("pipeline", f"Queued for {work_name(task)}.", _ADMISSION, kind="queued")
 
 
 def left_behind(branch: str) -> str:

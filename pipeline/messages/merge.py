@@ -41,7 +41,7 @@ def joined(parts: list[str]) -> str:
 
 def too_early(head: str) -> str:
     return (
-        "Nothing is approved: no review had passed before this. Wait for the card to offer it, or type "
+        "Nothing is approved: this did not come after a passing review. Say it again once the card offers it, or type "
         f"`{ship(head)}` to merge that commit once its checks and review pass."
     )
 

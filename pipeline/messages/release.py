@@ -30,10 +30,17 @@ def _problem(why: str, todo: str, detail: str = "") -> Wait:
 
 
 def undispatchable(file: str, exists: bool) -> str:
-    fault = "does not declare the input `sha`" if exists else "is not in .github/workflows on the default branch"
-    return (
-        f".github/pipeline.yml: workflow: {file} {fault}. "
-        "Give it an `on.workflow_dispatch.inputs.sha`, and have it check out that commit."
+    fault = (
+        "does not declare the input `sha`. Add `on.workflow_dispatch.inputs.sha`, and have it check out that commit."
+        if exists
+        else "is not in .github/workflows on the default branch. Add it, or correct the name."
+    )
+    return f".github/pipeline.yml: workflow: {file} {fault}"
+
+
+def not_merged_yet(fault: str) -> Wait:
+    return _problem(
+        "The merge waits for a fault in the settings.", "Correct it; the approval stands.", log_block(fault)
     )
 
 

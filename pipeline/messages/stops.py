@@ -1,5 +1,6 @@
 """Messages that any stage may need: work under way, failures, caps and closed gates."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from pipeline.messages.escape import line, log_block, prose
@@ -47,6 +48,10 @@ def working(task: str) -> Wait:
     return Wait("pipeline", f"Working on {work_name(task)}.")
 
 
+def working_elsewhere(task: str, deadline: datetime) -> Wait:
+    return replace(working(task), todo=f"If that run has died, type {RETRY}, or wait until {deadline:%H:%M} UTC.")
+
+
 def attempt_failed(task: str, why: str) -> str:
     return paragraphs(f"An attempt at {work_name(task)} failed.", log_block(why, 1500))
 
@@ -58,7 +63,8 @@ def refused(reason: str) -> str:
 def _gist(why: str) -> str:
     """The first line says what failed, and the last line of any output usually says why."""
     first, _, output = why.strip().partition("\n")
-    return line(f"{first} {output.rpartition(chr(10))[2]}", 400)
+    gist = line(f"{first} {output.rpartition(chr(10))[2]}".replace("`", ""), 400)
+    return gist if gist.endswith((".", "…")) else f"{gist}."
 
 
 def will_retry(task: str, why: str, at: datetime | None = None) -> Wait:

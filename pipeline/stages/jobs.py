@@ -52,7 +52,7 @@ def take(view: View, job: Job) -> Lease | Step:
             return view.note(failure, texts.attempt_failed(job.task, outcome.why))
         return last
     if last and is_live(view, last):
-        return texts.working(job.task)
+        return texts.working(job.task) if last.entry.run else texts.working_elsewhere(job.task, last.entry.deadline)
     if stop := _after_failures(view, job, last):
         return stop
     return (costs.capped(view, silent=job.unasked) if job.agent else None) or start(view, job)
@@ -115,7 +115,9 @@ def _called_off(view: View, lease: Lease) -> bool:
     if lease.entry.task not in JOB_TASKS or lease.entry.workflow or view.chain.last(Prepared, lease=lease.id):
         return False
     stops = (*view.events(Happened.LABELED, subject=HOLD), *view.events(Happened.CLOSED))
-    return not is_mine(view, lease) and view.latest(*stops) > view.position(lease)
+    # Outside Actions there is no run to ask about, so a maintainer can say that it has died.
+    said_dead = view.unanswered("retry") if lease.entry.run is None else []
+    return not is_mine(view, lease) and view.latest(*stops, *said_dead) > view.position(lease)
 
 
 def outcome_of(view: View, lease: Lease) -> Outcome | None:

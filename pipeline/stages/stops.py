@@ -41,9 +41,9 @@ def within_bound(view: View, key: str, starts: Sequence[Record[Entry]], limit: i
     return len(starts) < limit or view.latest(*retries(view, key)) > view.latest(*starts)
 
 
-def audience(view: View, wait: Wait) -> list[str]:
+def audience(view: View, wait: Wait | None = None) -> list[str]:
     """An edit notifies nobody, so a comment that passes the move mentions these people."""
-    if wait.who == "author" and view.snapshot.author:
+    if wait and wait.who == "author" and view.snapshot.author:
         return [view.snapshot.author]
     if view.config.notify:
         return list(view.config.notify)

@@ -118,6 +118,16 @@ def test_a_lease_holds_until_its_deadline_and_then_anyone_takes_over(world):
     assert world.run(pull).verdict == "APPROVE"
 
 
+def test_a_maintainer_can_say_that_a_run_outside_actions_has_died(world):
+    pull = world.pull()
+    world.during["review"] = crash
+    with pytest.raises(Crash):
+        world.run(pull)
+    assert "If that run has died, type `/pipeline retry`" in world.run(pull).detail
+    world.say(pull, "/pipeline retry")
+    assert world.run(pull).verdict == "APPROVE"
+
+
 def test_a_lease_ends_with_the_attempt_that_took_it(world):
     pull = world.pull()
     run = world.sim.add_run(world.sim.tip(), "pipeline.yml", None, event="workflow_dispatch")

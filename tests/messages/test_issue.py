@@ -25,9 +25,9 @@ Add it, or type `/pipeline fix`.\
 [maintainer, problem] The label `approved` or `ready-fix` lapsed: someone who is not a maintainer edited the issue afterwards.
 Read it again, then type `/pipeline fix`.\
 """)
-    assert read(issue.awaiting_answer()) == snapshot("""\
-[maintainer, problem] The fix stopped on a question, and needs a new approval.
-Type `/pipeline fix <your answer>`.\
+    assert read(issue.awaiting_answer("scope", "`verify` still fails.\n\nIts output")) == snapshot("""\
+[maintainer, problem] The fix stopped and needs `approved` anew: the change could not be completed. `verify` still fails.
+How should the work go on? Type `/pipeline fix <your answer>`.\
 """)
     assert read(issue.awaiting_choice(2)) == snapshot("""\
 [maintainer, problem] The triage offers a choice, and no `approved` has followed it.
@@ -41,7 +41,10 @@ Do it by hand, or remove the label.\
 [maintainer, problem] The triage's routing is unfinished or damaged.
 Let it finish, or void it with a comment that holds the line `<!-- pp:triage-route-void claim=7 -->`.\
 """)
-    assert read(issue.queued("fix")) == snapshot("[pipeline, queued] Queued for the fix.")
+    assert read(issue.queued("fix")) == snapshot("""\
+[pipeline, queued] Queued for the fix.
+A sweep starts it once `limits` leave room; a run with its number starts it now.\
+""")
     assert read(issue.left_behind("fix/1")) == snapshot("The work stopped, and the branch `fix/1` is left behind.")
     assert read(issue.priority_conflict(1, ("queue:p0", "queue:p2"))) == snapshot(
         "#1 has conflicting priorities (queue:p0, queue:p2); the most urgent counts."

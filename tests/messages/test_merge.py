@@ -18,7 +18,7 @@ To choose what follows the merge, keep the options you want, or put `none` in th
 """)
     assert read(merge.joined(["a", "b", "c"])) == snapshot("a, b and c")
     assert read(merge.too_early(HEAD)) == snapshot(
-        "Nothing is approved: no review had passed before this. Wait for the card to offer it, or type `/pipeline ship 123456789012` to merge that commit once its checks and review pass."
+        "Nothing is approved: this did not come after a passing review. Say it again once the card offers it, or type `/pipeline ship 123456789012` to merge that commit once its checks and review pass."
     )
     assert read(merge.blocked(None)) == snapshot(
         "Nothing is approved: the review asks for changes. To merge it as it is, type `/pipeline pass` and then `/pipeline ship`."

@@ -14,11 +14,18 @@ def test_release_messages():
     assert read(release.FOLLOW_UPS_FILED) == snapshot("Dealt with the follow-ups.")
     assert read(release.DIAGNOSED) == snapshot("Looked into the failure.")
     assert read(release.undispatchable("deploy.yml", exists=True)) == snapshot(
-        ".github/pipeline.yml: workflow: deploy.yml does not declare the input `sha`. Give it an `on.workflow_dispatch.inputs.sha`, and have it check out that commit."
+        ".github/pipeline.yml: workflow: deploy.yml does not declare the input `sha`. Add `on.workflow_dispatch.inputs.sha`, and have it check out that commit."
     )
     assert read(release.undispatchable("deploy.yml", exists=False)) == snapshot(
-        ".github/pipeline.yml: workflow: deploy.yml is not in .github/workflows on the default branch. Give it an `on.workflow_dispatch.inputs.sha`, and have it check out that commit."
+        ".github/pipeline.yml: workflow: deploy.yml is not in .github/workflows on the default branch. Add it, or correct the name."
     )
+    assert read(release.not_merged_yet("deploy.yml is missing.")) == snapshot("""\
+[maintainer, problem] The merge waits for a fault in the settings.
+Correct it; the approval stands.
+```text
+deploy.yml is missing.
+```\
+""")
     assert read(release.launched("deploy.yml", URL, 9)) == snapshot(
         "Started [deploy.yml](https://x.test/actions/runs/9)."
     )

@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from inline_snapshot import snapshot
 
 from pipeline.messages import stops
@@ -17,6 +19,10 @@ def test_stops_messages():
     assert read(stops.started("fix", URL, 9)) == snapshot(
         "Started the fix in [this run](https://x.test/actions/runs/9)."
     )
+    assert read(stops.working_elsewhere("fix", datetime(2027, 1, 1, 13, 45))) == snapshot("""\
+[pipeline, normal] Working on the fix.
+If that run has died, type `/pipeline retry`, or wait until 13:45 UTC.\
+""")
     assert read(stops.working("review")) == snapshot("[pipeline, normal] Working on the review.")
     assert read(stops.attempt_failed("fix", "No answer")) == snapshot("""\
 An attempt at the fix failed.
@@ -33,11 +39,11 @@ Not permitted
 ```\
 """)
     assert read(stops.will_retry("fix", "The agent failed.\nRetrying\nOverloaded")) == snapshot("""\
-[pipeline, failure] An attempt at the fix failed: The agent failed. Overloaded
+[pipeline, failure] An attempt at the fix failed: The agent failed. Overloaded.
 The next run tries again.\
 """)
     assert read(stops.out_of_attempts("review", 3, "No answer")) == snapshot("""\
-[maintainer, problem] Stopped the review after 3 attempts: No answer
+[maintainer, problem] Stopped the review after 3 attempts: No answer.
 Type `/pipeline retry` for one more, or `/pipeline pass` to go on without a review.\
 """)
     assert read(stops.out_of_attempts("notes", 3, "")) == snapshot("""\

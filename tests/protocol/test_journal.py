@@ -85,7 +85,7 @@ A, B = record(1, None), record(2, 1)
 )
 def test_the_chain(timeline, chain, damage):
     journal = view(*timeline).journal
-    assert journal.damage is None if damage is None else journal.damage.what == damage
+    assert (journal.damage and journal.damage.what) == damage
     if damage is None:
         assert [each.id for each in journal.chain.records] == chain
 

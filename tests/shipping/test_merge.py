@@ -99,6 +99,8 @@ def test_a_deploy_that_cannot_be_dispatched_shows_before_the_merge(offer):
     with pytest.raises(UsageError, match="does not declare the input `sha`"):
         typed(world, "ship deploy")
     assert not world.merged(1)
+    assert "does not declare the input `sha`" in world.shown(1)[-1]
+    assert world.run().exit_status == 2
 
 
 def test_the_stages_merge_and_deploy_each_do_their_own_part(offer):

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from pipeline.protocol.orders import MAX_FINDINGS, Reason, Severity
+from pipeline.sandbox.process import OUTPUT_LIMIT
 
 
 class Unusable(Exception):
@@ -35,7 +36,8 @@ class Answer(Form):
     def read(cls, answer: object, clean: Callable[[str], str]) -> Self:
         """`clean` comes first, so that no later cut can leave half of a secret."""
         if answer is None:
-            raise Unusable(f"The agent's reply does not end with a well-formed `{cls.block}` block.")
+            block = f"a well-formed `{cls.block}` block of at most {OUTPUT_LIMIT >> 20} MiB"
+            raise Unusable(f"The agent's reply does not end with {block}.")
         try:
             return cls.model_validate(_tidy(answer, clean, depth=4))
         except ValidationError as error:

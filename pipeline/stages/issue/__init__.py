@@ -26,7 +26,7 @@ def decide(view: View) -> Step:
 def _tidy(view: View, step: Step) -> Step | None:
     """A lease stays in sight while its work runs, and an open pull request tidies its issue along with its card."""
     wait, lease = jobs.at_rest(step), view.chain.last(Started)
-    left = wait and (wait.follow or (lease and wait == working(lease.entry.task)))
+    left = wait and (wait.follow or (lease and wait.why == working(lease.entry.task).why))
     return None if left and all(lost.comment.hidden for lost in view.journal.losers.records) else labelling.tidy(view)
 
 

@@ -74,7 +74,7 @@ def _rejected(view: View, number: int, pull: View | None, task: str) -> Step:
         del off[labels.APPROVED]
         return view.note(Settled(key=APPROVED_ANEW, pull=number, merged=False, labels=off), texts.afresh(number))
     entry = Settled(pull=number, merged=False, labels=off | {labels.NEEDS_DECISION: True})
-    return view.say(entry, texts.pull_closed(number, audience(view, texts.awaiting_answer()), is_plan=task == "plan"))
+    return view.say(entry, texts.pull_closed(number, audience(view), is_plan=task == "plan"))
 
 
 def _approved_since_closing(view: View, pull: View) -> bool:

@@ -6,7 +6,7 @@ from pipeline.messages import issue as texts
 from pipeline.protocol import labels
 from pipeline.protocol.orders import Reason
 from pipeline.protocol.questions import IssueEvents
-from pipeline.protocol.records import DeadEnd, Started
+from pipeline.protocol.records import Started
 from pipeline.protocol.steps import Step
 from pipeline.protocol.text import marker, sha256
 from pipeline.protocol.view import View
@@ -16,6 +16,7 @@ from pipeline.stages.issue.contract import Contract
 from pipeline.stages.issue.handoff_records import (
     OWNER,
     Root,
+    account_of,
     comments_sha256,
     digested,
     missed_by,
@@ -24,7 +25,7 @@ from pipeline.stages.issue.handoff_records import (
     stamp,
     updated,
 )
-from pipeline.stages.issue.standing import floor, standing_of
+from pipeline.stages.issue.standing import standing_of
 from pipeline.stages.stops import audience
 
 LEASE = timedelta(minutes=30)
@@ -116,9 +117,8 @@ def _question(view: View, root: Root) -> str:
     if root.record["choice"] == "invalid" and canon:
         account = texts.no_choice(canon.options, view.labels_like("decision:"))
     else:
-        dead_end = view.memory.last(DeadEnd, reason=reason)
-        account = dead_end.entry.text if dead_end and view.position(dead_end) > floor(view) else ""
-    people = audience(view, texts.awaiting_answer())
+        account = account_of(view, root)
+    people = audience(view)
     outsider = not view.trust.is_maintainer(view.snapshot.author)
     return texts.handoff_question(root.comment.id, reason, account, people, outsider)
 

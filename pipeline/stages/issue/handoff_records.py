@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from pipeline.protocol.records import DeadEnd, Started
 from pipeline.protocol.snapshot import Comment
 from pipeline.protocol.text import hashed_record, marker, read_hashed_record, sha256
 from pipeline.protocol.view import View
@@ -87,6 +88,13 @@ def _lost(view: View, root: Root, rival: Root) -> bool:
 
 def last_asked(view: View) -> Root | None:
     return next((root for root in reversed(roots(view)) if root.questions or root.done), None)
+
+
+def account_of(view: View, root: Root) -> str:
+    """What the attempt that led to this root said. Nothing if it was the choice that could not be read."""
+    before = [record for record in view.memory.records if record.id < root.comment.id]
+    last = next((r.entry for r in reversed(before) if isinstance(r.entry, DeadEnd | Started)), None)
+    return last.text if isinstance(last, DeadEnd) and root.record["choice"] != "invalid" else ""
 
 
 def bookkeeping(view: View) -> list[Comment]:

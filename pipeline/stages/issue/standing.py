@@ -10,7 +10,7 @@ from pipeline.protocol.snapshot import Comment, Event, Happened
 from pipeline.protocol.steps import Wait
 from pipeline.protocol.view import View
 from pipeline.stages.issue.canon import canonical_triage
-from pipeline.stages.issue.handoff_records import last_asked
+from pipeline.stages.issue.handoff_records import account_of, last_asked
 
 PLAN_HANDOVER = "plan-needed"
 REOPENED = "reopened"
@@ -93,7 +93,7 @@ def why_ineligible(view: View) -> Wait:
         return texts.approval_lapsed()
     asked = last_asked(view)
     if asked and view.position(asked.comment) == floor(view):
-        return texts.awaiting_answer()
+        return texts.awaiting_answer(asked.record["reason"], account_of(view, asked))
     if canon and canon.has_options:
         picked = [n for n in canon.options if view.labelled(f"decision:{n}")]
         return texts.awaiting_choice(picked[0] if len(picked) == 1 else canon.recommend)

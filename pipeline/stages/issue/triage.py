@@ -40,7 +40,7 @@ def run(view: View, standing: Standing | None) -> Step | None:
     if found.options:
         labels |= {APPROVED: False, READY_FIX: False}
     entry = Triage(key=key, ends=lease.id, labels=labels, plan_file=found.plan_file)
-    return view.say(entry, texts.triage(found, route, audience(view, texts.awaiting_answer()), outsider))
+    return view.say(entry, texts.triage(found, route, audience(view), outsider))
 
 
 def _was_withdrawn(view: View) -> bool:

@@ -1,5 +1,7 @@
 """The card, the labels and the commit status. They show the state and hold none."""
 
+from dataclasses import replace
+
 from pipeline.messages import card as texts
 from pipeline.protocol import labels
 from pipeline.protocol.journal import CARD
@@ -27,6 +29,8 @@ def refresh(view: View, row: str, step: Step) -> Write | None:
         return None  # The lease says as much, and the card comes with the review.
     resting = jobs.at_rest(step) or step
     assert isinstance(resting, Wait | Done), "writes come before the display"
+    if isinstance(resting, Wait) and (resting.who, resting.kind) == ("pipeline", "normal"):
+        resting = replace(resting, todo="")  # The worker and those who wait for it must write the same card.
     card, current = f"{CARD}\n{_card(view, row, resting)}", next(iter(view.cards), None)
     posted = any(isinstance(w, Show) and w.card and w.number == view.number for w in view.worker.replies)
     if posted and not current:  # A card that was just posted may be missing from this read.

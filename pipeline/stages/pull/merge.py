@@ -3,7 +3,9 @@
 from dataclasses import replace
 from datetime import timedelta
 
+from pipeline.errors import UsageError
 from pipeline.messages import merge as texts
+from pipeline.messages.release import not_merged_yet
 from pipeline.protocol.labels import HOLD, NEEDS_DECISION, SHIPPING, STATUS_CONTEXT
 from pipeline.protocol.questions import OpenPulls
 from pipeline.protocol.records import Finished, Intent, Record, Replied, Started
@@ -56,9 +58,16 @@ def run(view: View) -> Step:
 def _intend(view: View, approval: Approval) -> Step:
     if view.pull.conflicts is None and not view.pull.queued:
         return texts.computing(view.snapshot.now + timedelta(seconds=2))
-    for kind in (option for option in approval.options if option in dispatch.AFTER_MERGE):
-        for entry in getattr(view.config, kind):
-            dispatch.declared(view, entry.workflow)  # A fault in the settings shows before the merge, not after.
+    try:  # A fault in the settings shows before the merge, not after.
+        for kind in (option for option in approval.options if option in dispatch.AFTER_MERGE):
+            for entry in getattr(view.config, kind):
+                dispatch.declared(view, entry.workflow)
+    except UsageError as fault:
+        if isinstance(
+            said := ask(view, f"settings:{approval.word.ref}", not_merged_yet(str(fault)), retry=False), Append
+        ):
+            return said
+        raise
     approver = approval.word.source.actor or ""
     intent = Intent(cites=approval.word.ref, approver=approver, options=approval.options)
     return view.note(intent, texts.merging(view.pull.head, approver))
