@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+from collections import defaultdict
 from unittest import mock
 
 from benchmarks.measure import Row, pipeline, requests_in
@@ -34,12 +35,14 @@ def in_separate_jobs(folder):
     """The workflows that `init` writes, with an App's token, whose deploy wakes us when it ends."""
 
     world = World(folder, {**SETTINGS, "identities": ["patch-pipeline[bot]"]}, WORKFLOWS)
-    jobs, phases, sleeps = Jobs(world), [], []
+    jobs, phases, sleeps = Jobs(world), defaultdict(list), []
     step, build = jobs.step, Engine.__init__
 
     def counted(phase, token="app", *arguments, **inputs):
-        phases.append(phase)
-        return step(phase, token, *arguments, **inputs)
+        before = len(world.sim.log)
+        ended = step(phase, token, *arguments, **inputs)
+        phases[phase].append(requests_in(world.sim.log[before:]).requests)
+        return ended
 
     def settle(event, payload):
         if jobs.wake(event, payload)["sweep"] == "true":
@@ -64,9 +67,9 @@ def in_separate_jobs(folder):
         settle("workflow_run", {"workflow_run": {"event": "workflow_dispatch"}})
         _assert_shipped(world, issue, pull)
     cost = requests_in(world.sim.log)
-    kinds = ", ".join(f"{phases.count(phase)} {phase}" for phase in ("wake", "plan", "work", "publish"))
+    kinds = ", ".join(f"{len(sent)} {phase} ({sum(sent)})" for phase, sent in phases.items())
     yield Row("The same in separate jobs", _described(cost))
-    yield Row("  its jobs", f"{len(phases)}: {kinds}")
+    yield Row("  its jobs, with their requests", f"{sum(map(len, phases.values()))}: {kinds}")
     yield Row("  a runner held for a person or the deploy", f"{sum(sleeps):g} s", "0 s", not sleeps)
     for token, budget in BUDGETS.items():
         hourly = min(
