@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
 
 SETTINGS_PATH = ".github/pipeline.yml"
+WORKFLOWS_FOLDER = ".github/workflows"
+# GITHUB_TOKEN's account. What it does starts no workflow, and the end of a run that it dispatched wakes nobody.
+ACTIONS_BOT = "github-actions[bot]"
 
 ShipOption = Literal["delete-branch", "deploy", "preview", "release", "notify"]
 SHIP_OPTIONS: tuple[ShipOption, ...] = get_args(ShipOption)
@@ -164,7 +167,7 @@ class Config(Section):
     )
     notify: Words[values.Mention] = Field(default=(), description="Who is mentioned when the move is a person's.")
     identities: Words[values.Login] = Field(
-        default=("github-actions[bot]",),
+        default=(ACTIONS_BOT,),
         min_length=1,
         description="The accounts whose records count. Keep the old one after a change of token.",
     )
@@ -189,6 +192,11 @@ class Config(Section):
     preview: Entries = Field(default=(), description="Workflows that the `preview` option runs.")
     release: Entries = Field(default=(), description="Workflows that the `release` option runs.")
     limits: Limits = Field(default={}, validate_default=True, description="Bounds on time and cost.")
+
+    @property
+    def plans_prefix(self) -> str:
+        """What the path of every plan file starts with."""
+        return f"{self.plans_dir}/"
 
     @field_validator("fix", "triage")
     @classmethod

@@ -42,6 +42,17 @@ def read_yaml(text: str, file: str) -> Any:
     return reader.value(document, depth=0) if document else None
 
 
+def as_mapping(value: Any) -> dict[str, Any]:
+    """A name, or a list of names, is short for a mapping with those keys, as under a workflow's `on:`."""
+    if isinstance(value, dict):
+        return value
+    return {name: None for name in as_list(value) if name and isinstance(name, str)}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
 class _Reader(yaml.SafeLoader):
     def __init__(self, text: str, file: str) -> None:
         super().__init__(text)

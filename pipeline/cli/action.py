@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, cast, get_args
 
 from pipeline.errors import PipelineError, UsageError
 
@@ -13,9 +13,7 @@ if TYPE_CHECKING:
     from pipeline.engine.loop import Engine
     from pipeline.engine.report import Report
     from pipeline.engine.wake import Wake
-    from pipeline.protocol.steps import Sender
 
-PHASES = ("wake", "plan", "work", "publish", "all")
 DETAIL_LIMIT = 4000
 SUMMARY_LIMIT = 250_000  # Characters. GitHub drops a summary of over 1 MiB.
 
@@ -44,14 +42,14 @@ def action() -> None:
 def perform(engine: "Engine") -> Ending:
     from pipeline.cli.session import item_number
     from pipeline.engine.wake import Wake
-    from pipeline.protocol.steps import STAGES
+    from pipeline.protocol.steps import PHASES, STAGES, Sender
 
     environ = engine.environ
     phase = _choice(environ, "phase", PHASES)
     dry_run = _choice(environ, "dry-run", ("true", "false"), "false") == "true"
     worker = replace(
         engine.worker(),
-        sender=cast("Sender", _choice(environ, "sender", ("person", "wake", "sweep"), "person")),
+        sender=cast(Sender, _choice(environ, "sender", get_args(Sender), "person")),
         stage=_choice(environ, "stage", STAGES) if _input(environ, "stage") else None,
         focus=_input(environ, "focus"),
     )

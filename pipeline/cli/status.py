@@ -68,7 +68,7 @@ def _table(rows: list["Row"]) -> "Table":
     from rich.text import Text
 
     from pipeline.cli.session import printable
-    from pipeline.messages.escape import clip, log_text
+    from pipeline.messages.escape import log_text, one_line
     from pipeline.messages.status import duration, spent
 
     table = Table(box=box.HORIZONTALS, show_lines=True, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
@@ -76,7 +76,7 @@ def _table(rows: list["Row"]) -> "Table":
         table.add_column(heading, no_wrap=True)
     table.add_column("Why, and what to do", overflow="fold")
     for row in rows:
-        account = [Text(log_text(clip(" ".join(row.title.split()), 120)), "bold")]
+        account = [Text(log_text(one_line(row.title, 120)), "bold")]
         account += (Text(printable(part)) for part in (row.why, row.todo, *row.remarks))
         if row.command:  # On a line of its own, where no wrapping splits it.
             account.append(Text(printable(row.command), "bold cyan"))

@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import takewhile
 from typing import Any
 
+from pipeline.config import WORKFLOWS_FOLDER
 from pipeline.github import parsing, workflows
 from pipeline.github.failures import Json
 from pipeline.github.graph import Query, item_query
@@ -41,7 +42,7 @@ def lookup(question: q.Question[Any], items: Items) -> Lookup | None:
         case q.Folder(commit, path):
             return _folder(commit, path, "name", lambda entries: tuple(entry["name"] for entry in entries))
         case q.Workflows(commit):
-            return _folder(commit, workflows.FOLDER, "name type object { ...Text }", _workflows)
+            return _folder(commit, WORKFLOWS_FOLDER, "name type object { ...Text }", _workflows)
         case q.RequiredChecks(branch):
             return _required_checks(items, branch)
         case q.ChecksAt(commit):

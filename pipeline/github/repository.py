@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 from urllib.parse import quote
 
+from pipeline.config import WORKFLOWS_FOLDER
 from pipeline.github.client import GitHub
 from pipeline.github.failures import HttpError, Rejected, whole_reply
 from pipeline.github.graph import Graph, Query
-from pipeline.github.workflows import FOLDER
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ def workflow_texts(github: GitHub, commit: str) -> dict[str, str]:
     """By file name."""
     fields = "folder: object(expression: $path) { ... on Tree { entries { name type object { ...Text } } } }"
     with whole_reply():
-        [data] = Graph(github.transport, github.name).ask(Query(fields, {"path": f"{commit}:{FOLDER}"}))
+        [data] = Graph(github.transport, github.name).ask(Query(fields, {"path": f"{commit}:{WORKFLOWS_FOLDER}"}))
         files = (entry for entry in (data["folder"] or {}).get("entries", []) if entry["type"] == "blob")
         return {
             file["name"]: file["object"]["text"] or "" for file in files if file["name"].endswith((".yml", ".yaml"))

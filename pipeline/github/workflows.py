@@ -2,12 +2,10 @@
 
 import re
 
+from pipeline.config import WORKFLOWS_FOLDER
 from pipeline.errors import UsageError
-from pipeline.github.failures import Json
-from pipeline.plain_yaml import read_yaml
+from pipeline.plain_yaml import as_mapping, read_yaml
 from pipeline.protocol.questions import Workflow
-
-FOLDER = ".github/workflows"
 
 # The jobs are nearly all of a file and say nothing of its triggers. Without them it parses quickly,
 # and a long workflow stays within the reader's limits.
@@ -18,20 +16,13 @@ _SHOWS_ID = re.compile(r"inputs(\.pipeline-id(?![\w-])|\['pipeline-id'\])", re.I
 def workflow(file: str, text: str) -> Workflow:
     """A file that cannot be read gives a workflow that nothing starts."""
     try:
-        document = _mapping(read_yaml(_JOBS.sub("", text.removeprefix("\ufeff"), count=1), file))
+        document = as_mapping(read_yaml(_JOBS.sub("", text.removeprefix("\ufeff"), count=1), file))
     except UsageError:
         document = {}
-    name, title, triggers = document.get("name"), document.get("run-name"), _mapping(document.get("on"))
+    name, title, triggers = document.get("name"), document.get("run-name"), as_mapping(document.get("on"))
     return Workflow(
-        name=name if name and isinstance(name, str) else f"{FOLDER}/{file}",
+        name=name if name and isinstance(name, str) else f"{WORKFLOWS_FOLDER}/{file}",
         triggers=frozenset(triggers),
-        inputs=frozenset(_mapping(_mapping(triggers.get("workflow_dispatch")).get("inputs"))),
+        inputs=frozenset(as_mapping(as_mapping(triggers.get("workflow_dispatch")).get("inputs"))),
         titled_by_id=isinstance(title, str) and bool(_SHOWS_ID.search(title)),
     )
-
-
-def _mapping(value: Json) -> dict[str, Json]:
-    """A name, or a list of names, is short for a mapping with those keys."""
-    if isinstance(value, dict):
-        return value
-    return {name: None for name in (value if isinstance(value, list) else [value]) if isinstance(name, str)}

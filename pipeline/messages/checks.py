@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from pipeline.messages.escape import code, line, link, log_block
-from pipeline.messages.parts import folded, listed
+from pipeline.messages.parts import folded, listed, problem
 from pipeline.messages.stops import RETRY
 from pipeline.protocol.orders import CommandOutcome
 from pipeline.protocol.snapshot import Check
@@ -32,35 +32,29 @@ def settling(until: datetime) -> Wait:
 
 def held(checks: Sequence[Check]) -> Wait:
     why = f"GitHub is holding {names(checks)} until someone approves the run."
-    return Wait("maintainer", why, "Open the link, read the change, and approve the run.", kind="problem")
+    return problem(why, "Open the link, read the change, and approve the run.")
 
 
 def overdue(checks: Sequence[Check], minutes: float) -> Wait:
     why = f"No result from {names(checks)} after {minutes:g} minutes."
-    return Wait("maintainer", why, f"Make sure that it runs, or type {RETRY} to wait again.", kind="problem")
+    return problem(why, f"Make sure that it runs, or type {RETRY} to wait again.")
 
 
 def failed(checks: Sequence[Check], log: str = "") -> Wait:
     todo = f"Push a fix. If the check was at fault, a maintainer's {RETRY} tries again."
-    return Wait(
-        "maintainer",
-        f"Failed: {names(checks)}.",
-        todo,
-        folded("The end of the output", log_block(log)),
-        "problem",
-    )
+    return problem(f"Failed: {names(checks)}.", todo, folded("The end of the output", log_block(log)))
 
 
 def fails_on_base(checks: Sequence[Check], base: str) -> Wait:
     why = f"Failed here and on the base branch {code(base)} too, so this change is not at fault: {names(checks)}."
-    return Wait("maintainer", why, f"Mend the base branch and this goes on, or type {RETRY}.", kind="problem")
+    return problem(why, f"Mend the base branch and this goes on, or type {RETRY}.")
 
 
 def needs_mended_base(base: str) -> Wait:
     why = f"A check failed because of {code(base)}, which has changed since."
-    return Wait("maintainer", why, "Merge the base into this branch.", kind="problem")
+    return problem(why, "Merge the base into this branch.")
 
 
 def fork_needs_follow(workflow: str, head: str) -> Wait:
     why = f"{code(workflow)} would run this fork's code with the repository's secrets."
-    return Wait("maintainer", why, f"Read the change, then type `/pipeline follow {head[:12]}`.", kind="problem")
+    return problem(why, f"Read the change, then type `/pipeline follow {head[:12]}`.")

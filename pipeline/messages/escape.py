@@ -50,6 +50,11 @@ def tail(text: str, limit: int) -> str:
     return text if len(text) <= limit else "…" + text[len(text) - limit + 1 :]
 
 
+def one_line(text: str, limit: int) -> str:
+    """Flattened and clipped, but not yet safe to publish."""
+    return clip(" ".join(text.split()), limit)
+
+
 def redact(text: str, secrets: Iterable[str] = ()) -> str:
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         text = text.replace(secret, "***")
@@ -79,17 +84,17 @@ def prose(text: str, limit: int = 4000) -> str:
 def title(text: str, limit: int = 200) -> str:
     """One line of plain text, which may become a commit's subject."""
     # GitHub refuses a title that is blank or has over 256 characters, and the breaks count.
-    return clip(commit_text(clip(" ".join(text.split()), limit)), 256).strip() or "Untitled"
+    return clip(commit_text(one_line(text, limit)), 256).strip() or "Untitled"
 
 
 def line(text: str, limit: int = 200) -> str:
     """One line inside our own Markdown, such as a table cell or a link's text."""
-    safe = _broken(_MARKUP, _broken(_GITHUB, _inert(clip(" ".join(text.split()), limit))))
+    safe = _broken(_MARKUP, _broken(_GITHUB, _inert(one_line(text, limit))))
     return re.sub(r"[\\`*_\[\]|~]", r"\\\g<0>", safe)
 
 
 def code(text: str, limit: int = 200) -> str:
-    safe = _broken(_GITHUB, _inert(clip(" ".join(text.split()), limit)))
+    safe = _broken(_GITHUB, _inert(one_line(text, limit)))
     ticks = _longer_than_any_run(safe, 1)
     return f"{ticks} {safe} {ticks}" if "`" in safe else f"`{safe}`"
 

@@ -1,7 +1,7 @@
 """Messages on an issue, and the description of the pull request that comes of it."""
 
 from pipeline.messages.escape import clip, code, line, log_block, prose, title
-from pipeline.messages.parts import addressed, listed, paragraphs, short
+from pipeline.messages.parts import addressed, listed, paragraphs, problem, short
 from pipeline.messages.stops import RETRY, work_name
 from pipeline.protocol.orders import Changed, Evidence, Triaged
 from pipeline.protocol.steps import Wait
@@ -28,36 +28,32 @@ _ADMISSION = "A sweep starts it once `limits` leave room; a run with its number 
 _ANSWER = "Type `/pipeline fix <your answer>`."
 
 
-def _problem(why: str, todo: str, detail: str = "") -> Wait:
-    return Wait("maintainer", why, todo, detail, "problem")
-
-
 def not_approved(label_is_there: bool) -> Wait:
     if label_is_there:
         why = "The label `approved` does not count: no maintainer set it, or it was for earlier work."
-        return _problem(why, "Type `/pipeline fix`.")
-    return _problem("The label `approved` is missing.", "Add it, or type `/pipeline fix`.")
+        return problem(why, "Type `/pipeline fix`.")
+    return problem("The label `approved` is missing.", "Add it, or type `/pipeline fix`.")
 
 
 def approval_lapsed() -> Wait:
     why = "The label `approved` or `ready-fix` lapsed: someone who is not a maintainer edited the issue afterwards."
-    return _problem(why, "Read it again, then type `/pipeline fix`.")
+    return problem(why, "Read it again, then type `/pipeline fix`.")
 
 
 def awaiting_answer(reason: str, account: str) -> Wait:
     """`account` is the dead end's, which is safe to publish already."""
     why, question = _REASONS.get(reason, _REASONS["scope"])
     gist = clip(account.partition("\n")[0], 300)
-    return _problem(f"The fix stopped and needs `approved` anew: {why}. {gist}".strip(), f"{question} {_ANSWER}")
+    return problem(f"The fix stopped and needs `approved` anew: {why}. {gist}".strip(), f"{question} {_ANSWER}")
 
 
 def awaiting_choice(recommended: int | None) -> Wait:
     todo = f"Type `/pipeline fix {recommended or 1}`, or another option's number."
-    return _problem("The triage offers a choice, and no `approved` has followed it.", todo)
+    return problem("The triage offers a choice, and no `approved` has followed it.", todo)
 
 
 def manual() -> Wait:
-    return _problem(
+    return problem(
         "The issue is labelled `manual`: the work is outside the repository.",
         "Do it by hand, or remove the label.",
     )
@@ -67,7 +63,7 @@ def unfinished_route(claim: int) -> Wait:
     todo = (
         f"Let it finish, or void it with a comment that holds the line `<!-- pp:triage-route-void claim={claim} -->`."
     )
-    return _problem("The triage's routing is unfinished or damaged.", todo)
+    return problem("The triage's routing is unfinished or damaged.", todo)
 
 
 def queued(task: str) -> Wait:
@@ -100,21 +96,21 @@ def shared_plan(number: int) -> Wait:
 
 def plan_elsewhere() -> Wait:
     why = "The label `plan-needed` or `plan-in-review` says that someone else's plan comes first."
-    return _problem(why, "Remove it to go on.")
+    return problem(why, "Remove it to go on.")
 
 
 def withdrawn_after_pull(number: int) -> Wait:
     why = f"The issue was closed or lost `approved` just as #{number} opened."
-    return _problem(why, f"Close #{number}, or approve the open issue again with `/pipeline fix`.")
+    return problem(why, f"Close #{number}, or approve the open issue again with `/pipeline fix`.")
 
 
 def foreign_branch(branch: str) -> Wait:
     why = f"The branch {code(branch)} holds someone else's work, so it was left alone."
-    return _problem(why, f"Rename or delete it, then type {RETRY}.")
+    return problem(why, f"Rename or delete it, then type {RETRY}.")
 
 
 def pull_refused(branch: str, reason: str) -> Wait:
-    return _problem(
+    return problem(
         f"The change is on {code(branch)}, but GitHub refused the pull request.",
         "Switch on “Allow GitHub Actions to create and approve pull requests” in Settings › Actions › General, or give "
         f"the token `pull-requests: write`. Then type {RETRY}; the agent will not run again.",

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from pipeline.messages.escape import code, line, log_block
-from pipeline.messages.parts import paragraphs, short
+from pipeline.messages.parts import paragraphs, problem, short
 from pipeline.messages.stops import RETRY
 from pipeline.protocol.steps import Wait
 
@@ -95,7 +95,7 @@ def lapsed(why: str, sha: str | None) -> str:
 
 def behind(base: str) -> Wait:
     why = f"This has to be up to date with {code(base)} before it can merge."
-    return Wait("maintainer", why, "Update the branch; the new commit needs its own approval.", kind="problem")
+    return problem(why, "Update the branch; the new commit needs its own approval.")
 
 
 def in_line(number: int) -> Wait:
@@ -122,7 +122,7 @@ def merge_refused(reason: str) -> Wait:
     why = f"GitHub refused the merge: {line(reason, 300)}"
     cure = next((cure for phrase, cure in _CURES.items() if phrase in reason), "Remove the obstacle")
     detail = log_block(reason) if len(reason) > 300 else ""
-    return Wait("maintainer", why, f"{cure}, then type {RETRY}. Merging by hand works too.", detail, "problem")
+    return problem(why, f"{cure}, then type {RETRY}. Merging by hand works too.", detail)
 
 
 def in_merge_queue() -> Wait:
@@ -134,4 +134,4 @@ def left_merge_queue(reason: str, job_token: bool) -> Wait:
     todo = f"Type {RETRY} to queue it again, or `/pipeline fix <note>` to have it changed."
     hint = "What `GITHUB_TOKEN` queues starts no workflow. If the queue needs one, give the pipeline an App's token."
     why = f"This left the merge queue without a merge{because}."
-    return Wait("maintainer", why, todo, hint if job_token else "", "problem")
+    return problem(why, todo, hint if job_token else "")

@@ -3,6 +3,13 @@
 import re
 from collections.abc import Iterable
 
+from pipeline.protocol.steps import Wait
+
+
+def problem(why: str, todo: str, detail: str = "") -> Wait:
+    """A stop that only a maintainer can settle."""
+    return Wait("maintainer", why, todo, detail, "problem")
+
 
 def paragraphs(*parts: str | None) -> str:
     return "\n\n".join(part for part in parts if part)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from pipeline.messages.escape import code, log_block, prose
-from pipeline.messages.parts import addressed, counted, listed, paragraphs, short
+from pipeline.messages.parts import addressed, counted, listed, paragraphs, problem, short
 from pipeline.messages.stops import RETRY
 from pipeline.protocol.orders import Changed
 from pipeline.protocol.records import Record, Verdict
@@ -36,7 +36,7 @@ def authors_move(can_fix: bool) -> Wait:
 
 def arbitration() -> Wait:
     todo = "Type `/pipeline pass` to let this commit through, or `/pipeline fix <note>` to insist on a fix."
-    return Wait("maintainer", "The review's findings stand, and were not fixed.", todo, kind="problem")
+    return problem("The review's findings stand, and were not fixed.", todo)
 
 
 def handed_off(head: str, why: str, people: list[str]) -> str:
@@ -53,12 +53,12 @@ def declined(why: str, ready: bool, people: list[str]) -> str:
 
 def review_limit(limit: int) -> Wait:
     todo = "Type `/pipeline pass` to let this commit through, or `/pipeline review` for one more."
-    return Wait("maintainer", f"The limit of {counted(limit, 'review')} is reached.", todo, kind="problem")
+    return problem(f"The limit of {counted(limit, 'review')} is reached.", todo)
 
 
 def no_reviewer() -> Wait:
     todo = f'Add a row such as `"*"` to `review.reviewers`, then type {RETRY}.'
-    return Wait("maintainer", "No row of `review.reviewers` fits this commit's author.", todo, kind="problem")
+    return problem("No row of `review.reviewers` fits this commit's author.", todo)
 
 
 def change_summary(change: Changed) -> str:
@@ -78,22 +78,22 @@ def head_lags(until: datetime | None) -> Wait:
 
 
 def conflict(base: str) -> Wait:
-    return Wait("maintainer", f"This conflicts with {code(base)}.", "Push a commit that resolves it.", kind="problem")
+    return problem(f"This conflicts with {code(base)}.", "Push a commit that resolves it.")
 
 
-def or_the_agent(problem: Wait) -> Wait:
-    return replace(problem, todo=f"{problem.todo} A maintainer's `/pipeline fix` hands it to the agent.")
+def or_the_agent(stop: Wait) -> Wait:
+    return replace(stop, todo=f"{stop.todo} A maintainer's `/pipeline fix` hands it to the agent.")
 
 
-def _with_retry(problem: Wait, *detail: str) -> Wait:
-    todo = problem.todo if RETRY in problem.todo else f"{problem.todo} Or type {RETRY}."
-    return replace(problem, todo=todo, detail=paragraphs(*detail, problem.detail))
+def _with_retry(stop: Wait, *detail: str) -> Wait:
+    todo = stop.todo if RETRY in stop.todo else f"{stop.todo} Or type {RETRY}."
+    return replace(stop, todo=todo, detail=paragraphs(*detail, stop.detail))
 
 
-def after_repair(problem: Wait, account: str) -> Wait:
-    return _with_retry(problem, "The pipeline tried, and pushed nothing:", account)
+def after_repair(stop: Wait, account: str) -> Wait:
+    return _with_retry(stop, "The pipeline tried, and pushed nothing:", account)
 
 
-def out_of_repairs(problem: Wait, starts: int, last_failure: str) -> Wait:
+def out_of_repairs(stop: Wait, starts: int, last_failure: str) -> Wait:
     limit = f"The agent stopped after {counted(starts, 'repair')} (`fix.max-repairs`). {RETRY} allows one more."
-    return _with_retry(problem, limit, log_block(last_failure, 1500))
+    return _with_retry(stop, limit, log_block(last_failure, 1500))

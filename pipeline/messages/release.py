@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pipeline.messages.escape import clip, code, line, link, log_block, prose
 from pipeline.messages.merge import joined
-from pipeline.messages.parts import addressed, folded, listed, paragraphs
+from pipeline.messages.parts import addressed, folded, listed, paragraphs, problem
 from pipeline.messages.stops import RETRY
 from pipeline.protocol.questions import Run
 from pipeline.protocol.steps import Wait
@@ -25,10 +25,6 @@ class Launch(NamedTuple):
     url: str
 
 
-def _problem(why: str, todo: str, detail: str = "") -> Wait:
-    return Wait("maintainer", why, todo, detail, "problem")
-
-
 def undispatchable(file: str, exists: bool) -> str:
     fault = (
         "does not declare the input `sha`. Add `on.workflow_dispatch.inputs.sha`, and have it check out that commit."
@@ -39,9 +35,7 @@ def undispatchable(file: str, exists: bool) -> str:
 
 
 def not_merged_yet(fault: str) -> Wait:
-    return _problem(
-        "The merge waits for a fault in the settings.", "Correct it; the approval stands.", log_block(fault)
-    )
+    return problem("The merge waits for a fault in the settings.", "Correct it; the approval stands.", log_block(fault))
 
 
 def launched(file: str, repository_url: str, run: int) -> str:
@@ -57,17 +51,17 @@ def running(file: str, url: str, look_again: datetime | None) -> Wait:
 
 
 def run_deleted(file: str) -> Wait:
-    return _problem(f"The run of {code(file)} was deleted, so its result is unknown.", f"Type {RETRY} to run it again.")
+    return problem(f"The run of {code(file)} was deleted, so its result is unknown.", f"Type {RETRY} to run it again.")
 
 
 def never_started(file: str, reason: str) -> Wait:
     why = f"{code(file)} could not be started{f': {line(reason, 300)}' if reason else '.'}"
-    return _problem(why, f"Check that it is enabled and that the token has `actions: write`, then type {RETRY}.")
+    return problem(why, f"Check that it is enabled and that the token has `actions: write`, then type {RETRY}.")
 
 
 def unclear_dispatch(file: str, urls: list[str]) -> Wait:
     runs = listed([link(f"run {n}", url) for n, url in enumerate(urls, 1)])
-    return _problem(
+    return problem(
         f"The pipeline cannot tell whether {code(file)} was started for this commit.",
         f"Look at {runs}. When no such run is under way, type {RETRY} to start a new one.",
         "Put the input `pipeline-id` in that workflow's `run-name`, and this is never in doubt.",
@@ -76,7 +70,7 @@ def unclear_dispatch(file: str, urls: list[str]) -> Wait:
 
 def failed(kind: str, file: str, run: Run, log: str, diagnosis: str) -> Wait:
     skip = "" if kind == "deploy" else " `/pipeline skip-release` ends without it."
-    return _problem(
+    return problem(
         f"The {kind} {_ENDINGS.get(run.conclusion or '', 'failed')}: {link(file, run.url)}.",
         f"Type {RETRY} to start it again, or re-run it by hand.{skip}",
         paragraphs(
@@ -95,19 +89,17 @@ def after_earlier(number: int) -> Wait:
 
 def with_later(number: int, stopped: bool) -> Wait:
     if stopped:
-        return _problem(f"This goes out with #{number}, whose deploy has stopped.", f"Type {RETRY} on #{number}.")
+        return problem(f"This goes out with #{number}, whose deploy has stopped.", f"Type {RETRY} on #{number}.")
     return Wait("CI", f"This goes out with the deploy of #{number}, which was merged later.")
 
 
 def deletion_refused(branch: str, reason: str) -> Wait:
     why = f"Merged, but {code(branch)} could not be deleted: {line(reason, 300)}"
-    return _problem(why, f"Type {RETRY} to try once more and then go on, with or without the branch.")
+    return problem(why, f"Type {RETRY} to try once more and then go on, with or without the branch.")
 
 
 def follow_ups_not_filed() -> Wait:
-    return _problem(
-        "Merged, but the follow-up issues could not be filed.", f"Type {RETRY}, or add the label `no-tail`."
-    )
+    return problem("Merged, but the follow-up issues could not be filed.", f"Type {RETRY}, or add the label `no-tail`.")
 
 
 def release_notes(text: str) -> str:

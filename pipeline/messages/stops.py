@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from pipeline.messages.escape import line, log_block, prose
-from pipeline.messages.parts import addressed, counted, folded, paragraphs
+from pipeline.messages.parts import addressed, counted, folded, paragraphs, problem
 from pipeline.protocol.orders import GaveUp
 from pipeline.protocol.steps import Wait
 
@@ -79,12 +79,10 @@ def out_of_attempts(task: str, starts: int, why: str) -> Wait:
         "repair": ", or push a fix",
         "notes": ", `/pipeline notes <text>` to write them yourself, or `/pipeline skip-release`",
     }.get(task, "")
-    return Wait(
-        "maintainer",
+    return problem(
         f"Stopped {work_name(task)} after {counted(starts, 'attempt')}{last}",
         f"Type {RETRY} for one more{other_way}.",
         log_block(why, 1500) if len(why) > 200 or "\n" in why else "",
-        "problem",
     )
 
 
@@ -94,37 +92,30 @@ def gave_up(outcome: GaveUp) -> str:
 
 def cost_cap(spent: float, cap: float) -> Wait:
     why = f"The agents have cost ${spent:.2f} here, and the cap is ${cap:.2f}."
-    return Wait("maintainer", why, f"Type {RETRY} for one more run, or raise `limits.usd-per-issue`.", kind="problem")
+    return problem(why, f"Type {RETRY} for one more run, or raise `limits.usd-per-issue`.")
 
 
 def daily_cap(cap: int) -> Wait:
     why = f"The cap of {counted(cap, 'agent run')} in 24 hours is reached; this goes on when there is room."
-    return Wait(
-        "maintainer",
-        why,
-        f"Type {RETRY} to run it now, or raise `limits.agent-runs-per-day`.",
-        kind="problem",
-    )
+    return problem(why, f"Type {RETRY} to run it now, or raise `limits.agent-runs-per-day`.")
 
 
 def on_hold(number: int) -> Wait:
-    return Wait("maintainer", f"#{number} is on `hold`.", "Remove the label to go on.", kind="problem")
+    return problem(f"#{number} is on `hold`.", "Remove the label to go on.")
 
 
 def damaged(what: str, command: str) -> Wait:
     happened = "is missing" if what == "missing" else f"was {what}"
-    return Wait(
-        "maintainer",
+    return problem(
         f"One of the pipeline's comments {happened}, so its records here cannot be trusted.",
         f"Type `/pipeline {command}` to start afresh.",
         "Reviews and approvals are then needed again. Pushes, merges and deploys are remembered.",
-        "problem",
     )
 
 
 def newer_format() -> Wait:
     why = "A newer version of the pipeline has written records here, and this version cannot read them."
-    return Wait("maintainer", why, "Update the action's version in every workflow that uses it.", kind="problem")
+    return problem(why, "Update the action's version in every workflow that uses it.")
 
 
 def other_stage(stage: str) -> Wait:

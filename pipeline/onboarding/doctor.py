@@ -8,7 +8,7 @@ from typing import Literal
 
 from pipeline import sandbox
 from pipeline.agents import key_name
-from pipeline.config import SETTINGS_PATH, Config
+from pipeline.config import ACTIONS_BOT, SETTINGS_PATH, Config
 from pipeline.engine.observer import settings_of
 from pipeline.engine.phases import wake_file
 from pipeline.errors import UsageError
@@ -17,9 +17,8 @@ from pipeline.github import repository as facts
 from pipeline.onboarding.files import stamped_wiring
 from pipeline.onboarding.installed import Flow, Use, matches
 from pipeline.onboarding.next_steps import ALLOW_PULL_REQUESTS
-from pipeline.onboarding.render import ACTIONS_BOT, KEYS, WORKFLOWS, Auth
-from pipeline.onboarding.survey import CI_EVENTS, mapping
-from pipeline.plain_yaml import read_yaml
+from pipeline.onboarding.render import KEYS, WORKFLOWS, Auth
+from pipeline.plain_yaml import as_mapping, read_yaml
 from pipeline.protocol.labels import CATALOGUE, WORKFLOW_PREFIX
 from pipeline.protocol.snapshot import Repository
 
@@ -70,7 +69,7 @@ def examine(github: GitHub) -> Iterator[tuple[str, list[Finding]]]:
     for file, text in facts.workflow_texts(github, repository.tip).items():
         try:
             wiring = stamped_wiring(text)
-            site.flows[file] = Flow(file, mapping(read_yaml(text, file)), wiring.identity if wiring else None)
+            site.flows[file] = Flow(file, as_mapping(read_yaml(text, file)), wiring.identity if wiring else None)
         except UsageError as error:
             site.unreadable[file] = str(error)
     for topic, check in _TOPICS.items():
@@ -106,10 +105,10 @@ def _dispatchable(site: Site, file: str, *inputs: str) -> Iterator[Finding]:
 
 
 def _unwatched(site: Site, wake: Flow) -> Iterator[Finding]:
-    watched = mapping(wake.triggers.get("workflow_run")).get("workflows")
+    watched = as_mapping(wake.triggers.get("workflow_run")).get("workflows")
     dispatched = {file for _, file in _entries(site.config)}
     for flow in site.theirs:
-        if (flow.triggers.keys() & CI_EVENTS or flow.file in dispatched) and not matches(watched, flow.name):
+        if (flow.is_ci or flow.file in dispatched) and not matches(watched, flow.name):
             problem = f"The end of {flow.file} wakes nothing, so a pull request may wait for the schedule."
             yield Finding("warning", problem, f'Add "{flow.name}" to `workflow_run` in {wake.file}. {INIT}')
     if not any("pull_request" in f.triggers and f.name.startswith(WORKFLOW_PREFIX) for f in site.flows.values()):
@@ -227,10 +226,10 @@ def _own_workflows(site: Site) -> Iterator[Finding]:
             problem = f"`{key}` names {file}, which is no readable workflow on {branch}."
             yield Finding("fault", problem, f"Commit it, or correct the name in {SETTINGS_PATH}.")
             continue
-        if "sha" not in flow.inputs:
+        if not flow.takes_sha:
             cure = "Give it an `on.workflow_dispatch.inputs.sha`, and have it check out that commit."
             yield Finding("fault", f"{file} does not declare the input `sha`.", cure)
-        for name, about in ((name, mapping(about)) for name, about in flow.inputs.items()):
+        for name, about in ((name, as_mapping(about)) for name, about in flow.inputs.items()):
             if name not in _OFFERED_INPUTS and about.get("required") == "true" and not about.get("default"):
                 problem = f"{file} requires the input `{name}`, which the pipeline does not send."
                 yield Finding("fault", problem, "Give it a default.")

@@ -5,15 +5,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pipeline.onboarding.render import ACTIONS_BOT, WORKFLOWS_FOLDER, WRITE_PERMISSIONS, Auth
-from pipeline.onboarding.survey import mapping
+from pipeline.config import ACTIONS_BOT, WORKFLOWS_FOLDER
+from pipeline.onboarding.render import WRITE_PERMISSIONS, Auth
+from pipeline.plain_yaml import as_list, as_mapping
+from pipeline.protocol.steps import PHASES
 
-_PHASES = ("wake", "plan", "work", "publish", "all")
+_CI_EVENTS = {"merge_group", "pull_request", "pull_request_target", "push"}
 _LEVELS = (None, "read", "write")
-
-
-def as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 def matches(patterns: Any, name: str) -> bool:
@@ -43,18 +41,28 @@ class Flow:
 
     @property
     def name(self) -> str:
+        """GitHub calls a nameless workflow by its path."""
         return str(self.document.get("name") or f"{WORKFLOWS_FOLDER}/{self.file}")
 
     @property
     def triggers(self) -> dict[str, Any]:
-        return mapping(self.document.get("on"))
+        return as_mapping(self.document.get("on"))
 
     @property
     def inputs(self) -> dict[str, Any]:
-        return mapping(mapping(self.triggers.get("workflow_dispatch")).get("inputs"))
+        return as_mapping(as_mapping(self.triggers.get("workflow_dispatch")).get("inputs"))
+
+    @property
+    def is_ci(self) -> bool:
+        return not _CI_EVENTS.isdisjoint(self.triggers)
+
+    @property
+    def takes_sha(self) -> bool:
+        """It can be dispatched with the input `sha`, and so be an entry in the settings."""
+        return "sha" in self.inputs
 
     def runs_on_push_to(self, branch: str) -> bool:
-        filters = mapping(self.triggers.get("push"))
+        filters = as_mapping(self.triggers.get("push"))
         if "branches" in filters:
             return matches(filters["branches"], branch)
         if "branches-ignore" in filters:
@@ -62,9 +70,9 @@ class Flow:
         return "push" in self.triggers and not filters.keys() & {"tags", "tags-ignore"}
 
     def uses(self) -> Iterator["Use"]:
-        for name, job in mapping(self.document.get("jobs")).items():
-            for step in map(mapping, as_list(mapping(job).get("steps"))):
-                if "uses" in step and str(mapping(step.get("with")).get("phase")).strip().lower() in _PHASES:
+        for name, job in as_mapping(self.document.get("jobs")).items():
+            for step in map(as_mapping, as_list(as_mapping(job).get("steps"))):
+                if "uses" in step and str(as_mapping(step.get("with")).get("phase")).strip().lower() in PHASES:
                     yield Use(self, name, job, step)
 
 
@@ -102,15 +110,15 @@ class Use:
     @property
     def _mint(self) -> dict[str, Any]:
         """The inputs of the step whose output is the token."""
-        steps = map(mapping, as_list(self.job["steps"]))
-        return next((mapping(s.get("with")) for s in steps if f"steps.{s.get('id')}." in self.given("token")), {})
+        steps = map(as_mapping, as_list(self.job["steps"]))
+        return next((as_mapping(s.get("with")) for s in steps if f"steps.{s.get('id')}." in self.given("token")), {})
 
     @property
     def token_sources(self) -> str:
         return " ".join([self.given("token"), *map(str, self._mint.values())])
 
     def key_source(self, name: str, variable: str) -> str:
-        scopes = (mapping(scope.get("env")) for scope in (self.step, self.job, self.flow.document))
+        scopes = (as_mapping(scope.get("env")) for scope in (self.step, self.job, self.flow.document))
         return self.given(name) or next((str(env[variable]) for env in scopes if env.get(variable)), "")
 
     @property
@@ -122,7 +130,7 @@ class Use:
         declared = self.job.get("permissions", self.flow.document.get("permissions"))
         if declared in ("read-all", "write-all"):
             return {scope: declared.removesuffix("-all") for scope, _, _ in WRITE_PERMISSIONS}
-        return None if declared is None else mapping(declared)
+        return None if declared is None else as_mapping(declared)
 
     def lacking(self, granted: Mapping[str, Any]) -> Iterator[str]:
         for scope, level, _ in WRITE_PERMISSIONS:

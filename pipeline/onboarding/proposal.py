@@ -5,20 +5,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pipeline.config import SETTINGS_PATH, parse_config
+from pipeline.config import ACTIONS_BOT, SETTINGS_PATH, WORKFLOWS_FOLDER, parse_config
 from pipeline.errors import UsageError
 from pipeline.onboarding.action_ref import installed_action, parse_action
 from pipeline.onboarding.files import Change, read_text, stamped_wiring, workflow_change
 from pipeline.onboarding.next_steps import next_steps
-from pipeline.onboarding.render import (
-    ACTIONS_BOT,
-    WORKFLOWS,
-    WORKFLOWS_FOLDER,
-    Auth,
-    Wiring,
-    render_settings,
-    render_workflows,
-)
+from pipeline.onboarding.render import WORKFLOWS, Auth, Wiring, render_settings, render_workflows
 from pipeline.onboarding.survey import survey_workflows
 from pipeline.onboarding.toolchain import propose_toolchain
 

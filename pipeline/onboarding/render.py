@@ -8,12 +8,11 @@ from enum import StrEnum
 
 import jinja2
 
+from pipeline.config import ACTIONS_BOT, WORKFLOWS_FOLDER
 from pipeline.onboarding.action_ref import ActionRef
 from pipeline.onboarding.toolchain import Toolchain
 
 WORKFLOWS = ("pipeline.yml", "pipeline-wake.yml", "pipeline-relay.yml")
-WORKFLOWS_FOLDER = ".github/workflows"
-ACTIONS_BOT = "github-actions[bot]"
 RELAY = "Patch Pipeline relay"
 
 # The job that does each stage's work.

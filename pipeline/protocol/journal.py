@@ -10,11 +10,10 @@ from datetime import datetime
 from typing import TypeVar, cast
 
 from pipeline.protocol.commands import Command
-from pipeline.protocol.records import Entry, NewerFormat, Record, read_record
+from pipeline.protocol.records import CARD, Entry, NewerFormat, Record, read_record
 from pipeline.protocol.snapshot import Comment, Event, Happened, Snapshot
 from pipeline.protocol.trust import Trust
 
-CARD = "<!-- pp:card -->"
 NOTICE = "<!-- pp:notice "
 
 Kind = TypeVar("Kind", bound=Entry)

@@ -19,6 +19,8 @@ from pipeline.protocol.snapshot import Comment
 
 FORMAT = 1
 PREFIX = "<!-- pp:record "
+CARD = "<!-- pp:card -->"  # Starts the one comment that we edit, which holds no state.
+FAILURE_ROOM = 1500  # Characters of a failure's reason.
 
 _MARKER = re.compile(PREFIX + r"v=(\d{1,9}) kind=(\S+) item=(\S+) nonce=\w+ previous=(\d{1,20}|none) data=(.*) -->")
 _UNSAFE_IN_MARKER = re.compile(r"[<>@#`\x7f-\x9f\u2028\u2029\ud800-\udfff]|(?<=-)-|(?<=pp):")

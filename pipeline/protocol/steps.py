@@ -10,6 +10,7 @@ from pipeline.protocol.records import Entry
 from pipeline.protocol.writes import Reply, Write
 
 STAGES = ("triage", "fix-approved", "checks", "review", "merge", "deploy")
+PHASES = ("wake", "plan", "work", "publish", "all")
 
 Sender = Literal["person", "wake", "sweep"]
 

@@ -1,6 +1,7 @@
 """Whose word counts: records only from our identities, decisions only from maintainers."""
 
 from pipeline.config import Config
+from pipeline.protocol.records import CARD, PREFIX
 from pipeline.protocol.snapshot import Comment, Login
 from pipeline.protocol.text import markers
 
@@ -23,7 +24,7 @@ class Trust:
         """With a personal token one account is both, and only a marker tells our comments from its owner's."""
         if not self.is_identity(comment.actor):
             return False
-        if comment.body.startswith(("<!-- pp:record ", "<!-- pp:card -->")):
+        if comment.body.startswith((PREFIX, CARD)):
             return True
         names = {found[1] for found in markers(comment.body, r"([a-z-]+).*")}
         return bool(names - _BY_HAND if self.is_maintainer(comment.actor) else names)

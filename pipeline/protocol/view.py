@@ -6,10 +6,10 @@ from typing import cast
 
 from pipeline.config import Config
 from pipeline.protocol.commands import Command, commands_in, disputes_in
-from pipeline.protocol.journal import CARD, Journal, Records, item_name, read_journal
+from pipeline.protocol.journal import Journal, Records, item_name, read_journal
 from pipeline.protocol.orders import AGENT_TASKS
 from pipeline.protocol.questions import Answer, Item, Question, Unanswered
-from pipeline.protocol.records import Entry, Heard, Record
+from pipeline.protocol.records import CARD, Entry, Heard, Record
 from pipeline.protocol.snapshot import Comment, Event, Happened, Pull, Snapshot
 from pipeline.protocol.steps import Append, Worker
 from pipeline.protocol.trust import Trust

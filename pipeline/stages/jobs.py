@@ -8,7 +8,7 @@ from pipeline.messages import stops as texts
 from pipeline.protocol.labels import HOLD
 from pipeline.protocol.orders import JOB_TASKS, Failed, Order, Outcome
 from pipeline.protocol.questions import RunById
-from pipeline.protocol.records import Entry, Failure, Prepared, Record, Started
+from pipeline.protocol.records import FAILURE_ROOM, Entry, Failure, Prepared, Record, Started
 from pipeline.protocol.snapshot import Happened
 from pipeline.protocol.steps import Append, Step, Wait, Work
 from pipeline.protocol.view import View
@@ -48,7 +48,7 @@ def take(view: View, job: Job) -> Lease | Step:
     if last and is_mine(view, last) and not view.chain.last(Entry, ends=last.id):
         outcome = outcome_of(view, last)
         if isinstance(outcome, Failed):
-            failure = Failure(key=job.key, ends=last.id, why=outcome.why[:1500], cause=outcome.cause)
+            failure = Failure(key=job.key, ends=last.id, why=outcome.why[:FAILURE_ROOM], cause=outcome.cause)
             return view.note(failure, texts.attempt_failed(job.task, outcome.why))
         return last
     if last and is_live(view, last):

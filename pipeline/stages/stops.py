@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from pipeline.messages import stops as texts
-from pipeline.protocol.records import Asked, Entry, Failure, Heard, Record
+from pipeline.protocol.records import FAILURE_ROOM, Asked, Entry, Failure, Heard, Record
 from pipeline.protocol.snapshot import Comment
 from pipeline.protocol.steps import Step, Wait
 from pipeline.protocol.view import View
@@ -28,7 +28,8 @@ def refusable(view: View, write: Write, key: str, explain: Callable[[str], Wait]
     if refusal and view.position(refusal) > view.latest(*retries(view, key)):
         return ask(view, key, explain(refusal.entry.why))
     if isinstance(reply, Refused) and not reply.lost_race:
-        return view.note(Failure(key=key, why=reply.reason[:1500], cause="refused"), texts.refused(reply.reason))
+        failure = Failure(key=key, why=reply.reason[:FAILURE_ROOM], cause="refused")
+        return view.note(failure, texts.refused(reply.reason))
     return write
 
 

@@ -18,7 +18,8 @@ from pathlib import Path
 
 import yaml
 
-from pipeline.onboarding.render import PINS, WORKFLOWS, WORKFLOWS_FOLDER
+from pipeline.config import WORKFLOWS_FOLDER
+from pipeline.onboarding.render import PINS, WORKFLOWS
 from tests.tools import ROOT, TOOLS, need
 
 PACKAGES = TOOLS / "action-packages"

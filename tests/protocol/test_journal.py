@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.config import parse_config
-from pipeline.protocol.journal import CARD
-from pipeline.protocol.records import Noted, Written, read_record, record_marker
+from pipeline.protocol.records import CARD, Noted, Written, read_record, record_marker
 from pipeline.protocol.snapshot import Comment, Event, Happened, Repository, Snapshot
 from pipeline.protocol.steps import Worker
 from pipeline.protocol.view import View

@@ -16,8 +16,7 @@ from rich.table import Table
 from rich.text import Text
 
 from pipeline.messages.escape import BREAK, clip, log_text, redact
-from pipeline.protocol.journal import CARD
-from pipeline.protocol.records import Checked, Failure, read_record
+from pipeline.protocol.records import CARD, Checked, Failure, read_record
 from pipeline.protocol.snapshot import Comment
 from pipeline.protocol.text import without_markers
 from pipeline.simulator import Change

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from pipeline.cli.local.narrator import MAINTAINER, PIPELINE, PRETENDED, STRANGER, Narrator
-from pipeline.config import Config
+from pipeline.config import ACTIONS_BOT, Config
 from pipeline.engine import sweep
 from pipeline.engine.loop import Engine
 from pipeline.engine.observer import Observer
@@ -48,7 +48,7 @@ class Site:
         self.pretended: list[str] = []
         self.base = sim.tip() or ""
         sim.add_person(self.maintainer, "admin")
-        sim.add_bot(_TOKEN, self.identity, workflows=self.identity != "github-actions[bot]")
+        sim.add_bot(_TOKEN, self.identity, workflows=self.identity != ACTIONS_BOT)
         self._told = len(sim.history)
         self._maintainers_changes: set[int] = set()
         # Every address and the token are the simulator's, so nothing here can reach GitHub.

@@ -11,7 +11,7 @@ from pipeline.engine.work.verify import Problem
 from pipeline.errors import Outage, Unworkable
 from pipeline.git import GitFailed, Merged
 from pipeline.git.objects import SUBMODULE
-from pipeline.messages.escape import clip, tail
+from pipeline.messages.escape import clip, one_line, tail
 from pipeline.protocol.orders import Changed, Evidence, GaveUp
 
 SUMMARY_LIMIT = 8000
@@ -141,17 +141,17 @@ def _leaks(job: Job, old: str, new: str) -> bool:
 
 def _bad_title(job: Job, title: str) -> Problem | None:
     pattern = job.config.fix.title_pattern
-    if not pattern or job.order.task not in ("fix", "plan") or re.search(pattern, _one_line(title)):
+    if not pattern or job.order.task not in ("fix", "plan") or re.search(pattern, _short_title(title)):
         return None
-    return Problem(f"The title `{_one_line(title)}` does not match `fix.title-pattern`: {pattern}")
+    return Problem(f"The title `{_short_title(title)}` does not match `fix.title-pattern`: {pattern}")
 
 
-def _one_line(title: str) -> str:
-    return clip(" ".join(title.split()), terms.TITLE_LIMIT)
+def _short_title(title: str) -> str:
+    return one_line(title, terms.TITLE_LIMIT)
 
 
 def _commit(job: Job, start: Merged, tree: str, title: str, summary: str, proof: Evidence) -> Changed | GaveUp:
-    title, summary, parents = _one_line(title), clip(summary, SUMMARY_LIMIT), terms.parents(job.order)
+    title, summary, parents = _short_title(title), clip(summary, SUMMARY_LIMIT), terms.parents(job.order)
     message = terms.commit_message(job.order, job.config, title, summary, start)
     commit = job.objects.commit(tree, parents, message)
     bundle = job.objects.bundle(commit, parents)

@@ -7,7 +7,7 @@ from pipeline.engine.work.diff import read_diff
 from pipeline.engine.work.job import Job
 from pipeline.engine.work.replies import FindingAnswer, ReviewAnswer
 from pipeline.errors import Unworkable
-from pipeline.messages.escape import clip
+from pipeline.messages.escape import clip, one_line
 from pipeline.protocol.orders import Finding, Reviewed
 
 DIFF_LIMIT = 3 * 1024 * 1024
@@ -48,7 +48,7 @@ def _too_large(what: str, limit: int) -> Unworkable:
 def _finding(answer: FindingAnswer) -> Finding:
     return Finding(
         severity=answer.severity,
-        title=clip(" ".join(answer.title.split()), 200),
+        title=one_line(answer.title, 200),
         body=clip(answer.body, 4000),
         path=clip(answer.path.removeprefix("./"), 1000) if answer.path else None,
         line=answer.line if 0 < (answer.line or 0) < 2**31 else None,

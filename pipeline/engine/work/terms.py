@@ -9,7 +9,7 @@ from pathspec import GitIgnoreSpec
 from pipeline.agents.clis import display_name
 from pipeline.config import Config, Entry
 from pipeline.git import Merged, Objects, objects
-from pipeline.messages import escape
+from pipeline.messages import escape, parts
 from pipeline.protocol.orders import GaveUp, Order
 
 TITLE_LIMIT = 200
@@ -80,18 +80,17 @@ def out_of_scope(order: Order, config: Config, changes: Sequence[objects.Entry])
 
 def plan_path(given: str, config: Config) -> str | None:
     """The Markdown file in `plans-dir` that `given` stands for. None if it is no plain relative path."""
-    folder = posixpath.normpath(config.plans_dir) + "/"
+    folder = config.plans_prefix
     given = given.strip().removeprefix("./")
-    parts = given.removeprefix(folder).replace(" ", "-").split("/")
-    if not all(re.fullmatch(r"\w[\w.-]{0,100}", part) for part in parts) or len(parts) > 8:
+    names = given.removeprefix(folder).replace(" ", "-").split("/")
+    if not all(re.fullmatch(r"\w[\w.-]{0,100}", each) for each in names) or len(names) > 8:
         return None
-    name = "/".join(parts) if given.startswith(folder) else parts[-1]
+    name = "/".join(names) if given.startswith(folder) else names[-1]
     return posixpath.normpath(folder + name + ("" if name.lower().endswith(".md") else ".md"))
 
 
-def listed(paths: Iterable[str], limit: int = 20) -> str:
-    names = [escape.code(readable(path)) for path in sorted(paths)]
-    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
+def listed(paths: Iterable[str]) -> str:
+    return parts.listed([escape.code(readable(path)) for path in sorted(paths)], most=20)
 
 
 def readable(text: str) -> str:

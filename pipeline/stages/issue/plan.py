@@ -39,22 +39,19 @@ def run(view: View, contract: Contract) -> Step | None:
         text = texts.plan_needed(view.number, contract.canon.comment.id, contract.choice.source, path)
         return delivery.rival(view) or view.say(entry, text)
     # The branch is named after the file, so issues that share a plan share the claim on it.
-    stem = re.sub(r"[^\w-]", "-", path.removeprefix(_folder(view)).removesuffix(".md"))
+    stem = re.sub(r"[^\w-]", "-", path.removeprefix(view.config.plans_prefix).removesuffix(".md"))
     return change.run(view, contract, "plan", f"plan/{stem}", path)
 
 
 def typed_path(view: View, command: Command) -> str | None:
-    name = command.argument.strip("`'\" ").removeprefix("./").removeprefix(_folder(view)) or f"issue-{view.number}"
-    return _folder(view) + name.removesuffix(".md") + ".md" if re.fullmatch(_NAME, name) else None
-
-
-def _folder(view: View) -> str:
-    return view.config.plans_dir.rstrip("/") + "/"
+    folder = view.config.plans_prefix
+    name = command.argument.strip("`'\" ").removeprefix("./").removeprefix(folder) or f"issue-{view.number}"
+    return folder + name.removesuffix(".md") + ".md" if re.fullmatch(_NAME, name) else None
 
 
 def _wanted(view: View, contract: Contract) -> str | None:
     """The plan's path, in which `*` stands for any text."""
-    triage, folder = contract.canon.comment, _folder(view)
+    triage, folder = contract.canon.comment, view.config.plans_prefix
     if ours := contract.canon.record:
         named = ours.entry.plan_file
     elif path := re.search(rf"(?<![\w-]){re.escape(folder)}{_NAME}\.md", triage.body):

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 
+from pipeline.config import ACTIONS_BOT
 from pipeline.errors import UsageError
 from pipeline.messages import release as texts
 from pipeline.messages.stops import attempt_failed, working
 from pipeline.protocol.questions import Dispatches, Run, RunById, Workflow, Workflows
-from pipeline.protocol.records import Failure, Launched, Record, Started, Succeeded
+from pipeline.protocol.records import FAILURE_ROOM, Failure, Launched, Record, Started, Succeeded
 from pipeline.protocol.steps import Step, Wait
 from pipeline.protocol.view import View
 from pipeline.protocol.writes import Accepted, Dispatch, Refused
@@ -17,8 +18,6 @@ from pipeline.stages import jobs
 from pipeline.stages.stops import ask, retries, within_bound
 
 AFTER_MERGE = ("deploy", "preview", "release")
-# What this account does starts no workflow, and the end of a run that it dispatched wakes nobody.
-JOB_TOKEN = "github-actions[bot]"
 LIST_LAG = timedelta(seconds=30)  # How long something new may be missing from GitHub's lists.
 
 
@@ -123,7 +122,7 @@ def _launch(
         return not_yet() or _dispatch(view, file, lease, inputs)
     reply = view.worker.replies[sent] if sent else None
     if isinstance(reply, Refused):
-        failure = Failure(key=job.key, ends=lease.id, why=reply.reason[:1500], cause="refused")
+        failure = Failure(key=job.key, ends=lease.id, why=reply.reason[:FAILURE_ROOM], cause="refused")
         return view.note(failure, attempt_failed(job.task, reply.reason))
     found = reply.id if isinstance(reply, Accepted) else None
     if not found and (run := run_of(view, job.key)):
@@ -148,4 +147,4 @@ def _dispatch(view: View, file: str, lease: jobs.Lease, inputs: dict[str, str]) 
 def _running(view: View, job: jobs.Job, run: Run) -> Wait:
     age = view.snapshot.now - (run.started_at or run.created_at)
     pause = min(max(age / 2, timedelta(seconds=2)), timedelta(seconds=30))
-    return texts.running(job.workflow or "", run.url, view.snapshot.now + pause if run.actor == JOB_TOKEN else None)
+    return texts.running(job.workflow or "", run.url, view.snapshot.now + pause if run.actor == ACTIONS_BOT else None)

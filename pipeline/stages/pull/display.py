@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from pipeline.messages import card as texts
 from pipeline.protocol import labels
-from pipeline.protocol.journal import CARD
-from pipeline.protocol.records import Intent, Replied, Verdict
+from pipeline.protocol.records import CARD, Intent, Replied, Verdict
 from pipeline.protocol.snapshot import Comment, Happened
 from pipeline.protocol.steps import Done, Step, Wait, Work
 from pipeline.protocol.text import split_lines

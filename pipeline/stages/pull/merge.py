@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import timedelta
 
+from pipeline.config import ACTIONS_BOT
 from pipeline.errors import UsageError
 from pipeline.messages import merge as texts
 from pipeline.messages.release import not_merged_yet
@@ -88,7 +89,7 @@ def _enqueue(view: View, key: str, turn: int) -> Step:
     if left := [event for event in view.events(Happened.DEQUEUED) if view.position(event) > turn]:
         # If we took it out ourselves, the gate had closed and is open again.
         if not view.trust.is_identity(left[-1].actor) or view.trust.is_maintainer(left[-1].actor):
-            job_token = view.snapshot.repository.viewer == dispatch.JOB_TOKEN
+            job_token = view.snapshot.repository.viewer == ACTIONS_BOT
             return ask(view, key, texts.left_merge_queue(left[-1].subject or "", job_token))
         turn = view.position(left[-1])
     return refusable(view, Enqueue(view.number, view.pull.head, turn), key, texts.merge_refused)
