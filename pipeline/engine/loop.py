@@ -150,7 +150,7 @@ class _Run:
         for _ in range(MAX_STEPS):
             view, step = self.engine.next_step(number, self.worker)
             self.remarks += (remark for remark in remarks(view) if remark not in self.remarks)
-            if isinstance(step, Show) or (isinstance(step, AddLabels | RemoveLabels) and _only_shows(step)):
+            if isinstance(step, Show) or (isinstance(step, AddLabels | RemoveLabels) and _only_shows(view, step)):
                 # These change nothing else, so if no other write follows, GitHub's reply is all the read-back needed.
                 reply = self._write(view, step)
                 if not (isinstance(reply, Accepted) or (reply and isinstance(step, Show))):
@@ -254,7 +254,9 @@ class _Run:
         return True
 
 
-def _only_shows(write: AddLabels | RemoveLabels) -> bool:
+def _only_shows(view: View, write: AddLabels | RemoveLabels) -> bool:
+    if SHIPPING in write.labels and view.snapshot.state == "open":
+        return False  # Another worker may just have recorded a merge, and a sweep finds that by this label.
     return {IN_WORK, REVIEWED, SHIPPING, SHIP, CHANGES_REQUESTED}.issuperset(write.labels)
 
 

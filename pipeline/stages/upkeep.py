@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from pipeline.messages import commands as texts
 from pipeline.protocol.commands import Command
 from pipeline.protocol.journal import NOTICE
+from pipeline.protocol.labels import SHIPPING
 from pipeline.protocol.records import Replied
-from pipeline.protocol.snapshot import Comment
+from pipeline.protocol.snapshot import Comment, Event
 from pipeline.protocol.steps import Append, Done, Step, Wait
 from pipeline.protocol.view import View
 from pipeline.protocol.writes import AddLabels, RemoveLabels, Show, Write
@@ -20,11 +21,16 @@ def relabel(view: View, wishes: Wishes) -> Write | None:
         label
         for label, (wanted, since) in sorted(wishes.items())
         if wanted != (label in view.snapshot.labels)
-        and not any(view.position(e) > since and view.by_maintainer(e) for e in view.label_events(label)[-1:])
+        and not any(view.position(e) > since and _by_hand(view, e) for e in view.label_events(label)[-1:])
     ]
     if missing := tuple(label for label in wrong if wishes[label][0]):
         return AddLabels(view.number, missing)
     return RemoveLabels(view.number, tuple(wrong)) if wrong else None
+
+
+def _by_hand(view: View, event: Event) -> bool:
+    """With a personal token it may have been a racing worker, and no sweep finds a merge without `shipping`."""
+    return view.by_maintainer(event) and not (event.subject == SHIPPING and view.trust.is_identity(event.actor))
 
 
 def to_hide(view: View, more: Iterable[Comment] = ()) -> tuple[str, ...]:

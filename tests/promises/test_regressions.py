@@ -60,3 +60,13 @@ def test_a_loser_on_an_issue_is_hidden_while_its_pull_request_is_damaged():
 
 def test_a_retargeted_pull_request_is_not_opened_again():
     play("fix", "to_deed:4093 to_write:2008 to_write:6568 to_write:3493 to_write:1166 to_write:4673 retarget:3178")
+
+
+@pytest.mark.parametrize("moves", ["to_deed:300 tamper:4465", "to_deed:3645 tamper:2713"])
+def test_a_queued_pull_request_leaves_the_queue_when_its_intent_is_damaged(moves):
+    assert not play("merge queue", moves).world.merged(2)
+
+
+def test_shipping_is_put_back_after_a_stale_worker_removes_it():
+    moves = "to_write:2934 to_write:4164 to_write:8881 retarget:8047 obey:8354 to_write:6712 to_end:2960"
+    assert len(play("merge queue", moves, token="maintainer", comment_lag=1).world.dispatched()) == 1

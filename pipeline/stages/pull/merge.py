@@ -109,7 +109,8 @@ def status(view: View) -> Status | None:
 
 def leave_queue(view: View) -> Step | None:
     """The queue would merge it by itself, so this is the one write that `hold` does not stop."""
-    if not (view.snapshot.state == "open" and view.pull.queued and view.memory.last(Intent)):
+    intended = view.memory.last(Intent) or SHIPPING in view.snapshot.labels  # The label outlives a damaged record.
+    if not (view.snapshot.state == "open" and view.pull.queued and intended):
         return None
     if not any(view.trust.is_identity(event.actor) for event in view.events(Happened.ENQUEUED)[-1:]):
         return None
