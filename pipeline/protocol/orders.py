@@ -133,8 +133,9 @@ class Ran(Model):
 class Failed(Model):
     kind: Literal["failed"] = "failed"
     why: str
-    # "outage" may pass; "fault" will not until a person acts; "answer" is one that could not be used.
-    cause: Literal["outage", "fault", "answer", "stale"] = "outage"
+    # "outage" may pass. A "fault" of the set-up will not, nor will an item that is "unfit" as it stands.
+    # "answer" is one that could not be used.
+    cause: Literal["outage", "fault", "unfit", "answer", "stale"] = "outage"
 
 
 Outcome = Changed | GaveUp | Reviewed | Triaged | Wrote | Ran | Failed

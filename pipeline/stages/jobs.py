@@ -63,7 +63,7 @@ def _after_failures(view: View, job: Job, last: Lease | None) -> Step | None:
     starts = view.chain.all(Started, series=series)
     failure = view.chain.last(Failure, ends=last.id) if last else None
     why, cause = (failure.entry.why, failure.entry.cause) if failure else ("", "")
-    if not within_bound(view, series, starts, 0 if cause == "fault" else job.limit):
+    if not within_bound(view, series, starts, 0 if cause in ("fault", "unfit") else job.limit):
         return ask(view, series, texts.out_of_attempts(job.task, len(starts), why))
     if not (last and failure) or cause == "stale" or view.unanswered("retry") or view.chain.records[-1] != failure:
         return None

@@ -70,3 +70,20 @@ def test_a_queued_pull_request_leaves_the_queue_when_its_intent_is_damaged(moves
 def test_shipping_is_put_back_after_a_stale_worker_removes_it():
     moves = "to_write:2934 to_write:4164 to_write:8881 retarget:8047 obey:8354 to_write:6712 to_end:2960"
     assert len(play("merge queue", moves, token="maintainer", comment_lag=1).world.dispatched()) == 1
+
+
+@pytest.mark.parametrize(
+    ("start", "moves"),
+    [
+        ("merged", "to_deed:2359 tamper:1656"),
+        ("offered", "ship:1306 to_deed:7997 merge:2200 drop_branch:1371 to_deed:5395 tamper:7533 to_end:6647"),
+    ],
+)
+def test_a_deploy_whose_intent_was_damaged_is_not_repeated(start, moves):
+    assert len(play(start, moves).world.dispatched()) == 1
+
+
+def test_a_slow_workers_record_in_the_old_chain_is_no_new_damage():
+    moves = "push:852 to_write:7125 push:3096 ship:1724 to_write:933 to_write:3823 to_write:8937 to_write:8214"
+    race = play("rejected finding", f"{moves} tamper:7279 overtake:1643")
+    assert not [text for text in race.world.shown(2) if "is missing" in text]

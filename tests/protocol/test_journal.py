@@ -75,6 +75,7 @@ A, B = record(1, None), record(2, 1)
         pytest.param([A, edited(B, 3), retry(4)], [], None, id="a later command starts afresh"),
         pytest.param([A, edited(B, 3), retry(4), record(5, 4)], [5], None, id="the new chain names the command"),
         pytest.param([A, edited(B, 3), retry(4), record(5, 1), record(6, 4)], [6], None, id="the old chain is over"),
+        pytest.param([A, edited(B, 3), retry(4), record(5, 4), record(6, 2)], [5], None, id="a slow worker goes on"),
         pytest.param([A, edited(B, 9), retry(4)], [1], "edited", id="a command before the edit"),
         pytest.param([A, edited(B, 3), retry(4, "triager")], [1], "edited", id="a triager's command"),
         pytest.param([A, edited(B, 3), retry(4), edited(record(5, 4), 6)], [], "edited", id="damaged once more"),

@@ -269,4 +269,4 @@ def test_a_small_bundle_of_countless_files(bench, shape):
 def test_a_pull_request_of_countless_files_is_not_checked_out(tmp_path):
     bench = Bench(tmp_path)
     failed = bench.run("review", answer=[], commit=folded_commit(bench, 75, 3, "x" * 99), pull_ref="refs/pull/7/head")
-    assert failed.cause == "fault" and "than the limits allow" in failed.why
+    assert failed.cause == "unfit" and "than the limits allow" in failed.why

@@ -56,7 +56,7 @@ def test_a_label_in_the_second_of_the_verdict_is_refused_and_removed(offer):
     world.sim.advance(-1)
     world.label(1, "ship")
     world.run(1)
-    assert "no review had passed before this" in world.shown(1)[-1]
+    assert "did not come after a passing review" in world.shown(1)[-1]
     assert (world.merged(1), world.labels(1)) == (False, {"reviewed"})
 
 

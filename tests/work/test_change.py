@@ -151,7 +151,7 @@ def test_protected_paths_are_handed_off_with_the_patch(tmp_path, script, named):
         ({}, {"setup": ["false"]}, "outage"),
         ({}, {"agents": {"writer": {"cli": "claude"}}}, "fault"),
         ({}, {"unknown": 1}, "fault"),
-        ({"plan_file": "docs/plans/missing.md"}, {}, "fault"),
+        ({"plan_file": "docs/plans/missing.md"}, {}, "unfit"),
         ({"commit": "1" * 40}, {}, "outage"),
         ({"stale": lambda: True}, {}, "stale"),
     ],

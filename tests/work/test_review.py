@@ -35,7 +35,7 @@ def test_a_large_change_is_shown_whole_and_a_larger_one_is_not_reviewed(tmp_path
     assert bench.run("review", "", [], commit=head).folders == {"src/": 301}
     assert bench.prompts[0].count("\n+a line") == 301 * 70
     monkeypatch.setattr(review, "DIFF_LIMIT", 100_000)
-    assert bench.run("review", "", [], commit=head).cause == "fault"
+    assert bench.run("review", "", [], commit=head).cause == "unfit"
 
 
 def test_code_cannot_hide_as_a_binary_file(tmp_path):

@@ -96,11 +96,11 @@ def _prepare(job: Job, start: Merged) -> dict[str, object]:
     """Make the worktree ready, and return what the prompt needs."""
     order, plan = job.order, ""
     if order.task == "plan" and not order.plan_file:
-        raise Unworkable("The order names no plan file. Type `/pipeline plan PATH`.")
+        raise Unworkable("The order names no plan file.")
     if order.plan_file and order.task != "plan":
         plan = job.texts(order.commit, [order.plan_file]).get(order.plan_file, "")
         if order.task == "fix" and not plan:
-            raise Unworkable(f"The plan {order.plan_file} is missing or empty. Type `/pipeline plan`.")
+            raise Unworkable(f"The plan {order.plan_file} is missing or empty. Commit it first.")
     job.worktree.reset(order.commit, start.tree)
     failure = job.set_up()
     if failure and order.task in ("fix", "plan"):  # On a pull request it may be the very thing to mend.

@@ -41,7 +41,7 @@ def review(job: Job) -> Reviewed:
 def _too_large(what: str, limit: int) -> Unworkable:
     return Unworkable(
         f"{what} over {limit >> 20} MiB, and a review of a part would not count. "
-        "Split the pull request, or review it yourself and type `/pipeline pass`."
+        "Split the pull request, or review it yourself."
     )
 
 

@@ -10,7 +10,7 @@ from pipeline.engine import exchange
 from pipeline.engine.work import analysis, change, commands, review
 from pipeline.engine.work.job import Job, OutOfTime, Stale
 from pipeline.engine.work.replies import Unusable
-from pipeline.errors import Outage, PipelineError
+from pipeline.errors import Outage, PipelineError, Unworkable
 from pipeline.git import GitFailed, Store
 from pipeline.messages.escape import clip, tail
 from pipeline.protocol.orders import Failed, Outcome, Result
@@ -55,7 +55,7 @@ def _attempt(job: Job) -> Outcome:
         return Failed(why=f"{why}\n{tail(error.log, 2000)}".strip())
     except (Unusable, PipelineError, OSError) as error:
         why = clip(job.clean(str(error)), 4000)
-        if isinstance(error, Unusable):
-            return Failed(why=why, cause="answer")
+        if isinstance(error, Unusable | Unworkable):
+            return Failed(why=why, cause="answer" if isinstance(error, Unusable) else "unfit")
         passing = error.passing if isinstance(error, AgentFailed) else isinstance(error, Outage | OSError)
         return Failed(why=why, cause="outage" if passing else "fault")

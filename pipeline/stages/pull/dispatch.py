@@ -106,7 +106,26 @@ def drive(
     starts = view.chain.all(Started, key=job.key)
     if not within_bound(view, job.key, starts, jobs.ATTEMPTS):
         return ask(view, job.key, texts.never_started(file, ""))
-    return not_yet() or jobs.start(view, job)
+    return _forgotten(view, job) or not_yet() or jobs.start(view, job)
+
+
+def _forgotten(view: View, job: jobs.Job) -> Step | None:
+    """After a new start, the damaged record may have been an intent, whose run only GitHub's list remembers."""
+    root, merged_at, file = view.journal.root, view.pull.merged_at, job.workflow or ""
+    if not root or not merged_at or root.at < merged_at:
+        return None
+    if view.latest(*view.memory.all(Started, key=job.key), *retries(view, job.key)) > view.position(root):
+        return None
+    known = {record.entry.run for record in view.memory.all(Launched)}
+    runs = [r for r in view.ask(Dispatches(file, merged_at)) if r.id not in known and view.trust.is_identity(r.actor)]
+    for run in runs:
+        if titled := re.search(rf"pp-{view.number}-(\d+)", run.title):
+            launched = Launched(key=job.key, lease=int(titled[1]), run=run.id)
+            return view.note(launched, texts.launched(file, view.snapshot.repository.url, run.id))
+    if runs and not declared(view, file).titled_by_id:
+        return ask(view, job.key, texts.unclear_dispatch(file, [run.url for run in runs]))
+    landed = root.at + jobs.GRACE / 2  # Its holder may be past its last read.
+    return replace(working(job.task), until=landed, on_workflow=True) if view.snapshot.now < landed else None
 
 
 def _launch(
