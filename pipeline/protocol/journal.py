@@ -88,8 +88,7 @@ def read_journal(snapshot: Snapshot, trust: Trust, commands: Sequence[Command], 
         winners.setdefault(record.previous, record)
     root = next((command for command in reversed(roots) if command.id in winners), None)
     known = {None, *(r.id for r in records), *(c.id for c in roots)}
-    # A slow worker may still add to the old chain, whose gaps the new start has made up for.
-    for orphan in (r for r in records if r.previous not in known and (not root or (r.previous or 0) > root.id)):
+    for orphan in (r for r in winners.values() if r.previous not in known and (not root or r.id > root.id)):
         damage.append(Damage("missing", str(orphan.previous), records[-1].at, records[-1].id))
     damage = [each for each in damage if not (root and each.precedes(root))]
     restart = next((c for c in restarts if damage and all(each.precedes(c) for each in damage)), None)

@@ -83,7 +83,12 @@ def test_a_deploy_whose_intent_was_damaged_is_not_repeated(start, moves):
     assert len(play(start, moves).world.dispatched()) == 1
 
 
-def test_a_slow_workers_record_in_the_old_chain_is_no_new_damage():
+def test_a_slow_workers_losing_record_in_the_old_chain_is_no_new_damage():
     moves = "push:852 to_write:7125 push:3096 ship:1724 to_write:933 to_write:3823 to_write:8937 to_write:8214"
     race = play("rejected finding", f"{moves} tamper:7279 overtake:1643")
     assert not [text for text in race.world.shown(2) if "is missing" in text]
+
+
+def test_a_slow_workers_record_after_a_deleted_one_closes_the_gate_again():
+    race = play("two deploys", "to_write:7721 tamper:6041 obey:8017")
+    assert [text for text in race.world.shown(1) if "is missing" in text]
