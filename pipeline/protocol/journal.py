@@ -87,8 +87,10 @@ def read_journal(snapshot: Snapshot, trust: Trust, commands: Sequence[Command], 
     for record in records:
         winners.setdefault(record.previous, record)
     root = next((command for command in reversed(roots) if command.id in winners), None)
-    known = {None, *(r.id for r in records), *(c.id for c in roots)}
-    for orphan in (r for r in winners.values() if r.previous not in known and (not root or r.id > root.id)):
+    # An edited record is damage of its own, and leaves no gap.
+    edited = (c.id for c in snapshot.timeline if isinstance(c, Comment) and c.edited_at and _was_a_record(c, trust))
+    known = {None, *edited, *(r.id for r in records), *(c.id for c in roots)}
+    for orphan in (r for r in records if r.previous not in known and (not root or r.id > root.id)):
         damage.append(Damage("missing", str(orphan.previous), records[-1].at, records[-1].id))
     damage = [each for each in damage if not (root and each.precedes(root))]
     restart = next((c for c in restarts if damage and all(each.precedes(c) for each in damage)), None)
