@@ -32,7 +32,8 @@ def idle_wake(folder):
         seconds, requests = median(cost.seconds for cost in costs), max(cost.requests for cost in costs)
         ratio = seconds / median(imports)
         measured = f"{requests} requests; {seconds:.2f} s, {ratio:.2f} times `import github`"
-        yield Row(name, measured, "3 requests; 2 times", requests <= 3 and ratio <= 2)
+        met = requests <= 3 and ratio <= 2
+        yield Row(name, measured, "3 requests; 2 times", met) if costs is wakes else Row(name, measured)
 
 
 def cold_start(folder):
