@@ -4,9 +4,12 @@ import base64
 import json
 import time
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
+
+from .graphql_syntax import is_mutation
 
 
 class Refusal(Exception):
@@ -37,6 +40,15 @@ def unmodelled(what: str) -> Refusal:
 @lru_cache(maxsize=4096)
 def iso(seconds: int | None) -> str | None:
     return None if seconds is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def parse_time(text: str) -> float:
+    """The Unix time that an ISO 8601 text names. Without a zone it is in UTC."""
+    try:
+        parsed = datetime.fromisoformat(text.replace(" ", "+"))  # An unescaped plus arrives as a space.
+    except ValueError:
+        raise Refusal(422, f"{text!r} needs to be in ISO 8601 format: YYYY-MM-DDTHH:MM:SSZ") from None
+    return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
 
 
 @dataclass
@@ -96,8 +108,6 @@ class Request:
         if self.kind == "git":  # Before a large push, git probes with an empty request.
             return self.path.endswith("git-receive-pack") and self.body != b"0000"
         if self.kind == "graphql":
-            from .graph.execute import is_mutation
-
             return is_mutation(self.json)
         return self.method not in ("GET", "HEAD")
 

@@ -8,6 +8,7 @@ import graphql
 from graphql.execution import ExecutionContext
 from graphql.language import ast
 
+from ..graphql_syntax import parse
 from ..hub import Hub
 from ..model import Json, Token
 from ..wire import Refusal, Reply, Request
@@ -26,18 +27,10 @@ def schema() -> graphql.GraphQLSchema:
 
 @lru_cache(maxsize=512)
 def _prepare(query: str) -> tuple[ast.DocumentNode | None, list[graphql.GraphQLError]]:
-    try:
-        document = graphql.parse(query)
-    except graphql.GraphQLSyntaxError as error:
-        return None, [error]
-    return document, graphql.validate(schema(), document)
-
-
-def is_mutation(body: Any) -> bool:
-    query = body.get("query") if isinstance(body, dict) else None
-    document = _prepare(query)[0] if isinstance(query, str) else None
-    operation = document and graphql.get_operation_ast(document, body.get("operationName"))
-    return bool(operation and operation.operation is ast.OperationType.MUTATION)
+    parsed = parse(query)
+    if isinstance(parsed, graphql.GraphQLSyntaxError):
+        return None, [parsed]
+    return parsed, graphql.validate(schema(), parsed)
 
 
 class _Context(ExecutionContext):

@@ -6,10 +6,8 @@ from typing import Any
 from .. import issues, merging, pulls
 from ..diffs import FileChange
 from ..model import Edit, Entry, Json, Label, Pull, Thread
-from ..nodeids import node_id
-from ..rest.router import moment
-from ..rest.shapes import repository_id
-from ..wire import iso
+from ..nodeids import node_id, repository_id
+from ..wire import iso, parse_time
 from .code import CodeNodes
 from .paging import Key, Problem, connection, paged
 
@@ -97,7 +95,7 @@ class Nodes(CodeNodes):
         if "states" in given:
             found = [thread for thread in found if _state(thread) in given["states"]]
         if "since" in given:
-            since = moment(given["since"])
+            since = parse_time(given["since"])
             found = [thread for thread in found if thread.updated >= since]
         if "createdBy" in given:
             found = [thread for thread in found if thread.actor.lower() == given["createdBy"].lower()]

@@ -4,11 +4,11 @@ import math
 
 from .. import workflows
 from ..model import Check, Json, Run
-from ..nodeids import node_id
-from ..wire import Refusal, Reply, iso, not_found
+from ..nodeids import node_id, repository_id
+from ..wire import Refusal, Reply, iso, not_found, parse_time
 from ..workflows import Workflow, workflow_id
 from . import commits, shapes
-from .router import Call, moment, route
+from .router import Call, route
 
 READS = "actions"
 DAY = 86_400
@@ -57,7 +57,7 @@ def dispatch(call: Call, key: str) -> Reply:
 
 def _pulls_of(call: Call, run: Run) -> list[Json]:
     """Pull requests from forks are never listed."""
-    repo = {"id": shapes.repository_id(call.repo), "url": call.url, "name": call.repo.partition("/")[2]}
+    repo = {"id": repository_id(call.repo), "url": call.url, "name": call.repo.partition("/")[2]}
     return [
         {
             **{"id": thread.id, "number": thread.number, "url": f"{call.url}/pulls/{thread.number}"},
@@ -111,7 +111,7 @@ def _period(text: str) -> tuple[float, float]:
     def span(part: str) -> tuple[float, float]:
         if part in ("", "*"):
             return -math.inf, math.inf
-        return moment(part), moment(part) + (0 if "T" in part else DAY - 1)
+        return parse_time(part), parse_time(part) + (0 if "T" in part else DAY - 1)
 
     if ".." in text:
         return span(text.partition("..")[0])[0], span(text.partition("..")[2])[1]

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, TypeVar
 from urllib.parse import unquote, urlencode
 
 from ..hub import Hub
 from ..model import Json, Token
-from ..wire import Refusal, Reply, Request, not_found, unmodelled
+from ..wire import Refusal, Reply, Request, not_found, parse_time, unmodelled
 
 T = TypeVar("T")
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -49,14 +48,6 @@ def route(
     return register
 
 
-def moment(text: str) -> float:
-    try:
-        parsed = datetime.fromisoformat(text.replace(" ", "+"))  # An unescaped plus arrives as a space.
-    except ValueError:
-        raise Refusal(422, f"{text!r} needs to be in ISO 8601 format: YYYY-MM-DDTHH:MM:SSZ") from None
-    return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
-
-
 class Call:
     def __init__(self, hub: Hub, who: Token, request: Request, repo: str) -> None:
         self.hub, self.state, self.who, self.request, self.repo = hub, hub.state, who, request, repo
@@ -93,7 +84,7 @@ class Call:
         return [str(item) for item in names]
 
     def since(self) -> float:
-        return moment(self.given["since"]) if self.given.get("since") else 0
+        return parse_time(self.given["since"]) if self.given.get("since") else 0
 
     def accepts(self, media: str) -> bool:
         return f".{media}" in self.request.headers.get("accept", "")

@@ -1,10 +1,9 @@
 """The JSON of accounts, repositories, labels and issues, with every field that GitHub's schema requires."""
 
-import zlib
 from urllib.parse import quote
 
 from ..model import Account, Entry, Json, Label, Thread
-from ..nodeids import node_id, thread_id
+from ..nodeids import node_id, repository_id, thread_id
 from ..wire import iso
 from .router import Call
 
@@ -56,10 +55,6 @@ def owner(call: Call, repo: str) -> Json:
 def permissions(call: Call, login: str) -> Json:
     roles = {"admin": "admin", "maintain": "maintain", "push": "write", "triage": "triage"}
     return {name: call.hub.has_role(login, role) for name, role in roles.items()} | {"pull": True}
-
-
-def repository_id(repo: str) -> int:
-    return zlib.crc32(repo.encode()) % 1_000_000_000
 
 
 def repository(call: Call, repo: str) -> Json:
