@@ -1,12 +1,12 @@
 """What an adapter provides, and what it is given."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pipeline.config import AgentSettings
+from pipeline.plain_json import read_json
 from pipeline.sandbox import Finished
 
 
@@ -65,8 +65,8 @@ class Adapter:
 def json_object(text: str) -> dict[str, Any]:
     """The object in `text`; an empty one if it holds anything else."""
     try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
+        value = read_json(text)
+    except ValueError:
         return {}
     return value if isinstance(value, dict) else {}
 

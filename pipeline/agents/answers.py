@@ -1,7 +1,8 @@
 """Reads the block that ends an agent's reply."""
 
-import json
 import re
+
+from pipeline.plain_json import read_leading_json
 
 
 def last_block(text: str, block: str) -> object | None:
@@ -15,10 +16,9 @@ def last_block(text: str, block: str) -> object | None:
     fences = list(re.finditer(opening, text, re.MULTILINE | re.IGNORECASE))
     if not fences:
         return None
-    rest = text[fences[-1].end() :].lstrip()
     try:
         answer: object
-        answer, end = json.JSONDecoder().raw_decode(rest)
-    except (ValueError, RecursionError):
+        answer, rest = read_leading_json(text[fences[-1].end() :].lstrip())
+    except ValueError:
         return None
-    return answer if rest[end:].lstrip().startswith(fences[-1][1]) else None
+    return answer if rest.lstrip().startswith(fences[-1][1]) else None

@@ -1,6 +1,5 @@
 """Sends requests: reads are retried, writes are sent once, and every failure is a `PipelineError`."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,6 +24,7 @@ from pipeline.github.failures import (
     Rejected,
     whole_reply,
 )
+from pipeline.plain_json import read_json
 
 API_VERSION = "2022-11-28"
 TIMEOUT_SECONDS = 30
@@ -100,7 +100,7 @@ class _Endpoint:
             reason = f"no reply from {self.host}: {type(error).__name__}"
             raise Broken(f"There was {reason}. Check the network. {TRY_LATER}", 0, reason) from error
         try:
-            return _Response(status, headers, json.loads(text) if text else None)
+            return _Response(status, headers, read_json(text) if text else None)
         except ValueError:
             return _Response(status, headers, None, readable=False)
 

@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from .graphql_syntax import is_mutation
+from .nesting import read_json
 
 
 class Refusal(Exception):
@@ -99,7 +100,7 @@ class Request:
     def json(self) -> Any:
         """The parsed body; None if it is empty or not JSON."""
         try:
-            return json.loads(self.body) if self.body and self.kind != "git" else None
+            return read_json(self.body) if self.body and self.kind != "git" else None
         except ValueError:
             return None
 

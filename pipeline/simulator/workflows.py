@@ -12,6 +12,7 @@ import yaml
 from . import checks, refs
 from .hub import ACTIONS_BOT, Hub
 from .model import Attempt, Check, Json, Run, Token
+from .nesting import read_yaml
 from .runname import render
 from .wire import Refusal, invalid, not_found
 
@@ -38,7 +39,7 @@ def _mapping(value: Any) -> Json:
 @lru_cache(maxsize=256)
 def _parse(path: str, text: bytes) -> Workflow:
     try:
-        document = _mapping(yaml.load(text, yaml.BaseLoader))  # Every scalar stays a string, `on` too.
+        document = _mapping(read_yaml(text))
     except yaml.YAMLError:
         document = {}
     triggers, inputs = _mapping(document.get("on")), None

@@ -1,6 +1,10 @@
+import json
+
 import pytest
 
+from pipeline.agents import codex
 from pipeline.agents.answers import last_block
+from pipeline.sandbox import Finished
 
 GOOD = "```review\n[1]\n```\n"
 
@@ -19,9 +23,16 @@ GOOD = "```review\n[1]\n```\n"
         pytest.param(f"{GOOD}```review [2] ```", [2], id="on one line"),
         pytest.param("```review\n[] [2]\n```", None, id="two values"),
         pytest.param("```review\n" + "[" * 100_000, None, id="nested without end"),
+        pytest.param(GOOD + "[" * 1000, [1], id="brackets in the prose after it"),
         pytest.param("> ```review\n> []\n> ```", None, id="quoted"),
         pytest.param("```reviewer\n[]\n```", None, id="a longer name"),
     ],
 )
 def test_last_block(text, expected):
     assert last_block(text, "review") == expected
+
+
+def test_a_deeply_nested_answer_of_codex_is_no_answer():
+    message = {"type": "agent_message", "text": '{"a":' * 600 + "1" + "}" * 600}
+    events = [{"type": "item.completed", "item": message}, {"type": "turn.completed"}]
+    assert codex.read(Finished(0, "\n".join(map(json.dumps, events)), "")).structured is None

@@ -17,6 +17,7 @@ FAULTS = {
     "gateway page": Canned(502, b"<html>Unicorn!</html>"),
     "page of a proxy": Canned(200, b"<html>Sign in</html>"),
     "half of the JSON": Canned(200, b'{"id": 1, "bo'),
+    "JSON nested without end": Canned(200, b"[" * 100_000),
     "body cut off": Canned(200, b"{}", {"Content-Length": 99}),
     "bytes that are no text": Canned(200, b"\xff\xfe\x00"),
     "connection closed": HANG_UP,

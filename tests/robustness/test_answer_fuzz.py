@@ -55,6 +55,6 @@ def test_a_garbled_objection_never_becomes_a_clean_review(at, removed, junk):
 
 @pytest.mark.parametrize("field", FINDING)
 def test_no_depth_of_nesting_raises(field):
-    for depth in range(800, 1010, 3):
+    for depth in (*range(90, 110), *range(800, 1010, 3)):
         text = reply(replies.ReviewAnswer, {**FINDING, field: "HERE"}).replace('"HERE"', "[" * depth + "]" * depth)
         assert read(replies.ReviewAnswer, text) is None

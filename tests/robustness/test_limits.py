@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from pipeline import plain_yaml
+from pipeline import plain_json, plain_yaml
 from pipeline.agents import run
 from pipeline.engine import exchange
 from pipeline.engine.work import job, review, sizes, terms
@@ -43,6 +43,7 @@ LIMITS = {
     "Each output stream of an agent or a command": process.OUTPUT_LIMIT,
     "A failed command's output, as an agent gets it": job.LOG_LIMIT,
     "The prompt of an agent's CLI": run.PROMPT_LIMIT,
+    "The nesting of JSON from an agent or from GitHub": plain_json.MAX_DEPTH,
     "A guideline or plan file": job.GUIDELINE_LIMIT,
     "An agent's release notes": terms.TEXT_LIMIT,
     "The settings file": plain_yaml.MAX_CHARACTERS,

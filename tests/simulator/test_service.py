@@ -30,6 +30,17 @@ def test_links_follow_the_host_header_and_the_date_follows_the_clock(sim, http):
     assert reply.headers["Date"] == "Fri, 01 Jan 2027 01:00:00 GMT"
 
 
+def test_json_nested_without_end_is_refused_but_brackets_in_a_string_are_not(sim, http):
+    url, bot = f"{sim.api}/repos/acme/demo/issues/1/comments", ("x", "bot")
+    assert http.post(url, data="[" * 100_000, auth=bot).json()["message"] == "Problems parsing JSON"
+    assert http.post(url, json={"body": '\\"' + "[" * 1000}, auth=bot).status_code == 201
+
+
+def test_a_workflow_nested_without_end_is_listed_like_any_broken_one(sim):
+    sim.commit("main", {".github/workflows/deep.yml": "name: " + "[" * 5000})
+    assert sim.rest("bot", "GET", "actions/workflows/deep.yml")["name"] == ".github/workflows/deep.yml"
+
+
 def test_primary_limits_are_separate_and_a_304_is_free(sim, http):
     sim.state.rate_limits, url = RateLimits(rest_per_hour=2, graphql_per_hour=1), f"{sim.api}/repos/acme/demo"
     http.headers["Authorization"] = "token bot"
