@@ -1,4 +1,8 @@
-"""Sends requests: reads are retried, writes are sent once, and every failure is a `PipelineError`."""
+"""Sends requests: reads are retried, writes are sent once, and every failure is a `PipelineError`.
+
+PyGithub builds each request (address, token, API version, body) and holds the connection. Where this module
+does something that PyGithub also offers, a comment says why.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -71,19 +75,18 @@ class _Endpoint:
     """PyGithub's requester for one host, without its retries, pauses and redirects."""
 
     def __init__(self, url: str, token: str) -> None:
-        parts = urlsplit(url)
-        self.host = parts.netloc
-        self._prefix = parts.path
         self._requester = Github(
             auth=Auth.Token(token),
-            base_url=f"{parts.scheme}://{parts.netloc}",
+            base_url=url,
             user_agent="patch-pipeline",
             api_version=API_VERSION,
             retry=None,
+            # The pauses would cost a second for each GraphQL read, which PyGithub takes for a write.
             seconds_between_requests=None,
             seconds_between_writes=None,
-            lazy=True,
         ).requester
+        # The requester's own connection is private, so it could not be given the hook.
+        parts = urlsplit(url)
         kind = HTTPSRequestsConnectionClass if parts.scheme == "https" else HTTPRequestsConnectionClass
         self._connection = kind(parts.hostname or "", parts.port, timeout=TIMEOUT_SECONDS, retry=None)
         self._connection.session.hooks["response"].append(_intercept)
@@ -91,13 +94,14 @@ class _Endpoint:
     def send(self, method: str, path: str, body: Json) -> _Response:
         accept = {"Accept": "application/vnd.github+json"}
         try:
+            # Not `requestJsonAndCheck` or `graphql_query`: they take no connection, and pass a proxy's page as data.
             status, headers, text = self._requester.requestJson(
-                method, self._prefix + path, headers=accept, input=body, cnx=self._connection
+                method, self._requester.base_url + path, headers=accept, input=body, cnx=self._connection
             )
         except _Intercepted as reply:
             return _Response(reply.status, reply.headers, None, readable=False)
         except (OSError, ValueError) as error:  # All that requests raises is one or the other.
-            reason = f"no reply from {self.host}: {type(error).__name__}"
+            reason = f"no reply from {self._requester.hostname_and_port}: {type(error).__name__}"
             raise Broken(f"There was {reason}. Check the network. {TRY_LATER}", 0, reason) from error
         try:
             return _Response(status, headers, read_json(text) if text else None)
@@ -119,6 +123,7 @@ class Transport:
 
     def pages(self, path: str, key: str | None = None) -> Iterator[Json]:
         """Every entry of a list, fetched as it is needed. `key` names the list in a reply that wraps it."""
+        # PaginatedList has no limit on pages, and sends the token wherever on GitHub's domain a link points.
         route, _, query = path.partition("?")
         query = f"{query}&per_page=100".lstrip("&")
         for _ in range(MAX_PAGES):
@@ -148,6 +153,7 @@ class Transport:
 
     def tail(self, path: str, size: int) -> str:
         """The last `size` bytes of a file that the API redirects to. Its host never sees the token."""
+        # PyGithub's `getStream` refuses storage outside GitHub's domains, and holds the whole file in memory.
         try:
             self.rest("GET", path)
             return ""
@@ -170,6 +176,7 @@ class Transport:
     def _call(
         self, endpoint: _Endpoint, method: str, path: str, body: Json, *, write: bool, retry: bool = True
     ) -> _Response:
+        # GithubRetry goes by the verb, and a GraphQL read is a POST: it would resend writes, or retry no query.
         attempt = 0
         while True:
             attempt += 1
@@ -194,6 +201,7 @@ class Transport:
         return response
 
     def _wait_out(self, response: _Response, attempt: int) -> None:
+        # GithubRetry's `max_rate_limit_wait` does not cap a Retry-After.
         after, reset = (response.headers.get(name, "") for name in ("retry-after", "x-ratelimit-reset"))
         if after.isdecimal():
             seconds = int(after)
@@ -208,6 +216,7 @@ class Transport:
 
 
 def _is_rate_limit(response: _Response, *, write: bool) -> bool:
+    # PyGithub knows a limit only by a few wordings of a 403, and none that GraphQL reports with a 200.
     spent = response.headers.get("x-ratelimit-remaining") == "0"
     said = any(words in response.reason.lower() for words in ("rate limit", "submitted too quickly"))
     if response.status == 200 and response.errors:  # GraphQL reports its limits as a success with errors.
@@ -221,6 +230,7 @@ def _is_rate_limit(response: _Response, *, write: bool) -> bool:
 
 
 def _checked(response: _Response, request: str) -> _Response:
+    """The response if it is a success. Unlike PyGithub's errors, ours say whether a write may have happened."""
     status, reason = response.status, response.reason
     if 200 <= status < 300:
         if response.readable:
