@@ -11,8 +11,8 @@ from pipeline.sandbox import Finished
 
 
 @dataclass(frozen=True)
-class Job:
-    """One run of a CLI."""
+class Invocation:
+    """What an adapter needs to know to start its CLI once."""
 
     settings: AgentSettings
     schema: Mapping[str, Any]
@@ -30,7 +30,7 @@ class Launch:
     arguments: Sequence[str]
     env: Mapping[str, str]
     files: Mapping[str, str] = field(default_factory=dict)
-    """Texts to write first, by their path under the job's folder."""
+    """Texts to write first, by their path under the invocation's folder."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Adapter:
     base_url: str
     endpoints: str
     """A regular expression for the paths, under the base URL, that the key proxy lets through."""
-    launch: Callable[[Job], Launch]
+    launch: Callable[[Invocation], Launch]
     read: Callable[[Finished], Report]
     expands_mentions: bool = False
     """The CLI replaces `@path` in a prompt with that file, and cannot be told not to."""

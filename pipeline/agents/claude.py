@@ -2,7 +2,7 @@
 
 import json
 
-from pipeline.agents.adapter import Adapter, Job, Launch, Report, json_object, option
+from pipeline.agents.adapter import Adapter, Invocation, Launch, Report, json_object, option
 from pipeline.agents.outcomes import AgentFailed
 from pipeline.sandbox import Finished
 
@@ -19,27 +19,27 @@ NO_CONFIGURATION = [
 ]
 
 
-def launch(job: Job) -> Launch:
-    effort = job.settings.effort and job.settings.effort.lower()
+def launch(invocation: Invocation) -> Launch:
+    effort = invocation.settings.effort and invocation.settings.effort.lower()
     if effort and effort not in EFFORTS:  # The CLI would run on without it.
         raise AgentFailed(f"Claude Code has no `effort: {effort}`. Use one of: {', '.join(EFFORTS)}.", passing=False)
-    tools = "Read,Grep,Glob,Bash" + (",Edit,Write" if job.edits else "")
-    budget = None if job.budget_usd is None else f"{max(job.budget_usd, 0.01):.2f}"
+    tools = "Read,Grep,Glob,Bash" + (",Edit,Write" if invocation.edits else "")
+    budget = None if invocation.budget_usd is None else f"{max(invocation.budget_usd, 0.01):.2f}"
     return Launch(
         arguments=[
             *HEADLESS,
             *NO_CONFIGURATION,
             f"--tools={tools}",
             f"--allowedTools={tools}",
-            f"--json-schema={json.dumps(job.schema)}",
-            *option("--model", job.settings.model),
+            f"--json-schema={json.dumps(invocation.schema)}",
+            *option("--model", invocation.settings.model),
             *option("--effort", effort),
             *option("--max-budget-usd", budget),
         ],
         env={
-            OAUTH_KEY_NAME if job.settings.auth == "oauth" else "ANTHROPIC_API_KEY": job.dummy_key,
-            "ANTHROPIC_BASE_URL": job.proxy_url,
-            "CLAUDE_CONFIG_DIR": str(job.folder),
+            OAUTH_KEY_NAME if invocation.settings.auth == "oauth" else "ANTHROPIC_API_KEY": invocation.dummy_key,
+            "ANTHROPIC_BASE_URL": invocation.proxy_url,
+            "CLAUDE_CONFIG_DIR": str(invocation.folder),
             "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # Or `@path` in a prompt attaches that file.
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CODE_MAX_RETRIES": "4",

@@ -2,7 +2,7 @@
 
 import json
 
-from pipeline.agents.adapter import Adapter, Job, Launch, Report, json_object, option
+from pipeline.agents.adapter import Adapter, Invocation, Launch, Report, json_object, option
 from pipeline.agents.strict import strict_schema, without_nulls
 from pipeline.sandbox import Finished
 
@@ -45,22 +45,24 @@ trust_level = "untrusted"
 """
 
 
-def launch(job: Job) -> Launch:
-    effort = f"model_reasoning_effort = {_quoted(job.settings.effort.lower())}" if job.settings.effort else ""
+def launch(invocation: Invocation) -> Launch:
+    effort = (
+        f"model_reasoning_effort = {_quoted(invocation.settings.effort.lower())}" if invocation.settings.effort else ""
+    )
     configuration = CONFIGURATION.format(
-        effort=effort, base_url=_quoted(job.proxy_url), worktree=_quoted(str(job.worktree))
+        effort=effort, base_url=_quoted(invocation.proxy_url), worktree=_quoted(str(invocation.worktree))
     )
     return Launch(
         arguments=[
             *("exec", "--json", "--ephemeral", "--strict-config", "--ignore-rules", "--skip-git-repo-check"),
             # Its own sandbox, inside ours, would cut off the service ports and HOME.
             "--sandbox=danger-full-access",
-            f"--output-schema={job.folder / 'schema.json'}",
-            *option("--model", job.settings.model),
+            f"--output-schema={invocation.folder / 'schema.json'}",
+            *option("--model", invocation.settings.model),
             "-",
         ],
-        env={"CODEX_HOME": str(job.folder), "PIPELINE_PROXY_KEY": job.dummy_key},
-        files={"config.toml": configuration, "schema.json": json.dumps(strict_schema(job.schema))},
+        env={"CODEX_HOME": str(invocation.folder), "PIPELINE_PROXY_KEY": invocation.dummy_key},
+        files={"config.toml": configuration, "schema.json": json.dumps(strict_schema(invocation.schema))},
     )
 
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from pipeline.agents.adapter import Adapter, Job, Launch, Report, json_object, option
+from pipeline.agents.adapter import Adapter, Invocation, Launch, Report, json_object, option
 from pipeline.sandbox import Finished
 
 SETTINGS = {
@@ -19,22 +19,22 @@ NEVER = ["enter_plan_mode", "exit_plan_mode", "google_web_search", "web_fetch"]
 EDITING = ["write_file", "replace"]
 
 
-def launch(job: Job) -> Launch:
-    settings: dict[str, Any] = {**SETTINGS, "tools": {"exclude": NEVER if job.edits else NEVER + EDITING}}
-    if job.settings.effort:
-        thinking = {"thinkingConfig": {"thinkingLevel": job.settings.effort.upper()}}
+def launch(invocation: Invocation) -> Launch:
+    settings: dict[str, Any] = {**SETTINGS, "tools": {"exclude": NEVER if invocation.edits else NEVER + EDITING}}
+    if invocation.settings.effort:
+        thinking = {"thinkingConfig": {"thinkingLevel": invocation.settings.effort.upper()}}
         override = {"match": {"overrideScope": "core"}, "modelConfig": {"generateContentConfig": thinking}}
         settings["modelConfigs"] = {"customOverrides": [override]}
     return Launch(
         arguments=[
             *("--output-format=json", "--skip-trust", "--approval-mode=yolo"),
             *("--extensions=none", "--allowed-mcp-server-names=none"),
-            *option("--model", job.settings.model),
+            *option("--model", invocation.settings.model),
         ],
         env={
-            "GEMINI_API_KEY": job.dummy_key,
-            "GOOGLE_GEMINI_BASE_URL": job.proxy_url,
-            "GEMINI_CLI_HOME": str(job.folder),
+            "GEMINI_API_KEY": invocation.dummy_key,
+            "GOOGLE_GEMINI_BASE_URL": invocation.proxy_url,
+            "GEMINI_CLI_HOME": str(invocation.folder),
             "GEMINI_CLI_NO_RELAUNCH": "true",
         },
         files={".gemini/settings.json": json.dumps(settings)},

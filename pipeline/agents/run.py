@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pipeline.agents.adapter import Adapter, Job, Report
+from pipeline.agents.adapter import Adapter, Invocation, Report
 from pipeline.agents.answers import last_block
 from pipeline.agents.clis import ADAPTERS, display_name, key_name, locate
 from pipeline.agents.faults import excerpt, failure
@@ -115,8 +115,10 @@ def _run_cli(
         private_socket(proxy.serve) as socket_path,
     ):
         folder, url = Path(temporary).resolve(), f"http://127.0.0.1:{port}"
-        job = Job(settings, schema, edits, budget_usd, sandbox.worktree.resolve(), folder, url, proxy.dummy_key)
-        launch = adapter.launch(job)
+        invocation = Invocation(
+            settings, schema, edits, budget_usd, sandbox.worktree.resolve(), folder, url, proxy.dummy_key
+        )
+        launch = adapter.launch(invocation)
         for name, text in launch.files.items():
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_text(text, encoding="utf-8")

@@ -14,7 +14,7 @@ FRESH_FOR = timedelta(seconds=60)
 WHOLE_CHARACTERS = 4_000_000
 CUT_CHARACTERS = 1_000
 
-Entry = TypeVar("Entry", bound=Comment | Event)
+T = TypeVar("T", bound=Comment | Event)
 
 
 def is_bot(login: Login) -> bool:
@@ -40,7 +40,7 @@ class Access:
     def is_stranger(self, login: Login) -> bool:
         return not is_bot(login) and not self.writers([login])
 
-    def unflooded(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+    def unflooded(self, entries: Iterable[T]) -> Iterator[T]:
         """The same entries; but past a total size, strangers' comments are cut short to save memory."""
         characters = 0
         for entry in entries:

@@ -5,7 +5,7 @@ import re
 import time
 from typing import Any
 
-from .model import ROLES, Account, Change, Entry, Label, Pull, State, Thread, Token
+from .model import ROLES, Account, Change, Label, Pull, State, Thread, TimelineItem, Token
 from .objects import Objects, Signature
 from .wire import Refusal, not_found
 
@@ -32,8 +32,8 @@ class Hub:
         number, head = (thread.number, thread.pull.head if thread.pull else None) if thread else (None, None)
         self.state.history.append(Change(self.now, actor, action, number, head, copy.deepcopy(data)))
 
-    def add_entry(self, thread: Thread, kind: str, actor: str | None, body: str = "", **data: Any) -> Entry:
-        entry = Entry(kind, self.new_id(), actor, self.now, data, body)
+    def add_entry(self, thread: Thread, kind: str, actor: str | None, body: str = "", **data: Any) -> TimelineItem:
+        entry = TimelineItem(kind, self.new_id(), actor, self.now, data, body)
         thread.timeline.append(entry)
         thread.updated = entry.at
         self.state.homes[entry.id] = thread.number
@@ -128,7 +128,7 @@ class Hub:
     def pulls(self) -> list[tuple[Thread, Pull]]:
         return [(thread, thread.pull) for thread in self.state.threads.values() if thread.pull]
 
-    def entry(self, kind: str, entry_id: int) -> tuple[Thread, Entry]:
+    def entry(self, kind: str, entry_id: int) -> tuple[Thread, TimelineItem]:
         if thread := self.state.threads.get(self.state.homes.get(entry_id, 0)):
             for entry in thread.entries(kind):
                 if entry.id == entry_id:

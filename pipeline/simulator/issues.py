@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from .hub import Hub
-from .model import Edit, Entry, Label, Pull, Thread, Token
+from .model import Edit, Label, Pull, Thread, TimelineItem, Token
 from .wire import Refusal, invalid
 
 CONVERSATION = ("issues", "pull_requests")
@@ -51,7 +51,7 @@ def require_author_or(hub: Hub, who: Token, author: str | None, role: str) -> No
         hub.require(who, role, *CONVERSATION)
 
 
-def _revise(hub: Hub, who: Token, item: Thread | Entry, body: str) -> None:
+def _revise(hub: Hub, who: Token, item: Thread | TimelineItem, body: str) -> None:
     if not item.edits:  # The first edit also files the original text as a revision.
         item.edits.append(Edit(hub.new_id(), item.actor or "", item.at, item.body))
     item.edits.append(Edit(hub.new_id(), who.login, hub.now, body))
@@ -119,7 +119,7 @@ def require_unlocked(hub: Hub, who: Token, thread: Thread) -> None:
         raise Refusal(403, "Unable to create comment because issue is locked.")
 
 
-def add_comment(hub: Hub, who: Token, thread: Thread, body: str) -> Entry:
+def add_comment(hub: Hub, who: Token, thread: Thread, body: str) -> TimelineItem:
     hub.require(who, "none", *CONVERSATION)
     require_unlocked(hub, who, thread)
     if len(thread.timeline) >= MAX_COMMENTS and len(thread.entries("IssueComment")) >= MAX_COMMENTS:
@@ -129,7 +129,7 @@ def add_comment(hub: Hub, who: Token, thread: Thread, body: str) -> Entry:
     return comment
 
 
-def edit_comment(hub: Hub, who: Token, thread: Thread, comment: Entry, body: str) -> None:
+def edit_comment(hub: Hub, who: Token, thread: Thread, comment: TimelineItem, body: str) -> None:
     require_author_or(hub, who, comment.actor, "write")
     if (body := comment_text(hub, body)) != comment.body:
         _revise(hub, who, comment, body)
@@ -137,7 +137,7 @@ def edit_comment(hub: Hub, who: Token, thread: Thread, comment: Entry, body: str
         hub.record(who.login, "CommentEdited", thread, id=comment.id, body=body)
 
 
-def delete_comment(hub: Hub, who: Token, thread: Thread, comment: Entry) -> None:
+def delete_comment(hub: Hub, who: Token, thread: Thread, comment: TimelineItem) -> None:
     require_author_or(hub, who, comment.actor, "write")
     thread.timeline.remove(comment)
     thread.updated = hub.now
@@ -149,13 +149,13 @@ def delete_comment(hub: Hub, who: Token, thread: Thread, comment: Entry) -> None
     hub.add_entry(thread, "CommentDeletedEvent", actor, author=author)
 
 
-def minimize_comment(hub: Hub, who: Token, thread: Thread, comment: Entry, reason: str | None) -> None:
+def minimize_comment(hub: Hub, who: Token, thread: Thread, comment: TimelineItem, reason: str | None) -> None:
     require_author_or(hub, who, comment.actor, "write")
     comment.minimized = reason
     hub.record(who.login, "CommentMinimized", thread, id=comment.id, reason=reason)
 
 
-def visible(hub: Hub, entries: list[Entry]) -> list[Entry]:
+def visible(hub: Hub, entries: list[TimelineItem]) -> list[TimelineItem]:
     if not hub.state.lags:
         return entries
     return [entry for entry in entries if not hub.lagging(f"comment:{entry.id}")]

@@ -86,8 +86,8 @@ class Edit:
 
 
 @dataclass
-class Entry:
-    """A timeline item. `kind` is its GraphQL type, and `data` holds what is special to that type."""
+class TimelineItem:
+    """A comment, review or event. `kind` is its GraphQL type, and `data` holds what is special to that type."""
 
     kind: str
     id: int
@@ -140,13 +140,13 @@ class Thread:
     labels: list[int] = field(default_factory=list)
     assignees: list[str] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
-    timeline: list[Entry] = field(default_factory=list)
+    timeline: list[TimelineItem] = field(default_factory=list)
 
     @property
     def is_open(self) -> bool:
         return self.closed_at is None
 
-    def entries(self, kind: str) -> list[Entry]:
+    def entries(self, kind: str) -> list[TimelineItem]:
         return [entry for entry in self.timeline if entry.kind == kind]
 
 

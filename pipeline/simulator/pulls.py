@@ -2,7 +2,7 @@
 
 from . import diffs, issues, refs
 from .hub import ACTIONS_BOT, Hub
-from .model import Entry, Json, Pull, Thread, Token
+from .model import Json, Pull, Thread, TimelineItem, Token
 from .wire import Refusal, invalid, unmodelled
 
 REVIEW_STATES = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
@@ -100,14 +100,14 @@ def files(hub: Hub, thread: Thread, pull: Pull) -> list[diffs.FileChange]:
     return diffs.changes(hub.objects, pull.base, shown_head(hub, thread, pull))
 
 
-def timeline(hub: Hub, thread: Thread) -> list[Entry]:
+def timeline(hub: Hub, thread: Thread) -> list[TimelineItem]:
     """Commits are placed by their own date, not by when they were pushed."""
     entries = issues.visible(hub, thread.timeline)
     if not (pull := thread.pull):
         return entries
     kept = [] if hub.state.readings.force_pushed_commits_vanish else pull.dropped_commits
     pushed = [
-        Entry("PullRequestCommit", position, None, hub.objects.commit(sha).committer.at, {"sha": sha})
+        TimelineItem("PullRequestCommit", position, None, hub.objects.commit(sha).committer.at, {"sha": sha})
         for position, sha in enumerate(dict.fromkeys(kept + commits(hub, thread, pull)))
     ]
     return sorted(pushed + entries, key=lambda entry: entry.at)
@@ -134,7 +134,9 @@ def _anchored(hub: Hub, changed: list[diffs.FileChange], comment: Json) -> Json:
     }
 
 
-def review(hub: Hub, who: Token, number: int, event: str, body: str, commit: str | None, comments: list[Json]) -> Entry:
+def review(
+    hub: Hub, who: Token, number: int, event: str, body: str, commit: str | None, comments: list[Json]
+) -> TimelineItem:
     thread, pull = hub.pull(number)
     hub.require(who, "none", "pull_requests")
     issues.require_unlocked(hub, who, thread)
@@ -158,7 +160,7 @@ def review(hub: Hub, who: Token, number: int, event: str, body: str, commit: str
     return hub.add_entry(thread, "PullRequestReview", who.login, body, state=state, commit=commit, comments=inline)
 
 
-def is_outdated(hub: Hub, pull: Pull, review: Entry, comment: Json) -> bool:
+def is_outdated(hub: Hub, pull: Pull, review: TimelineItem, comment: Json) -> bool:
     return hub.objects.find(review.data["commit"], comment["path"]) != hub.objects.find(pull.head, comment["path"])
 
 

@@ -62,8 +62,8 @@ def _drop_guards(cli, home):
     adapter = ADAPTERS[cli]
     folder = home / {"claude": ".claude", "codex": ".codex", "gemini": ""}[cli]
 
-    def launch(job):
-        plan = adapter.launch(replace(job, folder=folder))
+    def launch(invocation):
+        plan = adapter.launch(replace(invocation, folder=folder))
         for name, text in plan.files.items():
             (folder / name).write_text(text.replace("project_doc_max_bytes = 0", "").replace("untrusted", "trusted"))
         return Launch(

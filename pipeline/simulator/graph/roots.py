@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from .. import issues, limits, merging, nodeids, pulls
-from ..model import Entry, Json, Label, Pull, Thread
+from ..model import Json, Label, Pull, Thread, TimelineItem
 from ..wire import Refusal, iso
 from .paging import Problem
 from .threads import Nodes
@@ -69,13 +69,13 @@ class Roots(Nodes):
             raise _unknown(node)
         return self.hub.pull(thread.number)
 
-    def _comment(self, node: str) -> tuple[Thread, Entry]:
+    def _comment(self, node: str) -> tuple[Thread, TimelineItem]:
         try:
             return self.hub.entry("IssueComment", nodeids.parse(node)[1])
         except Refusal:
             raise _unknown(node) from None
 
-    def _review_thread(self, node: str) -> tuple[Thread, Entry, Json]:
+    def _review_thread(self, node: str) -> tuple[Thread, TimelineItem, Json]:
         for thread, _ in self.hub.pulls():
             for review in thread.entries("PullRequestReview"):
                 for comment in review.data["comments"]:

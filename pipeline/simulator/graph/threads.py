@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import issues, merging, pulls
 from ..diffs import FileChange
-from ..model import Edit, Entry, Json, Label, Pull, Thread
+from ..model import Edit, Json, Label, Pull, Thread, TimelineItem
 from ..nodeids import node_id, repository_id
 from ..wire import iso, parse_time
 from .code import CodeNodes
@@ -13,7 +13,7 @@ from .paging import Key, Problem, connection, paged
 
 MERGEABLE = {None: "UNKNOWN", True: "MERGEABLE", False: "CONFLICTING"}
 SORTS = {"issue": "an Issue", "pull": "a PullRequest", "any": "an issue or pull request"}
-# For each event, the fields that are plain text, and the keys of `Entry.data` that hold them.
+# For each event, the fields that are plain text, and the keys of `TimelineItem.data` that hold them.
 EVENT_TEXTS = {
     "RenamedTitleEvent": {"previousTitle": "previous", "currentTitle": "current"},
     "BaseRefChangedEvent": {"previousRefName": "previous", "currentRefName": "current"},
@@ -29,7 +29,7 @@ def _state(thread: Thread) -> str:
     return "OPEN" if thread.closed_at is None else "MERGED" if thread.pull and thread.pull.merged_at else "CLOSED"
 
 
-def _place(entry: Entry) -> Key:
+def _place(entry: TimelineItem) -> Key:
     return entry.at, entry.id
 
 
@@ -119,7 +119,7 @@ class Nodes(CodeNodes):
             **times,
         }
 
-    def _authored(self, kind: str, item: Thread | Entry) -> Json:
+    def _authored(self, kind: str, item: Thread | TimelineItem) -> Json:
         """The fields of the Comment interface. Edits come newest first."""
         last = item.edits[-1] if item.edits else None
         return {
@@ -226,9 +226,9 @@ class Nodes(CodeNodes):
             "commit": lambda: self.commit(sha),
         }
 
-    def _inline(self, thread: Thread, review: Entry, comment: Json) -> Json:
+    def _inline(self, thread: Thread, review: TimelineItem, comment: Json) -> Json:
         outdated = pulls.is_outdated(self.hub, self.hub.pull(thread.number)[1], review, comment)
-        entry = Entry("PullRequestReviewComment", comment["id"], review.actor, review.at, body=comment["body"])
+        entry = TimelineItem("PullRequestReviewComment", comment["id"], review.actor, review.at, body=comment["body"])
         return self._authored(entry.kind, entry) | {
             "url": f"{self._url(thread)}#discussion_r{entry.id}",
             "path": comment["path"],
@@ -237,7 +237,7 @@ class Nodes(CodeNodes):
             "outdated": outdated,
         }
 
-    def review_thread(self, thread: Thread, review: Entry, comment: Json) -> Json:
+    def review_thread(self, thread: Thread, review: TimelineItem, comment: Json) -> Json:
         first = self._inline(thread, review, comment)
         return first | {
             "__typename": "PullRequestReviewThread",
@@ -247,7 +247,7 @@ class Nodes(CodeNodes):
             "comments": paged(lambda: [first], dict),
         }
 
-    def entry(self, thread: Thread, entry: Entry) -> Json:
+    def entry(self, thread: Thread, entry: TimelineItem) -> Json:
         if entry.kind == "IssueComment":
             return self._authored(entry.kind, entry) | {
                 "url": f"{self._url(thread)}#issuecomment-{entry.id}",
@@ -266,7 +266,7 @@ class Nodes(CodeNodes):
             return self._pull_commit(thread, entry.data["sha"])
         return self._event(entry)
 
-    def _event(self, entry: Entry) -> Json:
+    def _event(self, entry: TimelineItem) -> Json:
         data = entry.data
         node: Json = {
             "__typename": entry.kind,

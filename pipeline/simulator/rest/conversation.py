@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from .. import issues, pulls
 from ..issues import CONVERSATION
-from ..model import Entry, Json, Label, Thread
+from ..model import Json, Label, Thread, TimelineItem
 from ..nodeids import node_id
 from ..wire import Refusal, invalid, iso, not_found
 from . import commits, pull_requests, shapes
@@ -91,7 +91,7 @@ def unlock(call: Call, number: int) -> None:
     issues.set_locked(call.hub, call.who, call.hub.thread(number), False)
 
 
-def _comments(call: Call, *threads: Thread) -> list[Entry]:
+def _comments(call: Call, *threads: Thread) -> list[TimelineItem]:
     since = call.since()
     recent = (thread for thread in threads if thread.updated >= since)
     found = [entry for thread in recent for entry in thread.entries("IssueComment") if entry.updated >= since]
@@ -217,7 +217,7 @@ def delete_label(call: Call, name: str) -> None:
         issues.remove_label(call.hub, call.who.login, thread, label)
 
 
-def _event(call: Call, entry: Entry) -> Json:
+def _event(call: Call, entry: TimelineItem) -> Json:
     name = re.sub(r"(?<!^)(?=[A-Z])", "_", entry.kind.removesuffix("Event").removesuffix("Title")).lower()
     commit = entry.data.get("commit") or entry.data.get("after")
     shape: Json = {
@@ -247,7 +247,7 @@ def _event(call: Call, entry: Entry) -> Json:
     return shape
 
 
-def _timeline_item(call: Call, entry: Entry) -> Json:
+def _timeline_item(call: Call, entry: TimelineItem) -> Json:
     if entry.kind == "IssueComment":
         return shapes.comment(call, entry) | {"event": "commented", "actor": shapes.user(call, entry.actor)}
     if entry.kind == "PullRequestReview":

@@ -1,7 +1,7 @@
 """Pull requests, their reviews, and merging."""
 
 from .. import diffs, issues, merging, pulls
-from ..model import Entry, Json, Thread
+from ..model import Json, Thread, TimelineItem
 from ..nodeids import node_id
 from ..wire import Refusal, Reply, invalid, iso, not_found, unmodelled
 from . import commits, shapes
@@ -181,7 +181,7 @@ def request_reviewers(call: Call, number: int) -> Json:
     return _summary(call, thread)
 
 
-def review_shape(call: Call, review: Entry) -> Json:
+def review_shape(call: Call, review: TimelineItem) -> Json:
     number = call.state.homes[review.id]
     html, url = f"{call.html}/pull/{number}#pullrequestreview-{review.id}", f"{call.url}/pulls/{number}"
     return {
@@ -199,7 +199,7 @@ def review_shape(call: Call, review: Entry) -> Json:
     }
 
 
-def _inline(call: Call, pair: tuple[Entry, Json]) -> Json:
+def _inline(call: Call, pair: tuple[TimelineItem, Json]) -> Json:
     review, comment = pair
     parent, url = review_shape(call, review), f"{call.url}/pulls/comments/{comment['id']}"
     return {

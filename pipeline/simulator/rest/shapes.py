@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-from ..model import Account, Entry, Json, Label, Thread
+from ..model import Account, Json, Label, Thread, TimelineItem
 from ..nodeids import node_id, repository_id, thread_id
 from ..wire import iso
 from .router import Call
@@ -165,7 +165,7 @@ def issue(call: Call, thread: Thread) -> Json:
     return shape
 
 
-def comment(call: Call, entry: Entry) -> Json:
+def comment(call: Call, entry: TimelineItem) -> Json:
     thread = call.state.threads[call.state.homes[entry.id]]
     return {
         "id": entry.id,
