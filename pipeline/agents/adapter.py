@@ -35,13 +35,13 @@ class Launch:
 
 @dataclass(frozen=True)
 class Report:
-    """What a CLI said of its run. `lasting` is set when the CLI itself shows that a retry is useless."""
+    """What a CLI said of its run. `permanent` is set when the CLI itself shows that a retry is useless."""
 
     text: str = ""
     structured: object | None = None
     cost: float | None = None
     error: str | None = None
-    lasting: bool = False
+    permanent: bool = False
 
 
 @dataclass(frozen=True)

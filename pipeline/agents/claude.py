@@ -56,7 +56,7 @@ def read(finished: Finished) -> Report:
     cost = float(spent) if isinstance(spent, int | float) and spent > 0 else None
     if result.get("subtype") == "error_max_budget_usd":
         error = "It used up its budget. Raise `limits.usd-per-issue`, or split the work."
-        return Report(cost=cost, error=error, lasting=True)
+        return Report(cost=cost, error=error, permanent=True)
     # An API error comes with the subtype "success".
     if finished.code or result.get("is_error") or not result:
         return Report(cost=cost, error=text or str(result.get("errors") or finished.stderr))

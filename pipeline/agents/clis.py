@@ -34,7 +34,7 @@ def key_name(settings: AgentSettings) -> str | None:
 
 
 def locate(cli: str) -> list[Path]:
-    """The CLI, after its interpreter if it has one: inside, `setup` could put another `node` on PATH."""
+    """The command that starts the CLI. It names `node` in full, since `setup` could put another one on PATH."""
     adapter = ADAPTERS[cli]
     program = find_program(cli)
     if not program:

@@ -1,4 +1,4 @@
-"""Tells an outage that may pass from a fault that a person must cure."""
+"""Decides whether a CLI's failure is worth a retry, or needs a person."""
 
 from pipeline.agents.adapter import Report
 from pipeline.agents.clis import display_name, key_name
@@ -7,7 +7,7 @@ from pipeline.agents.proxy import Refusal
 from pipeline.config import AgentSettings
 
 EXCERPT = 1500
-PASSING_STATUSES = (408, 409, 429)
+TRANSIENT_STATUSES = (408, 409, 429)
 NO_CREDIT = ("insufficient_quota", "credit balance")
 KILLED = (128 + 9, 128 + 15)
 
@@ -19,9 +19,9 @@ def excerpt(text: str) -> str:
 def failure(
     settings: AgentSettings, report: Report, *, code: int, requests_sent: int, refusal: Refusal | None
 ) -> AgentFailed:
-    """Judged by what the key proxy saw: each CLI words its errors differently, and changes the words."""
+    """The error for a failed run. It goes by what the key proxy saw, since the CLIs' wordings vary and change."""
     said = excerpt(report.error or "")
-    if report.lasting:
+    if report.permanent:
         message, passing = f"stopped. {said}", False
     elif refusal:
         cure = _cure(settings, refusal)
@@ -40,7 +40,7 @@ def _cure(settings: AgentSettings, refusal: Refusal) -> str | None:
     status = refusal.status
     if status == 402 or any(sign in refusal.text for sign in NO_CREDIT):
         return f"The account behind {key_name(settings)} has no credit left. Add some."
-    if status is None or status in PASSING_STATUSES or status >= 500:
+    if status is None or status in TRANSIENT_STATUSES or status >= 500:
         return None
     if status in (401, 403) or "API_KEY_INVALID" in refusal.text:  # Google answers a bad key with 400.
         return f"The key was refused. Check the secret {key_name(settings)} and the agent's `auth`."

@@ -7,7 +7,7 @@ from pipeline.errors import PipelineError
 
 @dataclass(frozen=True)
 class Reply:
-    """`answer` is decoded JSON that nobody has validated yet. `cost` is in US dollars; None is unknown."""
+    """An agent's reply. `answer` is decoded JSON, not yet validated. `cost` is in US dollars; None is unknown."""
 
     answer: object | None
     text: str
@@ -15,7 +15,7 @@ class Reply:
 
 
 class AgentFailed(PipelineError):
-    """The agent gave no reply. If the fault is `passing`, another try may work."""
+    """The agent gave no reply. `passing` means that the fault is transient: another try may work."""
 
     def __init__(self, message: str, *, passing: bool, cost: float | None = None) -> None:
         super().__init__(message)

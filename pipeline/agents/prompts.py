@@ -22,7 +22,7 @@ class Prompts:
         self._files = {**_shipped(), **overrides}
 
     def render(self, task: str, **variables: object) -> str:
-        """The task's prompt between the ground rules and the form of the answer, which overrides need too."""
+        """The ground rules, the task's prompt and the answer's format. An overridden prompt gets both others too."""
         fence = Fence()
         environment = _environment(tuple(sorted(self._overrides.items())))
         variables = {**variables, "task": task, "fence": fence, "mark": fence.mark}
@@ -37,7 +37,7 @@ class Prompts:
         return "\n\n".join(parts) + "\n"
 
     def principles(self, names: Sequence[str]) -> list[str]:
-        """Principles are plain Markdown, so that a project's own may quote any code."""
+        """The texts of these review principles. They are not templates, so a project's own may quote any code."""
         known = {
             name.removeprefix("principles/").removesuffix(".md").lower(): text
             for name, text in self._files.items()

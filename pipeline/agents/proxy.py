@@ -46,8 +46,8 @@ class KeyProxy:
     header: str
     key: str = field(repr=False)
     dummy_key: str
-    restore: Mapping[str, str] = field(default_factory=dict)
-    """Stand-ins in the prompt, and the text that the model is to see in their place."""
+    placeholders: Mapping[str, str] = field(default_factory=dict)
+    """Each placeholder in the prompt, with the text that the model is to see in its place."""
     requests_sent: int = 0
     refusal: Refusal | None = None
     """Set if the latest request was refused. It explains a failed run alike for every CLI."""
@@ -68,8 +68,8 @@ class KeyProxy:
         return self.base_url.rstrip("/").removesuffix("/" + path.split("/")[1]) + path
 
     def send(self, path: str, headers: Mapping[str, str], body: bytes) -> requests.Response:
-        for stand_in, text in self.restore.items():
-            body = body.replace(stand_in.encode(), text.encode())
+        for placeholder, text in self.placeholders.items():
+            body = body.replace(placeholder.encode(), text.encode())
         credential = f"Bearer {self.key}" if self.header == "authorization" else self.key
         self.requests_sent += 1
         self.refusal = None
@@ -146,5 +146,5 @@ class _Exchange(BaseHTTPRequestHandler):
         self.end_headers()
 
     def _write(self, chunk: bytes) -> None:
-        """An empty chunk ends the reply. Without one, the agent can tell that a stream was cut off."""
+        """Send a chunk; an empty one ends the reply. Without one, the agent can tell that a stream was cut off."""
         self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))

@@ -63,7 +63,7 @@ def run_agent(
     keys: Mapping[str, str],
     stop: Callable[[], bool] = never,
 ) -> Reply:
-    """The answer is the CLI's structured output, or else the last fenced block named `block`.
+    """The agent's reply. Its answer is the CLI's structured output, or else the last fenced block named `block`.
 
     Without `edits` a CLI gets no editing tools where it allows that. It keeps its shell, to run tests, so
     the caller must still discard the worktree.
@@ -107,8 +107,8 @@ def _run_cli(
     proxy = _proxy(adapter, settings, keys)
     program = locate(cli)
     if adapter.expands_mentions:
-        stand_in = f"_{secrets.token_hex(4)}_"
-        prompt, proxy.restore = prompt.replace("@", stand_in), {stand_in: "@"}
+        placeholder = f"_{secrets.token_hex(4)}_"
+        prompt, proxy.placeholders = prompt.replace("@", placeholder), {placeholder: "@"}
     port = free_port(sandbox.service_ports)
     with (
         tempfile.TemporaryDirectory(prefix="pipeline-agent-", ignore_cleanup_errors=True) as temporary,

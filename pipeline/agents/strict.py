@@ -40,7 +40,7 @@ def _nullable(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def without_nulls(answer: object) -> object:
-    """An answer to the strict form, as one to the original: null stands for a property left out."""
+    """The answer without its null properties, which in the strict form stand for those left out."""
     if isinstance(answer, dict):
         return {name: without_nulls(value) for name, value in answer.items() if value is not None}
     if isinstance(answer, list):

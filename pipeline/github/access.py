@@ -30,7 +30,7 @@ class Access:
         self._looked_up: dict[str, bool] = {}
 
     def writers(self, logins: Iterable[Login]) -> frozenset[str]:
-        """Those who may write, in lower case. One list answers for any crowd."""
+        """Those of `logins` who have write access, in lower case. One list of collaborators serves them all."""
         people = {login.lower() for login in logins if login and not is_bot(login)}
         if people and (self._read_at is None or abs(self._transport.now - self._read_at) > FRESH_FOR):
             self._listed, self._looked_up = self._list(), {}
@@ -40,8 +40,8 @@ class Access:
     def is_stranger(self, login: Login) -> bool:
         return not is_bot(login) and not self.writers([login])
 
-    def unflooded(self, entries: Iterable[T]) -> Iterator[T]:
-        """The same entries; but past a total size, strangers' comments are cut short to save memory."""
+    def truncate_spam(self, entries: Iterable[T]) -> Iterator[T]:
+        """The entries, with strangers' comments cut short once the total size passes a limit, to save memory."""
         characters = 0
         for entry in entries:
             if isinstance(entry, Comment):
@@ -58,7 +58,7 @@ class Access:
         return self._looked_up[login]
 
     def _list(self) -> frozenset[str] | None:
-        """None if this token may only ask about one person at a time."""
+        """Everyone with write access; None if this token may only ask about one person at a time."""
         try:
             people = self._transport.pages(f"{self._path}?permission=push")
             return frozenset(person["login"].lower() for person in people if person["permissions"]["push"])

@@ -14,9 +14,9 @@ from pipeline.github.access import FRESH_FOR, Access
 from pipeline.github.failures import Json, whole_reply
 from pipeline.github.graph import Graph
 from pipeline.github.history import History
-from pipeline.github.items import FACTS, Items, gone
+from pipeline.github.items import REPOSITORY_QUERIES, Items, gone
 from pipeline.github.lookups import Lookup, lookup, pulls_query
-from pipeline.github.survey import Finding, survey
+from pipeline.github.survey import SurveyResult, survey
 from pipeline.github.transport import Transport
 from pipeline.github.writing import Writer
 from pipeline.protocol import questions as q
@@ -24,7 +24,7 @@ from pipeline.protocol.snapshot import Repository, Snapshot
 from pipeline.protocol.writes import Reply, Write
 
 MAX_EXPECTED = 12  # More in one request might not be answered within GitHub's ten seconds.
-_UNCHANGING = (q.Contains, q.Folder, q.Workflows)
+_IMMUTABLE = (q.Contains, q.Folder, q.Workflows)
 
 
 class GitHub:
@@ -38,7 +38,7 @@ class GitHub:
         self._items = Items(self._graph, access)
         self._history = History(transport, access, name)
         self._writer = Writer(self._items)
-        self._kept: dict[object, tuple[datetime, object]] = {}
+        self._cache: dict[object, tuple[datetime, object]] = {}
 
     def read(self, number: int, expect: Iterable[q.Question[Any]] = ()) -> Snapshot:
         """A complete snapshot. Those of `expect` that cost no further request are in its `answers`."""
@@ -53,34 +53,34 @@ class GitHub:
         return cast(q.Answer, self.answers(question)[question])
 
     def answers(self, question: q.Question[Any], also: Iterable[q.Question[Any]] = ()) -> dict[object, object]:
-        """To `question`, and to those of `also` that fit in the same request."""
+        """The answers to `question`, and to those of `also` that fit in the same request."""
         wanted = list(dict.fromkeys((question, *also)))
-        answers: dict[object, object] = {each: self._kept[each][1] for each in wanted if self._is_kept(each)}
+        answers: dict[object, object] = {each: self._cache[each][1] for each in wanted if self._is_cached(each)}
         if question in answers:
             return answers
         lookups = [(each, found) for each in wanted if each not in answers and (found := lookup(each, self._items))]
         del lookups[1 + MAX_EXPECTED :]
         with whole_reply():
             if not lookups or lookups[0][0] != question:
-                return {**answers, question: self._keep(question, self._history.answer(question))}
+                return {**answers, question: self._add_to_cache(question, self._history.answer(question))}
             own, *others = self._ask([found for _, found in lookups])
-            answers[question] = self._keep(question, lookups[0][1].parse(*own))
+            answers[question] = self._add_to_cache(question, lookups[0][1].parse(*own))
             for (each, found), replies in zip(lookups[1:], others, strict=True):
                 with suppress(Unworkable, Outage):  # It matters only if a decision asks for it.
-                    answers[each] = self._keep(each, found.parse(*replies))
+                    answers[each] = self._add_to_cache(each, found.parse(*replies))
         return answers
 
     def perform(self, write: Write) -> Reply:
-        """Raises `RateLimited` if a limit held the write back; after a short one it may be decided on again."""
+        """Send the write once, and say how it went. Raises `RateLimited` if a rate limit kept it from happening."""
         return self._writer.perform(write)
 
-    def survey(self) -> Iterator[Finding]:
+    def survey(self) -> Iterator[SurveyResult]:
         """Open items, merged pull requests labelled `shipping` and closed issues labelled `in-work`."""
         return survey(self._items)
 
     def repository(self) -> Repository:
         with whole_reply():
-            return self._items.repository(*self._graph.ask(*FACTS))
+            return self._items.repository(*self._graph.ask(*REPOSITORY_QUERIES))
 
     def pulls_at(self, sha: str) -> list[int]:
         """Open pull requests with this head. GitHub's own look-up by commit leaves out forks."""
@@ -95,7 +95,7 @@ class GitHub:
             return self._history.active_runs(workflow_file)
 
     def _ask(self, lookups: list[Lookup]) -> list[list[Json]]:
-        """The replies for each look-up, from one request in which a shared query stands once."""
+        """The replies for each look-up, from one request. A query that several share is sent once."""
         queries = []
         for query in (query for found in lookups for query in found.queries):
             if query not in queries:
@@ -103,15 +103,15 @@ class GitHub:
         replies = self._graph.ask(*queries) if queries else []
         return [[replies[queries.index(query)] for query in found.queries] for found in lookups]
 
-    def _keep(self, question: object, answer: object) -> object:
-        if isinstance(question, (*_UNCHANGING, q.RequiredChecks)):
-            self._kept[question] = (self.transport.now, answer)
+    def _add_to_cache(self, question: object, answer: object) -> object:
+        if isinstance(question, (*_IMMUTABLE, q.RequiredChecks)):
+            self._cache[question] = (self.transport.now, answer)
         return answer
 
-    def _is_kept(self, question: object) -> bool:
-        if question not in self._kept:
+    def _is_cached(self, question: object) -> bool:
+        if question not in self._cache:
             return False
-        return isinstance(question, _UNCHANGING) or self.transport.now - self._kept[question][0] <= FRESH_FOR
+        return isinstance(question, _IMMUTABLE) or self.transport.now - self._cache[question][0] <= FRESH_FOR
 
 
 def connect(environ: Mapping[str, str], *, sleep: Callable[[float], None] = time.sleep) -> GitHub:

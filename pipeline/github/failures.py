@@ -59,7 +59,7 @@ class RateLimited(Outage):
 
 @contextmanager
 def whole_reply() -> Iterator[None]:
-    """Around code that takes a reply apart: a missing or null field is an outage, never a traceback."""
+    """Turns the error from a missing or null field of a reply into `Broken`."""
     try:
         yield
     except (LookupError, TypeError, ValueError, AttributeError) as error:

@@ -18,7 +18,7 @@ _TYPES |= {"number": "Int!", "size": "Int!", "oid": "GitObjectID!"}  # All other
 
 @dataclass(frozen=True)
 class Query:
-    """Fields of `root`. A list among them pages by `$start`; one inside a fragment, by `$after`."""
+    """A selection of fields of `root`. A list among them pages by `$start`; one inside a fragment, by `$after`."""
 
     fields: str
     variables: Mapping[str, Json] = field(default_factory=dict)
@@ -106,7 +106,7 @@ def _fragments() -> dict[str, str]:
 
 @cache
 def _document(operation: str, selection: str) -> tuple[str, frozenset[str]]:
-    """GitHub refuses a document that defines a fragment or a variable and does not use it."""
+    """The document and its variables' names. It defines only what it uses: GitHub refuses anything more."""
     parts = [f"{{ {selection} }}"]
     for part in parts:  # It grows, as fragments use fragments.
         for name in re.findall(r"\.\.\.(\w+)", part):

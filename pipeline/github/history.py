@@ -38,17 +38,17 @@ class History:
             case q.RunsAt(commit):
                 return self._runs_at(commit)
             case q.Dispatches(file, since):
-                runs = self._runs_of(file, event="workflow_dispatch", created=f">={_stamp(since)}")
-                return _all_found(runs, file)
+                runs = self._runs_of(file, event="workflow_dispatch", created=f">={_timestamp(since)}")
+                return _complete_list(runs, file)
             case q.FailureLog(run, job):
                 return self._failure_log(run, job)
             case q.IssueEvents(number):
                 return self._issue_events(number)
             case q.CommentsSince(time):
-                comments = map(_comment, self._list("/issues/comments", since=_stamp(time)))
-                return tuple(self._access.unflooded(comments))
+                comments = map(_comment, self._list("/issues/comments", since=_timestamp(time)))
+                return tuple(self._access.truncate_spam(comments))
             case q.IssuesSince(time):
-                nodes = self._list("/issues", state="all", since=_stamp(time))
+                nodes = self._list("/issues", state="all", since=_timestamp(time))
                 issues = (node for node in nodes if not node.get("pull_request"))
                 return tuple((parsing.login(node["user"]), node.get("body") or "") for node in issues)
         raise NotImplementedError(f"GitHub's API does not answer {question}.")
@@ -78,10 +78,10 @@ class History:
         if not re.fullmatch("[0-9a-f]{40}", commit):
             raise UsageError(f"{commit!r} is not a commit. Give all 40 characters of its SHA.")
         nodes = self._list("/actions/runs", "workflow_runs", head_sha=commit)
-        return _all_found(map(parsing.run, nodes), commit)
+        return _complete_list(map(parsing.run, nodes), commit)
 
     def _runs_of(self, file: str, **filters: str) -> Iterator[q.Run]:
-        """Newest first. A workflow that does not exist has none."""
+        """The workflow's runs, newest first. A workflow that does not exist has none."""
         path = f"/actions/workflows/{quote(file, safe='')}/runs"
         try:
             yield from map(parsing.run, self._list(path, "workflow_runs", **filters))
@@ -119,11 +119,11 @@ class History:
             raise
 
 
-def _stamp(time: datetime) -> str:
+def _timestamp(time: datetime) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
-def _all_found(runs: Iterator[q.Run], subject: str) -> tuple[q.Run, ...]:
+def _complete_list(runs: Iterator[q.Run], subject: str) -> tuple[q.Run, ...]:
     found = tuple(islice(runs, MAX_FOUND_RUNS))
     if len(found) == MAX_FOUND_RUNS:
         raise Unworkable(f"{subject} has more runs than the {MAX_FOUND_RUNS:,} that GitHub lists. Delete some.")
@@ -131,7 +131,7 @@ def _all_found(runs: Iterator[q.Run], subject: str) -> tuple[q.Run, ...]:
 
 
 def _comment(node: Json) -> Comment:
-    """REST names no editor, and cannot tell an edit from another change, such as hiding."""
+    """A comment from REST, which names no editor, and cannot tell an edit from another change, such as hiding."""
     changed = node["updated_at"] != node["created_at"]
     return Comment(
         id=node["id"],

@@ -15,7 +15,7 @@ MAX_TIMELINE = 10_000  # GitHub itself stops a thread at 2,500 comments.
 MAX_CHECKS = 5_000
 MAX_PASSES = 5
 
-FACTS = (
+REPOSITORY_QUERIES = (
     Query("...Facts settings: object(expression: $path) { ...Text }", {"path": f"HEAD:{SETTINGS_PATH}"}),
     Query("login", root="viewer"),
 )
@@ -29,7 +29,7 @@ def commit_query(commit: str) -> Query:
     return Query("object(expression: $commit) { ...Checks }", {"commit": commit})
 
 
-def found_commit(node: Json, commit: str) -> Json:
+def require_commit(node: Json, commit: str) -> Json:
     if not node:
         raise Outage(f"GitHub does not show the commit {commit} yet. {TRY_LATER}")
     return node
@@ -50,14 +50,14 @@ class Items:
         return repository
 
     def snapshot(self, node: Json, repository: Repository) -> Snapshot:
-        """One page is one moment. What takes more is read until two passes agree."""
+        """The item's snapshot. A long timeline can change between pages, so it is read until two reads agree."""
         number, paged = node["number"], node["timelineItems"]["pageInfo"]["hasNextPage"]
-        snapshot = self._pass(node, repository)
+        snapshot = self._read_once(node, repository)
         if not paged:
             return snapshot
         for _ in range(MAX_PASSES - 1):
             earlier = self._what_counts(snapshot)
-            snapshot = self._pass(self.first_page(number), repository)
+            snapshot = self._read_once(self.first_page(number), repository)
             if _agree(earlier, self._what_counts(snapshot)):
                 return snapshot
         raise Outage(f"#{number} kept changing while it was read. Try again in a minute.")
@@ -82,12 +82,12 @@ class Items:
         nodes = self.graph.nodes(commit_query(commit["oid"]), {"object": commit}, *path, limit=MAX_CHECKS)
         return tuple(map(parsing.check, nodes))
 
-    def _pass(self, node: Json, repository: Repository) -> Snapshot:
+    def _read_once(self, node: Json, repository: Repository) -> Snapshot:
         number, is_pull = node["number"], node["__typename"] == "PullRequest"
         self.item_ids[number] = node["id"]
         query = item_query(number, "...PullTimeline" if is_pull else "...IssueTimeline")
         entries = self.graph.nodes(query, {"item": node}, "item", "timelineItems", limit=MAX_TIMELINE)
-        timeline = tuple(self.access.unflooded(map(parsing.timeline_entry, entries)))
+        timeline = tuple(self.access.truncate_spam(map(parsing.timeline_entry, entries)))
         author, edits = parsing.login(node["author"]), self._edits(node)
         people: list[Login] = [author, *(edit.actor for edit in edits), *(entry.actor for entry in timeline)]
         people += [entry.editor for entry in timeline if isinstance(entry, Comment)]
@@ -122,11 +122,11 @@ class Items:
         # The commit that GitHub lists last need not be the head.
         commit = next((last["commit"] for last in node["commits"]["nodes"]), None)
         if commit is None or commit["oid"] != head:
-            commit = found_commit(self.graph.ask(commit_query(head))[0]["object"], head)
+            commit = require_commit(self.graph.ask(commit_query(head))[0]["object"], head)
         return parsing.pull(node, commit["message"], self.checks(commit))
 
     def _what_counts(self, snapshot: Snapshot) -> Snapshot:
-        """Without what strangers and CI change all the time, which could keep passes apart for good."""
+        """The snapshot without what strangers and CI change all the time, or two reads might never agree."""
         timeline = tuple(
             entry
             for entry in snapshot.timeline
@@ -138,13 +138,13 @@ class Items:
 
 
 def _agree(earlier: Snapshot, later: Snapshot) -> bool:
-    """New comments at the end do no harm. A new event may have changed what the first page showed."""
+    """Whether two reads differ only by new comments at the end. A new event may have outdated the first page."""
     shared, appended = later.timeline[: len(earlier.timeline)], later.timeline[len(earlier.timeline) :]
     return replace(later, timeline=shared) == earlier and all(isinstance(new, Comment) for new in appended)
 
 
 def _rules_of_base(pull: Json) -> dict[object, object]:
-    """Nearly every decision on a pull request asks for these, so they come with it."""
+    """The base branch's required checks, as an answer. Nearly every decision on a pull request asks for them."""
     base = pull["baseRef"]
     if base is None or parsing.within(base["rules"], "pageInfo", "hasNextPage"):
         return {}

@@ -10,7 +10,7 @@ from pipeline.config import WORKFLOWS_FOLDER
 from pipeline.github import parsing, workflows
 from pipeline.github.failures import Json
 from pipeline.github.graph import Query, item_query
-from pipeline.github.items import FACTS, Items, commit_query, found_commit, gone
+from pipeline.github.items import REPOSITORY_QUERIES, Items, commit_query, gone, require_commit
 from pipeline.protocol import labels
 from pipeline.protocol import questions as q
 from pipeline.protocol.snapshot import Snapshot
@@ -46,7 +46,7 @@ def lookup(question: q.Question[Any], items: Items) -> Lookup | None:
         case q.RequiredChecks(branch):
             return _required_checks(items, branch)
         case q.ChecksAt(commit):
-            return Lookup((commit_query(commit),), lambda data: items.checks(found_commit(data["object"], commit)))
+            return Lookup((commit_query(commit),), lambda data: items.checks(require_commit(data["object"], commit)))
         case q.OpenRemarks(number):
             return _open_remarks(items, number)
     return None
@@ -59,7 +59,7 @@ def _item(items: Items, number: int) -> Lookup:
 
     if not 0 < number <= LARGEST_NUMBER:
         return Lookup((), lambda: None)
-    return Lookup((*FACTS, item_query(number, "...Item")), parse)
+    return Lookup((*REPOSITORY_QUERIES, item_query(number, "...Item")), parse)
 
 
 def _pulls(items: Items, arguments: str, **variables: str) -> Lookup:
@@ -110,7 +110,7 @@ def _folder(commit: str, path: str, fields: str, read: Callable[[list[Json]], ob
     )
 
     def parse(data: Json) -> object:
-        found_commit(data["commit"], commit)  # Otherwise a late commit would pass for an empty folder.
+        require_commit(data["commit"], commit)  # Otherwise a late commit would pass for an empty folder.
         return read((data["folder"] or {}).get("entries", []))
 
     return Lookup((query,), parse)

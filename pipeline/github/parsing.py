@@ -103,7 +103,7 @@ def _subject(event: Json) -> str | None:
 
 
 def edits(nodes: Iterable[Json], item: Json) -> tuple[Edit, ...]:
-    """Oldest first. Once a text is edited, GitHub also lists its creation, which is left out."""
+    """The body's edits, oldest first. Once a text is edited, GitHub also lists its creation, which is left out."""
     found = [Edit(login(node["editor"]), time(node["editedAt"])) for node in nodes]
     creation = Edit(login(item["author"]), time(item["createdAt"]))
     if creation in found and len(found) > 1:

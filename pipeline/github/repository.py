@@ -1,4 +1,4 @@
-"""The repository's own set-up."""
+"""Reads the repository's labels, workflows, secrets and merge settings, and creates its labels."""
 
 from collections.abc import Callable, Mapping
 from typing import TypeVar
@@ -16,13 +16,13 @@ _NO_SUCH_LIST = (404, 422)
 
 
 def label_names(github: GitHub) -> set[str]:
-    """In lower case, as GitHub compares them."""
+    """The repository's labels, in lower case, as GitHub compares them."""
     with whole_reply():
         return {label["name"].lower() for label in github.transport.pages(f"/repos/{github.name}/labels")}
 
 
 def create_labels(github: GitHub, labels: Mapping[str, tuple[str, str]]) -> None:
-    """`labels` gives each name its colour and description. One that exists already is left as it is."""
+    """Create labels from names with their colour and description. One that exists already is left as it is."""
     for name, (colour, description) in labels.items():
         body = {"name": name, "color": colour, "description": description}
         try:
@@ -33,7 +33,7 @@ def create_labels(github: GitHub, labels: Mapping[str, tuple[str, str]]) -> None
 
 
 def workflow_texts(github: GitHub, commit: str) -> dict[str, str]:
-    """By file name."""
+    """The text of each workflow at that commit, by file name."""
     fields = "folder: object(expression: $path) { ... on Tree { entries { name type object { ...Text } } } }"
     with whole_reply():
         [data] = Graph(github.transport, github.name).ask(Query(fields, {"path": f"{commit}:{WORKFLOWS_FOLDER}"}))
@@ -77,7 +77,7 @@ def allows_merge_method(github: GitHub, method: str) -> bool | None:
 
 
 def has_merge_queue(github: GitHub, branch: str) -> bool | None:
-    """A ruleset names its queue. That of classic protection shows only on a pull request."""
+    """Whether the branch has a merge queue. Under classic protection, that shows only on a pull request."""
     fields = "pullRequests(first: 100, states: OPEN) { nodes { baseRefName isMergeQueueEnabled } }"
     rules = github.transport.pages(f"/repos/{github.name}/rules/branches/{quote(branch)}")
 

@@ -1,4 +1,4 @@
-"""Reads every item that may have a step due, many in each request."""
+"""Reads every issue and pull request that may need work, many in each request."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from pipeline.errors import Outage, PipelineError, Unworkable
 from pipeline.github.failures import Broken, GraphError, Json, RateLimited, whole_reply
 from pipeline.github.graph import Query
-from pipeline.github.items import FACTS, Items
+from pipeline.github.items import REPOSITORY_QUERIES, Items
 from pipeline.protocol import labels
 from pipeline.protocol.snapshot import Repository, Snapshot
 
-Finding = Snapshot | tuple[int, PipelineError]
+SurveyResult = Snapshot | tuple[int, PipelineError]
 
 TIMELINE_PAGE = 50
 # GitHub gives up on a request after ten seconds. Each failure shrinks the pages by the next of these;
 # the last step lists only numbers, so that one item that cannot be read is found and passed.
 _DIVISORS = (1, 4, 20, 20)
-_BARE = len(_DIVISORS) - 1
+_NUMBERS_ONLY = len(_DIVISORS) - 1
 _SUCCESSES_TO_GROW = 4
 
 
@@ -29,7 +29,7 @@ class _List:
 
     def query(self, cursor: str | None, step: int) -> Query:
         order = "orderBy: {field: CREATED_AT, direction: ASC}"
-        fields = "number" if step == _BARE else self.fragment
+        fields = "number" if step == _NUMBERS_ONLY else self.fragment
         return Query(
             f"list: {self.field}(first: $size, after: $start, {self.filters}, {order}) "
             f"{{ pageInfo {{ ...More }} nodes {{ {fields} }} }}",
@@ -45,14 +45,14 @@ _LISTS = (
 )
 
 
-def survey(items: Items) -> Iterator[Finding]:
+def survey(items: Items) -> Iterator[SurveyResult]:
     seen: set[int] = set()  # An item that is closed or reopened meanwhile can be in two lists.
     with whole_reply():
         for repository, nodes in _pages(items):
             for node in nodes:
                 if node["number"] not in seen:
                     seen.add(node["number"])
-                    yield _finding(items, node, repository)
+                    yield _snapshot_or_error(items, node, repository)
 
 
 def _pages(items: Items) -> Iterator[tuple[Repository, list[Json]]]:
@@ -61,9 +61,9 @@ def _pages(items: Items) -> Iterator[tuple[Repository, list[Json]]]:
     while cursors:
         queries = [each.query(cursor, step) for each, cursor in cursors.items()]
         try:
-            facts, viewer, *replies = items.graph.ask(*FACTS, *queries, retry=step == _BARE)
+            facts, viewer, *replies = items.graph.ask(*REPOSITORY_QUERIES, *queries, retry=step == _NUMBERS_ONLY)
         except (Broken, GraphError):
-            if step == _BARE:
+            if step == _NUMBERS_ONLY:
                 raise
             step, successes = step + 1, 0
             continue
@@ -74,11 +74,11 @@ def _pages(items: Items) -> Iterator[tuple[Repository, list[Json]]]:
         if following == cursors:
             raise ValueError("the lists do not move on")
         cursors, successes = following, successes + 1
-        if step == _BARE or (step and successes == _SUCCESSES_TO_GROW):
+        if step == _NUMBERS_ONLY or (step and successes == _SUCCESSES_TO_GROW):
             step, successes = step - 1, 0
 
 
-def _finding(items: Items, node: Json, repository: Repository) -> Finding:
+def _snapshot_or_error(items: Items, node: Json, repository: Repository) -> SurveyResult:
     number = node["number"]
     try:
         with whole_reply():

@@ -1,4 +1,4 @@
-"""Reads what starts a workflow out of its file, which may be broken or hostile."""
+"""Reads a workflow's triggers and inputs from its file, which may be broken or hostile."""
 
 import re
 
@@ -14,7 +14,7 @@ _SHOWS_ID = re.compile(r"inputs(\.pipeline-id(?![\w-])|\['pipeline-id'\])", re.I
 
 
 def workflow(file: str, text: str) -> Workflow:
-    """A file that cannot be read gives a workflow that nothing starts."""
+    """The workflow that `text` defines. A file that cannot be read gives one without triggers."""
     try:
         document = as_mapping(read_yaml(_JOBS.sub("", text.removeprefix("\ufeff"), count=1), file))
     except UsageError:

@@ -46,7 +46,7 @@ def search_path() -> list[str]:
 
 
 def find_program(name: str) -> Path | None:
-    """Look in PIPELINE_AGENT_BIN and on the job's PATH, and so never where a sandboxed command can write."""
+    """The program's path in PIPELINE_AGENT_BIN or on the job's PATH, where no sandboxed command can write."""
     folders = filter(None, [os.environ.get("PIPELINE_AGENT_BIN"), *search_path()])
     found = shutil.which(name, path=os.pathsep.join(folders))
     return Path(found).absolute() if found else None

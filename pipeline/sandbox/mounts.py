@@ -42,16 +42,16 @@ def toolchains() -> list[Path]:
             continue  # Too many links to follow, and the system's packages stay within the system.
         found += [folder, _installation(folder)]
         with suppress(OSError), os.scandir(folder) as entries:
-            found += [path for entry in entries if entry.is_symlink() for path in _homes(Path(entry))]
+            found += [path for entry in entries if entry.is_symlink() for path in _links_and_installations(Path(entry))]
     return _allowed(found)
 
 
 def needed_by(program: Path) -> list[Path]:
     """A program or a file, the links that lead to it, and the installation that it is part of."""
-    return _allowed(_homes(program)) if program.is_absolute() else []
+    return _allowed(_links_and_installations(program)) if program.is_absolute() else []
 
 
-def _homes(path: Path) -> Iterator[Path]:
+def _links_and_installations(path: Path) -> Iterator[Path]:
     for _ in range(MAX_LINKS):
         yield path
         if (installation := _installation(path.parent)) != path.parent:
@@ -73,7 +73,7 @@ def _installation(folder: Path) -> Path:
 
 
 def _allowed(paths: Iterable[Path]) -> list[Path]:
-    """Leave out what is missing, and whatever would expose a folder that holds more than tools."""
+    """The paths that may be mounted: they exist, and expose no folder that holds more than tools."""
     home = Path.home()
     private = [home / ".local/share", home / ".config", Path("/tmp"), Path(tempfile.gettempdir()), Path.cwd()]
     private += [Path(os.environ.get("RUNNER_TEMP", "/tmp")), *map(Path, NEVER_UNDER)]

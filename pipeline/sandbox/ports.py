@@ -1,4 +1,4 @@
-"""The outer half of port forwarding. A sandbox has no network, so each port crosses as a Unix socket."""
+"""Port forwarding, outside the sandbox. A sandbox has no network, so each port crosses as a Unix socket."""
 
 import socket
 import tempfile
@@ -34,10 +34,10 @@ def private_socket(serve: Callable[[socket.socket], None]) -> Iterator[Path]:
 def sockets_for(ports: Sequence[int]) -> Iterator[dict[int, Path]]:
     """For each of the job's loopback ports, a Unix socket that leads to it."""
     with ExitStack() as stack:
-        yield {port: stack.enter_context(private_socket(partial(_lead_to, port))) for port in ports}
+        yield {port: stack.enter_context(private_socket(partial(_forward_to, port))) for port in ports}
 
 
-def _lead_to(port: int, listener: socket.socket) -> None:
+def _forward_to(port: int, listener: socket.socket) -> None:
     forward(listener, lambda: socket.create_connection(("localhost", port)))
 
 

@@ -91,7 +91,7 @@ def supervise(
     stop: Callable[[], bool],
 ) -> Finished:
     """Run `argv` under the supervisor, itself under `wrapper`, with each port leading to its socket."""
-    lifeline, far_end = socket.socketpair()
+    control, far_end = socket.socketpair()
     routes = [f"{port}={path}" for port, path in sockets.items()]
     command = [
         *wrapper,
@@ -105,7 +105,7 @@ def supervise(
         *argv,
     ]
     # Unlike a pipe, a file takes a prompt of any size from a command that never reads it.
-    with lifeline, far_end, tempfile.TemporaryFile() as source:
+    with control, far_end, tempfile.TemporaryFile() as source:
         source.write(stdin.encode(errors="replace"))
         source.seek(0)
         with subprocess.Popen(
@@ -123,8 +123,8 @@ def supervise(
             try:
                 timed_out, stopped = _watch(process, output, seconds, stop)
             finally:
-                _end(process, output, lifeline)
-        if not (timed_out or stopped or lifeline.recv(1)):
+                _end(process, output, control)
+        if not (timed_out or stopped or control.recv(1)):
             raise NeverStarted(output.stderr.text().strip())
     overflowed = output.stdout.overflowed or output.stderr.overflowed
     return Finished(process.returncode, output.stdout.text(), output.stderr.text(), timed_out, stopped, overflowed)
@@ -143,9 +143,9 @@ def _watch(
     return False, False
 
 
-def _end(process: subprocess.Popen[bytes], output: _Output, lifeline: socket.socket) -> None:
+def _end(process: subprocess.Popen[bytes], output: _Output, control: socket.socket) -> None:
     with suppress(OSError):
-        lifeline.shutdown(socket.SHUT_WR)
+        control.shutdown(socket.SHUT_WR)
     output.read(GRACE_SECONDS)
     with suppress(subprocess.TimeoutExpired):
         process.wait(GRACE_SECONDS)

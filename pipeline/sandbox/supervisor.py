@@ -1,9 +1,9 @@
 """The first process of every run: it forwards ports, starts the command and leaves nothing behind.
 
-    supervisor.py LIFELINE_FD [PORT=SOCKET...] -- COMMAND...
+    supervisor.py CONTROL_FD [PORT=SOCKET...] -- COMMAND...
 
 It runs as a script inside the sandbox, so it needs nothing but the standard library. It sends one byte on
-the lifeline once it is ready, and ends the command when the other end closes, whether the pipeline
+the control socket once it is ready, and ends the command when the other end closes, whether the pipeline
 wanted that or was killed.
 """
 
@@ -79,9 +79,9 @@ def _end_descendants(group: int) -> None:
                 os.waitpid(child, 0)
 
 
-def _end_when_cut(lifeline: socket.socket, command: int) -> None:
+def _kill_on_disconnect(control: socket.socket, command: int) -> None:
     with suppress(OSError):
-        lifeline.recv(1)
+        control.recv(1)
     with suppress(OSError):
         os.kill(command, signal.SIGKILL)
 
@@ -89,14 +89,14 @@ def _end_when_cut(lifeline: socket.socket, command: int) -> None:
 def main(arguments: list[str]) -> int:
     split = arguments.index("--")
     argv = arguments[split + 1 :]
-    lifeline = socket.socket(fileno=int(arguments[0]))
-    lifeline.set_inheritable(False)
+    control = socket.socket(fileno=int(arguments[0]))
+    control.set_inheritable(False)
     for route in arguments[1:split]:
         port, _, path = route.partition("=")
         listener = socket.create_server(("127.0.0.1", int(port)))
         Thread(target=forward, args=(listener, partial(_connect_unix, path)), daemon=True).start()
     _adopt_orphans()
-    lifeline.sendall(b".")
+    control.sendall(b".")
     try:
         # Python ignores these two signals, and the command would inherit that.
         restored = (signal.SIGPIPE, signal.SIGXFSZ)
@@ -104,7 +104,7 @@ def main(arguments: list[str]) -> int:
     except OSError as error:
         print(f"{argv[0]}: {error.strerror}", file=sys.stderr)
         return CANNOT_RUN
-    Thread(target=_end_when_cut, args=(lifeline, command), daemon=True).start()
+    Thread(target=_kill_on_disconnect, args=(control, command), daemon=True).start()
     while (ended := os.wait())[0] != command:
         pass
     _end_descendants(command)

@@ -55,7 +55,7 @@ def changes(objects: Objects, base: str | None, head: str) -> list[FileChange]:
 
 
 def distance(objects: Objects, base: str, head: str) -> tuple[str, list[str], int]:
-    """How `head` stands to `base`: a status, the commits that it is ahead by, and how many it is behind."""
+    """`head` compared with `base`: a status, the commits that it is ahead by, and how many it is behind."""
     ahead, behind = objects.between(base, head), len(objects.ancestors(base) - objects.ancestors(head))
     status = ("diverged" if behind else "ahead") if ahead else ("behind" if behind else "identical")
     return status, ahead, behind

@@ -1,4 +1,4 @@
-"""The state with its clock, history, permissions and look-ups: what every operation starts from."""
+"""The simulated GitHub's state, with the clock, history, permissions and look-ups that all operations use."""
 
 import copy
 import re
@@ -40,7 +40,7 @@ class Hub:
         self.record(actor, kind, thread, id=entry.id, **data, **({"body": body} if body else {}))
         return entry
 
-    # Eventual consistency: a key lags for a number of requests that look at it.
+    # Eventual consistency: after `lag(key, n)`, `lagging(key)` is true for the next n reads that ask.
 
     def lag(self, key: str, reads: int) -> None:
         if reads:
@@ -67,7 +67,7 @@ class Hub:
         return ROLES.index(self.role(login)) >= ROLES.index(role)
 
     def may(self, who: Token, role: str, *permissions: str) -> bool:
-        """A person needs the role; an installation needs write access to one of the permissions."""
+        """Whether the token may act: a person needs the role, an installation write access to one permission."""
         if who.permissions is None:
             return who is not ANONYMOUS and self.has_role(who.login, role)
         return any(who.permissions.get(name) == "write" for name in permissions)
@@ -84,7 +84,7 @@ class Hub:
             raise Refusal(403, NOT_FOR_INTEGRATIONS)
 
     def repository(self, who: Token, name: str) -> str:
-        """The true spelling of a repository that the token can see."""
+        """The repository's name in its own letter case. Raises 404 if the token cannot see it."""
         hidden = self.state.private and who.permissions is None and not self.has_role(who.login, "read")
         for known in self.state.refs:
             if known.lower() == name.lower() and not hidden:
@@ -148,8 +148,8 @@ class Hub:
     def tip(self, branch: str, repo: str | None = None) -> str | None:
         return self.state.refs[repo or self.state.repo].get(f"refs/heads/{branch}")
 
-    def knows(self, sha: str) -> bool:
-        """Whether this commit ever reached us. The object store also holds those of other clones."""
+    def has_commit(self, sha: str) -> bool:
+        """Whether this commit was ever pushed here. The object store also holds those of the simulator's clones."""
         tips = self.state.tips
         return sha in tips or sha in self.objects.reachable(tips)
 
@@ -163,6 +163,6 @@ class Hub:
         if not re.fullmatch(r"[0-9a-f]{7,40}", name := name.lower()):
             return None
         if len(name) == 40:
-            return name if self.knows(name) else None
+            return name if self.has_commit(name) else None
         known = self.objects.reachable(self.state.tips)
         return next((sha for sha in known if sha.startswith(name)), None)

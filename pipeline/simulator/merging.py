@@ -63,7 +63,7 @@ def _require_ready(hub: Hub, thread: Thread, pull: Pull, sha: str | None, bypass
         raise Refusal(405, unmet)
 
 
-def _github(hub: Hub) -> Signature:
+def _github_signature(hub: Hub) -> Signature:
     return Signature("GitHub", "noreply@github.com", hub.now)
 
 
@@ -76,11 +76,11 @@ def _rebased(hub: Hub, base: str, head: str) -> str:
         stand_in = objects.write_commit(objects.commit(tip).tree, commit.parents, commit.author, commit.author, "-")
         if not (tree := objects.merged_tree(stand_in, commit.sha)):
             raise Refusal(405, "This branch can't be rebased")
-        tip = objects.write_commit(tree, [tip], commit.author, _github(hub), commit.message)
+        tip = objects.write_commit(tree, [tip], commit.author, _github_signature(hub), commit.message)
     return tip
 
 
-def _result(hub: Hub, login: str, number: int, method: str, title: str | None, message: str | None) -> str:
+def _write_merge_commit(hub: Hub, login: str, number: int, method: str, title: str | None, message: str | None) -> str:
     thread, pull = hub.pull(number)
     objects, base = hub.objects, _base(hub, pull)
     if method == "rebase":
@@ -95,24 +95,24 @@ def _result(hub: Hub, login: str, number: int, method: str, title: str | None, m
         parents, author, details = [base, pull.head], login, thread.title
         title = title or f"Merge pull request #{number} from {pull.head_repo.partition('/')[0]}/{pull.head_ref}"
     text = f"{title}\n\n{details if message is None else message}"
-    return objects.write_commit(tree, parents, hub.signature(author), _github(hub), text)
+    return objects.write_commit(tree, parents, hub.signature(author), _github_signature(hub), text)
 
 
-def closed_by(hub: Hub, text: str) -> list[Thread]:
+def closing_references(hub: Hub, text: str) -> list[Thread]:
     """The issues that closing keywords in the text name."""
     ours = ("", hub.state.repo.lower())
     numbers = dict.fromkeys(int(number) for repo, number in CLOSING.findall(text) if repo.lower() in ours)
     return [thread for number in numbers if (thread := hub.state.threads.get(number)) and not thread.pull]
 
 
-def _land(hub: Hub, actor: str, number: int, result: str, method: str, closes_issues: bool) -> None:
+def _complete_merge(hub: Hub, actor: str, number: int, result: str, method: str, closes_issues: bool) -> None:
     thread, pull = hub.pull(number)
     state, base = hub.state, _base(hub, pull)
     refs.mark_merged(hub, actor, thread, pull, base, result, method)
     refs.move(hub, actor, state.repo, refs.HEADS + pull.base_ref, result)
     if closes_issues and pull.base_ref == state.default_branch:
         messages = [hub.objects.commit(sha).message for sha in hub.objects.between(base, result)]
-        for issue in closed_by(hub, "\0".join([thread.body, *messages])):
+        for issue in closing_references(hub, "\0".join([thread.body, *messages])):
             issues.close(hub, actor, issue, closer=number)
     if state.delete_branch_on_merge and pull.head_repo == state.repo and pull.head_ref != state.default_branch:
         refs.move(hub, actor, state.repo, refs.HEADS + pull.head_ref, None)
@@ -130,7 +130,7 @@ def merge(
         raise Refusal(405, "Changes must be made through the merge queue")
     if method not in state.merge_methods:
         raise Refusal(405, f"{method.title()} merges are not allowed on this repository.")
-    result = _result(hub, who.login, number, method, title, message)
+    result = _write_merge_commit(hub, who.login, number, method, title, message)
     if pull.head_repo != state.repo or _base(hub, pull) not in hub.objects.ancestors(pull.head):
         # A workflow file that no branch of ours holds yet is, to GitHub, written by whoever merges.
         ours = pull.head if pull.head_repo == state.repo else None
@@ -138,7 +138,7 @@ def merge(
         if objections[0] and objections[1]:
             raise Refusal(403, objections[0])
     bot_closes = state.readings.bot_merges_close_issues and hub.may(who, "write", "issues")
-    _land(hub, who.login, number, result, method, who.permissions is None or bot_closes)
+    _complete_merge(hub, who.login, number, result, method, who.permissions is None or bot_closes)
     return result
 
 
@@ -153,7 +153,7 @@ def update_branch(hub: Hub, who: Token, number: int, expected: str | None) -> No
     if not (tree := hub.objects.merged_tree(base, pull.head)):
         raise Refusal(422, "merge conflict between base and head")
     message = f"Merge branch '{pull.base_ref}' into {pull.head_ref}"
-    head = hub.objects.write_commit(tree, [pull.head, base], hub.signature(who.login), _github(hub), message)
+    head = hub.objects.write_commit(tree, [pull.head, base], hub.signature(who.login), _github_signature(hub), message)
     if reason := refs.objection(hub, who, pull.head_repo, refs.HEADS + pull.head_ref, head):
         raise Refusal(403, reason)
     refs.move(hub, who.login, pull.head_repo, refs.HEADS + pull.head_ref, head)
@@ -182,9 +182,9 @@ def advance_queue(hub: Hub, method: str) -> str | None:
         issues.leave_queue(hub, None, thread, "merge_conflict")
         return None
     actor = thread.entries("AddedToMergeQueueEvent")[-1].actor or thread.actor
-    result = _result(hub, actor, thread.number, method, None, None)
+    result = _write_merge_commit(hub, actor, thread.number, method, None, None)
     closes = hub.state.readings.bot_merges_close_issues or not actor.endswith("[bot]")
-    _land(hub, actor, thread.number, result, method, closes)
+    _complete_merge(hub, actor, thread.number, result, method, closes)
     return result
 
 

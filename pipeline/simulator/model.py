@@ -38,7 +38,7 @@ class RateLimits:
 
 @dataclass
 class Rules:
-    """What guards a branch: a ruleset, or classic protection, which admins may bypass."""
+    """A branch's protection: a ruleset, or classic protection, which admins may bypass."""
 
     checks: list[str] = field(default_factory=list)
     strict: bool = False
@@ -238,7 +238,7 @@ class State:
     labels: dict[int, Label] = field(default_factory=dict)
     threads: dict[int, Thread] = field(default_factory=dict)
     gone: dict[int, str | None] = field(default_factory=dict)  # Where an issue went; None if deleted.
-    homes: dict[int, int] = field(default_factory=dict)  # The number that a thread's or entry's id is under.
+    homes: dict[int, int] = field(default_factory=dict)  # From a thread's or item's id to the thread's number.
     statuses: dict[str, list[Status]] = field(default_factory=dict)
     checks: dict[int, Check] = field(default_factory=dict)
     runs: dict[int, Run] = field(default_factory=dict)

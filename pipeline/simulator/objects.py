@@ -1,4 +1,4 @@
-"""Git objects. They never change, so answers are cached for good and clones share one store."""
+"""Git objects. They never change, so answers are cached for ever and clones share one store."""
 
 import hashlib
 import os
@@ -92,8 +92,8 @@ class Objects:
         head = (self.folder / "HEAD").read_text().strip()
         return head.removeprefix("ref: refs/heads/"), refs
 
-    def rest(self) -> None:
-        """End the helper process. The next cache miss starts another."""
+    def stop_reader(self) -> None:
+        """End the `git cat-file` process. The next cache miss starts another."""
         with self._lock:
             _stop(self._readers)
 
@@ -230,7 +230,7 @@ class Objects:
         return self._ancestors[sha]
 
     def between(self, base: str | None, head: str) -> list[str]:
-        """The commits of `head` that `base` lacks, parents first."""
+        """The commits of `head` that `base` unsupported, parents first."""
         seen = set(self.ancestors(base)) if base else set()
         ordered, todo = [], [(head, False)]
         while todo:

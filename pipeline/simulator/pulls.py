@@ -15,7 +15,7 @@ def head_repository(hub: Hub, head: str) -> tuple[str, str]:
     return next(repos, ""), branch.removeprefix(refs.HEADS)
 
 
-def _require_no_twin(hub: Hub, repo: str, branch: str, base: str) -> None:
+def _require_no_duplicate(hub: Hub, repo: str, branch: str, base: str) -> None:
     for thread, pull in hub.pulls():
         if thread.is_open and (pull.head_repo, pull.head_ref, pull.base_ref) == (repo, branch, base):
             label = f"{repo.partition('/')[0]}:{branch}"
@@ -31,7 +31,7 @@ def open_pull(hub: Hub, who: Token, title: str, body: str, head: str, base: str,
         raise invalid("PullRequest", "base", code="invalid")
     if not repo or not (head_sha := hub.tip(branch, repo)):
         raise invalid("PullRequest", "head", code="invalid")
-    _require_no_twin(hub, repo, branch, base)
+    _require_no_duplicate(hub, repo, branch, base)
     if head_sha in hub.objects.ancestors(base_sha):
         raise invalid("PullRequest", "head", f"No commits between {base} and {branch}")
     if hub.objects.ancestors(head_sha).isdisjoint(hub.objects.ancestors(base_sha)):
@@ -57,7 +57,7 @@ def set_state(hub: Hub, who: Token, thread: Thread, state: str, reason: str | No
         if pull.merged_at or not head or not hub.tip(pull.base_ref) or pull.head not in hub.objects.ancestors(head):
             why = "It is merged, or a branch was deleted, force-pushed or recreated."
             raise invalid("PullRequest", "state", f"state cannot be changed. {why}")
-        _require_no_twin(hub, pull.head_repo, pull.head_ref, pull.base_ref)
+        _require_no_duplicate(hub, pull.head_repo, pull.head_ref, pull.base_ref)
         refs.set_head(hub, thread, pull, head)
     issues.reopen(hub, who.login, thread)
 
@@ -101,7 +101,7 @@ def files(hub: Hub, thread: Thread, pull: Pull) -> list[diffs.FileChange]:
 
 
 def timeline(hub: Hub, thread: Thread) -> list[TimelineItem]:
-    """Commits are placed by their own date, not by when they were pushed."""
+    """The timeline as a reader sees it. Commits are placed by their own date, not by when they were pushed."""
     entries = issues.visible(hub, thread.timeline)
     if not (pull := thread.pull):
         return entries
@@ -113,7 +113,7 @@ def timeline(hub: Hub, thread: Thread) -> list[TimelineItem]:
     return sorted(pushed + entries, key=lambda entry: entry.at)
 
 
-def _anchored(hub: Hub, changed: list[diffs.FileChange], comment: Json) -> Json:
+def _inline_comment(hub: Hub, changed: list[diffs.FileChange], comment: Json) -> Json:
     if "position" in comment:
         raise unmodelled("`position` in a review comment; use `line`")
     file = next((file for file in changed if file.path == comment.get("path")), None)
@@ -154,7 +154,7 @@ def review(
         raise Refusal(422, "Unprocessable Entity", problem)
     body = issues.comment_text(hub, body) if body.strip() else ""
     changed = diffs.changes(hub.objects, pull.base, commit) if comments else []
-    inline = [_anchored(hub, changed, comment) for comment in comments]
+    inline = [_inline_comment(hub, changed, comment) for comment in comments]
     pull.requested_reviewers = [login for login in pull.requested_reviewers if login != who.login]
     state = REVIEW_STATES[event]
     return hub.add_entry(thread, "PullRequestReview", who.login, body, state=state, commit=commit, comments=inline)

@@ -38,7 +38,10 @@ def workflow_files(hub: Hub, commit: str | None) -> dict[str, str]:
 
 
 def workflow_objection(hub: Hub, who: Token, repo: str, old: str | None, new: str) -> str | None:
-    """A new branch is compared with the default branch, so one cut from an older base is refused too."""
+    """Why the token may not make this change to workflow files; None if it may.
+
+    A new branch is compared with the default branch, so one cut from an older base is refused too.
+    """
     if who.workflows:
         return None
     allowed = set(workflow_files(hub, old or hub.tip(hub.state.default_branch, repo)).items())

@@ -67,9 +67,9 @@ class Server:
         while not self._stopped:
             connection, _ = self._listener.accept()
             self._connections.add(connection)
-            threading.Thread(target=self._converse, args=(connection,), daemon=True).start()
+            threading.Thread(target=self._serve_connection, args=(connection,), daemon=True).start()
 
-    def _converse(self, connection: socket.socket) -> None:
+    def _serve_connection(self, connection: socket.socket) -> None:
         # The client's hanging up shows as an OSError, or as a ValueError from an empty request line.
         with connection, connection.makefile("rb") as stream, contextlib.suppress(OSError, ValueError):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -1,4 +1,4 @@
-"""The way of a request: interceptor, token, rate limit, REST or GraphQL or git, log."""
+"""Takes a request through the interceptor, authentication and rate limits to its handler, and logs it."""
 
 import json as jsonlib
 import threading
@@ -47,7 +47,7 @@ class Service:
         if self._server:
             self._server.stop()
             self._server = None
-        self.hub.objects.rest()
+        self.hub.objects.stop_reader()
 
     def handle(self, request: Request) -> Reply:
         """Answer a request. The interceptor runs outside the lock, so it may block or send requests."""

@@ -1,4 +1,4 @@
-"""The simulator as Python sees it: set-up, copies, and what GitHub, CI or a person at a terminal would do."""
+"""The simulator's Python interface: set-up, copies, and what GitHub, CI or a person at a terminal would do."""
 
 import functools
 import json
@@ -137,7 +137,7 @@ class Simulator(Service):
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        """The clock goes on from the moment of saving."""
+        """The simulator that `save` wrote to `folder`. Its clock goes on from the moment of saving."""
         from pydantic import TypeAdapter
 
         saved = json.loads((folder / "state.json").read_text())
@@ -245,7 +245,7 @@ class Simulator(Service):
         app: str = "other-ci",
         **fields: Any,
     ) -> int:
-        """A check run of another CI; None leaves it running. Fields: title, summary, details_url."""
+        """Add another CI's check run and give its id. None leaves it running. Fields: title, summary, details_url."""
         return checks.add_check(self.hub, sha, name, conclusion, app=app, **fields).id
 
     @_locked
@@ -266,7 +266,7 @@ class Simulator(Service):
         held: bool = False,
         by: str = "maintainer",
     ) -> int:
-        """A workflow run and its jobs; None leaves it running. A held run awaits approval, without jobs."""
+        """Add a workflow run and give its id. None leaves it running. A held run awaits approval, without jobs."""
         hub, path = self.hub, f"{refs.WORKFLOWS}/{workflow}"
         found = workflows.find(hub, path, sha)
         named = workflows.Workflow(path, name or (found.name if found else Path(workflow).stem), "", None, ())
@@ -311,7 +311,7 @@ class Simulator(Service):
 
     @_locked
     def open_from_template(self, by: str, title: str, body: str, labels: list[str]) -> int:
-        """An issue template applies its labels in the author's name, whoever that is."""
+        """Open an issue and give its number. A template applies its labels in the author's name, whoever that is."""
         thread = issues.open_thread(self.hub, self.state.tokens[by], title, body)
         issues.add_labels(self.hub, thread.actor, thread, labels)
         return thread.number

@@ -14,7 +14,7 @@ from .objects import git_env
 from .wire import Refusal, Reply, Request
 
 ABSENT = "0" * 40
-_greetings: list[Reply] = []  # Protocol 2 opens a fetch with a list of capabilities that never changes.
+_advertisements: list[Reply] = []  # Protocol 2 opens a fetch with a list of capabilities that never changes.
 
 
 def _packet(data: bytes) -> bytes:
@@ -58,13 +58,13 @@ def _backend(hub: Hub, request: Request, service: str, shown: dict[str, str]) ->
     return Reply(int(headers.pop("Status", "200")[:3]), None, headers, body)
 
 
-def _greeting(hub: Hub, request: Request) -> Reply:
-    if not _greetings:
-        _greetings.append(_backend(hub, request, "info/refs", {}))
-    return replace(_greetings[0], headers=dict(_greetings[0].headers))
+def _advertise_capabilities(hub: Hub, request: Request) -> Reply:
+    if not _advertisements:
+        _advertisements.append(_backend(hub, request, "info/refs", {}))
+    return replace(_advertisements[0], headers=dict(_advertisements[0].headers))
 
 
-def _settle_push(hub: Hub, who: Token, repo: str, request: Request, received: Reply) -> Reply:
+def _apply_push(hub: Hub, who: Token, repo: str, request: Request, received: Reply) -> Reply:
     commands, capabilities = _commands(request.body)
     reasons: dict[str, str | None] = {}
     for old, new, ref in commands:
@@ -104,15 +104,15 @@ def serve(hub: Hub, lock: AbstractContextManager[object], request: Request) -> R
         if pushing and not refs.may_push(hub, who, repo):
             return _text(403, f"Permission to {repo}.git denied to {who.login}.")
         for wanted in [] if pushing else re.findall(rb"want ([0-9a-f]{40})", request.body):
-            if hub.objects.read(sha := wanted.decode())[0] == "commit" and not hub.knows(sha):
+            if hub.objects.read(sha := wanted.decode())[0] == "commit" and not hub.has_commit(sha):
                 error = _packet(b"ERR upload-pack: not our ref " + wanted)
                 return Reply(200, None, {"Content-Type": "application/x-git-upload-pack-result"}, error)
         shown = dict(hub.state.refs[repo])
     fetching = request.query == {"service": "git-upload-pack"}
     if service == "info/refs" and fetching and request.headers.get("git-protocol") == "version=2":
-        return _greeting(hub, request)
+        return _advertise_capabilities(hub, request)
     reply = _backend(hub, request, service, shown)
     if not request.write or reply.status != 200:
         return reply
     with lock:
-        return _settle_push(hub, who, repo, request, reply)
+        return _apply_push(hub, who, repo, request, reply)

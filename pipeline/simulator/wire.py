@@ -14,7 +14,7 @@ from .nesting import read_json
 
 
 class Refusal(Exception):
-    """GitHub says no."""
+    """An error reply, with GitHub's status and message."""
 
     def __init__(self, status: int, message: str, *errors: Any, location: str | None = None) -> None:
         super().__init__(f"{status} {message} {list(errors) or ''}".strip())

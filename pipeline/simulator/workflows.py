@@ -55,13 +55,13 @@ def workflows(hub: Hub, commit: str | None = None) -> list[Workflow]:
     return [_parse(path, hub.objects.read(blob)[1]) for path, blob in files.items() if re.search(r"\.ya?ml$", path)]
 
 
-def is_called(path: str, key: str) -> bool:
-    """A workflow goes by its path, its file name or its id."""
+def is_identified_by(path: str, key: str) -> bool:
+    """Whether `key` is the workflow's path, file name or id."""
     return key in (path, path.rpartition("/")[2], str(workflow_id(path)))
 
 
 def find(hub: Hub, key: str, commit: str | None = None) -> Workflow | None:
-    return next((workflow for workflow in workflows(hub, commit) if is_called(workflow.path, key)), None)
+    return next((workflow for workflow in workflows(hub, commit) if is_identified_by(workflow.path, key)), None)
 
 
 def _checked_inputs(declared: Json, given: Json) -> dict[str, str]:

@@ -10,7 +10,7 @@ from ..nodeids import node_id
 from ..objects import TREE
 from ..wire import iso
 from ..workflows import workflow_id
-from .paging import Problem, connection, paged
+from .paging import GraphQLRefusal, connection, paged
 
 MAX_BLOB_TEXT = 512_000
 ENTRY_TYPES = {TREE: "tree", "160000": "commit"}
@@ -23,7 +23,7 @@ class CodeNodes:
         self._actors: dict[str | None, Json | None] = {None: None}
 
     def actor(self, login: str | None) -> Json | None:
-        """Here a bot's login lacks the `[bot]` that REST and `viewer` show."""
+        """An account's node. A bot's login lacks the `[bot]` that REST and `viewer` show."""
         if login not in self._actors:
             self._actors[login] = None
             if account := self.hub.account(login):
@@ -63,7 +63,7 @@ class CodeNodes:
 
     def _comparison(self, base: str, name: str) -> Json:
         if not (head := refs.resolve_across_forks(self.hub, name)):
-            raise Problem("NOT_FOUND", f"Could not resolve head ref '{name}'.")
+            raise GraphQLRefusal("NOT_FOUND", f"Could not resolve head ref '{name}'.")
         status, ahead, behind = diffs.distance(self.hub.objects, base, head)
         return {"status": status.upper(), "aheadBy": len(ahead), "behindBy": behind}
 
@@ -141,7 +141,7 @@ class CodeNodes:
         }
 
     def rollup(self, sha: str) -> Json | None:
-        """Superseded runs stay in it, out of order, and count towards its state."""
+        """A commit's StatusCheckRollup. Superseded runs stay in it, out of order, and count towards its state."""
         self.hub.require_read(self.who, "checks")
         self.hub.require_read(self.who, "statuses")
         runs = sorted(checks.rollup(self.hub, sha), key=lambda check: (check.id % 2, -check.id))

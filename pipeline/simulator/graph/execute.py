@@ -1,4 +1,4 @@
-"""Checks, prices and runs a GraphQL request."""
+"""Validates a GraphQL request, works out its cost, and runs it."""
 
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -12,7 +12,7 @@ from ..graphql_syntax import parse
 from ..hub import Hub
 from ..model import Json, Token
 from ..wire import Refusal, Reply, Request
-from .paging import Problem
+from .paging import GraphQLRefusal
 from .roots import Roots
 
 MAX_NODES = 500_000
@@ -35,7 +35,7 @@ def _prepare(query: str) -> tuple[ast.DocumentNode | None, list[graphql.GraphQLE
 
 class _Context(ExecutionContext):
     def execute_field(self, parent_type: Any, source: Any, field_nodes: Any, path: Any) -> Any:
-        """Plain values skip the library's checks: it is far faster, and GitHub too sends Ints above 2^31."""
+        """A field's value. Plain ones skip the library's checks, for speed and since GitHub sends Ints above 2^31."""
         name = field_nodes[0].name.value
         if name == "__typename":
             return parent_type.name
@@ -58,10 +58,12 @@ def _page_size(field: ast.FieldNode, variables: Json) -> int | None:
     sizes = {name: size for name, size in sizes.items() if isinstance(size, int)}
     where = f"the `{field.name.value}` connection"
     if len(sizes) > 1:
-        raise Problem("INVALID_PAGINATION", f"Passing both `first` and `last` to paginate {where} is not supported.")
+        raise GraphQLRefusal(
+            "INVALID_PAGINATION", f"Passing both `first` and `last` to paginate {where} is not supported."
+        )
     for name, size in sizes.items():
         if not 1 <= size <= 100:
-            raise Problem(
+            raise GraphQLRefusal(
                 "EXCESSIVE_PAGINATION",
                 f"The `{name}` of {where} must be in 1..100, not {size}.",
             )
@@ -69,22 +71,24 @@ def _page_size(field: ast.FieldNode, variables: Json) -> int | None:
     return None
 
 
-def _weigh(selections: ast.SelectionSetNode, context: ExecutionContext, parent: str, paged: bool) -> tuple[int, int]:
+def _estimate_cost(
+    selections: ast.SelectionSetNode, context: ExecutionContext, parent: str, paged: bool
+) -> tuple[int, int]:
     """The fetches and nodes that a selection needs for each parent, assuming full pages."""
     fetches = nodes = 0
     for item in selections.selections:
         if isinstance(item, ast.FieldNode):
             if item.name.value == "nodes" and not paged:
                 message = f"You must provide a `first` or `last` value to paginate the `{parent}` connection."
-                raise Problem("MISSING_PAGINATION_BOUNDARIES", message)
+                raise GraphQLRefusal("MISSING_PAGINATION_BOUNDARIES", message)
             if not item.selection_set:
                 continue
             size = _page_size(item, context.variable_values)
-            more = _weigh(item.selection_set, context, item.name.value, bool(size))
+            more = _estimate_cost(item.selection_set, context, item.name.value, bool(size))
             more = (1 + size * more[0], size + size * more[1]) if size else more
         else:
             fragment: Any = context.fragments[item.name.value] if isinstance(item, ast.FragmentSpreadNode) else item
-            more = _weigh(fragment.selection_set, context, parent, paged)
+            more = _estimate_cost(fragment.selection_set, context, parent, paged)
         fetches, nodes = fetches + more[0], nodes + more[1]
     return fetches, nodes
 
@@ -93,7 +97,7 @@ def _error(error: graphql.GraphQLError | Refusal) -> Json:
     cause = error if isinstance(error, Refusal) else error.original_error
     shown: Json = {} if isinstance(error, Refusal) else dict(error.formatted)
     if isinstance(cause, Refusal):
-        kind = cause.kind if isinstance(cause, Problem) else ERROR_TYPES.get(cause.status, "UNPROCESSABLE")
+        kind = cause.kind if isinstance(cause, GraphQLRefusal) else ERROR_TYPES.get(cause.status, "UNPROCESSABLE")
         details = [one["message"] for one in cause.errors if isinstance(one, dict) and "message" in one]
         return shown | {"type": kind, "message": details[0] if details else cause.message}
     if cause and shown.get("path"):
@@ -122,13 +126,13 @@ def answer(hub: Hub, who: Token, request: Request) -> Reply:
     if isinstance(context, list):
         return Reply(200, {"errors": list(map(_error, context))})
     try:
-        fetches, nodes = _weigh(context.operation.selection_set, context, "", False)
+        fetches, nodes = _estimate_cost(context.operation.selection_set, context, "", False)
         if nodes > MAX_NODES:
-            raise Problem(
+            raise GraphQLRefusal(
                 "MAX_NODE_LIMIT_EXCEEDED",
                 f"This query requests up to {nodes:,} possible nodes; the limit is 500,000.",
             )
-    except Problem as problem:
+    except GraphQLRefusal as problem:
         return Reply(200, {"errors": [_error(problem)]})
     cost, roots = max(1, (fetches + 50) // 100), Roots(hub, who, request.origin)
     result = graphql.execute_sync(

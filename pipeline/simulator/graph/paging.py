@@ -12,7 +12,7 @@ T = TypeVar("T")
 Key = tuple[int, ...]
 
 
-class Problem(Refusal):
+class GraphQLRefusal(Refusal):
     """A refusal that only GraphQL has."""
 
     def __init__(self, kind: str, message: str) -> None:
@@ -28,13 +28,13 @@ def _key(cursor: str) -> Key:
     try:
         return tuple(map(int, base64.b64decode(cursor).split(b",")))
     except ValueError:
-        raise Problem("INVALID_CURSOR_ARGUMENTS", f"`{cursor}` does not appear to be a valid cursor.") from None
+        raise GraphQLRefusal("INVALID_CURSOR_ARGUMENTS", f"`{cursor}` does not appear to be a valid cursor.") from None
 
 
 def connection(
     items: Sequence[T], node: Callable[[T], Json], arguments: Json, key: Callable[[T], Key] | None = None
 ) -> Json:
-    """`items` must be sorted by `key`; without one, the key is the position."""
+    """One page of `items`, which must be sorted by `key`; without one, the key is the position."""
 
     def key_at(index: int) -> Key:
         return key(items[index]) if key else (index,)

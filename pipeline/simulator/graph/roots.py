@@ -6,12 +6,12 @@ from functools import partial
 from .. import issues, limits, merging, nodeids, pulls
 from ..model import Json, Label, Pull, Thread, TimelineItem
 from ..wire import Refusal, iso
-from .paging import Problem
+from .paging import GraphQLRefusal
 from .threads import Nodes
 
 
-def _unknown(node: str) -> Problem:
-    return Problem("NOT_FOUND", f"Could not resolve to a node with the global id of '{node}'")
+def _unknown(node: str) -> GraphQLRefusal:
+    return GraphQLRefusal("NOT_FOUND", f"Could not resolve to a node with the global id of '{node}'")
 
 
 class Roots(Nodes):
@@ -48,7 +48,9 @@ class Roots(Nodes):
         try:
             return self.repository(self.hub.repository(self.who, f"{owner}/{name}"))
         except Refusal:
-            raise Problem("NOT_FOUND", f"Could not resolve to a Repository with the name '{owner}/{name}'.") from None
+            raise GraphQLRefusal(
+                "NOT_FOUND", f"Could not resolve to a Repository with the name '{owner}/{name}'."
+            ) from None
 
     def _node(self, node: str) -> Json:
         kind, _ = nodeids.parse(node)

@@ -9,10 +9,10 @@ from ..model import Edit, Json, Label, Pull, Thread, TimelineItem
 from ..nodeids import node_id, repository_id
 from ..wire import iso, parse_time
 from .code import CodeNodes
-from .paging import Key, Problem, connection, paged
+from .paging import GraphQLRefusal, Key, connection, paged
 
 MERGEABLE = {None: "UNKNOWN", True: "MERGEABLE", False: "CONFLICTING"}
-SORTS = {"issue": "an Issue", "pull": "a PullRequest", "any": "an issue or pull request"}
+KIND_NAMES = {"issue": "an Issue", "pull": "a PullRequest", "any": "an issue or pull request"}
 # For each event, the fields that are plain text, and the keys of `TimelineItem.data` that hold them.
 EVENT_TEXTS = {
     "RenamedTitleEvent": {"previousTitle": "previous", "currentTitle": "current"},
@@ -29,7 +29,7 @@ def _state(thread: Thread) -> str:
     return "OPEN" if thread.closed_at is None else "MERGED" if thread.pull and thread.pull.merged_at else "CLOSED"
 
 
-def _place(entry: TimelineItem) -> Key:
+def _timeline_key(entry: TimelineItem) -> Key:
     return entry.at, entry.id
 
 
@@ -63,28 +63,28 @@ class Nodes(CodeNodes):
             "object": lambda expression=None, oid=None: self.git_object(repo, expression or oid or ""),
             "label": lambda name: label_node(label) if (label := hub.label(name)) else None,
             "labels": paged(hub.labels, label_node),
-            "issue": partial(self._numbered, repo, "issue"),
-            "pullRequest": partial(self._numbered, repo, "pull"),
-            "issueOrPullRequest": partial(self._numbered, repo, "any"),
-            "issues": partial(self._listed, repo, False),
-            "pullRequests": partial(self._listed, repo, True),
+            "issue": partial(self._by_number, repo, "issue"),
+            "pullRequest": partial(self._by_number, repo, "pull"),
+            "issueOrPullRequest": partial(self._by_number, repo, "any"),
+            "issues": partial(self._list_threads, repo, False),
+            "pullRequests": partial(self._list_threads, repo, True),
         }
 
     def _refs(self, repo: str, **arguments: Any) -> Json:
         prefix, part = arguments["refPrefix"], (arguments.get("query") or "").lower()
         if not prefix.endswith("/"):
-            raise Problem("INVALID_ARGUMENTS", "refPrefix must end with a /")
+            raise GraphQLRefusal("INVALID_ARGUMENTS", "refPrefix must end with a /")
         names = [ref for ref in self.state.refs[repo] if ref.startswith(prefix) and part in ref[len(prefix) :].lower()]
         return connection(sorted(names), lambda name: self.ref(repo, name, prefix) or {}, arguments)
 
-    def _numbered(self, repo: str, sort: str, number: int) -> Json:
+    def _by_number(self, repo: str, kind: str, number: int) -> Json:
         thread = self.state.threads.get(number) if repo == self.state.repo else None
-        if not thread or sort not in ("any", "pull" if thread.pull else "issue"):
-            raise Problem("NOT_FOUND", f"Could not resolve to {SORTS[sort]} with the number of {number}.")
+        if not thread or kind not in ("any", "pull" if thread.pull else "issue"):
+            raise GraphQLRefusal("NOT_FOUND", f"Could not resolve to {KIND_NAMES[kind]} with the number of {number}.")
         return self.thread(thread)
 
-    def _listed(self, repo: str, of_pulls: bool, **arguments: Any) -> Json:
-        """Unlike in REST, an item needs only one of the labels."""
+    def _list_threads(self, repo: str, of_pulls: bool, **arguments: Any) -> Json:
+        """A page of issues or pull requests. Unlike in REST, an item needs only one of the labels."""
         self.hub.require_read(self.who, "pull_requests" if of_pulls else "issues")
         given = {name: value for name, value in (arguments | (arguments.get("filterBy") or {})).items() if value}
         threads = self.state.threads.values() if repo == self.state.repo else ()
@@ -119,7 +119,7 @@ class Nodes(CodeNodes):
             **times,
         }
 
-    def _authored(self, kind: str, item: Thread | TimelineItem) -> Json:
+    def _comment_fields(self, kind: str, item: Thread | TimelineItem) -> Json:
         """The fields of the Comment interface. Edits come newest first."""
         last = item.edits[-1] if item.edits else None
         return {
@@ -142,7 +142,7 @@ class Nodes(CodeNodes):
     def thread(self, thread: Thread) -> Json:
         hub, entry = self.hub, partial(self.entry, thread)
         hub.require_read(self.who, "pull_requests" if thread.pull else "issues")
-        node = self._authored("PullRequest" if thread.pull else "Issue", thread) | {
+        node = self._comment_fields("PullRequest" if thread.pull else "Issue", thread) | {
             "number": thread.number,
             "title": thread.title,
             "url": self._url(thread),
@@ -154,7 +154,7 @@ class Nodes(CodeNodes):
             "locked": thread.locked,
             "labels": paged(lambda: [self.state.labels[label] for label in thread.labels], label_node),
             "assignees": paged(lambda: list(filter(None, map(self.actor, thread.assignees))), dict),
-            "comments": paged(lambda: issues.visible(hub, thread.entries("IssueComment")), entry, _place),
+            "comments": paged(lambda: issues.visible(hub, thread.entries("IssueComment")), entry, _timeline_key),
             "timelineItems": partial(self._timeline, thread),
         }
         return node | self._pull(thread, thread.pull) if thread.pull else node
@@ -166,7 +166,7 @@ class Nodes(CodeNodes):
         entries = pulls.timeline(self.hub, thread)
         if wanted := {name.replace("_", "") for name in arguments.get("itemTypes") or ()}:
             entries = [entry for entry in entries if entry.kind.upper() in wanted]
-        return connection(entries, partial(self.entry, thread), arguments, _place)
+        return connection(entries, partial(self.entry, thread), arguments, _timeline_key)
 
     def _pull(self, thread: Thread, pull: Pull) -> Json:
         hub, state = self.hub, self.state
@@ -200,10 +200,10 @@ class Nodes(CodeNodes):
             "files": paged(files, _file),
             "commits": paged(lambda: pulls.commits(hub, thread, pull), partial(self._pull_commit, thread)),
             "closingIssuesReferences": paged(
-                lambda: merging.closed_by(hub, thread.body) if pull.base_ref == state.default_branch else [],
+                lambda: merging.closing_references(hub, thread.body) if pull.base_ref == state.default_branch else [],
                 self.thread,
             ),
-            "reviews": paged(reviews, partial(self.entry, thread), _place),
+            "reviews": paged(reviews, partial(self.entry, thread), _timeline_key),
             "reviewThreads": paged(
                 lambda: [(review, comment) for review in reviews() for comment in review.data["comments"]],
                 lambda pair: self.review_thread(thread, *pair),
@@ -229,7 +229,7 @@ class Nodes(CodeNodes):
     def _inline(self, thread: Thread, review: TimelineItem, comment: Json) -> Json:
         outdated = pulls.is_outdated(self.hub, self.hub.pull(thread.number)[1], review, comment)
         entry = TimelineItem("PullRequestReviewComment", comment["id"], review.actor, review.at, body=comment["body"])
-        return self._authored(entry.kind, entry) | {
+        return self._comment_fields(entry.kind, entry) | {
             "url": f"{self._url(thread)}#discussion_r{entry.id}",
             "path": comment["path"],
             "line": None if outdated else comment["line"],
@@ -249,13 +249,13 @@ class Nodes(CodeNodes):
 
     def entry(self, thread: Thread, entry: TimelineItem) -> Json:
         if entry.kind == "IssueComment":
-            return self._authored(entry.kind, entry) | {
+            return self._comment_fields(entry.kind, entry) | {
                 "url": f"{self._url(thread)}#issuecomment-{entry.id}",
                 "isMinimized": entry.minimized is not None,
                 "minimizedReason": entry.minimized,
             }
         if entry.kind == "PullRequestReview":
-            return self._authored(entry.kind, entry) | {
+            return self._comment_fields(entry.kind, entry) | {
                 "url": f"{self._url(thread)}#pullrequestreview-{entry.id}",
                 "state": entry.data["state"],
                 "submittedAt": iso(entry.at),

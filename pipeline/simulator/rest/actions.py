@@ -56,7 +56,7 @@ def dispatch(call: Call, key: str) -> Reply:
 
 
 def _pulls_of(call: Call, run: Run) -> list[Json]:
-    """Pull requests from forks are never listed."""
+    """The run's `pull_requests`. Those from forks are never listed."""
     repo = {"id": repository_id(call.repo), "url": call.url, "name": call.repo.partition("/")[2]}
     return [
         {
@@ -125,12 +125,12 @@ def _period(text: str) -> tuple[float, float]:
     return periods.get(text.removesuffix(value), (start, end))
 
 
-@route("GET actions/runs", reads=READS, lacks="check_suite_id")
-@route("GET actions/workflows/{name}/runs", reads=READS, lacks="check_suite_id")
+@route("GET actions/runs", reads=READS, unsupported="check_suite_id")
+@route("GET actions/workflows/{name}/runs", reads=READS, unsupported="check_suite_id")
 def list_runs(call: Call, key: str | None = None) -> Json:
     runs = list(reversed(call.state.runs.values()))
     if key:
-        runs = [run for run in runs if workflows.is_called(run.path, key)]
+        runs = [run for run in runs if workflows.is_identified_by(run.path, key)]
         if not runs:
             _find(call, key)
     start, end = _period(call.given.get("created", ""))
@@ -210,7 +210,7 @@ def get_job_log(call: Call, job_id: int) -> Reply:
 
 @route("GET /_sim/logs/{n}")
 def download_log(call: Call, job_id: int) -> Reply:
-    """GitHub's storage host: a byte order mark, then a timestamp before each line."""
+    """A job's log as GitHub's storage host serves it: a byte order mark, then a timestamp before each line."""
     job = _find_job(call, job_id)
     stamp = str(iso(job.completed_at)).replace("Z", ".0000000Z")
     return commits.plain("".join(f"{stamp} {line}\n" for line in job.log.splitlines()).encode("utf-8-sig"))
@@ -243,33 +243,33 @@ def _require_person(call: Call, role: str) -> None:
         call.hub.require(call.who, role)
 
 
-def _named(call: Call, name: str) -> Json:
+def _name_and_dates(call: Call, name: str) -> Json:
     return {"name": name, **dict.fromkeys(("created_at", "updated_at"), iso(call.state.created))}
 
 
 @route("GET actions/secrets", reads="secrets")
 def list_secrets(call: Call) -> Json:
     _require_person(call, "write")
-    return {"total_count": len(call.state.secrets), "secrets": call.listing(call.state.secrets, _named)}
+    return {"total_count": len(call.state.secrets), "secrets": call.listing(call.state.secrets, _name_and_dates)}
 
 
 @route("GET actions/organization-secrets", reads="secrets")
 def list_shared_secrets(call: Call) -> Json:
-    """The owner shares none."""
+    """The organization's secrets: always none."""
     _require_person(call, "write")
-    return {"total_count": 0, "secrets": call.listing([], _named)}
+    return {"total_count": 0, "secrets": call.listing([], _name_and_dates)}
 
 
 @route("GET actions/organization-variables", reads="variables")
 def list_shared_variables(call: Call) -> Json:
     _require_person(call, "write")
-    return {"total_count": 0, "variables": call.listing([], _named)}
+    return {"total_count": 0, "variables": call.listing([], _name_and_dates)}
 
 
 @route("GET actions/variables", reads="variables")
 def list_variables(call: Call) -> Json:
     _require_person(call, "write")
-    found = [_named(call, name) | {"value": value} for name, value in call.state.variables.items()]
+    found = [_name_and_dates(call, name) | {"value": value} for name, value in call.state.variables.items()]
     return {"total_count": len(found), "variables": list(call.page(found))}
 
 

@@ -151,7 +151,7 @@ def _check_run(call: Call, check: Check) -> Json:
     }
 
 
-@route("GET commits/{path}/check-runs", reads="checks", lacks="app_id")
+@route("GET commits/{path}/check-runs", reads="checks", unsupported="app_id")
 def list_check_runs(call: Call, ref: str) -> Json:
     sha, name, status = resolve(call, ref), call.given.get("check_name"), call.given.get("status")
     found = [check for check in call.state.checks.values() if check.sha == sha]
@@ -168,7 +168,7 @@ def get_check_run(call: Call, check_id: int) -> Json:
     return _check_run(call, call.state.checks[check_id])
 
 
-def _report(call: Call, check: Check) -> Json:
+def _update_output(call: Call, check: Check) -> Json:
     output = call.get("output", dict) or {}
     check.title, check.summary = output.get("title", check.title), output.get("summary", check.summary)
     check.details_url = call.get("details_url", str) or check.details_url
@@ -189,7 +189,7 @@ def create_check_run(call: Call) -> Json:
         call.get("conclusion", str),
         call.choice("status", "queued", "in_progress", "completed"),
     )
-    return _report(call, checks.add_check(call.hub, sha, name, conclusion, status, app=app))
+    return _update_output(call, checks.add_check(call.hub, sha, name, conclusion, status, app=app))
 
 
 @route("PATCH check-runs/{n}")
@@ -199,10 +199,10 @@ def update_check_run(call: Call, check_id: int) -> Json:
         raise not_found()
     status = call.choice("status", check.status, "queued", "in_progress", "completed")
     checks.set_check(call.hub, check, call.get("conclusion", str) or check.conclusion, status)
-    return _report(call, check)
+    return _update_output(call, check)
 
 
-@route("GET commits", reads="contents", lacks="path author committer until", forks=True)
+@route("GET commits", reads="contents", unsupported="path author committer until", forks=True)
 def list_commits(call: Call) -> list[Json]:
     objects, since = call.hub.objects, call.since()
     found = objects.between(None, resolve(call, call.given.get("sha") or "HEAD", 404))[::-1]
@@ -325,21 +325,21 @@ def _ref(call: Call, ref: str) -> Json:
     return {"ref": ref, "node_id": node_id("Ref", ref), "url": f"{call.url}/git/{ref}", "object": target}
 
 
-def _existing(call: Call, name: str) -> str:
+def _existing_ref(call: Call, name: str) -> str:
     if f"refs/{name}" not in call.state.refs[call.repo]:
         raise not_found() if call.request.method == "GET" else Refusal(422, "Reference does not exist")
     return f"refs/{name}"
 
 
 def _target(call: Call) -> str:
-    if not call.hub.knows(sha := call.need("sha", str)):
+    if not call.hub.has_commit(sha := call.need("sha", str)):
         raise Refusal(422, "Object does not exist")
     return sha
 
 
 @route("GET git/refs?/{path}", reads="contents", forks=True)
 def get_ref(call: Call, name: str) -> Json:
-    return _ref(call, _existing(call, name))
+    return _ref(call, _existing_ref(call, name))
 
 
 @route("GET git/matching-refs/{path}", reads="contents", forks=True)
@@ -360,7 +360,7 @@ def create_ref(call: Call) -> Json:
 
 @route("PATCH git/refs/{path}", forks=True)
 def update_ref(call: Call, name: str) -> Json:
-    ref, sha = _existing(call, name), _target(call)
+    ref, sha = _existing_ref(call, name), _target(call)
     if not call.get("force", bool) and call.state.refs[call.repo][ref] not in call.hub.objects.ancestors(sha):
         raise Refusal(422, "Update is not a fast forward")
     refs.update(call.hub, call.who, call.repo, ref, sha)
@@ -369,4 +369,4 @@ def update_ref(call: Call, name: str) -> Json:
 
 @route("DELETE git/refs/{path}", 204, forks=True)
 def delete_ref(call: Call, name: str) -> None:
-    refs.update(call.hub, call.who, call.repo, _existing(call, name), None)
+    refs.update(call.hub, call.who, call.repo, _existing_ref(call, name), None)

@@ -20,7 +20,7 @@ ORDERS: dict[str, Callable[[Thread], tuple[int, int]]] = {
 }
 
 
-@route("GET issues", reads=READS, lacks="milestone mentioned type")
+@route("GET issues", reads=READS, unsupported="milestone mentioned type")
 def list_issues(call: Call) -> list[Json]:
     state, since = call.choice("state", "open", "closed", "all"), call.since()
     labels = {name.strip().lower() for name in call.given.get("labels", "").split(",")} - {""}
@@ -37,7 +37,7 @@ def list_issues(call: Call) -> list[Json]:
 
 
 def _set_metadata(call: Call, thread: Thread) -> None:
-    """Labels and assignees from someone who may not set them are dropped silently."""
+    """Set labels and assignees. Those from someone who may not set them are dropped silently."""
     if call.hub.may(call.who, "triage", *CONVERSATION):
         if call.given.get("labels") is not None:
             issues.set_labels(call.hub, call.who.login, thread, call.names("labels"))
@@ -45,7 +45,7 @@ def _set_metadata(call: Call, thread: Thread) -> None:
             issues.set_assignees(call.hub, call.who, thread, call.names("assignees"))
 
 
-@route("POST issues", 201, lacks="milestone assignee type")
+@route("POST issues", 201, unsupported="milestone assignee type")
 def create_issue(call: Call) -> Json:
     for name in call.names("labels"):
         issues.check_label(name)
@@ -59,7 +59,7 @@ def get_issue(call: Call, number: int) -> Json:
     return shapes.issue(call, call.hub.thread(number))
 
 
-@route("PATCH issues/{n}", lacks="milestone assignee type")
+@route("PATCH issues/{n}", unsupported="milestone assignee type")
 def update_issue(call: Call, number: int) -> Json:
     hub, thread = call.hub, call.hub.thread(number)
     issues.require_author_or(hub, call.who, thread.actor, "triage")
@@ -133,7 +133,7 @@ def delete_comment(call: Call, comment_id: int) -> None:
     issues.delete_comment(call.hub, call.who, *call.hub.entry("IssueComment", comment_id))
 
 
-def _labellable(call: Call, number: int) -> Thread:
+def _thread_to_label(call: Call, number: int) -> Thread:
     thread = call.hub.thread(number)
     call.hub.require(call.who, "triage", *CONVERSATION)
     return thread
@@ -146,24 +146,24 @@ def list_issue_labels(call: Call, number: int) -> list[Json]:
 
 @route("POST issues/{n}/labels")
 def add_labels(call: Call, number: int) -> list[Json]:
-    issues.add_labels(call.hub, call.who.login, thread := _labellable(call, number), call.names("labels"))
+    issues.add_labels(call.hub, call.who.login, thread := _thread_to_label(call, number), call.names("labels"))
     return shapes.labels(call, thread)
 
 
 @route("PUT issues/{n}/labels")
 def replace_labels(call: Call, number: int) -> list[Json]:
-    issues.set_labels(call.hub, call.who.login, thread := _labellable(call, number), call.names("labels"))
+    issues.set_labels(call.hub, call.who.login, thread := _thread_to_label(call, number), call.names("labels"))
     return shapes.labels(call, thread)
 
 
 @route("DELETE issues/{n}/labels", 204)
 def clear_labels(call: Call, number: int) -> None:
-    issues.set_labels(call.hub, call.who.login, _labellable(call, number), [])
+    issues.set_labels(call.hub, call.who.login, _thread_to_label(call, number), [])
 
 
 @route("DELETE issues/{n}/labels/{path}")
 def remove_label(call: Call, number: int, name: str) -> list[Json]:
-    thread, label = _labellable(call, number), call.hub.label(name)
+    thread, label = _thread_to_label(call, number), call.hub.label(name)
     if not label or label.id not in thread.labels:
         raise Refusal(404, "Label does not exist")
     issues.remove_label(call.hub, call.who.login, thread, label)

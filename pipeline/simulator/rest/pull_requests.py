@@ -99,7 +99,7 @@ def list_pulls_of_commit(call: Call, ref: str) -> list[Json]:
     return call.listing(found, _summary)
 
 
-@route("POST pulls", 201, lacks="issue")
+@route("POST pulls", 201, unsupported="issue")
 def create_pull(call: Call) -> Json:
     head, head_repo = call.need("head", str), call.get("head_repo", str) or ""
     if "/" in head_repo and ":" not in head:
@@ -168,7 +168,7 @@ def update_branch(call: Call, number: int) -> Json:
     return {"message": "Updating pull request branch.", "url": f"{call.html}/pull/{number}"}
 
 
-@route("POST pulls/{n}/requested_reviewers", 201, lacks="team_reviewers")
+@route("POST pulls/{n}/requested_reviewers", 201, unsupported="team_reviewers")
 def request_reviewers(call: Call, number: int) -> Json:
     (thread, pull), logins = call.hub.pull(number), call.names("reviewers")
     call.hub.require(call.who, "triage", "pull_requests")
@@ -242,7 +242,7 @@ def list_inline_comments(call: Call, number: int) -> list[Json]:
     return call.listing([(review, comment) for review in reviews for comment in review.data["comments"]], _inline)
 
 
-@route("POST pulls/{n}/comments", 201, lacks="in_reply_to")
+@route("POST pulls/{n}/comments", 201, unsupported="in_reply_to")
 def create_inline_comment(call: Call, number: int) -> Json:
     review = pulls.review(call.hub, call.who, number, "COMMENT", "", call.need("commit_id", str), [call.given])
     return _inline(call, (review, review.data["comments"][0]))

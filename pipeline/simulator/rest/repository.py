@@ -53,7 +53,7 @@ def get_repository(call: Call) -> Json:
     return shapes.repository(call, call.repo) | {"permissions": shapes.permissions(call, call.who.login)}
 
 
-@route("POST forks", 202, lacks="organization name default_branch_only")
+@route("POST forks", 202, unsupported="organization name default_branch_only")
 def create_fork(call: Call) -> Json:
     call.hub.require(call.who, "none")
     fork, known = f"{call.who.login}/{call.repo.partition('/')[2]}", call.state.refs
@@ -70,14 +70,14 @@ def _collaborator(call: Call, account: Account) -> Json:
     }
 
 
-def _require_insider(call: Call) -> None:
+def _require_push_access(call: Call) -> None:
     if call.who.permissions is None:
         call.hub.require(call.who, "write")
 
 
 @route("GET collaborators")
 def list_collaborators(call: Call) -> list[Json]:
-    _require_insider(call)
+    _require_push_access(call)
     role = ROLE_OF_PERMISSION[call.choice("permission", *ROLE_OF_PERMISSION)]
     return call.listing(
         [one for one in call.state.accounts.values() if call.hub.has_role(one.login, role)], _collaborator
@@ -86,14 +86,14 @@ def list_collaborators(call: Call) -> list[Json]:
 
 @route("GET collaborators/{name}", 204)
 def is_collaborator(call: Call, login: str) -> None:
-    _require_insider(call)
+    _require_push_access(call)
     if _account(call, login).role == "none":
         raise not_found()
 
 
 @route("GET collaborators/{name}/permission")
 def get_permission(call: Call, login: str) -> Json:
-    _require_insider(call)
+    _require_push_access(call)
     account = _account(call, login)
     role = "read" if account.role == "none" and not (account.is_bot or call.state.private) else account.role
     named = {"role_name": "" if role == "none" else role}

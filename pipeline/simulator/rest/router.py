@@ -24,7 +24,7 @@ class Route:
     handler: Callable[..., Any]
     status: int
     reads: str
-    lacks: str
+    unsupported: str
     forks: bool
 
     @cached_property
@@ -36,13 +36,16 @@ ROUTES: list[Route] = []
 
 
 def route(
-    line: str, status: int = 200, *, reads: str = "", lacks: str = "", forks: bool = False
+    line: str, status: int = 200, *, reads: str = "", unsupported: str = "", forks: bool = False
 ) -> Callable[[Handler], Handler]:
-    """An installation needs one of the permissions in `reads`. `lacks` names parameters that we refuse."""
+    """Register a handler for `METHOD path`.
+
+    An installation needs one of the permissions in `reads`. The parameters in `unsupported` are answered with 501.
+    """
 
     def register(handler: Handler) -> Handler:
         method, _, path = line.partition(" ")
-        ROUTES.append(Route(method, path, handler, status, reads, lacks, forks))
+        ROUTES.append(Route(method, path, handler, status, reads, unsupported, forks))
         return handler
 
     return register
@@ -69,14 +72,14 @@ class Call:
         return value
 
     def choice(self, name: str, *options: str) -> str:
-        """The first option is the default."""
+        """The parameter's value, which must be one of `options`. The first is the default."""
         value = self.get(name, str) or options[0]
         if value not in options:
             raise Refusal(422, f"Invalid request.\n\n{value} is not a valid {name}: {list(filter(None, options))}.")
         return value
 
     def names(self, name: str) -> list[str]:
-        """Labels and logins come as strings or as objects, and labels also as a bare list."""
+        """The labels or logins in a parameter. They come as strings or as objects, and labels also as a bare list."""
         items = self.request.json if isinstance(self.request.json, list) else self.get(name, list) or []
         names = [item.get("name") if isinstance(item, dict) else item for item in items]
         if not all(isinstance(item, str) for item in names):
@@ -134,7 +137,7 @@ def answer(hub: Hub, who: Token, request: Request) -> Reply:
         call = Call(hub, who, request, hub.repository(who, name) if name else hub.state.repo)
         if call.repo != hub.state.repo and not found.forks:
             raise unmodelled(f"{found.path} in a fork")
-        for parameter in found.lacks.split():
+        for parameter in found.unsupported.split():
             if call.given.get(parameter):
                 raise unmodelled(f"the parameter `{parameter}`")
         if found.reads:
