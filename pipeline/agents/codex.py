@@ -46,9 +46,8 @@ trust_level = "untrusted"
 
 
 def launch(invocation: Invocation) -> Launch:
-    effort = (
-        f"model_reasoning_effort = {_quoted(invocation.settings.effort.lower())}" if invocation.settings.effort else ""
-    )
+    settings = invocation.settings
+    effort = f"model_reasoning_effort = {_quoted(settings.effort.lower())}" if settings.effort else ""
     configuration = CONFIGURATION.format(
         effort=effort, base_url=_quoted(invocation.proxy_url), worktree=_quoted(str(invocation.worktree))
     )
@@ -58,7 +57,7 @@ def launch(invocation: Invocation) -> Launch:
             # Its own sandbox, inside ours, would cut off the service ports and HOME.
             "--sandbox=danger-full-access",
             f"--output-schema={invocation.folder / 'schema.json'}",
-            *option("--model", invocation.settings.model),
+            *option("--model", settings.model),
             "-",
         ],
         env={"CODEX_HOME": str(invocation.folder), "PIPELINE_PROXY_KEY": invocation.dummy_key},
