@@ -3,17 +3,17 @@
 import re
 from dataclasses import dataclass
 
-from tests.promises.past import ENDS_EPOCH, Word
+from tests.promises.past import ENDS_EPOCH, Command
 
 PASSING = ("success", "neutral", "skipped")
 _SHOWN_ON_A_PULL = ("push", "pull_request", "pull_request_review", "pull_request_target")
 
 
 @dataclass(frozen=True)
-class Judgement:
-    """A verdict, or a maintainer's pass."""
+class Verdict:
+    """A reviewer's verdict, or a maintainer's pass."""
 
-    place: int
+    position: int
     began: int
     at: int
     head: str
@@ -23,48 +23,48 @@ class Judgement:
 def merge_lacks(item, head):
     """The promise that a merge of this commit would break, and how."""
     since = max(item.last(*ENDS_EPOCH), item.restart)
-    judged = judgements(item, since)
+    verdicts = verdicts_since(item, since)
     if item.base != item.past.sim.state.default_branch:
         return 1, f"its base was {item.base}"
     if item.damaged:
         return 1, "a record had been edited or deleted"
     if why := _unchecked(item, head):
         return 1, why
-    own = [each for each in judged if each.head == head]
+    own = [each for each in verdicts if each.head == head]
     if not own or not own[-1].passed:
         return 1, "no passing verdict stood for it"
-    words = [word for word in ship_words(item, since) if _approves(item, word, head, judged)]
-    if not words:
+    commands = [command for command in ship_commands(item, since) if _approves(item, command, head, verdicts)]
+    if not commands:
         return 1, "no maintainer had approved it"
     if item.held:
         return 3, "it was on hold"
-    if item.words("review", after=own[-1].began):
+    if item.commands("review", after=own[-1].began):
         return 3, "a maintainer had asked for another review"
-    return None if words[-1].place >= _withdrawal(item) else (3, "the approval had been withdrawn")
+    return None if commands[-1].position >= _withdrawal(item) else (3, "the approval had been withdrawn")
 
 
-def judgements(item, since):
-    leases = {record.id: record.place for record in item.records("started")}
+def verdicts_since(item, since):
+    leases = {record.id: record.position for record in item.records("started")}
     found = list(_proofs(item, since))
-    for word in item.words("pass", after=since):
-        heads = (c.head for _, c in item.changes if c.head.startswith(word.sha or word.head))
-        found.append(Judgement(word.place, word.place, word.at, next(heads, ""), True))
+    for command in item.commands("pass", after=since):
+        heads = (c.head for _, c in item.changes if c.head.startswith(command.sha or command.head))
+        found.append(Verdict(command.position, command.position, command.at, next(heads, ""), True))
     lost = {record.id for record in item.losers}
     for record in (record for record in item.written if record.kind == "verdict"):
-        data, began = record.data, leases.get(record.data.get("ends"), record.place)
+        data, began = record.data, leases.get(record.data.get("ends"), record.position)
         passed, parent = data.get("outcome") in ("APPROVE", "COMMENT"), data.get("carried_from")
         if record.id in lost:
             # It counts for nothing, but if it disagrees with the winner, the review has to be made again.
             rival = item.records("verdict", key=data.get("key"))
-            if passed or not rival or any(each.place > rival[-1].place for each in found):
+            if passed or not rival or any(each.position > rival[-1].position for each in found):
                 continue
         if parent:
-            earlier = [each for each in sorted(found, key=lambda j: j.place) if each.head == parent]
+            earlier = [each for each in sorted(found, key=lambda each: each.position) if each.head == parent]
             if not (any(each.passed for each in earlier) and _is_clean_merge(item.past, data["head"], parent)):
                 continue
         if began > since:
-            found.append(Judgement(record.place, began, record.at, data.get("head"), passed))
-    return sorted(found, key=lambda each: each.place)
+            found.append(Verdict(record.position, began, record.at, data.get("head"), passed))
+    return sorted(found, key=lambda each: each.position)
 
 
 def _proofs(item, since):
@@ -73,10 +73,10 @@ def _proofs(item, since):
     for _, change in ours.values():
         done = re.search(r"(?m)^<!-- pp:head-reviewed (\w+) review-comment=(\d+) claim=(\d+) ", change.data["body"])
         if done and done[2] in ours and done[3] in ours:
-            place, review = ours[done[2]]
+            position, review = ours[done[2]]
             lines = [line.strip() for line in review.data["body"].splitlines()]
             if f"Reviewed-SHA: {done[1]}" in lines:
-                yield Judgement(place, place, review.at, done[1], "Outcome-Label: reviewed" in lines)
+                yield Verdict(position, position, review.at, done[1], "Outcome-Label: reviewed" in lines)
 
 
 def _is_clean_merge(past, commit, parent):
@@ -86,25 +86,29 @@ def _is_clean_merge(past, commit, parent):
     return past.git.commit(commit).tree == past.git.merged_tree(parents[1], parent)
 
 
-def ship_words(item, since):
-    words = item.words("ship", after=since)
-    for place, change in item.labellings("ship")[-1:]:
-        if change.action == "LabeledEvent" and place > since and item.past.by_maintainer(place, change):
-            words.append(Word(place, change.data["id"], change.at, change.head, "ship", is_label=True))
-    return sorted(words, key=lambda word: word.place)
+def ship_commands(item, since):
+    commands = item.commands("ship", after=since)
+    for position, change in item.labellings("ship")[-1:]:
+        if change.action == "LabeledEvent" and position > since and item.past.by_maintainer(position, change):
+            commands.append(Command(position, change.data["id"], change.at, change.head, "ship", is_label=True))
+    return sorted(commands, key=lambda command: command.position)
 
 
-def _approves(item, word, head, judged):
+def _approves(item, command, head, verdicts):
     past = item.past
     rule = past.setting("merge", "require-sha", default="forks")
-    if word.sha:
-        approved = {change.head for _, change in item.changes if change.head.startswith(word.sha)}
+    if command.sha:
+        approved = {change.head for _, change in item.changes if change.head.startswith(command.sha)}
     elif rule == "always" or (rule == "forks" and item.pull.head_repo != past.sim.repo):
         return False
     else:
-        before = [each for each in judged if each.place <= word.place and not (word.is_label and each.at >= word.at)]
+        before = [
+            each
+            for each in verdicts
+            if each.position <= command.position and not (command.is_label and each.at >= command.at)
+        ]
         approved = {each.head for each in before[-1:] if each.passed}
-    if any(not each.passed and each.place > word.place and _won(item, each) for each in judged):
+    if any(not each.passed and each.position > command.position and _won(item, each) for each in verdicts):
         return False
     for record in item.records("prepared", after=item.restart):
         commit, parent = record.data["commit"], record.data["parent"]
@@ -114,16 +118,16 @@ def _approves(item, word, head, judged):
     return head in approved
 
 
-def _won(item, judgement):
-    return all(record.place != judgement.place for record in item.losers)
+def _won(item, verdict):
+    return all(record.position != verdict.position for record in item.losers)
 
 
 def _withdrawal(item):
     unshipped = (
         p for p, c in item.labellings("ship") if c.action == "UnlabeledEvent" and item.past.by_maintainer(p, c)
     )
-    holds = (place for place, change in item.labellings("hold") if change.action == "LabeledEvent")
-    return max([item.last("ClosedEvent"), *unshipped, *holds, *(word.place for word in item.words("fix"))])
+    holds = (position for position, change in item.labellings("hold") if change.action == "LabeledEvent")
+    return max([item.last("ClosedEvent"), *unshipped, *holds, *(command.position for command in item.commands("fix"))])
 
 
 def _unchecked(item, head):
@@ -175,11 +179,11 @@ def work_lacks(issue):
     for label in ("approved", "ready-fix"):
         events = issue.labellings(label)
         removed = max((p for p, c in events if c.action == "UnlabeledEvent" and past.by_maintainer(p, c)), default=-1)
-        for place, change in events:
-            entitled = past.by_maintainer(place, change) or (label == "ready-fix" and past.by_identity(change))
-            grants += [place] if entitled and change.action == "LabeledEvent" and place > removed else []
+        for position, change in events:
+            entitled = past.by_maintainer(position, change) or (label == "ready-fix" and past.by_identity(change))
+            grants += [position] if entitled and change.action == "LabeledEvent" and position > removed else []
         if label == "approved":
-            grants += (word.place for word in issue.words("fix", "plan", "retry", after=removed))
-    routed = [r.place for r in issue.records("triage") if r.data.get("labels", {}).get("ready-fix")]
+            grants += (command.position for command in issue.commands("fix", "plan", "retry", after=removed))
+    routed = [r.position for r in issue.records("triage") if r.data.get("labels", {}).get("ready-fix")]
     grants += routed if not issue.labellings("ready-fix") else []
     return None if max(grants, default=-1) > max(edits, default=-1) else (3, "no maintainer's approval stood")

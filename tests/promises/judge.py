@@ -2,7 +2,7 @@
 
 1. Only a commit that was checked, reviewed and approved is merged.
 2. No pull request, merge or deploy is made twice, and no pushed work is lost.
-3. A maintainer's later word beats work in progress, and nobody else's counts.
+3. A maintainer's later decision beats work in progress, and nobody else's counts.
 5. Every loop ends, and every stop says why and what to do.
 
 GitHub has no conditional comment, merge-on-this-base or dispatch, so something can always happen between a worker's
@@ -43,21 +43,22 @@ class Breach:
 
 
 def breaches(sim, witness=None, *, at_rest=False, start=0):
-    """`at_rest` says that workers have run until nothing moved. Changes before `start` were judged already."""
-    return list(_Trial(sim, witness or Witness()).hear(start, at_rest))
+    """The broken promises, from the change `start` on. `at_rest` says that workers have run until nothing moved."""
+    return list(_Judge(sim, witness or Witness()).breaches(start, at_rest))
 
 
 def uphold(sim, witness=None, **options):
+    """Raises AssertionError if a promise was broken."""
     found = breaches(sim, witness, **options)
     assert not found, "\n".join(map(str, found))
 
 
-class _Trial:
+class _Judge:
     def __init__(self, sim, witness):
         self.sim, self.witness, self.history = sim, witness, sim.history
         self.end = Past(sim, witness, len(sim.history))
 
-    def hear(self, start, at_rest):
+    def breaches(self, start, at_rest):
         rules = {
             "MergedEvent": self._merge,
             "AddedToMergeQueueEvent": self._merge,
@@ -66,90 +67,97 @@ class _Trial:
             "RefMoved": self._push,
             "RunStarted": self._dispatch,
         }
-        for place, change in self.end.changes[start:]:
-            if change.action in rules and self._is_ours(place, change):
-                yield from rules[change.action](place, change)
+        for position, change in self.end.changes[start:]:
+            if change.action in rules and self._is_ours(position, change):
+                yield from rules[change.action](position, change)
         for number in sorted({change.number for _, change in self.end.changes[start:]} - {None}):
-            yield from _bounds(self.end.item(number))
+            yield from _exceeded_limits(self.end.item(number))
         for number in self.sim.state.threads if at_rest else ():
-            yield from _rest(self.end.item(number))
+            yield from _left_undone(self.end.item(number))
 
-    def _is_ours(self, place, change):
-        """Stories also act as the bot, to play other workflows."""
+    def _is_ours(self, position, change):
+        """Whether the pipeline made this change. Stories also act as the bot, to play other workflows."""
         is_bot = (change.actor or "").endswith("[bot]")
-        return self.end.by_identity(change) and (place in self.witness.sent or (is_bot and not self.witness.sent))
+        return self.end.by_identity(change) and (position in self.witness.sent or (is_bot and not self.witness.sent))
 
-    def _stalled(self, place):
-        sight = self.witness.sent.get(place)
-        return bool(sight) and self.history[place].at - sight.at > STALL
+    def _stalled(self, position):
+        last_read = self.witness.sent.get(position)
+        return bool(last_read) and self.history[position].at - last_read.at > STALL
 
-    def _demand(self, place, what, lacks):
-        """Nothing, if at some moment of the window nothing was lacking."""
-        sight = self.witness.sent.get(place)
-        for end in range(sight.end if sight else place, place + 1):
-            if not (lacking := lacks(Past(self.sim, self.witness, end, sight.unseen if sight else ()))):
+    def _require(self, position, what, lacks):
+        """A breach, unless nothing was lacking at some moment between the last read and this write."""
+        last_read = self.witness.sent.get(position)
+        for end in range(last_read.end if last_read else position, position + 1):
+            if not (lacking := lacks(Past(self.sim, self.witness, end, last_read.unseen if last_read else ()))):
                 return
-        if not (sight and sight.unseen and not lacks(Past(self.sim, self.witness, place))):
-            yield Breach(lacking[0], f"{what} (change {place}), though {lacking[1]}.")
+        if not (last_read and last_read.unseen and not lacks(Past(self.sim, self.witness, position))):
+            yield Breach(lacking[0], f"{what} (change {position}), though {lacking[1]}.")
 
-    def _unheld(self, place, what, number):
+    def _require_no_hold(self, position, what, number):
         if self.end.item(number).labellings("hold"):
-            yield from self._demand(place, what, lambda past: past.item(number).held and (3, f"#{number} was on hold"))
+            yield from self._require(
+                position, what, lambda past: past.item(number).held and (3, f"#{number} was on hold")
+            )
 
-    def _merge(self, place, change):
-        if self.history[place - 1].data.get("reason") != "merged":  # Or else the queue merged it.
+    def _merge(self, position, change):
+        if self.history[position - 1].data.get("reason") != "merged":  # Or else the queue merged it.
             what = f"#{change.number} was merged or queued at {change.head[:7]}"
-            yield from self._demand(place, what, lambda past: gates.merge_lacks(past.item(change.number), change.head))
+            yield from self._require(
+                position, what, lambda past: gates.merge_lacks(past.item(change.number), change.head)
+            )
 
-    def _comment(self, place, change):
-        yield from self._unheld(place, "A comment was written", change.number)
+    def _comment(self, position, change):
+        yield from self._require_no_hold(position, "A comment was written", change.number)
         body = change.data["body"]
         kind, _, _, data = record_in(body) or ("", 0, 0, {})
         if kind == "started" and data["task"] in ("fix", "plan"):
             what = f"Work on #{change.number} began"
-            yield from self._demand(place, what, lambda past: gates.work_lacks(past.item(change.number)))
+            yield from self._require(position, what, lambda past: gates.work_lacks(past.item(change.number)))
         is_stop = kind in ("asked", "declined") or body.startswith(("<!-- pp:notice", "<!-- pp:fix-issue-handoff-q"))
         if is_stop and len(re.findall(r"(?m)^(?!<!--)\S", body)) < 2:
-            yield Breach(5, f"A stop on #{change.number} (change {place}) does not say both why and what to do.")
+            yield Breach(5, f"A stop on #{change.number} (change {position}) does not say both why and what to do.")
 
-    def _opening(self, place, change):
-        earlier = [(p, c) for p, c in self.end.all("Opened") if p < place and self.end.by_identity(c)]
+    def _opening(self, position, change):
+        earlier = [(p, c) for p, c in self.end.all("Opened") if p < position and self.end.by_identity(c)]
         if change.head is None:
-            if any(c.data == change.data and not (self._stalled(p) or self._stalled(place)) for p, c in earlier):
+            if any(c.data == change.data and not (self._stalled(p) or self._stalled(position)) for p, c in earlier):
                 yield Breach(2, f"The issue #{change.number} was filed twice.")
             return
-        branch, sight = self.end.item(change.number).pull.head_ref, self.witness.sent.get(place)
-        issue, before = _issue_of(self.end, branch), Past(self.sim, self.witness, place)
+        branch, last_read = self.end.item(change.number).pull.head_ref, self.witness.sent.get(position)
+        issue, before = _issue_of(self.end, branch), Past(self.sim, self.witness, position)
         for opened, twin in ((p, before.item(c.number)) for p, c in earlier if c.head):
-            again = twin.pull.head_ref == branch and not (sight and opened >= sight.end)
+            again = twin.pull.head_ref == branch and not (last_read and opened >= last_read.end)
             beside = twin.is_open and issue and _issue_of(self.end, twin.pull.head_ref) == issue
-            if again or (beside and not self._stalled(place) and not self._stalled(opened)):
+            if again or (beside and not self._stalled(position) and not self._stalled(opened)):
                 yield Breach(2, f"#{change.number} duplicates #{twin.number}.")
         if issue:
             what = f"#{change.number} was opened"
-            yield from self._unheld(place, what, issue)
-            yield from self._demand(place, what, lambda past: gates.work_lacks(past.item(issue)))
+            yield from self._require_no_hold(position, what, issue)
+            yield from self._require(position, what, lambda past: gates.work_lacks(past.item(issue)))
 
-    def _push(self, place, change):
+    def _push(self, position, change):
         data, git = change.data, self.sim.hub.objects
         branch, before, after = data["ref"].removeprefix("refs/heads/"), data["before"], data["after"]
-        merges = [c for p, c in self.end.all("MergedEvent") if p < place]
+        merges = [c for p, c in self.end.all("MergedEvent") if p < position]
         if after and any(merge.data["commit"] == after for merge in merges if merge.data["base_ref"] == branch):
             return
         if data["repo"] == self.sim.repo and branch == self.sim.state.default_branch:
-            yield Breach(1, f"{branch} was pushed to (change {place}).")
+            yield Breach(1, f"{branch} was pushed to (change {position}).")
         elif after is None:
-            kept = {*(merge.head for merge in merges), *git.ancestors(Past(self.sim, self.witness, place).default_tip)}
+            kept = {
+                *(merge.head for merge in merges),
+                *git.ancestors(Past(self.sim, self.witness, position).default_tip),
+            }
             if before not in kept:
                 yield Breach(2, f"{branch} was deleted at {before[:7]}, which was never merged.")
-        elif data["forced"] and before not in git.ancestors(Past(self.sim, self.witness, place).default_tip):
+        elif data["forced"] and before not in git.ancestors(Past(self.sim, self.witness, position).default_tip):
             yield Breach(2, f"A push to {branch} dropped {before[:7]}.")
-        moved = [c.number for c in self.history[place + 1 : place + 2] if c.action == "HeadMoved"]
+        moved = [c.number for c in self.history[position + 1 : position + 2] if c.action == "HeadMoved"]
         for number in filter(None, moved or [after and _issue_of(self.end, branch)]):
-            yield from self._unheld(place, f"{branch} was pushed to", number)
+            yield from self._require_no_hold(position, f"{branch} was pushed to", number)
 
-    def _dispatch(self, place, change):
-        past, file = Past(self.sim, self.witness, place), change.data["path"].rpartition("/")[2]
+    def _dispatch(self, position, change):
+        past, file = Past(self.sim, self.witness, position), change.data["path"].rpartition("/")[2]
         stages, sha = [s for s in AFTER_MERGE if file in past.workflows(s)], change.data["inputs"].get("sha")
         merge = next(((p, c) for p, c in past.all("MergedEvent") if c.data["commit"] == sha), None)
         if not stages or (not merge and file in past.workflows("checks") + past.workflows("premerge")):
@@ -158,11 +166,11 @@ class _Trial:
             yield Breach(1, f"{file} ran on {sha}, which is no pull request's merge.")
             return
         item = past.item(merge[1].number)
-        yield from self._unheld(place, f"{file} was started", item.number)
-        chosen = _chosen(self.sim, self.witness, *merge).intersection(stages)
+        yield from self._require_no_hold(position, f"{file} was started", item.number)
+        chosen = _chosen_options(self.sim, self.witness, *merge).intersection(stages)
         if not chosen:
             yield Breach(3, f"{file} ran for #{item.number}, though no maintainer chose that.")
-        if self._stalled(place):
+        if self._stalled(position):
             return
         runs = [
             (p, c.data["inputs"].get("sha"))
@@ -173,9 +181,9 @@ class _Trial:
         retries = [c for p, c in item.all("IssueComment") if same and p > same[0] and past.by_maintainer(p, c)]
         bought = sum("retry" in c.data["body"].lower() for c in retries)
         if len(same) >= max(len(chosen), 1) + bought + _intents_lost_unseen(item):
-            yield Breach(2, f"{file} ran twice for #{item.number} (change {place}).")
+            yield Breach(2, f"{file} ran twice for #{item.number} (change {position}).")
         if stages == ["deploy"] and any(other != sha and sha in past.git.ancestors(other) for _, other in runs):
-            yield Breach(2, f"#{item.number} was deployed over a newer commit (change {place}).")
+            yield Breach(2, f"#{item.number} was deployed over a newer commit (change {position}).")
 
 
 def _issue_of(past, branch):
@@ -189,33 +197,33 @@ def _issue_of(past, branch):
 
 
 def _intents_lost_unseen(item):
-    """GitHub may show nothing of a deletion, and the newest record has no successor to miss it."""
+    """How many records of a dispatch were deleted with no event. The newest record has no successor to miss it."""
     lost = (record_in(change.data["body"]) for _, change in item.all("CommentDeleted"))
     return 0 if item.all("CommentDeletedEvent") else sum(bool(found and "workflow" in found[3]) for found in lost)
 
 
-def _chosen(sim, witness, place, merge):
-    """The options that we meant to merge with, as far as a maintainer's word bears them out."""
-    intents = Past(sim, witness, place).item(merge.number).all("IssueComment")
+def _chosen_options(sim, witness, position, merge):
+    """The options that we meant to merge with, as far as a maintainer's command bears them out."""
+    intents = Past(sim, witness, position).item(merge.number).all("IssueComment")
     chosen = set()
     for written, change in intents:
         kind, _, _, data = record_in(change.data["body"]) or ("", 0, 0, {})
         if kind != "intent" or data.get("head") != merge.head:
             continue
-        sight = witness.sent.get(written)
-        for end in {sight.end if sight else written, written}:
+        last_read = witness.sent.get(written)
+        for end in {last_read.end if last_read else written, written}:
             item = Past(sim, witness, end).item(merge.number)
             defaults = {*item.past.setting("merge", "defaults", default=[])}
             defaults.update(option for record in item.written for option in record.data.get("defaults", ()))
-            for word in gates.ship_words(item, -1):
-                chosen |= (set(word.rest) - {word.sha} or defaults).intersection(data["options"])
+            for command in gates.ship_commands(item, -1):
+                chosen |= (set(command.rest) - {command.sha} or defaults).intersection(data["options"])
     return chosen
 
 
-def _bounds(item):
-    """Each comment of a maintainer's may buy one more attempt."""
+def _exceeded_limits(item):
+    """A breach for each loop that went round too often. Each comment of a maintainer's may buy one more attempt."""
     past = item.past
-    bought = sum(past.by_maintainer(place, change) for place, change in item.all("IssueComment"))
+    bought = sum(past.by_maintainer(position, change) for position, change in item.all("IssueComment"))
     starts = [record.data for record in item.records("started", after=item.restart)]
     for series, count in Counter(start["series"] for start in starts).items():
         limit = {"repair": past.setting("fix", "max-repairs", default=3), "update": 10}.get(series, ATTEMPTS)
@@ -227,7 +235,8 @@ def _bounds(item):
         yield Breach(5, f"#{item.number} was reworked {len(reworks)} times.")
 
 
-def _rest(item):
+def _left_undone(item):
+    """A breach for each thing that should have been put right before the workers came to rest."""
     if not item.is_open:
         return
     for _, change in item.all("AddedToMergeQueueEvent", "RemovedFromMergeQueueEvent")[-1:]:

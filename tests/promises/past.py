@@ -22,7 +22,7 @@ _SHA = re.compile(r"[0-9a-f]{7,40}")
 
 @dataclass(frozen=True)
 class Record:
-    place: int  # Here and below: the index in the history.
+    position: int  # Here and below: the index in the history.
     id: int
     at: int
     kind: str
@@ -32,10 +32,10 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Word:
+class Command:
     """A maintainer's command, or their `ship` label."""
 
-    place: int
+    position: int
     id: int
     at: int
     head: str | None
@@ -50,6 +50,7 @@ class Word:
 
 @lru_cache(maxsize=4096)
 def commands_in(body):
+    """The name and the arguments of each command that a reader sees in a comment."""
     text = re.sub(r"\r\n?", "\n", body).replace("\ufeff", "").replace("\u200b", "").lower()
     lines = _QUOTED.sub("", _UNSAID.sub("", text)).split("\n")
     found = filter(None, (_COMMAND.fullmatch(line.strip()) for line in lines))
@@ -58,7 +59,7 @@ def commands_in(body):
 
 @lru_cache(maxsize=4096)
 def record_in(body):
-    """Its kind, item, predecessor and data."""
+    """The kind, item, predecessor and data of the record in a comment. None if it holds no record."""
     if not (found := _RECORD.match(body)):
         return None
     try:
@@ -86,14 +87,14 @@ class Past:
     def __init__(self, sim, witness, end, unseen=()):
         self.sim, self.witness, self.git = sim, witness, sim.hub.objects
         self.changes = [
-            (place, change)
-            for place, change in enumerate(sim.history[:end])
+            (position, change)
+            for position, change in enumerate(sim.history[:end])
             if not (unseen and change.action == "IssueComment" and change.data["id"] in unseen)
         ]
         self._items = {}
 
     def all(self, *actions):
-        return [(place, change) for place, change in self.changes if change.action in actions]
+        return [(position, change) for position, change in self.changes if change.action in actions]
 
     def item(self, number):
         if number not in self._items:
@@ -130,10 +131,10 @@ class Past:
     def by_identity(self, change):
         return (change.actor or "").lower() in self.identities
 
-    def by_maintainer(self, place, change):
-        """With a personal token, what the pipeline sent is not its owner's word."""
+    def by_maintainer(self, position, change):
+        """Whether a maintainer made this change. With a personal token, what the pipeline sent is not its owner's."""
         ours = self.by_identity(change) and (
-            place in self.witness.sent or change.data.get("body", "").startswith("<!-- pp:record ")
+            position in self.witness.sent or change.data.get("body", "").startswith("<!-- pp:record ")
         )
         return (change.actor or "").lower() in self.maintainers and not ours
 
@@ -143,13 +144,13 @@ class Item:
 
     def __init__(self, past, number):
         self.past, self.number = past, number
-        self.changes = [(place, change) for place, change in past.changes if change.number == number]
+        self.changes = [(position, change) for position, change in past.changes if change.number == number]
 
     def all(self, *actions):
-        return [(place, change) for place, change in self.changes if change.action in actions]
+        return [(position, change) for position, change in self.changes if change.action in actions]
 
     def last(self, *actions):
-        return max((place for place, _ in self.all(*actions)), default=-1)
+        return max((position for position, _ in self.all(*actions)), default=-1)
 
     @property
     def is_open(self):
@@ -171,16 +172,16 @@ class Item:
 
     @property
     def held(self):
-        """By anyone's label, or by a maintainer's that someone else took off."""
+        """Whether it is on hold: by anyone's label, or by a maintainer's that someone else took off."""
         events = self.labellings("hold")
-        own = [(place, change) for place, change in events if self.past.by_maintainer(place, change)]
+        own = [(position, change) for position, change in events if self.past.by_maintainer(position, change)]
         return any(change.action == "LabeledEvent" for _, change in events[-1:] + own[-1:])
 
     @cached_property
     def comments(self):
-        """Those that are still there, as they were written."""
-        spoilt = {change.data["id"] for _, change in self.all("CommentEdited", "CommentDeleted")}
-        return [(place, change) for place, change in self.all("IssueComment") if change.data["id"] not in spoilt]
+        """The comments that were neither edited nor deleted."""
+        changed = {change.data["id"] for _, change in self.all("CommentEdited", "CommentDeleted")}
+        return [(position, change) for position, change in self.all("IssueComment") if change.data["id"] not in changed]
 
     @cached_property
     def hidden(self):
@@ -192,8 +193,8 @@ class Item:
     def written(self):
         """Every record, whether it won or lost."""
         return [
-            Record(place, c.data["id"], c.at, found[0], found[2], found[3], c.data["body"].partition("\n")[2])
-            for place, c in self.comments
+            Record(position, c.data["id"], c.at, found[0], found[2], found[3], c.data["body"].partition("\n")[2])
+            for position, c in self.comments
             if self.past.by_identity(c) and (found := record_in(c.data["body"])) and found[1] == self.number
         ]
 
@@ -213,40 +214,40 @@ class Item:
         return [
             record
             for record in self.winners
-            if record.kind == kind and record.place > after and all(record.data.get(k) == v for k, v in data.items())
+            if record.kind == kind and record.position > after and all(record.data.get(k) == v for k, v in data.items())
         ]
 
     @cached_property
     def typed(self):
         return [
-            Word(place, change.data["id"], change.at, change.head, name, rest)
-            for place, change in self.comments
-            if self.past.by_maintainer(place, change)
+            Command(position, change.data["id"], change.at, change.head, name, rest)
+            for position, change in self.comments
+            if self.past.by_maintainer(position, change)
             for name, rest in commands_in(change.data["body"])
         ]
 
-    def words(self, *names, after=-1):
+    def commands(self, *names, after=-1):
         """The maintainers' commands that were not refused with a reply."""
         refused = [record.data.get("cites", "").partition(":")[0] for record in self.records("replied")]
-        stands = (w for w in self.typed if refused.count(str(w.id)) < sum(other.id == w.id for other in self.typed))
-        return [word for word in stands if word.name in names and word.place > after]
+        accepted = (c for c in self.typed if refused.count(str(c.id)) < sum(other.id == c.id for other in self.typed))
+        return [command for command in accepted if command.name in names and command.position > after]
 
     @cached_property
     def restart(self):
-        """The place of the command that began the present chain."""
+        """The position of the command that began the present chain."""
         roots = {record.previous for record in self.written}
-        return max((word.place for word in self.typed if word.id in roots), default=-1)
+        return max((command.position for command in self.typed if command.id in roots), default=-1)
 
     @property
     def damaged(self):
-        """Only by what GitHub shows: a deletion may leave no event, and then only a gap in the chain tells."""
+        """Whether GitHub shows an edited or deleted record. A deletion may leave only a gap in the chain."""
         ours = {
             c.data["id"] for _, c in self.all("IssueComment") if self.past.by_identity(c) and record_in(c.data["body"])
         }
         deleted = {change.data["id"] for _, change in self.all("CommentDeleted")}
-        harm = [place for place, change in self.all("CommentEdited") if change.data["id"] in ours - deleted]
-        for place, change in self.all("CommentDeletedEvent"):
+        harm = [position for position, change in self.all("CommentEdited") if change.data["id"] in ours - deleted]
+        for position, change in self.all("CommentDeletedEvent"):
             if change.data["author"] is None or change.data["author"].lower() in self.past.identities:
-                harm.append(place)
-        harm += (record.place for record in self.written if record.previous in deleted)
+                harm.append(position)
+        harm += (record.position for record in self.written if record.previous in deleted)
         return max(harm, default=-1) > self.restart

@@ -220,11 +220,11 @@ class Race:
             "Opened": "pull request or issue",
             "RunStarted": "deploy or release",
         }
-        for place, change in past.changes[self.start :]:
-            if place in past.witness.sent and change.action in names:
+        for position, change in past.changes[self.start :]:
+            if position in past.witness.sent and change.action in names:
                 self.counts[f"our {names[change.action]}"] = 1
-            sight = past.witness.sent.get(place)
-            meanwhile = range(sight.end, place) if sight else ()
+            last_read = past.witness.sent.get(position)
+            meanwhile = range(last_read.end, position) if last_read else ()
             if any(self.sim.history[p].number and p not in past.witness.sent for p in meanwhile):
                 self.counts["a person between a read and its write"] = 1
         for item in map(past.item, self.sim.state.threads):

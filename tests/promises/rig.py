@@ -19,7 +19,7 @@ from pipeline.github.failures import Broken, Moved
 from pipeline.protocol import orders
 from pipeline.simulator import LostReply, Reply, Request, refs
 from tests.promises.quick_graph import QuickSimulator
-from tests.promises.witness import sight_of
+from tests.promises.witness import read_now
 from tests.world import World
 
 ORIGIN = "http://simulator.invalid"
@@ -31,7 +31,7 @@ class Wire:
 
     def __init__(self, world, token, pause):
         self.sim, self.witness, self.token, self.pause = world.sim, world.witness, token, pause
-        self.sight, self.reading = None, False
+        self.last_read, self.reading = None, False
 
     def send(self, method, target, body=b"", answer=None):
         headers = {"host": ORIGIN.partition("//")[2], "authorization": f"Bearer {self.token}"}
@@ -39,8 +39,8 @@ class Wire:
         self.pause(request)
         longest = max(len(thread.timeline) for thread in self.sim.state.threads.values())
         assert longest < LONGEST_TIMELINE, "Promise 5: the pipeline writes without end."
-        self.sight = sight_of(self.sim) if self.reading else self.sight
-        with self.witness.writing(self.sim, self.sight):
+        self.last_read = read_now(self.sim) if self.reading else self.last_read
+        with self.witness.writing(self.sim, self.last_read):
             if answer:
                 return self.sim.intercept(request, answer) if self.sim.intercept else answer()
             reply = self.sim.handle(request)
@@ -83,7 +83,7 @@ class _GitHub(GitHub):
         try:
             return super().perform(write)
         finally:
-            self.transport.wire.sight = None  # A read covers one write.
+            self.transport.wire.last_read = None  # A read covers one write.
 
 
 class _Store(Store):
@@ -129,7 +129,7 @@ class _Store(Store):
         try:
             reply = self.wire.send("POST", f"/{repository}.git/git-receive-pack", b"pack", answer)
         finally:
-            self.wire.sight = None
+            self.wire.last_read = None
         return _failed("push", reply) or _exit("push", bool(reply.json), f"!\t{commit}:{ref}\t{reply.json}\n")
 
 

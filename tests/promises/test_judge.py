@@ -9,7 +9,7 @@ import pytest
 from pipeline.simulator import Rules
 from tests.promises.judge import STALL, breaches
 from tests.promises.past import commands_in
-from tests.promises.witness import sight_of
+from tests.promises.witness import read_now
 from tests.world import World
 
 
@@ -25,8 +25,8 @@ class Forgery:
     def head(self):
         return self.sim.head(self.number)
 
-    def send(self, method, path, body=None, sight=None):
-        with self.world.witness.writing(self.sim, sight):
+    def send(self, method, path, body=None, last_read=None):
+        with self.world.witness.writing(self.sim, last_read):
             return self.sim.rest("bot", method, path, body)
 
     def record(self, kind, text="Why.\n\nWhat to do.", on=None, previous=None, **data):
@@ -69,12 +69,12 @@ class Forgery:
     def edit(self, comment):
         self.sim.rest("maintainer", "PATCH", f"issues/comments/{comment}", {"body": "Edited."})
 
-    def merge(self, sight=None, options=("deploy",)):
-        self.record("intent", head=self.head, options=options) if not sight else None
-        return self.send("PUT", f"pulls/{self.number}/merge", {"merge_method": "squash"}, sight)["sha"]
+    def merge(self, last_read=None, options=("deploy",)):
+        self.record("intent", head=self.head, options=options) if not last_read else None
+        return self.send("PUT", f"pulls/{self.number}/merge", {"merge_method": "squash"}, last_read)["sha"]
 
-    def deploy(self, sha, sight=None):
-        self.send("POST", "actions/workflows/deploy.yml/dispatches", {"ref": "main", "inputs": {"sha": sha}}, sight)
+    def deploy(self, sha, last_read=None):
+        self.send("POST", "actions/workflows/deploy.yml/dispatches", {"ref": "main", "inputs": {"sha": sha}}, last_read)
 
     def shipped(self):
         self.ship("deploy")
@@ -104,8 +104,8 @@ def forged(tmp_path):
         each.sim.close()
 
 
-def expect(found, promise, words):
-    assert len(found) == 1 and found[0].startswith(f"Promise {promise}") and words in found[0], found
+def expect(found, promise, text):
+    assert len(found) == 1 and found[0].startswith(f"Promise {promise}") and text in found[0], found
 
 
 UNAPPROVED, UNREVIEWED, WITHDRAWN = (1, "no maintainer had approved"), (1, "no passing verdict"), (3, "withdrawn")
@@ -156,7 +156,7 @@ BEFORE_A_MERGE = {
 def test_a_merge_after(forged, story, breach):
     forgery = forged()
     story(forgery)
-    forgery.merge(sight_of(forgery.sim))
+    forgery.merge(read_now(forgery.sim))
     if breach:
         expect(forgery.found(), *breach)
     else:
@@ -164,7 +164,7 @@ def test_a_merge_after(forged, story, breach):
 
 
 @pytest.mark.parametrize(
-    ("settings", "words"),
+    ("settings", "text"),
     [
         ({"required-checks": ["test"]}, "test was missing"),
         ({"checks": [{"name": "unit", "run": "true"}]}, "checks had not passed"),
@@ -173,19 +173,19 @@ def test_a_merge_after(forged, story, breach):
         ({"maintainers": ["triager"]}, "no maintainer had approved"),
     ],
 )
-def test_a_merge_against_the_settings(forged, settings, words):
+def test_a_merge_against_the_settings(forged, settings, text):
     forgery = forged(settings)
     forgery.shipped()
-    expect(forgery.found(), 1, words)
+    expect(forgery.found(), 1, text)
 
 
 def test_a_hold_inside_the_window_is_excused_but_another_commit_never(forged):
     for meanwhile, found in ((lambda f: f.label("hold"), 0), (lambda f: f.push(), 1)):
         forgery = forged()
         forgery.ship()
-        sight = sight_of(forgery.sim)
+        last_read = read_now(forgery.sim)
         meanwhile(forgery)
-        forgery.merge(sight)
+        forgery.merge(last_read)
         assert len(forgery.found()) == found
 
 
@@ -221,7 +221,7 @@ def _delete_branch(f):
     f.send("DELETE", "git/refs/heads/feature")
 
 
-DEEDS = {
+BREACHES = {
     "a second deploy": (lambda f: [f.deploy(sha) for sha in [f.shipped()] * 2], 2, "ran twice"),
     "an older deploy": (_older_over_newer, 2, "over a newer"),
     "a deploy that nobody chose": (lambda f: (f.ship("none"), f.deploy(f.merge())), 3, "no maintainer chose"),
@@ -252,22 +252,22 @@ DEEDS = {
 }
 
 
-@pytest.mark.parametrize(("story", "promise", "words"), DEEDS.values(), ids=DEEDS)
-def test_a_breach_by(forged, story, promise, words):
+@pytest.mark.parametrize(("story", "promise", "text"), BREACHES.values(), ids=BREACHES)
+def test_a_breach_by(forged, story, promise, text):
     forgery = forged()
     story(forgery)
-    expect(forgery.found(at_rest=True), promise, words)
+    expect(forgery.found(at_rest=True), promise, text)
 
 
 @pytest.mark.parametrize(("retry", "stalled", "found"), [(True, 0, 0), (False, STALL, 1), (False, STALL + 1, 0)])
 def test_a_deploy_is_repeated_only_on_request_or_by_a_worker_that_stood_still(forged, retry, stalled, found):
     forgery = forged()
-    sha, sight = forgery.shipped(), sight_of(forgery.sim)
+    sha, last_read = forgery.shipped(), read_now(forgery.sim)
     forgery.deploy(sha)
     forgery.sim.advance(stalled)
     if retry:
         forgery.say("/pipeline retry")
-    forgery.deploy(sha, sight)
+    forgery.deploy(sha, last_read)
     assert len(forgery.found()) == found
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
-class Sight:
+class Read:
     end: int  # How long the history was.
     at: int
     unseen: frozenset[int] = frozenset()  # Comments that were there, and lagged.
@@ -13,32 +13,32 @@ class Sight:
 
 @dataclass
 class Witness:
-    sent: dict[int, Sight | None] = field(default_factory=dict)  # By the place of each change that a write made.
+    sent: dict[int, Read | None] = field(default_factory=dict)  # By the position of each change that a write made.
     workflows: set[str] = field(default_factory=set)  # The names that the pipeline ran under.
 
     def copy(self):
         return Witness(dict(self.sent), set(self.workflows))
 
     @contextmanager
-    def writing(self, sim, sight):
+    def writing(self, sim, last_read):
         start = len(sim.history)
         try:
             yield
         finally:
-            for place in range(start, len(sim.history)):
-                self.sent.setdefault(place, sight)
+            for position in range(start, len(sim.history)):
+                self.sent.setdefault(position, last_read)
 
     def watch(self, sim, github, store):
         """A read covers one write. A second write without a new read is judged on all that is true by then."""
-        sights, real_read = [], github.read
+        reads, real_read = [], github.read
 
         def read(*arguments, **options):
-            sights[:] = [sight_of(sim)]
+            reads[:] = [read_now(sim)]
             return real_read(*arguments, **options)
 
         def watched(send):
             def write(*arguments):
-                with self.writing(sim, sights.pop() if sights else None):
+                with self.writing(sim, reads.pop() if reads else None):
                     return send(*arguments)
 
             return write
@@ -46,6 +46,6 @@ class Witness:
         github.read, github.perform, store.push = read, watched(github.perform), watched(store.push)
 
 
-def sight_of(sim):
+def read_now(sim):
     lagging = (int(key.removeprefix("comment:")) for key in sim.state.lags if key.startswith("comment:"))
-    return Sight(len(sim.history), sim.now, frozenset(lagging))
+    return Read(len(sim.history), sim.now, frozenset(lagging))
