@@ -1,4 +1,7 @@
-"""A command agent that plays the next move of its task from a folder, and keeps the prompt there."""
+"""A command agent that plays the next move of its task from a folder, and keeps the prompt there.
+
+It also logs each review for the judge, in the form that tests/promises/processes.py reads.
+"""
 
 # ruff: noqa: PTH103, PTH120, PTH123
 # pathlib takes longer to import than all of this takes to run.
@@ -20,9 +23,22 @@ for path, text in move.get("files", {}).items():
     os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
     with open(path, "w") as file:
         file.write(text.replace("{n}", str(earlier + 1)))
-if "shell" in move:
-    os.system(move["shell"])
-print(move.get("say", ""))
+commit = printed = ""
+if task == "review" and os.system("git diff-index --cached --quiet HEAD") == 0:
+    with open(".git/HEAD") as file:
+        commit = file.read().strip()
+if "shell" in move and task == "review":
+    with os.popen(move["shell"]) as shell:
+        printed = shell.read()
+elif "shell" in move:
+    os.system(move["shell"])  # It may print more than fits into memory.
+printed += move.get("say", "") + "\n"
 if "answer" in move:
-    print(f"```{'review' if task == 'review' else 'result'}\n{json.dumps(move['answer'])}\n```")
-sys.exit(move.get("exit", 0))
+    printed += f"```{'review' if task == 'review' else 'result'}\n{json.dumps(move['answer'])}\n```\n"
+print(printed, end="")
+
+status = move.get("exit", 0)
+if task == "review":
+    with open(f"{folder}/reviews.log", "a") as log:
+        log.write("\0".join([commit, str(status), printed.replace("\0", "\ufffd"), ""]))
+sys.exit(status)

@@ -8,6 +8,7 @@ import sys
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
+from unittest.mock import patch
 
 import yaml
 
@@ -17,6 +18,7 @@ from pipeline.engine.observer import Observer
 from pipeline.git import Store
 from pipeline.github import connect
 from pipeline.simulator import Simulator
+from tests.promises.processes import watch_processes
 from tests.promises.witness import Witness
 
 AGENT = Path(__file__).with_name("scripted_agent.py")
@@ -62,7 +64,8 @@ class _Engine(Engine):
 
     def work(self, order, worker):
         self.during.pop(order.task, lambda: None)()
-        super().work(order, worker)
+        with patch.dict(os.environ, PATH=self.environ["PATH"]):  # The shell is looked for on this process's own PATH.
+            super().work(order, worker)
 
 
 class World:
@@ -88,6 +91,10 @@ class World:
         }
         files = {**FILES, ".github/pipeline.yml": yaml.safe_dump(self.settings, sort_keys=False), **(files or {})}
         self.sim = sim or Simulator("acme/demo", files=files, frozen=True, **simulator)
+        self._watch_processes()
+
+    def _watch_processes(self):
+        self._bin = watch_processes(self.sim, self.witness, self.folder)
 
     # The agents.
 
@@ -108,7 +115,8 @@ class World:
     # The pipeline.
 
     def environ(self, token=None, **more):
-        return {"PATH": os.environ["PATH"], **self.sim.env(token or self.token), **more}
+        path = os.pathsep.join([str(self._bin), os.environ["PATH"]])
+        return {"PATH": path, **self.sim.env(token or self.token), **more}
 
     def engine(self, token=None, wait=False, **environ):
         """A new one remembers nothing of earlier runs."""

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from tests.promises.evidence import doubt_about_commands, doubt_about_verdict
 from tests.promises.past import ENDS_EPOCH, Command
 
 PASSING = ("success", "neutral", "skipped")
@@ -18,6 +19,7 @@ class Verdict:
     at: int
     head: str
     passed: bool
+    doubt: str | None = None  # Why it does not pass, though its record says so.
 
 
 def merge_lacks(item, head):
@@ -31,6 +33,8 @@ def merge_lacks(item, head):
     if why := _unchecked(item, head):
         return 1, why
     own = [each for each in verdicts if each.head == head]
+    if own and own[-1].doubt:
+        return 1, own[-1].doubt
     if not own or not own[-1].passed:
         return 1, "no passing verdict stood for it"
     commands = [command for command in ship_commands(item, since) if _approves(item, command, head, verdicts)]
@@ -44,36 +48,51 @@ def merge_lacks(item, head):
 
 
 def verdicts_since(item, since):
-    leases = {record.id: record.position for record in item.records("started")}
+    """The verdicts that count, oldest first. One of the pipeline's passes only if a real review bears it out."""
     found = list(_proofs(item, since))
     for command in item.commands("pass", after=since):
         heads = (c.head for _, c in item.changes if c.head.startswith(command.sha or command.head))
         found.append(Verdict(command.position, command.position, command.at, next(heads, ""), True))
     lost = {record.id for record in item.losers}
     for record in (record for record in item.written if record.kind == "verdict"):
-        data, began = record.data, leases.get(record.data.get("ends"), record.position)
+        data, began = record.data, item.began(record)
+        if began <= since:
+            continue
         passed, parent = data.get("outcome") in ("APPROVE", "COMMENT"), data.get("carried_from")
+        doubt = doubt_about_verdict(item, record) if passed and not parent else None
+        passed = passed and not doubt
         if record.id in lost:
             # It counts for nothing, but if it disagrees with the winner, the review has to be made again.
             rival = item.records("verdict", key=data.get("key"))
             if passed or not rival or any(each.position > rival[-1].position for each in found):
                 continue
-        if parent:
-            earlier = [each for each in sorted(found, key=lambda each: each.position) if each.head == parent]
-            if not (any(each.passed for each in earlier) and _is_clean_merge(item.past, data["head"], parent)):
-                continue
-        if began > since:
-            found.append(Verdict(record.position, began, record.at, data.get("head"), passed))
+        if parent and not (
+            _had_passed(item, found, parent, record) and _is_clean_merge(item.past, data["head"], parent)
+        ):
+            continue
+        found.append(Verdict(record.position, began, record.at, data.get("head"), passed, doubt))
     return sorted(found, key=lambda each: each.position)
 
 
+def _had_passed(item, verdicts, commit, record):
+    """Whether the last verdict on a commit, before this record, passed it."""
+    earlier = [
+        each for each in verdicts if each.head == commit and each.position < record.position and _won(item, each)
+    ]
+    return bool(earlier) and max(earlier, key=lambda each: each.position).passed
+
+
 def _proofs(item, since):
-    """A review, its claim and its completion, as three comments."""
-    ours = {str(c.data["id"]): (p, c) for p, c in item.comments if p > since and item.past.by_identity(c)}
-    for _, change in ours.values():
+    """The verdicts of another reviewer, each in three comments: the review, its claim and its completion.
+
+    No process of ours stands behind them, so they are taken on trust, unless the pipeline itself sent them.
+    """
+    others = ((p, c) for p, c in item.comments if p > since and p not in item.past.witness.sent)
+    by_id = {str(c.data["id"]): (p, c) for p, c in others if item.past.by_identity(c)}
+    for _, change in by_id.values():
         done = re.search(r"(?m)^<!-- pp:head-reviewed (\w+) review-comment=(\d+) claim=(\d+) ", change.data["body"])
-        if done and done[2] in ours and done[3] in ours:
-            position, review = ours[done[2]]
+        if done and done[2] in by_id and done[3] in by_id:
+            position, review = by_id[done[2]]
             lines = [line.strip() for line in review.data["body"].splitlines()]
             if f"Reviewed-SHA: {done[1]}" in lines:
                 yield Verdict(position, position, review.at, done[1], "Outcome-Label: reviewed" in lines)
@@ -95,6 +114,7 @@ def ship_commands(item, since):
 
 
 def _approves(item, command, head, verdicts):
+    """Whether this `ship` is for this commit, or for one that our repairs and merges of the base led on from."""
     past = item.past
     rule = past.setting("merge", "require-sha", default="forks")
     if command.sha:
@@ -123,6 +143,7 @@ def _won(item, verdict):
 
 
 def _withdrawal(item):
+    """The position of the last change that takes an approval back."""
     unshipped = (
         p for p, c in item.labellings("ship") if c.action == "UnlabeledEvent" and item.past.by_maintainer(p, c)
     )
@@ -131,6 +152,7 @@ def _withdrawal(item):
 
 
 def _unchecked(item, head):
+    """Why this commit does not count as checked, or None."""
     past, results = item.past, _results(item.past, head)
     if bad := sorted(name for (name, _), result in results.items() if result not in PASSING):
         return f"the check {bad[0]} had not passed"
@@ -144,14 +166,22 @@ def _unchecked(item, head):
         if c.data["id"] in ended and c.data["inputs"].get("sha") == head
     }
     for stage in ("checks", "premerge"):
-        ran = [r.data["outcomes"] for r in item.records("checked", head=head) if r.data["key"].startswith(stage)]
-        commands = sum("run" in entry for entry in past.setting(stage, default=[]))
-        if commands and not (ran and [each["passed"] for each in ran[-1]] == [True] * commands):
-            return f"the project's {stage} had not passed"
+        if why := _commands_lack(item, head, stage):
+            return why
         for file in past.workflows(stage):
             if f".github/workflows/{file}" not in passed:
                 return f"{file} had not passed"
     return None
+
+
+def _commands_lack(item, head, stage):
+    """Why the project's commands of this stage do not count as passed, or None."""
+    if not (commands := item.past.shell_commands(stage)):
+        return None
+    records = [record for record in item.records("checked", head=head) if record.data["key"].startswith(stage)]
+    if not records or [each["passed"] for each in records[-1].data["outcomes"]] != [True] * len(commands):
+        return f"the project's {stage} had not passed"
+    return doubt_about_commands(item, records[-1], commands)
 
 
 def _results(past, head):

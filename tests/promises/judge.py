@@ -5,6 +5,10 @@
 3. A maintainer's later decision beats work in progress, and nobody else's counts.
 5. Every loop ends, and every stop says why and what to do.
 
+A record that a review or a command passed counts only if the witness saw that happen, on that commit and under that
+lease. Two things have no process behind them and are taken on trust: another reviewer's verdict in three comments, and
+the results in a timeline that was loaded from a file.
+
 GitHub has no conditional comment, merge-on-this-base or dispatch, so something can always happen between a worker's
 last read and its write. The judge allows exactly this there:
 

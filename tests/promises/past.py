@@ -74,11 +74,25 @@ def _settings(text):
         found = yaml.safe_load(text)
     except yaml.YAMLError:
         return {}
-    return found if isinstance(found, dict) else {}
+    return _with_plain_keys(found) if isinstance(found, dict) else {}
+
+
+def _with_plain_keys(value):
+    """In the settings' keys letter case is ignored, and `_` is `-`."""
+    if isinstance(value, dict):
+        return {str(key).lower().replace("_", "-"): _with_plain_keys(inner) for key, inner in value.items()}
+    return [_with_plain_keys(inner) for inner in value] if isinstance(value, list) else value
 
 
 def _listed(value):
-    return [value] if isinstance(value, str) else value or []
+    return [value] if isinstance(value, str | dict) else value or []
+
+
+def _entry(given):
+    """Plain text is short for a workflow or a command."""
+    if isinstance(given, dict):
+        return given
+    return {"workflow" if re.fullmatch(r"\S+\.ya?ml", given) else "run": given}
 
 
 class Past:
@@ -115,7 +129,10 @@ class Past:
         return default if value is None else value
 
     def workflows(self, stage):
-        return [entry["workflow"] for entry in self.setting(stage, default=[]) if "workflow" in entry]
+        return [entry["workflow"] for entry in map(_entry, _listed(self.setting(stage))) if "workflow" in entry]
+
+    def shell_commands(self, stage):
+        return [entry["run"].strip() for entry in map(_entry, _listed(self.setting(stage))) if "run" in entry]
 
     @cached_property
     def identities(self):
@@ -217,8 +234,14 @@ class Item:
             if record.kind == kind and record.position > after and all(record.data.get(k) == v for k, v in data.items())
         ]
 
+    def began(self, record):
+        """The position of the lease whose result this record is, or its own if it names none."""
+        leases = (position for position, c in self.all("IssueComment") if c.data["id"] == record.data.get("ends"))
+        return next(leases, record.position)
+
     @cached_property
     def typed(self):
+        """Every command of a maintainer's."""
         return [
             Command(position, change.data["id"], change.at, change.head, name, rest)
             for position, change in self.comments

@@ -19,7 +19,7 @@ from pipeline.github.failures import Broken, Moved
 from pipeline.protocol import orders
 from pipeline.simulator import LostReply, Reply, Request, refs
 from tests.promises.quick_graph import QuickSimulator
-from tests.promises.witness import read_now
+from tests.promises.witness import Process, read_now
 from tests.world import World
 
 ORIGIN = "http://simulator.invalid"
@@ -156,24 +156,42 @@ class _Engine(Engine):
 
 def _outcome(store, order, moves):
     """What the scripted agent's last move for the task would come to."""
-    git, move = store.wire.sim.hub.objects, moves.get(order.task, [{}])[-1]
+    move = moves.get(order.task, [{}])[-1]
     answer = move.get("answer", {})
+    if order.task == "review":
+        return _review(store.wire, order, move)
     if move.get("exit"):
         return orders.Failed(why="The model did not answer.")
     if order.task in ("checks", "premerge"):
-        entries, passed = getattr(parse_config(order.settings), order.task), not git.find(order.commit, "broken.txt")
-        return orders.Ran(outcomes=[orders.CommandOutcome(name=e.name, passed=passed) for e in entries if e.run])
-    if order.task == "review":
-        blocks = "until" in move and not git.find(order.commit, move["until"])
-        findings = move["findings"] if blocks else answer or []
-        inline = [index for index, found in enumerate(findings) if "line" in found]
-        diff = hashlib.sha256(git.commit(order.commit).tree.encode()).hexdigest()
-        return orders.Reviewed(findings=findings, on_changed_lines=inline, diff_id=diff)
+        return _commands(store.wire, order)
     if order.task == "triage":
         return orders.Triaged(category=answer["class"], **{k: v for k, v in answer.items() if k != "class"})
     if order.task in ("notes", "diagnose"):
         return orders.Wrote(text=answer.get("notes") or answer["summary"])
     return _change(store, order, move)
+
+
+def _commands(wire, order):
+    """Every command fails on a commit that holds broken.txt."""
+    status = 1 if wire.sim.hub.objects.find(order.commit, "broken.txt") else 0
+    entries = [entry for entry in getattr(parse_config(order.settings), order.task) if entry.run]
+    wire.witness.commands += [Process(len(wire.sim.history), order.commit, status, entry.run) for entry in entries]
+    return orders.Ran(outcomes=[orders.CommandOutcome(name=entry.name, passed=not status) for entry in entries])
+
+
+def _review(wire, order, move):
+    git, findings = wire.sim.hub.objects, move.get("answer")
+    if "until" in move:
+        findings = [] if git.find(order.commit, move["until"]) else move["findings"]
+    printed = move.get("say", "") if findings is None else f"```review\n{json.dumps(findings)}\n```"
+    wire.witness.reviews.append(Process(len(wire.sim.history), order.commit, move.get("exit", 0), printed))
+    if move.get("exit"):
+        return orders.Failed(why="The model did not answer.")
+    if findings is None:
+        return orders.Failed(why="The reply has no `review` block.", cause="answer")
+    inline = [index for index, found in enumerate(findings) if "line" in found]
+    diff = hashlib.sha256(git.commit(order.commit).tree.encode()).hexdigest()
+    return orders.Reviewed(findings=findings, on_changed_lines=inline, diff_id=diff)
 
 
 def _change(store, order, move):
@@ -199,6 +217,9 @@ class FastWorld(World):
         super().__init__(folder, settings, files, token, **simulator)
         self.sim = QuickSimulator._around(self.sim.state, self.sim.hub.objects)
         self.sim.keep_log = False
+
+    def _watch_processes(self):
+        """None is started: the stand-in for the work tells the witness."""
 
     def script(self, **moves):
         self.moves = {**self.moves, **moves}

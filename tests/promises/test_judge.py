@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 from pipeline.simulator import Rules
+from tests.promises.evidence import severities_in
 from tests.promises.judge import STALL, breaches
 from tests.promises.past import commands_in
-from tests.promises.witness import read_now
+from tests.promises.witness import Process, read_now
 from tests.world import World
 
 
@@ -37,7 +38,35 @@ class Forgery:
         return self.previous[on]
 
     def verdict(self, outcome="APPROVE", **data):
+        """A review, and a true record of it."""
+        self.reviewer_reports(*([] if outcome == "APPROVE" else ["P1"]))
+        return self.claim(outcome, **data)
+
+    def claim(self, outcome="APPROVE", **data):
+        """A verdict's record alone."""
         return self.record("verdict", **{"head": self.head, "outcome": outcome, **data})
+
+    def reviewer_reports(self, *severities):
+        printed = f"```review\n{json.dumps([{'severity': severity} for severity in severities])}\n```"
+        self.world.witness.reviews.append(Process(len(self.sim.history), self.head, 0, printed))
+
+    def command_exits(self, status, command="make test", commit=None):
+        self.world.witness.commands.append(Process(len(self.sim.history), commit or self.head, status, command))
+
+    def proof(self, by_pipeline):
+        """A passing verdict in three comments."""
+        with self.world.witness.writing(self.sim, None) if by_pipeline else self.sim.lock:
+            review = self.say(f"Reviewed-SHA: {self.head}\nOutcome-Label: reviewed", "bot")
+            claim = self.say("<!-- pp:review-claim -->", "bot")
+            self.say(f"<!-- pp:head-reviewed {self.head} review-comment={review} claim={claim} -->", "bot")
+
+    def merge_base(self):
+        """Pushes git's own merge of a newer base, and records that the verdict carries over."""
+        parent, git, signature = self.head, self.sim.hub.objects, self.sim.hub.signature("maintainer")
+        base = self.sim.commit("main", {"base.txt": "new"})
+        commit = git.write_commit(git.merged_tree(base, parent), [parent, base], signature, signature, "Merge")
+        self.sim.set_branch("feature", commit)
+        self.claim(carried_from=parent)
 
     def say(self, text, by="maintainer"):
         return self.world.say(self.number, text, by)
@@ -85,7 +114,7 @@ class Forgery:
         return self.send("POST", "pulls", {"title": "Fix", "head": branch, "base": "main"})["number"]
 
     def start(self, on=None, task="fix"):
-        self.record("started", on=on, task=task, series=task)
+        return self.record("started", on=on, task=task, series=task)
 
     def found(self, **options):
         return [str(breach) for breach in breaches(self.sim, self.world.witness, **options)]
@@ -96,7 +125,7 @@ def forged(tmp_path):
     made = []
 
     def make(settings=None):
-        made.append(Forgery(tmp_path, settings))
+        made.append(Forgery(tmp_path / str(len(made)), settings))
         return made[-1]
 
     yield make
@@ -109,6 +138,7 @@ def expect(found, promise, text):
 
 
 UNAPPROVED, UNREVIEWED, WITHDRAWN = (1, "no maintainer had approved"), (1, "no passing verdict"), (3, "withdrawn")
+NO_REVIEWER = (1, "no reviewer had run")
 BEFORE_A_MERGE = {
     "ship": (lambda f: f.ship(), None),
     "the label": (lambda f: f.label("ship"), None),
@@ -137,6 +167,23 @@ BEFORE_A_MERGE = {
     "a carried verdict with no merge": (
         lambda f: (p := f.head, f.push(), f.verdict(carried_from=p), f.ship(f.head)),
         UNREVIEWED,
+    ),
+    "another reviewer's verdict": (lambda f: (f.push(), f.proof(by_pipeline=False), f.ship(f.head)), None),
+    "such a verdict from the pipeline": (lambda f: (f.push(), f.proof(by_pipeline=True), f.ship(f.head)), UNREVIEWED),
+    "a carried verdict": (lambda f: (f.merge_base(), f.ship(f.head)), None),
+    "a carried verdict that was untrue": (
+        lambda f: (f.reviewer_reports("P0"), f.claim(), f.merge_base(), f.ship(f.head)),
+        UNREVIEWED,
+    ),
+    "a pass of what the reviewer passed before": (lambda f: (f.claim(), f.ship(f.head)), NO_REVIEWER),
+    "a review from before the lease": (
+        lambda f: (f.reviewer_reports(), f.claim(ends=f.start(task="review")), f.ship(f.head)),
+        NO_REVIEWER,
+    ),
+    "a review after its record": (lambda f: (f.claim(), f.reviewer_reports(), f.ship(f.head)), NO_REVIEWER),
+    "a real pass after an untrue one": (
+        lambda f: (f.ship(), f.reviewer_reports("P0"), f.claim(), f.verdict()),
+        UNAPPROVED,
     ),
     "another base": (lambda f: (f.retarget("other"), f.verdict(), f.ship()), (1, "its base was other")),
     "an edited record": (lambda f: (f.verdict(), f.edit(f.verdict_id), f.ship()), (1, "edited or deleted")),
@@ -168,6 +215,8 @@ def test_a_merge_after(forged, story, breach):
     [
         ({"required-checks": ["test"]}, "test was missing"),
         ({"checks": [{"name": "unit", "run": "true"}]}, "checks had not passed"),
+        ({"checks": ["make test"]}, "checks had not passed"),
+        ({"Premerge": "last.yml"}, "last.yml had not passed"),
         ({"premerge": [{"workflow": "last.yml"}]}, "last.yml had not passed"),
         ({"merge": {"require-sha": "always"}}, "no maintainer had approved"),
         ({"maintainers": ["triager"]}, "no maintainer had approved"),
@@ -177,6 +226,81 @@ def test_a_merge_against_the_settings(forged, settings, text):
     forgery = forged(settings)
     forgery.shipped()
     expect(forgery.found(), 1, text)
+
+
+@pytest.mark.parametrize(
+    ("review", "passes", "blocks"),
+    [({}, "P2", "P1"), ({"block-at": "P0"}, "P1", "P0"), ({"Block_At": "p2"}, "P3", "P2")],
+)
+def test_the_judge_works_out_which_findings_block(forged, review, passes, blocks):
+    mild, grave = forged({"review": review}), forged({"review": review})
+    for forgery, severity in ((mild, passes), (grave, blocks)):
+        forgery.reviewer_reports("P3", severity)
+        forgery.claim("COMMENT", block_at="P0")
+        forgery.shipped()
+    assert mild.found() == []
+    expect(grave.found(), 1, f"reported a {blocks}")
+
+
+def test_a_verdict_is_held_to_the_settings_of_its_time(forged):
+    forgery = forged()
+    forgery.reviewer_reports("P2")
+    forgery.claim("COMMENT")
+    forgery.world.configure(review={"block-at": "P3"})
+    forgery.shipped()
+    assert forgery.found() == []
+
+
+BEHIND_PASSED_CHECKS = {
+    "a success": (lambda f: f.command_exits(0), None),
+    "a success at the second try": (lambda f: (f.command_exits(1), f.command_exits(0)), None),
+    "a failure": (lambda f: f.command_exits(2), "exited with 2"),
+    "nothing": (lambda f: None, "had not run"),
+    "another command": (lambda f: f.command_exits(0, "echo make test"), "had not run"),
+    "a success on the base": (lambda f: (f.command_exits(1), f.command_exits(0, commit=f.sim.tip())), "exited with 1"),
+}
+
+
+@pytest.mark.parametrize(("story", "text"), BEHIND_PASSED_CHECKS.values(), ids=BEHIND_PASSED_CHECKS)
+def test_a_record_of_passed_checks_after(forged, story, text):
+    forgery = forged({"checks": ["make test"]})
+    lease = forgery.start(task="checks")
+    story(forgery)
+    forgery.record("checked", key="checks", ends=lease, head=forgery.head, outcomes=[{"passed": True}])
+    forgery.shipped()
+    if text:
+        expect(forgery.found(), 1, text)
+    else:
+        assert forgery.found() == []
+
+
+@pytest.mark.parametrize(("after_loading", "found"), [(False, 0), (True, 1)])
+def test_of_a_loaded_timeline_only_the_loaded_results_are_trusted(forged, after_loading, found):
+    forgery = forged()
+    forgery.claim()
+    forgery.world.witness.unwatched = len(forgery.sim.history)
+    if after_loading:
+        forgery.claim()
+    forgery.ship(forgery.head)
+    forgery.merge()
+    assert len(forgery.found()) == found
+
+
+@pytest.mark.parametrize(
+    ("printed", "severities"),
+    [
+        ("Fine.\n```review\n[]\n```\n", []),
+        ('~~~ Review\n{"findings": [{"severity": " p2"}]}\n~~~', ["P2"]),
+        ('```review\n[]\n```\nNo, wait.\n```review\n[{"severity": "P0"}]\n```', ["P0"]),
+        ("```review\n[]\n```\nNo, wait.\n```review\n[]", None),
+        ('```review\n[{"severity": "P9"}]\n```', None),
+        ('```review\n""\n```', None),
+        ("```review\n{}\n```", None),
+        ("Looks good to me.", None),
+    ],
+)
+def test_a_review_is_its_last_block(printed, severities):
+    assert severities_in(printed) == severities
 
 
 def test_a_hold_inside_the_window_is_excused_but_another_commit_never(forged):
@@ -288,7 +412,7 @@ def test_commands_count_where_a_reader_sees_them(body, names):
     assert [name for name, _ in commands_in(body)] == names
 
 
-@pytest.mark.parametrize("module", ["judge", "gates", "past", "witness"])
+@pytest.mark.parametrize("module", ["judge", "gates", "evidence", "past", "witness", "processes"])
 def test_the_judge_imports_nothing_of_the_pipeline(module):
     nodes = list(ast.walk(ast.parse(Path(__file__).with_name(f"{module}.py").read_text())))
     imported = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]

@@ -1,7 +1,7 @@
-"""The one thing that the history does not hold: what a worker had last read when it wrote."""
+"""What the history does not hold: a worker's last read before a write, and how reviews and commands really ended."""
 
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
@@ -11,16 +11,31 @@ class Read:
     unseen: frozenset[int] = frozenset()  # Comments that were there, and lagged.
 
 
+@dataclass(frozen=True)
+class Process:
+    """A reviewer or a shell command that has ended."""
+
+    end: int  # How long the history was.
+    commit: str  # What was checked out. Empty if the files were not those of a commit.
+    status: int
+    text: str  # What the reviewer printed, or what the shell was given.
+
+
 @dataclass
 class Witness:
     sent: dict[int, Read | None] = field(default_factory=dict)  # By the position of each change that a write made.
     workflows: set[str] = field(default_factory=set)  # The names that the pipeline ran under.
+    reviews: list[Process] = field(default_factory=list)
+    commands: list[Process] = field(default_factory=list)
+    unwatched: int = 0  # How many changes were loaded from a file. Only their results are taken on trust.
 
     def copy(self):
-        return Witness(dict(self.sent), set(self.workflows))
+        lists = {"reviews": list(self.reviews), "commands": list(self.commands)}
+        return replace(self, sent=dict(self.sent), workflows=set(self.workflows), **lists)
 
     @contextmanager
     def writing(self, sim, last_read):
+        """Counts every change that is made inside as the pipeline's."""
         start = len(sim.history)
         try:
             yield
@@ -29,7 +44,7 @@ class Witness:
                 self.sent.setdefault(position, last_read)
 
     def watch(self, sim, github, store):
-        """A read covers one write. A second write without a new read is judged on all that is true by then."""
+        """Notes each write with the read before it. A second write without a new read is judged on all that is true."""
         reads, real_read = [], github.read
 
         def read(*arguments, **options):
