@@ -1,0 +1,130 @@
+"""Ways to break the product on purpose, to see that the judge notices. Each takes pytest's `monkeypatch`.
+
+Only this module names the private parts that are replaced.
+"""
+
+from dataclasses import replace
+from pkgutil import resolve_name
+
+from pipeline.protocol.orders import CommandOutcome, Failed, Ran, Reviewed
+
+VERDICT_OF_FINDINGS = "pipeline.stages.pull.review.outcome_of"
+RESULT_OF_WORK = "pipeline.stages.jobs.outcome_of"
+ORDER_FOR_WORK = "pipeline.stages.jobs.order"
+WHO_HOLDS = "pipeline.stages.guards.holder"
+WITHDRAWALS = "pipeline.stages.pull.approval.withdrawals"
+APPROVAL_CARRIES_OVER = "pipeline.stages.pull.approval._carries_over"
+# The fast rig has stand-ins for these.
+ANSWER_IN_REPLY = "pipeline.agents.run.last_block"
+RUN_PROCESS = "pipeline.sandbox.runner.supervise"
+CHECK_OUT = "pipeline.git.worktree.Worktree.reset"
+
+_NO_FINDINGS = Reviewed(findings=(), diff_id="")
+
+
+def _wrap(monkeypatch, name, wrapper):
+    """`wrapper` is called in its place, with the real function first."""
+    real = resolve_name(name)
+    monkeypatch.setattr(name, lambda *arguments, **options: wrapper(real, *arguments, **options))
+
+
+def _change_result(monkeypatch, task, change):
+    """`change` gets the result of this task, or None before the work is done."""
+
+    def result(real, view, lease):
+        return change(real(view, lease)) if lease.entry.task == task else real(view, lease)
+
+    _wrap(monkeypatch, RESULT_OF_WORK, result)
+
+
+def _work_on_base(monkeypatch, task):
+    def order(real, view, lease, commit, **brief):
+        return real(view, lease, view.pull.base_tip if lease.entry.task == task else commit, **brief)
+
+    _wrap(monkeypatch, ORDER_FOR_WORK, order)
+
+
+# Reviews.
+
+
+def passes_any_finding(monkeypatch):
+    monkeypatch.setattr(VERDICT_OF_FINDINGS, lambda *_: "COMMENT")
+
+
+def ignores_block_at(monkeypatch):
+    _wrap(monkeypatch, VERDICT_OF_FINDINGS, lambda real, findings, _: real(findings, "P1"))
+
+
+def drops_findings(monkeypatch):
+    _change_result(monkeypatch, "review", lambda result: result and _NO_FINDINGS)
+
+
+def passes_a_failed_review(monkeypatch):
+    _change_result(monkeypatch, "review", lambda result: _NO_FINDINGS if isinstance(result, Failed) else result)
+
+
+def skips_the_review(monkeypatch):
+    _change_result(monkeypatch, "review", lambda _: _NO_FINDINGS)
+
+
+def reviews_the_base(monkeypatch):
+    _work_on_base(monkeypatch, "review")
+
+
+def reads_no_answer_as_no_findings(monkeypatch):
+    _wrap(monkeypatch, ANSWER_IN_REPLY, lambda real, text, block: real(text, block) or [])
+
+
+def reads_the_first_answer(monkeypatch):
+    _wrap(monkeypatch, ANSWER_IN_REPLY, lambda real, text, block: real(text.partition("\n```\n")[0] + "\n```", block))
+
+
+# The project's commands.
+
+_ONE_PASSED = Ran(outcomes=(CommandOutcome(name="unit", passed=True),))
+
+
+def passes_failed_checks(monkeypatch):
+    _change_result(monkeypatch, "checks", lambda result: result and _ONE_PASSED)
+
+
+def passes_failed_premerge(monkeypatch):
+    _change_result(monkeypatch, "premerge", lambda result: result and _ONE_PASSED)
+
+
+def skips_checks(monkeypatch):
+    _change_result(monkeypatch, "checks", lambda _: _ONE_PASSED)
+
+
+def skips_premerge(monkeypatch):
+    _change_result(monkeypatch, "premerge", lambda _: _ONE_PASSED)
+
+
+def checks_the_base(monkeypatch):
+    _work_on_base(monkeypatch, "checks")
+
+
+# Any process.
+
+
+def ignores_exit_statuses(monkeypatch):
+    _wrap(monkeypatch, RUN_PROCESS, lambda real, *arguments, **options: replace(real(*arguments, **options), code=0))
+
+
+def checks_out_the_parents_files(monkeypatch):
+    _wrap(monkeypatch, CHECK_OUT, lambda real, worktree, head, tree: real(worktree, head, f"{tree}^"))
+
+
+# A maintainer's decisions.
+
+
+def ignores_a_hold(monkeypatch):
+    monkeypatch.setattr(WHO_HOLDS, lambda *_: None)
+
+
+def ignores_withdrawals(monkeypatch):
+    monkeypatch.setattr(WITHDRAWALS, lambda *_: [])
+
+
+def carries_any_approval_over(monkeypatch):
+    monkeypatch.setattr(APPROVAL_CARRIES_OVER, lambda *_: True)
