@@ -1,4 +1,7 @@
-"""Workers and people on one repository, interleaved request by request. A schedule is a list of moves."""
+"""Workers and people on one repository, interleaved request by request.
+
+A seeded schedule is a list of moves for `Race.play`. A story calls `Race.worker` and says where each worker stops.
+"""
 
 import re
 import threading
@@ -23,6 +26,20 @@ READINGS = {
     "mergeable_lag": (0, 2),
     "deletion_events": ("others", "always", "never", "anonymous"),
     **{name: (value, not value) for name, value in vars(Readings()).items() if isinstance(value, bool)},
+}
+
+# The writes that a story can stop a worker at, and what `faults.describe` calls them.
+WRITES = {
+    "take a lease": "started",
+    "record its intent to merge": "intent",
+    "reply to a command": "replied",
+    "begin a handoff": "issues/comments",
+    "add a label": "issues/labels",
+    "remove a label": "removeLabelsFromLabelable",
+    "open a pull request": "pulls",
+    "join the merge queue": "enqueuePullRequest",
+    "merge": "pulls/merge",
+    "start the deploy": "actions/workflows/deploy.yml/dispatches",
 }
 
 
@@ -86,6 +103,17 @@ class Runner:
     def kill(self):
         self.go(None)
 
+    def runs_until_about_to(self, write):
+        """Gives this worker, once it has read and decided on the write and has not yet sent it."""
+        name = WRITES[write]
+        self.go(lambda request: not (_writes(request) and faults.describe(request) == name))
+        assert not self.done, f"The worker ended, and was never about to {write}."
+        return self
+
+    def finishes(self):
+        assert not self.done, "The worker had ended already."
+        self.go(lambda request: True)
+
 
 def _kill(request):
     raise _Killed
@@ -96,16 +124,55 @@ def _writes(request):
 
 
 def _is_deed(request):
+    """Whether it is a push, a new pull request, a merge or a deploy."""
     return request.write and faults.describe(request) in faults.DEEDS
 
 
 class Race:
-    """Each move takes one number, and picks among its choices with it."""
+    """Several runs of the pipeline on one world. `finish` brings it to rest and has the judge read its history."""
 
     def __init__(self, world, readings):
         self.world, self.sim, self.start = world, world.sim, len(world.sim.history)
         self.runners, self.counts = [None] * WORKERS, Counter()
         self.readings = self.sim.state.readings = Readings(**readings)
+
+    # For stories.
+
+    def worker(self, number=None, in_actions=False):
+        """A new run for an item, or a sweep. It has sent nothing yet."""
+        self.runners.append(Runner(self.world, number, in_actions))
+        return self.runners[-1]
+
+    def others_finish(self):
+        """While the workers stand where they are, other runs do all that can be done. They outwait any lease."""
+        self._settle()
+
+    def item(self, number):
+        """An issue or a pull request as it is now, in the judge's reading."""
+        return Past(self.sim, self.world.witness, len(self.sim.history)).item(number)
+
+    def newest_record(self, number, kind):
+        return self.item(number).records(kind)[-1]
+
+    def maintainer_edits(self, record):
+        body = self.sim.history[record.position].data["body"]
+        self.sim.rest("maintainer", "PATCH", f"issues/comments/{record.id}", {"body": f"{body}\n\nEdited."})
+
+    def maintainer_deletes(self, record):
+        self.sim.rest("maintainer", "DELETE", f"issues/comments/{record.id}")
+
+    def maintainer_says(self, number, text):
+        """A second later, as a command counts only for what is older."""
+        self.sim.advance(1)
+        self.world.say(number, text)
+
+    def maintainer_retargets(self, number, *bases):
+        for base in bases:
+            if not self.sim.tip(base):
+                self.sim.set_branch(base, self.sim.tip())
+            self.sim.rest("maintainer", "PATCH", f"pulls/{number}", {"base": base})
+
+    # For schedules. Each move takes one number, and picks among its choices with it.
 
     def play(self, move, pick):
         if move in people.MOVES:
@@ -138,8 +205,7 @@ class Race:
         self._runner(pick).go(lambda request: True)
 
     def overtake(self, pick):
-        """While the workers stand where they are, other runs do all that can be done."""
-        self._settle()
+        self.others_finish()
 
     def obey(self, pick):
         """At rest, a maintainer does what a message says."""
@@ -182,6 +248,8 @@ class Race:
     def ci(self, pick):
         play_ci(self.world)
 
+    # The end of both.
+
     def finish(self):
         """The workers that are under way take turns to their end. Then sweeps must bring everything to rest."""
         for runner in filter(None, self.runners * 300):
@@ -205,6 +273,12 @@ class Race:
         waits = settle(self.world, queue=queue)
         self.sim.state.readings = self.readings
         return waits
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
 
     def close(self):
         for runner in filter(None, self.runners):

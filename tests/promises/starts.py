@@ -1,4 +1,4 @@
-"""Where races start: a moment before each kind of deed, so that a short schedule reaches it."""
+"""Where races start: a moment before each kind of write that matters, so that a short schedule reaches it."""
 
 import tempfile
 from dataclasses import replace

@@ -8,9 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from pipeline.simulator import Simulator
-from pipeline.stages import guards
-from pipeline.stages.pull import approval
-from tests.promises import people, races
+from tests.promises import broken, people, races
 from tests.promises.race import READINGS, WORKERS_MOVES, Race
 from tests.promises.starts import STARTS, TOKENS, world_at
 from tests.promises.stories import settle
@@ -67,19 +65,38 @@ def test_seeded_schedules_reach_the_dangerous_moments():
     assert min(counts[name] for name in wanted) >= 5, counts
 
 
+def _holds(world):
+    world.label(2, "hold")
+
+
+def _holds_and_lets_go(world):
+    world.label(2, "hold")
+    world.unlabel(2, "hold")
+
+
+def _pushes(world):
+    world.push(2, {"more.txt": "unapproved\n"})
+
+
 @pytest.mark.parametrize(
-    ("module", "gate", "opened", "moves", "promise"),
+    ("maintainer", "fault", "breach"),
     [
-        (guards, "holder", None, "hold:0", 3),
-        (approval, "withdrawals", [], "hold:12", 3),
-        (approval, "_carries_over", True, "push:0", 1),
+        (_holds, broken.ignores_a_hold, "Promise 3: .* was on hold"),
+        (_holds_and_lets_go, broken.ignores_withdrawals, "Promise 3: .* had been withdrawn"),
+        (_pushes, broken.carries_any_approval_over, "Promise 1: .* no maintainer had approved"),
     ],
 )
-def test_a_schedule_fails_if_a_gate_is_left_open(monkeypatch, module, gate, opened, moves, promise):
-    races.play("shipped", moves)
-    monkeypatch.setattr(module, gate, lambda *_: opened)
-    with pytest.raises(AssertionError, match=f"Promise {promise}"):
-        races.play("shipped", moves)
+def test_a_race_fails_if_a_gate_is_left_open(monkeypatch, maintainer, fault, breach):
+    def merges_after_the_approval():
+        with Race(world_at("shipped"), {}) as race:
+            maintainer(race.world)
+            race.finish()
+        return race.world.merged(2)
+
+    assert not merges_after_the_approval()
+    fault(monkeypatch)
+    with pytest.raises(AssertionError, match=breach):
+        merges_after_the_approval()
 
 
 def test_the_shortcut_for_graphql_answers_as_the_long_way_does():

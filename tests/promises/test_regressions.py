@@ -1,14 +1,23 @@
-"""What the fault points and the schedules have found."""
+"""What the fault points and the schedules have found. A story first shows that its race happened, then how it ends.
+
+`Race.finish` lets every worker go on to its end, and raises if the judge finds a breach.
+"""
+
+from contextlib import ExitStack
 
 import pytest
 
 from tests.promises.faults import Bench
-from tests.promises.races import play
+from tests.promises.race import Race
+from tests.promises.starts import world_at
+from tests.promises.stories import PAST_A_LEASE
+
+ISSUE, PULL = 1, 2
 
 
 @pytest.fixture(scope="module")
 def strike(tmp_path_factory):
-    """Strikes at the last write of this kind in an act."""
+    """Whether a person was asked, after a fault at an act's last write of this kind. Raises unless all ends well."""
     bench = Bench(tmp_path_factory.mktemp("fast"))
 
     def at(story, act, what, fault):
@@ -20,6 +29,25 @@ def strike(tmp_path_factory):
     return at
 
 
+@pytest.fixture
+def race_from():
+    with ExitStack() as races:
+        yield lambda start, token="bot", **readings: races.enter_context(Race(world_at(start, token), readings))
+
+
+def hidden_losers(race, number):
+    """The kind of each record that lost its compare-and-swap, and whether it is hidden."""
+    item = race.item(number)
+    return [(record.kind, record.id in item.hidden) for record in item.losers]
+
+
+def notices(race, number):
+    return [comment["body"] for comment in race.world.comments(number) if comment["body"].startswith("<!-- pp:notice")]
+
+
+# Faults.
+
+
 def test_a_sweep_does_not_take_up_its_own_lease_again(strike):
     assert not strike("rework", 0, "push", "server error")
 
@@ -29,66 +57,225 @@ def test_the_last_card_is_written_even_if_the_first_try_fails(strike):
 
 
 def test_a_follow_up_issue_that_is_refused_once_is_not_dropped(strike):
-    strike("happy path", 1, "issues", "forbidden")
-
-
-def test_a_new_contract_waits_for_the_worker_that_is_about_to_open_a_pull_request():
-    play("fix", "to_deed to_deed to_deed approve:4 overtake")
-
-
-@pytest.mark.parametrize("there_and_back", ["retarget:1", "force_push:2"])
-def test_a_pass_ends_with_its_epoch(there_and_back):
-    assert not play("rejected finding", f"command:3 {there_and_back} ship:1").world.merged(2)
+    assert not strike("happy path", 1, "issues", "forbidden")
 
 
 def test_a_merge_waits_for_its_own_required_status(strike):
     assert not strike("merge queue", 1, "statuses", "server error")
 
 
-def test_two_workers_in_a_handoff_come_to_one_question():
-    race = play("dead end", "to_write:2 to_write to_write to_write to_write to_write:1 to_write:2")
-    assert len(race.world.shown(1)) == 1
+# Opening a pull request.
 
 
-def test_a_loser_on_an_issue_is_hidden_while_its_pull_request_is_on_hold():
-    play("outsider's issue", "to_write:2309 to_end:9945 hold:7492")
+@pytest.mark.parametrize(("dies", "branch"), [(False, "fix/1"), (True, "fix/1-2")])
+def test_new_instructions_wait_for_the_worker_that_is_about_to_open_a_pull_request(race_from, dies, branch):
+    race = race_from("fix")
+    slow = race.worker(ISSUE).runs_until_about_to("open a pull request")
+    race.maintainer_says(ISSUE, "Mind the unit.")
+    race.worker(ISSUE).finishes()
+    assert len(race.item(ISSUE).records("started")) == 1
+
+    if dies:
+        slow.kill()
+    race.finish()
+    assert race.world.pulls() == [PULL]
+    assert race.world.get(PULL)["head"]["ref"] == branch
 
 
-def test_a_loser_on_an_issue_is_hidden_while_its_pull_request_is_damaged():
-    play("merge queue", "to_write:958 to_write:7423 tamper:886 approve:1642 to_write:692 request:7245 to_end:2976")
+def test_only_the_worker_with_the_lease_opens_the_pull_request(race_from):
+    race = race_from("fix")
+    race.worker(ISSUE).runs_until_about_to("open a pull request")
+    race.worker(ISSUE).finishes()
+    assert race.world.pulls() == []
+
+    race.finish()
+    assert race.world.pulls() == [PULL]
 
 
-def test_a_retargeted_pull_request_is_not_opened_again():
-    play("fix", "to_deed:4093 to_write:2008 to_write:6568 to_write:3493 to_write:1166 to_write:4673 retarget:3178")
+def test_a_retargeted_pull_request_is_not_opened_again(race_from):
+    """GitHub refuses a second pull request only while the first has the same base."""
+    race = race_from("fix")
+    race.worker(ISSUE).runs_until_about_to("open a pull request").kill()
+    race.sim.advance(PAST_A_LEASE)
+    slow = race.worker(ISSUE).runs_until_about_to("take a lease")
+    race.worker(ISSUE).finishes()
+    race.maintainer_retargets(PULL, "other")
+    slow.finishes()
+    assert hidden_losers(race, ISSUE) == [("started", True)]
+
+    race.finish()
+    assert race.world.pulls() == [PULL]
 
 
-@pytest.mark.parametrize("moves", ["to_deed:300 tamper:4465", "to_deed:3645 tamper:2713"])
-def test_a_queued_pull_request_leaves_the_queue_when_its_intent_is_damaged(moves):
-    assert not play("merge queue", moves).world.merged(2)
+# Two workers on an issue.
 
 
-def test_shipping_is_put_back_after_a_stale_worker_removes_it():
-    moves = "to_write:2934 to_write:4164 to_write:8881 retarget:8047 obey:8354 to_write:6712 to_end:2960"
-    assert len(play("merge queue", moves, token="maintainer", comment_lag=1).world.dispatched()) == 1
+def test_two_workers_in_a_handoff_come_to_one_question(race_from):
+    race = race_from("dead end")
+    late = race.worker(ISSUE).runs_until_about_to("take a lease")
+    race.worker(ISSUE).runs_until_about_to("begin a handoff")
+    race.worker(ISSUE).runs_until_about_to("begin a handoff")
+    late.runs_until_about_to("begin a handoff")  # Its lease loses, and is a comment that the others have not read.
+
+    race.finish()
+    beginnings = [comment for comment in race.world.comments(ISSUE) if "pp-fix-issue-handoff-v1" in comment["body"]]
+    assert len(beginnings) == 3
+    assert hidden_losers(race, ISSUE) == [("started", True)]
+    [question] = race.world.shown(ISSUE)
+    assert "Two answers could be right." in question
+
+
+def test_a_loser_on_an_issue_is_hidden_while_its_pull_request_is_on_hold(race_from):
+    race = race_from("outsider's issue")
+    race.worker(ISSUE).runs_until_about_to("take a lease")
+    race.worker(ISSUE).finishes()
+    race.world.label(PULL, "hold")
+
+    race.finish()
+    assert hidden_losers(race, ISSUE) == [("started", True)]
+
+
+def test_a_loser_on_an_issue_is_hidden_while_its_pull_request_is_damaged(race_from):
+    race = race_from("merge queue")
+    race.worker().runs_until_about_to("add a label")
+    race.maintainer_deletes(race.newest_record(PULL, "started"))
+    race.maintainer_says(ISSUE, "/pipeline fix")
+    race.worker().runs_until_about_to("reply to a command")
+    race.worker().finishes()
+
+    race.finish()
+    assert len(notices(race, PULL)) == 1
+    assert hidden_losers(race, ISSUE) == [("replied", True)]
+
+
+# Merging.
+
+
+def _retargets_and_back(race):
+    race.maintainer_retargets(PULL, "other", "main")
+
+
+def _force_pushes_and_back(race):
+    head = race.sim.head(PULL)
+    race.world.push(PULL, {"forced.txt": "new\n"}, parent="main")
+    race.sim.set_branch("fix/1", head)
 
 
 @pytest.mark.parametrize(
-    ("start", "moves"),
-    [
-        ("merged", "to_deed:2359 tamper:1656"),
-        ("offered", "ship:1306 to_deed:7997 merge:2200 drop_branch:1371 to_deed:5395 tamper:7533 to_end:6647"),
-    ],
+    ("maintainer", "merged"),
+    [(_retargets_and_back, False), (_force_pushes_and_back, False), pytest.param(lambda race: None, True, id="stays")],
 )
-def test_a_deploy_whose_intent_was_damaged_is_not_repeated(start, moves):
-    assert len(play(start, moves).world.dispatched()) == 1
+def test_a_pass_ends_with_its_epoch(race_from, maintainer, merged):
+    race = race_from("rejected finding")
+    head = race.sim.head(PULL)
+    race.maintainer_says(PULL, f"/pipeline pass {head}")
+    maintainer(race)
+    assert (race.sim.head(PULL), race.item(PULL).base) == (head, "main")
+    race.maintainer_says(PULL, f"/pipeline ship {head}")
+
+    race.finish()
+    assert race.world.merged(PULL) == merged
 
 
-def test_a_slow_workers_losing_record_in_the_old_chain_is_no_new_damage():
-    moves = "push:852 to_write:7125 push:3096 ship:1724 to_write:933 to_write:3823 to_write:8937 to_write:8214"
-    race = play("rejected finding", f"{moves} tamper:7279 overtake:1643")
-    assert not [text for text in race.world.shown(2) if "is missing" in text]
+@pytest.mark.parametrize("starts_anew", [False, True])
+def test_a_queued_pull_request_leaves_the_queue_when_its_intent_is_damaged(race_from, starts_anew):
+    race = race_from("merge queue")
+    race.worker(PULL).runs_until_about_to("join the merge queue")
+    race.maintainer_edits(race.newest_record(PULL, "intent"))
+    if starts_anew:
+        race.maintainer_says(PULL, "/pipeline review")
+
+    race.finish()
+    moves = race.item(PULL).all("AddedToMergeQueueEvent", "RemovedFromMergeQueueEvent")
+    assert [change.action for _, change in moves] == ["AddedToMergeQueueEvent", "RemovedFromMergeQueueEvent"]
+    assert not race.world.merged(PULL)
 
 
-def test_a_slow_workers_record_after_a_deleted_one_closes_the_gate_again():
-    race = play("two deploys", "to_write:7721 tamper:6041 obey:8017")
-    assert [text for text in race.world.shown(1) if "is missing" in text]
+def test_shipping_is_put_back_after_a_stale_worker_removes_it(race_from):
+    """A sweep finds a merge by that label. With a personal token, its removal looks like the maintainer's own."""
+    race = race_from("merge queue", token="maintainer", comment_lag=1)
+    race.worker(PULL).runs_until_about_to("add a label")
+    stale = race.worker(PULL).runs_until_about_to("add a label")
+    _retargets_and_back(race)
+    race.others_finish()
+    race.maintainer_says(PULL, "/pipeline ship deploy")
+    stale.runs_until_about_to("remove a label")  # The new approval lags, so it takes its own `shipping` for wrong.
+    race.worker(PULL).finishes()
+    assert race.sim.state.queue
+
+    race.finish()
+    changes = [change.action for _, change in race.item(PULL).labellings("shipping")]
+    assert changes[:3] == ["LabeledEvent", "UnlabeledEvent", "LabeledEvent"]
+    assert len(race.world.dispatched()) == 1
+
+
+# Damaged records.
+
+
+def test_a_deploy_whose_lease_was_edited_is_found_and_not_repeated(race_from):
+    race = race_from("merged")
+    slow = race.worker(PULL).runs_until_about_to("start the deploy")
+    race.maintainer_edits(race.newest_record(PULL, "started"))
+    race.maintainer_says(PULL, "/pipeline retry")
+    slow.finishes()
+    assert race.item(PULL).restart > 0
+
+    race.finish()
+    assert len(race.world.dispatched()) == 1
+    assert "Shipped" in race.world.card(PULL)
+
+
+def test_a_new_chain_waits_for_a_deploy_that_is_about_to_start(race_from):
+    race = race_from("offered")
+    race.maintainer_says(PULL, "/pipeline ship deploy")
+    race.worker(PULL, in_actions=True).runs_until_about_to("merge")
+    race.sim.rest("maintainer", "PUT", f"pulls/{PULL}/merge", {"merge_method": "squash"})
+    race.worker().runs_until_about_to("start the deploy")
+    race.maintainer_deletes(race.newest_record(PULL, "verdict"))
+    race.maintainer_says(PULL, "/pipeline retry")
+    race.worker(PULL).finishes()
+    assert race.item(PULL).restart > 0
+    assert race.world.dispatched() == []
+
+    race.finish()
+    assert len(race.world.dispatched()) == 1
+    assert "Shipped" in race.world.card(PULL)
+
+
+def test_a_slow_workers_losing_record_in_the_old_chain_is_no_new_damage(race_from):
+    race = race_from("rejected finding")
+    old_head = race.sim.head(PULL)
+    race.world.push(PULL, {"more.txt": "one\n"})
+    quick = race.worker(PULL).runs_until_about_to("take a lease")
+    race.world.push(PULL, {"more.txt": "two\n"})
+    race.maintainer_says(PULL, f"/pipeline ship {old_head}")
+    quick.runs_until_about_to("reply to a command")
+    lease = race.newest_record(PULL, "started")
+    race.worker(PULL).runs_until_about_to("reply to a command")
+    quick.runs_until_about_to("remove a label")
+    race.maintainer_edits(lease)
+    race.maintainer_says(PULL, "/pipeline review")
+    race.others_finish()
+
+    race.finish()
+    [loser] = race.item(PULL).losers
+    assert loser.previous == lease.id and loser.position > race.item(PULL).restart > 0
+    assert notices(race, PULL) == []
+
+
+def test_a_slow_workers_record_after_a_deleted_one_closes_the_gate_again(race_from):
+    race, pull = race_from("two deploys"), 1
+    race.worker(pull, in_actions=True).runs_until_about_to("record its intent to merge")
+    verdict = race.newest_record(pull, "verdict")
+    race.maintainer_deletes(verdict)
+    race.maintainer_says(pull, "/pipeline review")
+    race.others_finish()
+    race.maintainer_says(pull, "/pipeline ship deploy")
+    assert notices(race, pull) == []
+
+    race.finish()
+    intent = race.newest_record(pull, "intent")
+    assert intent.previous == verdict.id and intent.position > race.item(pull).restart > 0
+    [notice] = notices(race, pull)
+    assert "is missing" in notice
+    assert not race.world.merged(pull)
