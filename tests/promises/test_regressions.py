@@ -209,6 +209,25 @@ def test_shipping_is_put_back_after_a_stale_worker_removes_it(race_from):
     assert len(race.world.dispatched()) == 1
 
 
+def test_a_worker_that_removes_shipping_looks_again_before_it_ends(race_from):
+    """The queue may merge before any sweep comes."""
+    race = race_from("merge queue")
+    stale = race.worker(PULL).runs_until_about_to("add a label")
+    _retargets_and_back(race)
+    race.others_finish()
+    stale.runs_until_about_to("remove a label")
+    race.maintainer_says(PULL, "/pipeline ship deploy")
+    race.worker(PULL).finishes()
+    stale.finishes()
+    race.sim.advance_queue()
+    assert race.world.merged(PULL)
+    changes = [change.action for _, change in race.item(PULL).labellings("shipping")]
+    assert changes == ["LabeledEvent", "UnlabeledEvent", "LabeledEvent"]
+
+    race.finish()
+    assert len(race.world.dispatched()) == 1
+
+
 # Damaged records.
 
 
