@@ -69,7 +69,10 @@ class _Engine(Engine):
 
 
 class World:
-    """`settings` are laid over a small default. The clock is frozen, and a sleep moves it."""
+    """`settings` are laid over a small default. The clock is frozen, and a sleep moves it.
+
+    A `sim` may bring a history along. No witness saw its reviews and checks, so the judge believes their records.
+    """
 
     def __init__(self, folder, settings=None, files=None, token="bot", sim=None, **simulator):
         self.folder, self.token = folder, token
@@ -78,7 +81,7 @@ class World:
         self.script()
         self.during = {}  # By task: what happens, once, while that work is under way.
         self._stores = count()
-        self.witness = Witness()
+        self.witness = Witness(unwatched=len(sim.history) if sim else 0)
         self.judged = True  # A story that breaks a promise on purpose turns this off.
         self.settings = {
             "agents": {

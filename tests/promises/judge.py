@@ -7,7 +7,7 @@
 
 A record that a review or a command passed counts only if the witness saw that happen, on that commit and under that
 lease. Two things have no process behind them and are taken on trust: another reviewer's verdict in three comments, and
-the results in a timeline that was loaded from a file.
+the results in a stored or copied history that a world starts from.
 
 GitHub has no conditional comment, merge-on-this-base or dispatch, so something can always happen between a worker's
 last read and its write. The judge allows exactly this there:

@@ -27,7 +27,7 @@ class Witness:
     workflows: set[str] = field(default_factory=set)  # The names that the pipeline ran under.
     reviews: list[Process] = field(default_factory=list)
     commands: list[Process] = field(default_factory=list)
-    unwatched: int = 0  # How many changes were loaded from a file. Only their results are taken on trust.
+    unwatched: int = 0  # How long the history was when the witness came. Results in that part are taken on trust.
 
     def copy(self):
         lists = {"reviews": list(self.reviews), "commands": list(self.commands)}

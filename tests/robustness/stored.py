@@ -123,7 +123,6 @@ def load(name, scratch):
     world.script(**{**story.moves, "fix": MOVES["fix"]})
     # The judge has to count what the earlier version did as the pipeline's own.
     world.witness.sent = {place: None for place, change in enumerate(sim.history) if "[bot]" in (change.actor or "")}
-    world.witness.unwatched = len(sim.history)
     return world
 
 
