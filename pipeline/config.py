@@ -47,7 +47,7 @@ class AgentSettings(Section):
         return self
 
 
-class Entry(Section):
+class Runnable(Section):
     """A shell command or a workflow of the project's own."""
 
     name: Text = Field(default="", description="What people see. Default: the command or the file's name.")
@@ -64,13 +64,13 @@ class Entry(Section):
         return {"name": " ".join(name.split())[:80] or "unnamed", **settings}
 
 
-def _entry(given: Any) -> Any:
+def _runnable(given: Any) -> Any:
     if not isinstance(given, str):
         return given
     return {"workflow" if re.fullmatch(r"\S+\.ya?ml", given.strip()) else "run": given}
 
 
-Entries = Many[Annotated[Entry, BeforeValidator(_entry)]]
+Runnables = Many[Annotated[Runnable, BeforeValidator(_runnable)]]
 
 
 class TriageSettings(Section):
@@ -182,21 +182,26 @@ class Config(Section):
     fix: FixSettings = Field(default={}, validate_default=True, description="Writing and reworking changes.")
     triage: TriageSettings = Field(default={}, validate_default=True, description="Analysing issues.")
     review: ReviewSettings = Field(default={}, validate_default=True, description="Reviewing pull requests.")
-    checks: Entries = Field(default=(), description="Entries that must pass before a review.")
+    checks: Runnables = Field(default=(), description="Entries that must pass before a review.")
     required_checks: Many[Text] = Field(
         default=(), description="Names of GitHub checks that must appear, beside the branch's own rules."
     )
-    premerge: Entries = Field(default=(), description="Entries run once for each approved commit.")
+    premerge: Runnables = Field(default=(), description="Entries run once for each approved commit.")
     merge: MergeSettings = Field(default={}, validate_default=True, description="Approving and merging.")
-    deploy: Entries = Field(default=(), description="Workflows that the `deploy` option runs.")
-    preview: Entries = Field(default=(), description="Workflows that the `preview` option runs.")
-    release: Entries = Field(default=(), description="Workflows that the `release` option runs.")
+    deploy: Runnables = Field(default=(), description="Workflows that the `deploy` option runs.")
+    preview: Runnables = Field(default=(), description="Workflows that the `preview` option runs.")
+    release: Runnables = Field(default=(), description="Workflows that the `release` option runs.")
     limits: Limits = Field(default={}, validate_default=True, description="Bounds on time and cost.")
 
     @property
     def plans_prefix(self) -> str:
         """What the path of every plan file starts with."""
         return f"{self.plans_dir}/"
+
+    def workflows_for(self, option: str) -> list[str]:
+        """The files that the option `deploy`, `preview` or `release` runs."""
+        listed = {"deploy": self.deploy, "preview": self.preview, "release": self.release}[option]
+        return [each.workflow for each in listed if each.workflow]
 
     @field_validator("fix", "triage")
     @classmethod
@@ -224,7 +229,7 @@ class Config(Section):
 
     @field_validator("checks", "premerge", "deploy", "preview", "release")
     @classmethod
-    def _sound_entries(cls, entries: tuple[Entry, ...], info: ValidationInfo) -> tuple[Entry, ...]:
+    def _sound_entries(cls, entries: tuple[Runnable, ...], info: ValidationInfo) -> tuple[Runnable, ...]:
         names = set()
         for entry in entries:
             if entry.run and info.field_name not in ("checks", "premerge"):

@@ -74,7 +74,7 @@ def settings_schema() -> dict[str, Any]:
             setting.pop("title", None)
             if setting.get("type") == "array":
                 setting["type"] = ["array", "string", "integer", "object"]
-    schema["$defs"]["Entry"]["type"] = ["object", "string"]
+    schema["$defs"]["Runnable"]["type"] = ["object", "string"]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "Patch Pipeline"}
 
 
@@ -110,7 +110,7 @@ def with_tables(path: str, tables: dict[str, str]) -> tuple[str, str]:
 def manual(action: dict[str, Any]) -> Iterator[tuple[str, str]]:
     schema = settings_schema()
     definitions, heads = schema["$defs"], ["Key", "Default", "Meaning"]
-    sections = {"settings": schema, "agent": definitions["AgentSettings"], "entry": definitions["Entry"]}
+    sections = {"settings": schema, "agent": definitions["AgentSettings"], "entry": definitions["Runnable"]}
     yield with_tables(
         "docs/settings.md",
         {name: table(heads, setting_rows(section, definitions)) for name, section in sections.items()},

@@ -3,7 +3,7 @@ from hypothesis import settings
 
 from tests.tools import put_on_path
 
-pytest.register_assert_rewrite("tests.world")
+pytest.register_assert_rewrite("tests.world", "tests.stages.issue.helpers")
 put_on_path()
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -34,3 +34,13 @@ def make_world(tmp_path):
 @pytest.fixture
 def world(make_world):
     return make_world()
+
+
+@pytest.fixture(scope="module")
+def desk(tmp_path_factory):
+    """One repository for a module's tables. Each row files its own issue, and no agent runs."""
+    from tests.world import World
+
+    shared = World(tmp_path_factory.mktemp("desk"))
+    yield shared
+    shared.sim.close()

@@ -22,7 +22,7 @@ NO_CONFIGURATION = [
 def launch(invocation: Invocation) -> Launch:
     effort = invocation.settings.effort and invocation.settings.effort.lower()
     if effort and effort not in EFFORTS:  # The CLI would run on without it.
-        raise AgentFailed(f"Claude Code has no `effort: {effort}`. Use one of: {', '.join(EFFORTS)}.", passing=False)
+        raise AgentFailed(f"Claude Code has no `effort: {effort}`. Use one of: {', '.join(EFFORTS)}.", transient=False)
     tools = "Read,Grep,Glob,Bash" + (",Edit,Write" if invocation.edits else "")
     budget = None if invocation.budget_usd is None else f"{max(invocation.budget_usd, 0.01):.2f}"
     return Launch(

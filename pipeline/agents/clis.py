@@ -39,14 +39,14 @@ def locate(cli: str) -> list[Path]:
     program = find_program(cli)
     if not program:
         cure = f"Run `npm install --global {adapter.package}@{adapter.version}`."
-        raise AgentFailed(f"{adapter.title} is not installed: `{cli}` is not on PATH. {cure}", passing=False)
+        raise AgentFailed(f"{adapter.title} is not installed: `{cli}` is not on PATH. {cure}", transient=False)
     with program.open("rb") as file:
         first_line = file.readline(200)
     if not (first_line.startswith(b"#!") and b"node" in first_line.split()):
         return [program]
     node = find_program("node")
     if not node:
-        raise AgentFailed(f"{adapter.title} needs `node`, which is not on PATH. {NEEDS_NODE}", passing=False)
+        raise AgentFailed(f"{adapter.title} needs `node`, which is not on PATH. {NEEDS_NODE}", transient=False)
     return [node, program]
 
 

@@ -22,18 +22,18 @@ def failure(
     """The error for a failed run. It goes by what the key proxy saw, since the CLIs' wordings vary and change."""
     said = excerpt(report.error or "")
     if report.permanent:
-        message, passing = f"stopped. {said}", False
+        message, transient = f"stopped. {said}", False
     elif refusal:
         cure = _cure(settings, refusal)
         what = f"got HTTP {refusal.status} from" if refusal.status else "could not reach"
         advice = cure or "This may pass; try again later."
-        message, passing = f"{what} {refusal.url}. {advice}\n{refusal.text.strip()[:EXCERPT]}", not cure
+        message, transient = f"{what} {refusal.url}. {advice}\n{refusal.text.strip()[:EXCERPT]}", not cure
     elif requests_sent or code in KILLED:
-        message, passing = f"failed with exit status {code}.\n{said}", True
+        message, transient = f"failed with exit status {code}.\n{said}", True
     else:
         advice = "Check its `model` and `effort`, and that the pinned version is installed."
-        message, passing = f"ended with status {code} before asking the model. {advice}\n{said}", False
-    return AgentFailed(f"{display_name(settings)} {message}".strip(), passing=passing, cost=report.cost)
+        message, transient = f"ended with status {code} before asking the model. {advice}\n{said}", False
+    return AgentFailed(f"{display_name(settings)} {message}".strip(), transient=transient, cost=report.cost)
 
 
 def _cure(settings: AgentSettings, refusal: Refusal) -> str | None:

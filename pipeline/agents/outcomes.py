@@ -15,11 +15,11 @@ class Reply:
 
 
 class AgentFailed(PipelineError):
-    """The agent gave no reply. `passing` means that the fault is transient: another try may work."""
+    """The agent gave no reply. If it is `transient`, another try may work."""
 
-    def __init__(self, message: str, *, passing: bool, cost: float | None = None) -> None:
+    def __init__(self, message: str, *, transient: bool, cost: float | None = None) -> None:
         super().__init__(message)
-        self.passing = passing
+        self.transient = transient
         self.cost = cost
 
 

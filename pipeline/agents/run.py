@@ -45,7 +45,7 @@ class _Run:
             raise AgentStopped(f"{name} was stopped.")
         if finished.timed_out:
             cure = "If it needs longer, raise `limits.agent-minutes`."
-            raise AgentFailed(f"{name} timed out after {self.seconds:.0f} seconds. {cure}", passing=True)
+            raise AgentFailed(f"{name} timed out after {self.seconds:.0f} seconds. {cure}", transient=True)
         return finished
 
 
@@ -88,7 +88,7 @@ def _run_command(run: _Run, sandbox: Sandbox, prompt: str) -> Report:
     cure = " Install the program, or correct the agent's `command`." if missing else ""
     said = excerpt(finished.stderr or finished.stdout)
     message = f"The agent `{argv[0]}` failed with exit status {finished.code}.{cure}\n{said}"
-    raise AgentFailed(message.strip(), passing=not missing)
+    raise AgentFailed(message.strip(), transient=not missing)
 
 
 def _run_cli(
@@ -103,7 +103,7 @@ def _run_cli(
 ) -> Report:
     adapter, settings = ADAPTERS[cli], run.settings
     if len(prompt.encode(errors="replace")) > PROMPT_LIMIT:
-        raise AgentFailed(f"The prompt is over {PROMPT_LIMIT} bytes. Split the change.", passing=False)
+        raise AgentFailed(f"The prompt is over {PROMPT_LIMIT} bytes. Split the change.", transient=False)
     proxy = _proxy(adapter, settings, keys)
     program = locate(cli)
     if adapter.expands_mentions:
@@ -139,14 +139,14 @@ def _run_cli(
 def _proxy(adapter: Adapter, settings: AgentSettings, keys: Mapping[str, str]) -> KeyProxy:
     if settings.auth == "oauth" and settings.cli != "claude":
         cure = "Use `auth: api-key`, or `auth: bearer` with a gateway's `base-url`."
-        raise AgentFailed(f"{adapter.title} cannot use `auth: oauth`. {cure}", passing=False)
+        raise AgentFailed(f"{adapter.title} cannot use `auth: oauth`. {cure}", transient=False)
     name = key_name(settings) or ""
     key = keys.get(name, "").strip()
     if not key:
         cure = "Add it as a repository secret and pass it to the agent's job; on a laptop, export it."
-        raise AgentFailed(f"{adapter.title} needs {name}, which is not set. {cure}", passing=False)
+        raise AgentFailed(f"{adapter.title} needs {name}, which is not set. {cure}", transient=False)
     if not (key.isascii() and key.isprintable()):
-        raise AgentFailed(f"{name} holds a line break or another stray character. Set it again.", passing=False)
+        raise AgentFailed(f"{name} holds a line break or another stray character. Set it again.", transient=False)
     return KeyProxy(
         base_url=settings.base_url or adapter.base_url,
         endpoints=adapter.endpoints,

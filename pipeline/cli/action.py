@@ -1,6 +1,5 @@
 """`pipeline action`: one phase, as the composite actions run it. All that it is told comes in variables."""
 
-import json
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast, get_args
 
 from pipeline.errors import PipelineError, UsageError
+from pipeline.plain_json import read_json
 
 if TYPE_CHECKING:
     from pipeline.engine.loop import Engine
@@ -42,7 +42,8 @@ def action() -> None:
 def perform(engine: "Engine") -> Ending:
     from pipeline.cli.session import item_number
     from pipeline.engine.wake import Wake
-    from pipeline.protocol.steps import PHASES, STAGES, Sender
+    from pipeline.protocol.tasks import Stage
+    from pipeline.protocol.worker import PHASES, Sender
 
     environ = engine.environ
     phase = _choice(environ, "phase", PHASES)
@@ -50,7 +51,7 @@ def perform(engine: "Engine") -> Ending:
     worker = replace(
         engine.worker(),
         sender=cast(Sender, _choice(environ, "sender", get_args(Sender), "person")),
-        stage=_choice(environ, "stage", STAGES) if _input(environ, "stage") else None,
+        stage=Stage(_choice(environ, "stage", list(Stage))) if _input(environ, "stage") else None,
         focus=_input(environ, "focus"),
     )
     number = item_number(text, engine.observer.github) if (text := _input(environ, "number")) else None
@@ -77,14 +78,14 @@ def perform(engine: "Engine") -> Ending:
 
 
 def _wake(wake: "Wake", number: int | None) -> Ending:
-    from pipeline.engine.wake import Clue, clue_of
+    from pipeline.engine.wake import EventTarget, target_of
 
     environ = wake.engine.environ
     payload = _payload(environ)
     if wake.worker.sender != "sweep":
-        clue = Clue((number,)) if number else clue_of(environ.get("GITHUB_EVENT_NAME", ""), payload)
-        if clue:
-            return Ending(*wake.items(clue))
+        target = EventTarget((number,)) if number else target_of(environ.get("GITHUB_EVENT_NAME", ""), payload)
+        if target:
+            return Ending(*wake.items(target))
 
     from pipeline.engine.status import rows
     from pipeline.messages.status import markdown
@@ -97,7 +98,7 @@ def _wake(wake: "Wake", number: int | None) -> Ending:
 def _payload(environ: Mapping[str, str]) -> dict[str, Any]:
     path = environ.get("GITHUB_EVENT_PATH")
     try:
-        return dict(json.loads(Path(path).read_bytes())) if path else {}
+        return dict(read_json(Path(path).read_text("utf-8"))) if path else {}
     except (OSError, ValueError, TypeError) as error:
         raise UsageError(f"GITHUB_EVENT_PATH must name the event's JSON file ({error}).") from None
 
@@ -118,7 +119,7 @@ def announce(ending: Ending, environ: Mapping[str, str]) -> None:
     """To the log, the step's outputs and the job's summary."""
     from pipeline.cli.session import printable
     from pipeline.messages.escape import clip, prose
-    from pipeline.protocol.orders import AGENT_TASKS
+    from pipeline.protocol.tasks import AGENT_TASKS
 
     ended, order = ending.report, ending.report.order
     detail = clip(printable(ended.detail), DETAIL_LIMIT)  # One line, so it can add no output of its own.

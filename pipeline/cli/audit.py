@@ -17,14 +17,14 @@ def audit(
     from pipeline.stages.audit import chain
 
     with open_engine(environment()) as engine:
-        view = engine.observer.look(item_number(number, engine.observer.github), engine.worker())
-        links = engine.observer.ask(view, chain)
+        item = engine.observer.look(item_number(number, engine.observer.github), engine.worker())
+        links = engine.observer.ask(item, chain)
     gaps = list(dict.fromkeys(link.name for link in links if not link.holds))
     if as_json:
         rows = [
             {"link": each.name, "holds": each.holds, "text": each.text, "url": each.url, **each.facts} for each in links
         ]
-        print(json.dumps({"number": view.number, "complete": not gaps, "gaps": gaps, "links": rows}))
+        print(json.dumps({"number": item.number, "complete": not gaps, "gaps": gaps, "links": rows}))
     else:
         for link in links:
             mark = typer.style("ok ", "green") if link.holds else typer.style("GAP", "red", bold=True)

@@ -77,12 +77,12 @@ def _fetched(number: str, config: "Config") -> "Issue":
     from pipeline.cli.session import environment, item_number
     from pipeline.github import connect
     from pipeline.protocol.commands import commands_in
-    from pipeline.protocol.steps import Worker
-    from pipeline.protocol.view import View
+    from pipeline.protocol.worker import Worker
+    from pipeline.state import fold
 
     github = connect(environment())
     found = github.read(item_number(number, github))
     if found.pull:
         raise UsageError(f"#{found.number} is a pull request. Name an issue.")
-    said = View(found, config, Worker()).maintainers_comments
+    said = fold(found, config, Worker()).comments.by_maintainers
     return Issue(found.title, found.body, tuple(comment.body for comment in said if not commands_in(comment)))

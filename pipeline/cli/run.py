@@ -41,12 +41,12 @@ def run(
 def perform(engine: "Engine", number: str | None, stage: str | None, focus: str, dry_run: bool) -> "Report":
     from pipeline.cli.session import item_number
     from pipeline.engine import sweep
-    from pipeline.protocol.steps import STAGES
+    from pipeline.protocol.tasks import Stage
 
     stage = stage.strip().lower() if stage else None
-    if stage and stage not in STAGES:
-        raise UsageError(f"--stage: there is no stage {stage!r}. Choose from {', '.join(STAGES)}.")
-    worker = replace(engine.worker(), sender="person", stage=stage, focus=focus.strip())
+    if stage and stage not in list(Stage):
+        raise UsageError(f"--stage: there is no stage {stage!r}. Choose from {', '.join(Stage)}.")
+    worker = replace(engine.worker(), sender="person", stage=Stage(stage) if stage else None, focus=focus.strip())
     if number is None:
         return (sweep.dry_run if dry_run else sweep.run_queue)(engine, worker)
     return (engine.dry_run if dry_run else engine.advance)(item_number(number, engine.observer.github), worker)

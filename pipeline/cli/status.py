@@ -47,7 +47,7 @@ def _as_json(row: "Row") -> dict[str, object]:
         "kind": row.kind,
         "title": row.title,
         "url": row.url,
-        "state": row.state,
+        "state": row.status,
         "priority": row.priority,
         "who": row.who,
         "why": plain(row.why),
@@ -82,7 +82,7 @@ def _table(rows: list["Row"]) -> "Table":
             account.append(Text(printable(row.command), "bold cyan"))
         table.add_row(
             f"#{row.number}\n{'' if row.priority is None else f'P{row.priority}'}",
-            f"{row.state}\n{spent(row)}",
+            f"{row.status}\n{spent(row)}",
             Text.assemble((row.who or "nobody", _COLOURS.get(row.who or "", "")), "\n", duration(row.waited)),
             Text("\n").join(part for part in account if part),
         )

@@ -18,12 +18,11 @@ from pipeline.engine.observer import Observer
 from pipeline.engine.report import Report, failure, remarks, report
 from pipeline.errors import Outage, PipelineError, Unworkable, UsageError
 from pipeline.github import RateLimited
+from pipeline.journal.records import record_marker
 from pipeline.messages.steps import describe
-from pipeline.protocol.labels import CHANGES_REQUESTED, IN_WORK, REVIEWED, SHIP, SHIPPING
-from pipeline.protocol.orders import JOB_TASKS, Failed, GaveUp, Order, Result
-from pipeline.protocol.records import Started, record_marker
-from pipeline.protocol.steps import Append, Done, Step, Wait, Work, Worker
-from pipeline.protocol.view import View
+from pipeline.protocol.orders import Failed, GaveUp, Order, Result
+from pipeline.protocol.steps import Append, Done, Reason, Step, Wait, Work, lease_in
+from pipeline.protocol.worker import Worker
 from pipeline.protocol.writes import (
     Accepted,
     AddLabels,
@@ -37,6 +36,8 @@ from pipeline.protocol.writes import (
     Show,
     Write,
 )
+from pipeline.stages.display import only_shows
+from pipeline.state import Item, fold
 
 # "all" does the work itself, "plan" stops once it has written an order, and "publish" stops before the next lease.
 Phase = Literal["all", "plan", "publish"]
@@ -44,7 +45,7 @@ Phase = Literal["all", "plan", "publish"]
 LONGEST_WAIT = 300  # Seconds that one run may sleep on one item.
 LOOKS = (0.5, 1, 2, 4, 8, 14)  # The pauses while looking whether a write took effect.
 STALE_CHECK = 30
-STALE_GATE = timedelta(seconds=45)
+OLDEST_SNAPSHOT = timedelta(seconds=45)
 MAX_HELD_BACK = 3
 MAX_STEPS = 1000
 _HARMLESS_TWICE = (AddLabels, RemoveLabels, CloseIssue, Dequeue)
@@ -68,14 +69,14 @@ class Engine:
             workflow=self.environ.get("GITHUB_WORKFLOW", ""),
         )
 
-    def next_step(self, number: int, worker: Worker) -> tuple[View, Step]:
-        view = self.observer.look(number, worker)
-        return view, self.observer.ask(view, stages.decide)
+    def next_step(self, number: int, worker: Worker) -> tuple[Item, Step]:
+        item = self.observer.look(number, worker)
+        return item, self.observer.ask(item, stages.decide)
 
     def advance(self, number: int, worker: Worker, phase: Phase = "all") -> Report:
         """Perform every due step of an item, and of the pull request that it leads to."""
         # A lease is only as good as the memory of what was done under it, so each run is a new worker.
-        run = _Run(self, worker if worker.delivery else replace(worker, id=str(uuid.uuid4())), phase)
+        run = _Run(self, worker if worker.last_order else replace(worker, id=str(uuid.uuid4())), phase)
         try:
             ended = run.through(number)
         except (Outage, Unworkable) as error:
@@ -83,36 +84,36 @@ class Engine:
         return replace(ended, number=number, detail=" ".join([ended.detail, *run.remarks]))
 
     def dry_run(self, number: int, worker: Worker) -> Report:
-        view, step = self.next_step(number, worker)
+        item, step = self.next_step(number, worker)
         if isinstance(step, Wait) and step.follow:
-            view, step = self.next_step(step.follow, replace(worker, sender="wake"))
-        ended = report(view, step, moved=False)
+            item, step = self.next_step(step.follow, replace(worker, sender="wake"))
+        ended = report(item, step, moved=False)
         detail = f"Dry run. The next step on {ended.detail}" if isinstance(step, Write) else ended.detail
         return replace(ended, number=number, detail=detail)
 
     def work(self, order: Order, worker: Worker) -> None:
         """Carry out the order in the folder, and stop early if it goes stale."""
-        from pipeline.engine.work import carry_out
+        from pipeline.engine.work.perform import perform
 
         checked, stale = time.monotonic(), False
 
         def went_stale() -> bool:
             nonlocal checked, stale
             if not stale and time.monotonic() - checked >= STALE_CHECK:
-                with suppress(PipelineError):  # Publishing gates again, so a missed look costs only money.
-                    view = self.observer.look(order.number, replace(worker, delivery=None))
-                    stale = not self.observer.ask(view, lambda seen: stages.still_wanted(seen, order))
+                with suppress(PipelineError):  # Publishing checks again, so a missed look costs only money.
+                    item = self.observer.look(order.number, worker.without_result())
+                    stale = not self.observer.ask(item, lambda seen: stages.still_wanted(seen, order))
                 checked = time.monotonic()
             return stale
 
-        carry_out(self.folder, self.observer.store, self.environ, went_stale)
+        perform(self.folder, self.observer.store, self.environ, went_stale)
 
     def deliver(self, order: Order, sha256: str, worker: Worker) -> Worker:
         """The worker, holding the result of its order."""
-        from pipeline.engine.exchange import accept_result
+        from pipeline.engine.exchange.accept import accept_result
 
         result = accept_result(self.folder, order, sha256, self.observer.store)
-        return replace(worker, id=order.worker, delivery=(order, result))
+        return worker.having_finished(order, result)
 
 
 @dataclass
@@ -131,7 +132,7 @@ class _Run:
     slept: float = 0
 
     def through(self, number: int) -> Report:
-        self.worker = replace(self.worker, replies=self.replies)
+        self.worker = self.worker.remembering(self.replies)
         sender, ended = self.worker.sender, self._on(number)
         while isinstance(ended.step, Wait) and ended.step.follow:
             followed, self.worker = ended.step.follow, replace(self.worker, sender="wake")
@@ -148,46 +149,46 @@ class _Run:
     def _on(self, number: int) -> Report:
         self.number = number
         for _ in range(MAX_STEPS):
-            view, step = self.engine.next_step(number, self.worker)
-            self.remarks += (remark for remark in remarks(view) if remark not in self.remarks)
-            if isinstance(step, Show) or (isinstance(step, AddLabels | RemoveLabels) and _only_shows(view, step)):
-                # These change nothing else, so if no other write follows, GitHub's reply is all the read-back needed.
-                reply = self._write(view, step)
+            item, step = self.engine.next_step(number, self.worker)
+            self.remarks += (remark for remark in remarks(item) if remark not in self.remarks)
+            if isinstance(step, Write) and only_shows(item, step):
+                # If no other write follows, GitHub's reply is all the read-back needed.
+                reply = self._write(item, step)
                 if not (isinstance(reply, Accepted) or (reply and isinstance(step, Show))):
                     continue
-                view = _after(view, step)
-                step = self.engine.observer.ask(view, stages.decide)
+                item = _after(item, step)
+                step = self.engine.observer.ask(item, stages.decide)
                 if isinstance(step, Write):
                     continue
             if isinstance(step, Work):
-                if handed := self._work(view, step):
+                if handed := self._work(item, step):
                     return handed
             elif isinstance(step, Write) and not (self.phase == "publish" and _starts_work(step)):
-                self._write(view, step)
-            elif not (isinstance(step, Wait) and self._slept_through(view, step)):
-                return report(view, step, self.moved)
+                self._write(item, step)
+            elif not (isinstance(step, Wait) and self._slept_through(item, step)):
+                return report(item, step, self.moved)
         raise Outage(f"No rest after {MAX_STEPS} steps. The next run goes on from here.")
 
-    def _write(self, view: View, write: Write) -> Reply | None:
+    def _write(self, item: Item, write: Write) -> Reply | None:
         """A write that is due again has not shown its effect. Absence proves nothing, so look and never resend."""
         earlier = self.replies.get(write)
         if earlier and (write == self.last_write or not isinstance(write, _HARMLESS_TWICE)):
             if (isinstance(earlier, Refused) and not earlier.lost_race) or self.looks == len(LOOKS):
-                self._give_up(write, _without_effect(view, write, earlier))
+                self._give_up(write, _without_effect(item, write, earlier))
                 return None
             self.engine.sleep(LOOKS[self.looks])
             self.looks += 1
             return None
-        viewer = view.snapshot.repository.viewer
-        if not view.trust.is_identity(viewer):
+        viewer = item.repository.viewer
+        if not item.trust.is_identity(viewer):
             raise UsageError(
                 f"{SETTINGS_PATH}: identities: this token belongs to {viewer}, whose records would not count. "
                 f'Add "{viewer}" to the list, or use another token.'
             )
         observer, sent = self.engine.observer, write
-        if observer.github.transport.now - view.snapshot.now > STALE_GATE:
+        if observer.github.transport.now - item.now > OLDEST_SNAPSHOT:
             return None  # Waiting out a rate limit has aged the snapshot.
-        self.engine.tell(view.number, write)
+        self.engine.tell(item.number, write)
         if isinstance(write, Append):
             marker = record_marker(write.entry, write.item, secrets.token_hex(8), write.previous)
             sent = Post(write.number, f"{marker}\n{write.text}")
@@ -208,76 +209,71 @@ class _Run:
 
     def _give_up(self, write: Write, error: PipelineError) -> None:
         """A commit that cannot be pushed is a failed attempt. Recording that frees its lease for the next run."""
-        if not (self.worker.delivery and isinstance(write, Push) and write.commit):
+        order = self.worker.last_order
+        if not (order and isinstance(write, Push) and write.commit):
             raise error
-        order, result = self.worker.delivery
-        failed = result.model_copy(update={"outcome": Failed(why=str(error))})
-        self.worker = replace(self.worker, delivery=(order, failed))
+        failed = Result(order="", outcome=Failed(why=str(error)), cost=self.worker.last_cost)
+        self.worker = self.worker.having_finished(order, failed)
 
-    def _work(self, view: View, step: Work) -> Report | None:
-        from pipeline.engine.exchange import write_order
+    def _work(self, item: Item, step: Work) -> Report | None:
+        from pipeline.engine.exchange.files import write_order
 
         order, engine = step.order, self.engine
         if order.lease in self.worked:  # Its result was dropped for other work, and every attempt must be counted.
             dropped = Result(order="", outcome=Failed(why="Other work came between.", cause="stale"))
-            self.worker = replace(self.worker, delivery=(order, dropped))
+            self.worker = self.worker.having_finished(order, dropped)
             return None
         self.worked.add(order.lease)
-        engine.tell(view.number, step)
+        engine.tell(item.number, step)
         sha256 = write_order(engine.folder, order)
-        if self.phase != "all" and order.task != "update":
-            return replace(report(view, step, moved=True), order=order, order_sha256=sha256)
+        if self.phase != "all" and order.task.needs_job:
+            return replace(report(item, step, moved=True), order=order, order_sha256=sha256)
         engine.work(order, self.worker)
         self.worker = engine.deliver(order, sha256, self.worker)
-        if self.worker.delivery and isinstance(self.worker.delivery[1].outcome, GaveUp):
+        if isinstance(self.worker.last_outcome, GaveUp):
             self._keep_patch()
         return None
 
     def _keep_patch(self) -> None:
         """In an action the folder becomes an artifact. Elsewhere it is removed when the run ends."""
-        from pipeline.engine.exchange import PATCH
+        from pipeline.engine.exchange.files import PATCH
 
         patch = self.engine.folder / PATCH
         if patch.is_file() and "PIPELINE_EXCHANGE" not in self.engine.environ:
             kept = shutil.copy(patch, tempfile.mkdtemp(prefix=f"pipeline-{self.number}-"))
             self.remarks.append(f"The patch is kept in {kept}.")
 
-    def _slept_through(self, view: View, wait: Wait) -> bool:
-        if not wait.until or (wait.on_workflow and not self.engine.wait_for_workflows):
+    def _slept_through(self, item: Item, wait: Wait) -> bool:
+        if not wait.until or (wait.reason is Reason.WORKFLOW and not self.engine.wait_for_workflows):
             return False
-        seconds = max((wait.until - view.snapshot.now).total_seconds(), 1)
+        seconds = max((wait.until - item.now).total_seconds(), 1)
         if self.slept + seconds > LONGEST_WAIT:
             return False
-        self.engine.tell(view.number, wait)
+        self.engine.tell(item.number, wait)
         self.slept += seconds
         self.engine.sleep(seconds)
         return True
 
 
-def _only_shows(view: View, write: AddLabels | RemoveLabels) -> bool:
-    if SHIPPING in write.labels and view.snapshot.state == "open":
-        return False  # Another worker may just have recorded a merge, and a sweep finds that by this label.
-    return {IN_WORK, REVIEWED, SHIPPING, SHIP, CHANGES_REQUESTED}.issuperset(write.labels)
-
-
-def _after(view: View, write: Show | AddLabels | RemoveLabels) -> View:
-    if isinstance(write, Show) or write.number != view.number:
-        return view
-    present, changed = view.snapshot.labels, frozenset(write.labels)
+def _after(item: Item, write: Write) -> Item:
+    """The item as a read would show it after this write."""
+    if not isinstance(write, AddLabels | RemoveLabels) or write.number != item.number:
+        return item
+    present, changed = item.snapshot.labels, frozenset(write.labels)
     labels = present | changed if isinstance(write, AddLabels) else present - changed
-    return replace(view, snapshot=replace(view.snapshot, labels=labels))
+    return fold(replace(item.snapshot, labels=labels), item.config, item.worker)
 
 
 def _starts_work(write: Write) -> bool:
-    """A lease for work belongs to the run that will do it."""
-    entry = write.entry if isinstance(write, Append) else None
-    return isinstance(entry, Started) and not entry.workflow and entry.task in JOB_TASKS
+    """Whether it takes a lease on work for another job. That lease belongs to the run that will do the work."""
+    lease = lease_in(write)
+    return bool(lease and lease.needs_job)
 
 
-def _without_effect(view: View, write: Write, reply: Reply) -> PipelineError:
+def _without_effect(item: Item, write: Write, reply: Reply) -> PipelineError:
     step = describe(write).removesuffix(".")
-    if isinstance(reply, Refused) and view.snapshot.locked:
-        return Unworkable(f"#{view.number} is locked, so the pipeline cannot write there. Unlock it.")
+    if isinstance(reply, Refused) and item.is_locked:
+        return Unworkable(f"#{item.number} is locked, so the pipeline cannot write there. Unlock it.")
     if isinstance(reply, Refused):
         return Outage(f"GitHub refused a step ({step}): {reply.reason}")
     reason = "" if isinstance(reply, Accepted) else f" {reply.reason}"

@@ -9,11 +9,11 @@ from pipeline.config import SETTINGS_PATH, Config, parse_config
 from pipeline.errors import UsageError
 from pipeline.git import Store
 from pipeline.github import GitHub
-from pipeline.protocol.questions import Item, Question, Tip, Unanswered
+from pipeline.protocol.questions import ItemByNumber, Question, Tip, Unanswered
 from pipeline.protocol.snapshot import Repository, Snapshot
-from pipeline.protocol.steps import Worker
-from pipeline.protocol.view import View
-from pipeline.stages.foresight import likely
+from pipeline.protocol.worker import Worker
+from pipeline.stages.prefetch import likely
+from pipeline.state import Item, fold
 
 T = TypeVar("T")
 
@@ -45,31 +45,32 @@ class Observer:
     def __init__(self, github: GitHub, store: Store) -> None:
         self.github = github
         self.store = store
-        self._last: View | None = None
+        self._last: Item | None = None
 
-    def look(self, number: int, worker: Worker) -> View:
-        """A fresh snapshot. What the last decision needed comes along, where that costs no request."""
+    def look(self, number: int, worker: Worker) -> Item:
+        """The item, read afresh. What the last decision needed comes along, where that costs no request."""
         expected: list[Question[Any]] = []
         if (last := self._last) and last.number == number:
             expected = [*cast(Answers, last.snapshot.answers).used, *likely(last)]
-        elif last and Item(number) in last.snapshot.answers:  # From an issue on to its pull request, or back.
-            expected = [Item(last.number)]
+        elif last and ItemByNumber(number) in last.snapshot.answers:  # From an issue on to its pull request, or back.
+            expected = [ItemByNumber(last.number)]
         snapshot = self.github.read(number, expected)
-        self._last = view = view_of(snapshot, worker, Answers(snapshot.answers))
-        return view
+        self._last = item = state_of(snapshot, worker, Answers(snapshot.answers))
+        return item
 
-    def ask(self, view: View, rule: Callable[[View], T]) -> T:
-        answers = cast(Answers, view.snapshot.answers)
+    def ask(self, item: Item, rule: Callable[[Item], T]) -> T:
+        """What the rule gives, once all that it asks for has been fetched."""
+        answers = cast(Answers, item.snapshot.answers)
         while True:
             try:
-                return rule(view)
+                return rule(item)
             except Unanswered as missing:
                 question = missing.question
             if isinstance(question, Tip):
                 answers[question] = self.store.tip(question.repository, question.branch)
             else:
-                answers.update(self.github.answers(question, [each for each in likely(view) if each not in answers]))
+                answers.update(self.github.answers(question, [each for each in likely(item) if each not in answers]))
 
 
-def view_of(snapshot: Snapshot, worker: Worker, answers: dict[object, object]) -> View:
-    return View(replace(snapshot, answers=answers), settings_of(snapshot.repository), worker)
+def state_of(snapshot: Snapshot, worker: Worker, answers: dict[object, object]) -> Item:
+    return fold(replace(snapshot, answers=answers), settings_of(snapshot.repository), worker)

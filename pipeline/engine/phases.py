@@ -8,15 +8,16 @@ from pathlib import PurePosixPath
 
 from pipeline.agents import KEY_NAMES, install_cli, key_name
 from pipeline.config import parse_config
-from pipeline.engine import exchange
+from pipeline.engine.exchange import files
 from pipeline.engine.loop import Engine
 from pipeline.engine.report import Report, failure
 from pipeline.engine.wake import dispatch, number_of
 from pipeline.errors import Outage, PipelineError, Unworkable, UsageError
-from pipeline.messages.stops import work_name
-from pipeline.protocol.orders import AGENT_TASKS, Failed, Order, Result, Reviewed
-from pipeline.protocol.questions import Dispatches
-from pipeline.protocol.steps import Done, Wait, Worker
+from pipeline.protocol.orders import Failed, Order, Result, Reviewed
+from pipeline.protocol.questions import DispatchedRuns
+from pipeline.protocol.steps import Done, Reason, Wait
+from pipeline.protocol.tasks import AGENT_TASKS
+from pipeline.protocol.worker import Worker
 from pipeline.protocol.writes import Write
 
 # The journal bounds an item's attempts. These bound what it cannot count, by GitHub's list of runs.
@@ -33,9 +34,9 @@ class RunnerEngine(Engine):
             self._install_agent(order)
         except PipelineError as error:
             failed = Failed(why=str(error), cause="outage" if isinstance(error, Outage) else "fault")
-            result = Result(order=exchange.read_order(self.folder)[1], outcome=failed, cost=0)
-            exchange.clear_result(self.folder)
-            (self.folder / exchange.RESULT).write_text(result.model_dump_json(), encoding="utf-8")
+            result = Result(order=files.read_order(self.folder)[1], outcome=failed, cost=0)
+            files.clear_result(self.folder)
+            (self.folder / files.RESULT).write_text(result.model_dump_json(), encoding="utf-8")
         else:
             super().work(order, worker)
 
@@ -77,7 +78,7 @@ class Phases:
         if self.dry_run:
             return Report("empty", "Dry run. No work is done.")
         order, engine = self._order(sha256), self.engine
-        if self.worker.stage not in (None, order.stage):
+        if not self.worker.may_do(order.stage):
             raise UsageError(
                 f"This is work for the stage `{order.stage}`. Use that stage's action, or the root action."
             )
@@ -86,10 +87,10 @@ class Phases:
             engine = replace(engine, environ={**engine.environ, "PIPELINE_PHASE": "all"})
         # It was admitted when it was planned, and may be a review or a triage that only a person can ask for.
         engine.work(order, replace(self.worker, id=order.worker, sender="person", stage=order.stage, focus=order.focus))
-        outcome = Result.model_validate_json((engine.folder / exchange.RESULT).read_bytes()).outcome
+        outcome = Result.model_validate_json((engine.folder / files.RESULT).read_bytes()).outcome
         if isinstance(outcome, Failed):
             return Report("empty" if outcome.cause == "stale" else "failed", outcome.why, order.number)
-        return Report("done", f"#{order.number}: Finished {work_name(order.task)}.", order.number)
+        return Report("done", f"#{order.number}: Finished {order.task.noun}.", order.number)
 
     def publish(self, number: int | None, sha256: str) -> Report:
         """`number` is the one that this run was started with."""
@@ -106,16 +107,16 @@ class Phases:
         if self.dry_run:
             return self.engine.dry_run(order.number, worker)
         ended = self.engine.advance(order.number, worker, "publish")
-        if worker.delivery and isinstance(worker.delivery[1].outcome, Reviewed):
+        if isinstance(worker.last_outcome, Reviewed):
             worker = replace(worker, focus="")  # It was meant for one review.
         return self._hand_on(ended, number, worker)
 
     def _order(self, sha256: str) -> Order:
         if not sha256:
             raise UsageError("The input `order-sha256` is empty. Pass the plan job's output of that name.")
-        if not (self.engine.folder / exchange.ORDER).is_file():
+        if not (self.engine.folder / files.ORDER).is_file():
             raise Outage('This attempt of the run has no work order. Use "Re-run all jobs", or start a new run.')
-        order, _ = exchange.read_order(self.engine.folder, sha256)
+        order, _ = files.read_order(self.engine.folder, sha256)
         mine = (self.engine.observer.github.name.lower(), self.worker.run, self.worker.attempt)
         if (order.repository.lower(), order.run, order.attempt) != mine:
             raise Outage(f"The work order belongs to run {order.run}, attempt {order.attempt}. Start a new run.")
@@ -136,7 +137,7 @@ class Phases:
         # A run that broke off may still hold a lease. One under the same number starts only after it has ended.
         github, item = self.engine.observer.github, (ended.step and (ended.pull_request or ended.number)) or number
         branch = github.repository().default_branch
-        recent = github.answer(Dispatches(self.workflow, github.transport.now - WINDOW))
+        recent = github.answer(DispatchedRuns(self.workflow, github.transport.now - WINDOW))
         earlier = [run for run in recent if number_of(run) in (item, number, None) and run.id != worker.run]
         failures = 1 + sum(run.conclusion == "failure" for run in earlier)
         # The journal holds a failed attempt, and will stop at its own limit.
@@ -153,8 +154,8 @@ class Phases:
 
 
 def _frees_the_queue(ended: Report) -> bool:
-    """Finished, handed to a maintainer, or waiting to be admitted."""
+    """Whether the item is finished, handed to a maintainer, or waiting to be admitted."""
     step = ended.step
     if isinstance(step, Wait):
-        return step.kind == "queued" or (step.who == "maintainer" and not ended.pull_request)
+        return step.reason is Reason.QUEUED or (step.who == "maintainer" and not ended.pull_request)
     return isinstance(step, Done)

@@ -7,11 +7,9 @@ from pipeline.errors import PipelineError, Unworkable, UsageError
 from pipeline.messages import issue as texts
 from pipeline.messages.steps import describe
 from pipeline.protocol.orders import Failed, Order
-from pipeline.protocol.records import Entry, Started
-from pipeline.protocol.steps import Done, Step, Wait
-from pipeline.protocol.view import View
+from pipeline.protocol.steps import Done, Reason, Step, Wait, waits_for
 from pipeline.stages.issue.queue import priority
-from pipeline.stages.pull.verdicts import standing_verdict
+from pipeline.state import Item, PullState
 
 Outcome = Literal["done", "empty", "needs-human", "failed"]
 
@@ -44,42 +42,37 @@ class Report:
         return {"outcome": self.outcome, "detail": self.detail, **named}
 
 
-def report(view: View, step: Step, moved: bool) -> Report:
-    kind = step.kind if isinstance(step, Wait) else "normal"
-    parts = [f"#{view.number}: {describe(step)}", step.todo if isinstance(step, Wait) else ""]
-    if isinstance(step, Wait | Done) and (branch := _abandoned_branch(view)):
+def report(item: Item, step: Step, moved: bool) -> Report:
+    parts = [f"#{item.number}: {describe(step)}", step.todo if isinstance(step, Wait) else ""]
+    branch = item.work.abandoned_branch if isinstance(step, Wait | Done) else None
+    if branch:
         parts.append(texts.left_behind(branch))
-        kind = "problem" if isinstance(step, Done) else kind
-    if kind == "problem" and _met_a_fault(view):
-        kind = "failure"
-    by_kind: dict[str, Outcome] = {"problem": "needs-human", "failure": "failed"}
-    is_pull = bool(view.snapshot.pull)
-    verdict = standing_verdict(view) if is_pull else None
+    outcome: Outcome = "done" if moved else "empty"
+    if waits_for(step, Reason.FAILURE):
+        outcome = "failed"
+    elif step.is_problem if isinstance(step, Wait) else branch:
+        outcome = "failed" if _met_a_fault(item) else "needs-human"
+    verdict = item.reviews.verdict if isinstance(item, PullState) else None
     return Report(
-        by_kind.get(kind, "done" if moved else "empty"),
+        outcome,
         " ".join(filter(None, parts)),
-        view.number,
-        view.number if is_pull else None,
-        verdict.entry.outcome if verdict else None,
+        item.number,
+        item.number if item.is_pull else None,
+        verdict.outcome if verdict else None,
         moved,
         step,
     )
 
 
-def _met_a_fault(view: View) -> bool:
+def _met_a_fault(item: Item) -> bool:
     """A missing key or sandbox fails the run that met it. Later runs only find that a person was asked."""
-    outcome = view.worker.delivery[1].outcome if view.worker.delivery else None
+    outcome = item.worker.last_outcome
     return isinstance(outcome, Failed) and outcome.cause == "fault"
 
 
-def remarks(view: View) -> list[str]:
-    conflict = priority(view).conflict
-    return [texts.priority_conflict(view.number, conflict)] if conflict else []
-
-
-def _abandoned_branch(view: View) -> str | None:
-    lease = view.memory.last(Started, worker=view.worker.id)
-    return lease.entry.branch if lease and not view.memory.all(Entry, ends=lease.id) else None
+def remarks(item: Item) -> list[str]:
+    conflict = priority(item).conflict
+    return [texts.priority_conflict(item.number, conflict)] if conflict else []
 
 
 def failure(number: int | None, error: PipelineError, moved: bool = False) -> Report:

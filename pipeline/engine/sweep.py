@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 
 from pipeline import stages
 from pipeline.engine.loop import Engine
-from pipeline.engine.observer import settings_of, view_of
+from pipeline.engine.observer import settings_of, state_of
 from pipeline.engine.report import Outcome, Report, failure, report
 from pipeline.errors import PipelineError, UsageError
 from pipeline.messages.steps import describe
-from pipeline.protocol.questions import Item, OpenPulls, PullSummary
+from pipeline.protocol.questions import ItemByNumber, OpenPulls, PullSummary
 from pipeline.protocol.snapshot import Snapshot
-from pipeline.protocol.steps import Sender, Wait, Worker
+from pipeline.protocol.steps import Wait
+from pipeline.protocol.worker import Sender, Worker
 from pipeline.stages import schedule
-from pipeline.stages.issue import handoff
+from pipeline.state import IssueState
 
 MAX_ROUNDS = 50
 IDLE = "Nothing is due."
@@ -21,7 +22,7 @@ IDLE = "Nothing is due."
 
 @dataclass(frozen=True)
 class Survey:
-    places: list[schedule.Place]  # In the queue's order.
+    queue: list[schedule.QueueItem]  # In the queue's order.
     unreadable: list[Report]
 
 
@@ -35,17 +36,17 @@ def survey(engine: Engine, worker: Worker) -> Survey:
         else:
             unreadable.append(failure(*found))
     settings_of(snapshots[0].repository if snapshots else engine.observer.github.repository())
-    answers: dict[object, object] = {Item(snapshot.number): snapshot for snapshot in snapshots}
+    answers: dict[object, object] = {ItemByNumber(snapshot.number): snapshot for snapshot in snapshots}
     answers[OpenPulls()] = tuple(filter(None, map(_open_pull, snapshots)))
-    places = []
+    queue = []
     for snapshot in snapshots:
         answers.update(snapshot.answers)
-        view = view_of(snapshot, replace(worker, sender="wake"), answers)
+        item = state_of(snapshot, replace(worker, sender="wake"), answers)
         try:
-            places.append(engine.observer.ask(view, lambda seen: schedule.place(seen, stages.decide(seen))))
+            queue.append(engine.observer.ask(item, lambda seen: schedule.queue_item(seen, stages.decide(seen))))
         except PipelineError as error:
             unreadable.append(failure(snapshot.number, error))
-    return Survey(sorted(places, key=lambda place: place.rank), unreadable)
+    return Survey(sorted(queue, key=lambda queued: queued.rank), unreadable)
 
 
 def _open_pull(item: Snapshot) -> PullSummary | None:
@@ -67,10 +68,10 @@ def _open_pull(item: Snapshot) -> PullSummary | None:
 
 def choose(
     engine: Engine, found: Survey, busy: Collection[int] = (), stuck: Collection[int] = ()
-) -> list[tuple[schedule.Place, Sender]]:
-    if not found.places:
+) -> list[tuple[schedule.QueueItem, Sender]]:
+    if not found.queue:
         return []
-    return engine.observer.ask(found.places[0].view, lambda _: schedule.to_run(found.places, busy, stuck))
+    return engine.observer.ask(found.queue[0].item, lambda _: schedule.to_run(found.queue, busy, stuck))
 
 
 def run_queue(engine: Engine, worker: Worker) -> Report:
@@ -82,29 +83,33 @@ def run_queue(engine: Engine, worker: Worker) -> Report:
         stuck = {number for each in ends for number in (each.number, each.pull_request) if number}
         chosen = choose(engine, found, stuck=stuck)
         # Work that has begun may lead to a rework, or bring a more urgent issue into the queue. So look again first.
-        begun = [(place, sender) for place, sender in chosen if sender != "sweep"]
-        for place, sender in begun or chosen:
+        begun = [(queued, sender) for queued, sender in chosen if sender != "sweep"]
+        for queued, sender in begun or chosen:
             try:
-                ended = engine.advance(place.number, replace(worker, sender=sender))
+                ended = engine.advance(queued.number, replace(worker, sender=sender))
             except UsageError as error:  # It may concern this item alone, as a faulty deploy workflow does.
-                ended = failure(place.number, error)
-            earlier = reports.get(place.number)
+                ended = failure(queued.number, error)
+            earlier = reports.get(queued.number)
             kept = earlier and ended.outcome == "empty"
-            reports[place.number] = replace(earlier, moved=False) if earlier and kept else ended
+            reports[queued.number] = replace(earlier, moved=False) if earlier and kept else ended
         if not chosen:
             break
-    halted = (report(p.view, p.step, moved=False) for p in found.places if p.number not in reports and _is_halted(p))
-    return summed([*reports.values(), *halted, *found.unreadable])
+    stopped = (
+        report(each.item, each.step, moved=False)
+        for each in found.queue
+        if each.number not in reports and _has_stopped_handoff(each)
+    )
+    return summed([*reports.values(), *stopped, *found.unreadable])
 
 
-def _is_halted(place: schedule.Place) -> bool:
+def _has_stopped_handoff(queued: schedule.QueueItem) -> bool:
     """A handoff that was stopped halfway may never have put its question, so the result has to name it."""
-    waits = isinstance(place.step, Wait) and place.step.kind == "problem"
-    return waits and place.view.snapshot.state == "open" and handoff.is_unfinished(place.view)
+    issue, waits = queued.item, isinstance(queued.step, Wait) and queued.step.is_problem
+    return waits and isinstance(issue, IssueState) and issue.is_open and issue.has_unfinished_handoff
 
 
 def dry_run(engine: Engine, worker: Worker) -> Report:
-    steps = [f"#{place.number}: {describe(place.step)}" for place, _ in choose(engine, survey(engine, worker))]
+    steps = [f"#{queued.number}: {describe(queued.step)}" for queued, _ in choose(engine, survey(engine, worker))]
     return Report("empty", " ".join(["Dry run.", *(steps or [IDLE])]))
 
 

@@ -9,19 +9,20 @@ from typing import Any
 from pipeline import stages
 from pipeline.engine import sweep
 from pipeline.engine.loop import LONGEST_WAIT, Engine
-from pipeline.engine.observer import view_of
+from pipeline.engine.observer import state_of
 from pipeline.engine.report import Report, failure, report
 from pipeline.errors import Outage, PipelineError, Unworkable, UsageError
 from pipeline.messages.steps import describe
 from pipeline.protocol.labels import WORKFLOW_PREFIX
-from pipeline.protocol.questions import Item, Question, RequiredChecks, Run
-from pipeline.protocol.steps import Sender, Step, Wait, Worker
-from pipeline.protocol.view import View
+from pipeline.protocol.questions import ItemByNumber, Question, RequiredChecks, Run
+from pipeline.protocol.steps import Reason, Step, Wait, waits_for
+from pipeline.protocol.worker import Sender, Worker
 from pipeline.protocol.writes import Accepted, Dispatch, Write
+from pipeline.state import Item, PullState
 
 
 @dataclass(frozen=True)
-class Clue:
+class EventTarget:
     """What an event points at. It never says what to do."""
 
     numbers: tuple[int, ...] = ()
@@ -30,42 +31,44 @@ class Clue:
     likely: tuple[Question[Any], ...] = ()  # Asked along with the item, which saves a request each.
 
 
-def clue_of(event: str, payload: Mapping[str, Any]) -> Clue | None:
+def target_of(event: str, payload: Mapping[str, Any]) -> EventTarget | None:
     """None if the event is about nothing in particular, as the schedule is."""
     try:
-        clue = _clue(event, payload)
+        target = _target(event, payload)
         branch = payload.get("repository", {}).get("default_branch")
     except (LookupError, TypeError, AttributeError) as error:
         raise UsageError(f"The payload of the event `{event}` is not as GitHub sends it ({error!r}).") from None
-    return replace(clue, likely=(*clue.likely, RequiredChecks(branch))) if clue and branch else clue
+    return replace(target, likely=(*target.likely, RequiredChecks(branch))) if target and branch else target
 
 
-def _clue(event: str, payload: Mapping[str, Any]) -> Clue | None:
-    if item := payload.get("issue") or payload.get("pull_request"):
-        return Clue((item["number"],), likely=_issue_in(r"^Fixes #(\d{1,9})\b", item.get("body")))
+def _target(event: str, payload: Mapping[str, Any]) -> EventTarget | None:
+    if subject := payload.get("issue") or payload.get("pull_request"):
+        return EventTarget((subject["number"],), likely=_issue_in(r"^Fixes #(\d{1,9})\b", subject.get("body")))
     if event == "status":
         names = "\n".join(branch["name"] for branch in payload.get("branches", ()))
-        return Clue(commit=payload["sha"], likely=_issue_in(_OUR_BRANCH, names))
+        return EventTarget(commit=payload["sha"], likely=_issue_in(_OUR_BRANCH, names))
     if event not in ("workflow_run", "check_suite", "check_run"):
         return None
     run = payload[event]
     if run.get("event") == "workflow_dispatch":  # Its commit is the default branch's, whatever it worked on.
-        return Clue(or_sweep=True)
+        return EventTarget(or_sweep=True)
     # The list leaves out forks' pull requests, and can hold those of other repositories.
     here = (pull for pull in run["pull_requests"] if pull and pull["base"]["repo"]["id"] == payload["repository"]["id"])
     numbers = tuple(pull["number"] for pull in here if pull["head"]["sha"] == run["head_sha"])
-    return Clue(numbers, run["head_sha"], event == "workflow_run", _issue_in(_OUR_BRANCH, run.get("head_branch")))
+    return EventTarget(
+        numbers, run["head_sha"], event == "workflow_run", _issue_in(_OUR_BRANCH, run.get("head_branch"))
+    )
 
 
 _OUR_BRANCH = r"^fix/(\d{1,9})\b"
 
 
-def _issue_in(pattern: str, text: str | None) -> tuple[Item, ...]:
-    return tuple(Item(int(number)) for number in re.findall(pattern, text or "", re.M | re.A)[:1])
+def _issue_in(pattern: str, text: str | None) -> tuple[ItemByNumber, ...]:
+    return tuple(ItemByNumber(int(number)) for number in re.findall(pattern, text or "", re.M | re.A)[:1])
 
 
 def number_of(run: Run) -> int | None:
-    """From its title, in which a person may have typed `#12` or an address."""
+    """The item that a run is for, from its title. A person may have typed `#12` or an address."""
     found = re.fullmatch(rf"{WORKFLOW_PREFIX} #(?:.*/(?:pull|issues)/|[#\s]*)(\d{{1,9}})(?!\d).*", run.title, re.I)
     return int(found[1]) if found else None
 
@@ -77,9 +80,9 @@ def dispatch(engine: Engine, workflow: str, branch: str, **inputs: object) -> No
         raise Outage(f"{workflow} could not be started ({reply.reason}). `pipeline doctor` checks the workflows.")
 
 
-def _is_timed(view: View, step: Step) -> bool:
+def _is_timed(item: Item, step: Step) -> bool:
     """Whether a run that started now would sleep through this wait."""
-    reach = view.snapshot.now + timedelta(seconds=LONGEST_WAIT)
+    reach = item.now + timedelta(seconds=LONGEST_WAIT)
     return isinstance(step, Wait) and step.until is not None and step.until <= reach
 
 
@@ -90,19 +93,19 @@ class Wake:
     workflow: str  # The file that it dispatches.
     dry_run: bool = False
 
-    def items(self, clue: Clue) -> tuple[Report, bool]:
-        """Also says whether a sweep has to follow."""
+    def items(self, target: EventTarget) -> tuple[Report, bool]:
+        """The report on the items that an event names, and whether a sweep has to follow."""
         github = self.engine.observer.github
-        numbers = clue.numbers or (github.pulls_at(clue.commit) if clue.commit else ())
+        numbers = target.numbers or (github.pulls_at(target.commit) if target.commit else ())
         if not numbers:
-            return Report("empty", "The event names no open item."), clue.or_sweep and not self.dry_run
+            return Report("empty", "The event names no open item."), target.or_sweep and not self.dry_run
         reports = []
         for number in numbers:
             try:
-                reports.append(self._item(number, clue.likely))
+                reports.append(self._item(number, target.likely))
             except (Outage, Unworkable) as error:
                 reports.append(failure(number, error))
-        queued = any(isinstance(each.step, Wait) and each.step.kind == "queued" for each in reports)
+        queued = any(waits_for(each.step, Reason.QUEUED) for each in reports)
         return reports[0] if len(reports) == 1 else sweep.summed(reports), queued and not self.dry_run
 
     def sweep(self, ending: Collection[int] = ()) -> tuple[Report, sweep.Survey]:
@@ -111,36 +114,36 @@ class Wake:
         busy = self._busy(ending)
         found = sweep.survey(self.engine, self.worker)
         chosen = sweep.choose(self.engine, found, busy)
-        chosen += ((p, "wake") for p in found.places if p.number not in busy and _is_timed(p.view, p.step))
-        reports = [self._start(place.view, place.step, sender) for place, sender in chosen]
+        chosen += ((p, "wake") for p in found.queue if p.number not in busy and _is_timed(p.item, p.step))
+        reports = [self._start(each.item, each.step, sender) for each, sender in chosen]
         if self.dry_run and reports:
             return Report("empty", " ".join(each.detail for each in reports)), found
         return sweep.summed([*reports, *found.unreadable]), found
 
     def _item(self, number: int, likely: tuple[Question[Any], ...]) -> Report:
         observer = self.engine.observer
-        snapshot = observer.github.read(number, (Item(number), *likely))
-        view = view_of(snapshot, replace(self.worker, sender="wake"), dict(snapshot.answers))
-        step = observer.ask(view, stages.decide)
+        snapshot = observer.github.read(number, (ItemByNumber(number), *likely))
+        item = state_of(snapshot, replace(self.worker, sender="wake"), dict(snapshot.answers))
+        step = observer.ask(item, stages.decide)
         if isinstance(step, Wait) and (followed := step.follow):
-            view = observer.ask(view, lambda seen: seen.other(followed)) or view
-            step = observer.ask(view, stages.decide)
+            item = observer.ask(item, lambda seen: seen.other(followed, PullState)) or item
+            step = observer.ask(item, stages.decide)
         # A run that is under way may be past its last read, so a write that is due gets a run of its own.
-        if isinstance(step, Write) or (_is_timed(view, step) and not {number, view.number} & self._busy()):
-            return replace(self._start(view, step, "wake"), number=number)
+        if isinstance(step, Write) or (_is_timed(item, step) and not {number, item.number} & self._busy()):
+            return replace(self._start(item, step, "wake"), number=number)
         # A problem was announced by the run that met it.
-        return replace(report(view, step, moved=False), outcome="empty", number=number)
+        return replace(report(item, step, moved=False), outcome="empty", number=number)
 
     def _busy(self, ending: Collection[int] = ()) -> set[int]:
         runs = self.engine.observer.github.active_runs(self.workflow)
         return {number for run in runs if run.id not in ending and (number := number_of(run))}
 
-    def _start(self, view: View, step: Step, sender: Sender) -> Report:
-        number, pull = view.number, view.number if view.snapshot.pull else None
+    def _start(self, item: Item, step: Step, sender: Sender) -> Report:
+        number, pull = item.number, item.number if item.is_pull else None
         if self.dry_run:
             return Report("empty", f"Dry run. A run would start for #{number}: {describe(step)}", number, pull)
         try:
-            dispatch(self.engine, self.workflow, view.snapshot.repository.default_branch, number=number, sender=sender)
+            dispatch(self.engine, self.workflow, item.repository.default_branch, number=number, sender=sender)
         except UsageError:
             raise  # The token may start none of them.
         except PipelineError as error:

@@ -13,7 +13,7 @@ _LINK = "120000"
 
 
 @dataclass(frozen=True)
-class Entry:
+class TreeEntry:
     """A path's new state. A deleted path has the mode 000000."""
 
     path: str
@@ -30,7 +30,7 @@ class Entry:
 class Merged:
     tree: str  # With conflict markers, if there are conflicts.
     clean: bool = True
-    conflicts: tuple[Entry, ...] = ()  # One for each conflicted path.
+    conflicts: tuple[TreeEntry, ...] = ()  # One for each conflicted path.
     messages: str = ""
 
 
@@ -65,10 +65,10 @@ class Objects:
     def git(self, *arguments: str, stdin: bytes = b"", work_tree: Path | None = None) -> bytes:
         return output_of(self.attempt(*arguments, stdin=stdin, work_tree=work_tree))
 
-    def entries(self, tree: str, paths: Iterable[str] = ()) -> list[Entry]:
+    def entries(self, tree: str, paths: Iterable[str] = ()) -> list[TreeEntry]:
         """The files at or below `paths`; with none, all files."""
         rows = (row.split("\t", 1) for row in split_names(self.git("ls-tree", "-rz", tree, "--", *paths)))
-        return [Entry(path, about.split()[0], about.split()[2]) for about, path in rows]
+        return [TreeEntry(path, about.split()[0], about.split()[2]) for about, path in rows]
 
     def read(self, tree: str, paths: Sequence[str]) -> dict[str, bytes]:
         """The content of the files at or below `paths`. Links are followed, but never out of the tree."""
@@ -89,11 +89,11 @@ class Objects:
                 start += int(size) + 1
         return contents
 
-    def changes(self, old: str, new: str) -> list[Entry]:
+    def changes(self, old: str, new: str) -> list[TreeEntry]:
         """Every path that differs. A rename is a deletion and an addition."""
         fields = split_names(self.git("diff-tree", "-r", "-z", "--no-renames", old, new))
         rows = zip((about[1:].split() for about in fields[::2]), fields[1::2], strict=True)
-        return [Entry(path, about[1], about[3], about[0]) for about, path in rows]
+        return [TreeEntry(path, about[1], about[3], about[0]) for about, path in rows]
 
     def diff(self, old: str, new: str, *options: str) -> bytes:
         return self.git("diff-tree", "-r", "-p", "--no-ext-diff", "--no-textconv", *options, old, new)
@@ -109,7 +109,7 @@ class Objects:
         files, _, notes = done.stdout.partition(b"\0\0")
         tree, *stages = split_names(files)
         rows = (stage.split("\t", 1) for stage in stages)
-        conflicts = {path: Entry(path, *about.split()[:2]) for about, path in rows}
+        conflicts = {path: TreeEntry(path, *about.split()[:2]) for about, path in rows}
         messages = (note for note in split_names(notes) if note.startswith("CONFLICT") and "\n" in note)
         return Merged(tree, False, tuple(conflicts.values()), "".join(messages))
 

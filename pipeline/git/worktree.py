@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 
 from pipeline.git.command import make_git_dir, split_names
-from pipeline.git.objects import SUBMODULE, Entry, Objects
+from pipeline.git.objects import SUBMODULE, Objects, TreeEntry
 
 # What running a project's tests leaves behind, even where no .gitignore says so.
 _LITTER = (
@@ -81,7 +81,7 @@ class Worktree:
         """Files and folders that are here but not in the collected tree."""
         return self._list("--others", "--directory", "--no-empty-directory", *_excludes())
 
-    def graft(self, tree: str, entries: Iterable[Entry]) -> str:
+    def graft(self, tree: str, entries: Iterable[TreeEntry]) -> str:
         """`tree` with these entries put in. The folder must be reset afterwards."""
         self._git("read-tree", tree)
         rows = b"".join(os.fsencode(f"{entry.mode} {entry.id}\t{entry.path}\0") for entry in entries)

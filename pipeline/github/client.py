@@ -42,7 +42,7 @@ class GitHub:
 
     def read(self, number: int, expect: Iterable[q.Question[Any]] = ()) -> Snapshot:
         """A complete snapshot. Those of `expect` that cost no further request are in its `answers`."""
-        item, expected = q.Item(number), list(expect)
+        item, expected = q.ItemByNumber(number), list(expect)
         answers = self.answers(item, expected)
         snapshot = cast(Snapshot | None, answers[item] if item in expected else answers.pop(item))
         if snapshot is None:

@@ -37,7 +37,7 @@ class History:
                 return None if node is None else parsing.run(node)
             case q.RunsAt(commit):
                 return self._runs_at(commit)
-            case q.Dispatches(file, since):
+            case q.DispatchedRuns(file, since):
                 runs = self._runs_of(file, event="workflow_dispatch", created=f">={_timestamp(since)}")
                 return _complete_list(runs, file)
             case q.FailureLog(run, job):

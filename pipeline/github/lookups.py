@@ -31,7 +31,7 @@ def pulls_query(arguments: str, fields: str, **variables: str) -> Query:
 
 def lookup(question: q.Question[Any], items: Items) -> Lookup | None:
     match question:
-        case q.Item(number):
+        case q.ItemByNumber(number):
             return _item(items, number)
         case q.OpenPulls():
             return _pulls(items, "states: OPEN")
@@ -47,8 +47,8 @@ def lookup(question: q.Question[Any], items: Items) -> Lookup | None:
             return _required_checks(items, branch)
         case q.ChecksAt(commit):
             return Lookup((commit_query(commit),), lambda data: items.checks(require_commit(data["object"], commit)))
-        case q.OpenRemarks(number):
-            return _open_remarks(items, number)
+        case q.OpenReviewComments(number):
+            return _open_review_comments(items, number)
     return None
 
 
@@ -136,23 +136,23 @@ def _required_checks(items: Items, branch: str) -> Lookup:
     return Lookup((query,), parse)
 
 
-def _open_remarks(items: Items, number: int) -> Lookup:
+def _open_review_comments(items: Items, number: int) -> Lookup:
     query = item_query(
         number,
         "... on PullRequest { reviewThreads(first: 100, after: $start) "
-        "{ pageInfo { ...More } nodes { id isResolved path line ...Remarks } } }",
+        "{ pageInfo { ...More } nodes { id isResolved path line ...ThreadComments } } }",
     )
 
-    def parse(data: Json) -> tuple[q.Remark, ...]:
+    def parse(data: Json) -> tuple[q.ReviewComment, ...]:
         if not data["item"]:
             raise gone(number)
-        remarks = []
+        found = []
         for thread in items.graph.nodes(query, data, "item", "reviewThreads"):
-            more = Query("...Remarks", {"id": thread["id"]}, root="node(id: $id)")
+            more = Query("...ThreadComments", {"id": thread["id"]}, root="node(id: $id)")
             for comment in () if thread["isResolved"] else items.graph.nodes(more, thread, "comments"):
                 author = parsing.login(comment["author"])
                 by_writer = bool(items.access.writers([author]))
-                remarks.append(q.Remark(author, thread["path"], thread["line"], comment["body"], by_writer))
-        return tuple(remarks)
+                found.append(q.ReviewComment(author, thread["path"], thread["line"], comment["body"], by_writer))
+        return tuple(found)
 
     return Lookup((query,), parse)

@@ -7,27 +7,27 @@ from pipeline.config import SETTINGS_PATH
 from pipeline.errors import UsageError
 from pipeline.github.failures import Json
 from pipeline.protocol.questions import RequiredCheck, Run
-from pipeline.protocol.snapshot import Check, Comment, Edit, Event, Happened, Login, Pull, Repository
+from pipeline.protocol.snapshot import Check, Comment, Edit, Event, EventKind, Login, Pull, Repository
 
 MAX_SUMMARY_CHARACTERS = 4_000
 
 _EVENTS = {
-    "LabeledEvent": Happened.LABELED,
-    "UnlabeledEvent": Happened.UNLABELED,
-    "RenamedTitleEvent": Happened.RENAMED,
-    "ClosedEvent": Happened.CLOSED,
-    "ReopenedEvent": Happened.REOPENED,
-    "CommentDeletedEvent": Happened.COMMENT_DELETED,
-    "MergedEvent": Happened.MERGED,
-    "HeadRefForcePushedEvent": Happened.FORCE_PUSHED,
-    "HeadRefDeletedEvent": Happened.HEAD_DELETED,
-    "HeadRefRestoredEvent": Happened.HEAD_RESTORED,
-    "BaseRefChangedEvent": Happened.BASE_CHANGED,
-    "BaseRefForcePushedEvent": Happened.BASE_CHANGED,
-    "BaseRefDeletedEvent": Happened.BASE_CHANGED,
-    "AutomaticBaseChangeSucceededEvent": Happened.BASE_CHANGED,
-    "AddedToMergeQueueEvent": Happened.ENQUEUED,
-    "RemovedFromMergeQueueEvent": Happened.DEQUEUED,
+    "LabeledEvent": EventKind.LABELED,
+    "UnlabeledEvent": EventKind.UNLABELED,
+    "RenamedTitleEvent": EventKind.RENAMED,
+    "ClosedEvent": EventKind.CLOSED,
+    "ReopenedEvent": EventKind.REOPENED,
+    "CommentDeletedEvent": EventKind.COMMENT_DELETED,
+    "MergedEvent": EventKind.MERGED,
+    "HeadRefForcePushedEvent": EventKind.FORCE_PUSHED,
+    "HeadRefDeletedEvent": EventKind.HEAD_DELETED,
+    "HeadRefRestoredEvent": EventKind.HEAD_RESTORED,
+    "BaseRefChangedEvent": EventKind.BASE_CHANGED,
+    "BaseRefForcePushedEvent": EventKind.BASE_CHANGED,
+    "BaseRefDeletedEvent": EventKind.BASE_CHANGED,
+    "AutomaticBaseChangeSucceededEvent": EventKind.BASE_CHANGED,
+    "AddedToMergeQueueEvent": EventKind.ENQUEUED,
+    "RemovedFromMergeQueueEvent": EventKind.DEQUEUED,
 }
 # Any other word, such as one that GitHub adds later, is a failure.
 _CHECK_STATES: dict[str, Json] = {
@@ -90,7 +90,7 @@ def timeline_entry(node: Json) -> Comment | Event:
             )
         case "PullRequestCommit":
             commit = node["commit"]
-            return Event(Happened.COMMITTED, node["id"], None, time(commit["committedDate"]), commit["oid"])
+            return Event(EventKind.COMMITTED, node["id"], None, time(commit["committedDate"]), commit["oid"])
         case kind:
             return Event(_EVENTS[kind], node["id"], login(node["actor"]), time(node["createdAt"]), _subject(node))
 

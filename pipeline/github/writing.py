@@ -119,7 +119,7 @@ class Writer:
         _compare(show.card, comment["body"], show.number)
         return int(comment["fullDatabaseId"])
 
-    def _set_status(self, status: w.Status | None) -> None:
+    def _set_status(self, status: w.CommitStatus | None) -> None:
         if status:
             path = f"/statuses/{status.commit}"
             self._rest("POST", path, context=STATUS_CONTEXT, state=status.state, description=status.description)
@@ -156,4 +156,9 @@ def _refusal(write: w.Write, reason: str, *, moved: bool) -> w.Refused:
     if _NO_PERMISSION.search(reason):
         needed = _PERMISSIONS.get(type(write), "issues and pull-requests")
         raise UsageError(f"GitHub refused a write ({reason}). Give the token write access to {needed}.")
-    return w.Refused(reason, lost_race=moved or bool(_LOST_RACE.search(reason)))
+    return w.Refused(
+        reason,
+        lost_race=moved or bool(_LOST_RACE.search(reason)),
+        base_moved="Base branch was modified" in reason,
+        switched_off="disabled" in reason,
+    )

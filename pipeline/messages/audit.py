@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 from pipeline.messages.parts import listed
 from pipeline.messages.review import tally
-from pipeline.protocol.records import Prepared, Verdict
+from pipeline.protocol.entries import Prepared, Verdict
 from pipeline.protocol.snapshot import Check, Login
+from pipeline.protocol.tasks import Task
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,9 @@ def issue_unknown(branch: str, url: str) -> Link:
     return Link("issue", False, f"No issue has a record of the push to {branch}.", url)
 
 
-def issue(number: int, title: str, basis: str, login: Login, url: str) -> Link:
-    word = f"approved by {_who(login)}" if basis == "approved" else f"marked ready-fix by {_who(login)}"
-    return Link("issue", True, f"#{number} ({title}), {word}.", url, {"issue": number, "by": login})
+def issue(number: int, title: str, label: str, login: Login, url: str) -> Link:
+    how = f"approved by {_who(login)}" if label == "approved" else f"marked ready-fix by {_who(login)}"
+    return Link("issue", True, f"#{number} ({title}), {how}.", url, {"issue": number, "by": login})
 
 
 def issue_unapproved(number: int, url: str) -> Link:
@@ -61,8 +62,10 @@ def issue_unapproved(number: int, url: str) -> Link:
     return Link("issue", False, text, url, {"issue": number})
 
 
-def commit(sha: str, number: int, task: str | None, url: str) -> Link:
-    maker = f"the pipeline's {'merge of the base' if task == 'update' else task}" if task else "pushed by someone else"
+def commit(sha: str, number: int, task: Task | None, url: str) -> Link:
+    maker = (
+        f"the pipeline's {'merge of the base' if task is Task.UPDATE else task}" if task else "pushed by someone else"
+    )
     return Link("commit", True, f"{sha[:12]}, the head of #{number}: {maker}.", url, {"sha": sha})
 
 
@@ -117,7 +120,7 @@ def unapproved(url: str) -> Link:
 
 
 def carried(entry: Prepared, url: str) -> Link:
-    how = "git's own merge of the base" if entry.task == "update" else "the pipeline's repair"
+    how = "git's own merge of the base" if entry.task is Task.UPDATE else "the pipeline's repair"
     text = f"From {entry.parent[:12]} to {entry.commit[:12]}, by {how}."
     return Link("carry-over", True, text, url, {"from": entry.parent, "sha": entry.commit})
 

@@ -9,56 +9,62 @@ from typing import NamedTuple
 from pipeline.messages.checks import names
 from pipeline.messages.escape import code, line, link
 from pipeline.messages.parts import listed, paragraphs, short
-from pipeline.messages.release import Launch
+from pipeline.messages.release import RunLink
 from pipeline.messages.review import tally
-from pipeline.protocol.records import Verdict
-from pipeline.protocol.snapshot import Check, State
-from pipeline.protocol.steps import Done, Wait
+from pipeline.protocol.entries import Verdict
+from pipeline.protocol.snapshot import Check
+from pipeline.protocol.status import ReviewState, Status
+from pipeline.protocol.steps import Done, Reason, Wait, waits_for
+from pipeline.protocol.tasks import Task
 
 DONE, FAILED, STOPPED, YOURS, BUSY, AHEAD, NONE = "✅", "❌", "⚠️", "👉", "⏳", "⬜", "➖"
 MOST_DETAILS = 5
 
-_ROWS = ("draft", "checks", "review", "stacked", "merge", "deploy", "release", "done")
 _PEOPLE = {"maintainer": "A maintainer's move", "author": "The author's move"}
-# For each row, the headline while things go on and when they have stopped.
+# The headline while things go on, and when they have stopped.
 _HEADLINES = {
-    "draft": ("Draft", "Draft"),
-    "checks": ("Checking", "Not ready to merge"),
-    "review": ("In review", "The review has stopped"),
-    "stacked": ("Reviewed, but stacked", "Reviewed, but stacked"),
-    "merge": ("Approved, merging", "Approved, but not merged"),
-    "deploy": ("Merged, deploying", "Merged, but not deployed"),
-    "release": ("Merged, releasing", "Merged, but not released"),
-    "done": ("Merged, finishing", "Merged, but not finished"),
+    Status.NOT_FOLLOWED: ("Not followed", "Not followed"),
+    Status.DRAFT: ("Draft", "Draft"),
+    Status.CHECKS: ("Checking", "Not ready to merge"),
+    Status.REVIEW: ("In review", "The review has stopped"),
+    Status.REWORK: ("Changes requested", "Changes requested"),
+    Status.REVIEWED: ("Ready to ship", "Ready to ship"),
+    Status.APPROVED: ("Approved, merging", "Approved, but not merged"),
+    Status.SHIPPING: ("Merged, finishing", "Merged, but not finished"),
+    Status.DEPLOYING: ("Merged, deploying", "Merged, but not deployed"),
+    Status.RELEASING: ("Merged, releasing", "Merged, but not released"),
+    Status.FINISHING: ("Merged, finishing", "Merged, but not finished"),
+    Status.MERGED: ("Merged", "Merged"),
+    Status.CLOSED: ("Closed", "Closed"),
 }
 
 
 @dataclass(frozen=True)
 class Facts:
-    row: str
-    resting: Wait | Done
-    state: State
+    status: Status
+    step: Wait | Done
+    is_open: bool
     head: str
     checks: list[Check]
-    turn: str
+    review: ReviewState
     verdict: Verdict | None
     verdict_url: str
-    waived: bool
+    passed_by_maintainer: bool
     can_fix: bool
     approver: str | None
     options: tuple[str, ...]
     merge_commit: str | None
     branch_kept: bool
-    runs: list[Launch]
+    runs: list[RunLink]
     cost: tuple[float, bool]
 
     @property
     def is_offer(self) -> bool:
-        return self.row == "merge" and self.state == "open" and not self.approver
+        return waits_for(self.step, Reason.OFFER)
 
     @property
-    def objected(self) -> bool:
-        return self.turn in ("blocked", "declined")
+    def is_stacked(self) -> bool:
+        return waits_for(self.step, Reason.STACKED)
 
 
 class _Row(NamedTuple):
@@ -69,14 +75,14 @@ class _Row(NamedTuple):
 
 
 def card(facts: Facts) -> str:
-    resting, verdict, headline = facts.resting, facts.verdict, _headline(facts)
+    step, verdict = facts.step, facts.verdict
     folders = [f"{code(folder)} {files}" for folder, files in verdict.folders.items()] if verdict else []
-    spent = "Cost" if isinstance(resting, Done) else "Cost so far"
+    spent = "Cost" if isinstance(step, Done) else "Cost so far"
     return paragraphs(
-        f"### {_state_mark(facts)} {headline}",
-        None if resting.why == f"{headline}." else resting.why,
-        _move(resting) if isinstance(resting, Wait) else None,
-        resting.detail if facts.is_offer and isinstance(resting, Wait) else None,
+        f"### {_state_mark(facts)} {_headline(facts)}",
+        None if _headline_says_it_all(facts) else step.why,
+        _move(step) if isinstance(step, Wait) else None,
+        step.detail if facts.is_offer and isinstance(step, Wait) else None,
         "To have the findings fixed first, type `/pipeline fix`." if _could_polish(facts) else None,
         "\n".join(map(_lines, _rows(facts))),
         f"Changed files: {' · '.join(folders)}" if folders else None,
@@ -91,23 +97,25 @@ def cost(known: float, complete: bool) -> str:
 
 
 def _headline(facts: Facts) -> str:
-    if isinstance(facts.resting, Done):
-        return {"open": "Not followed", "closed": "Closed"}.get(facts.state, "Shipped" if facts.runs else "Merged")
-    stopped = facts.resting.kind == "problem"
-    if facts.is_offer:
-        return "Ready to ship"
-    if facts.row == "checks" and any(check.state == "failed" for check in facts.checks):
+    if facts.is_stacked:
+        return "Reviewed, but stacked"
+    if facts.status is Status.MERGED and facts.runs:
+        return "Shipped"
+    if facts.status is Status.CHECKS and any(check.state == "failed" for check in facts.checks):
         return "Checks failed"
-    if facts.row == "review" and (facts.objected or facts.turn == "fix"):
-        return "Changes requested"
-    return _HEADLINES["done" if facts.row == "merge" and facts.state == "merged" else facts.row][stopped]
+    going_on, stopped = _HEADLINES[facts.status]
+    return stopped if isinstance(facts.step, Wait) and facts.step.is_problem else going_on
+
+
+def _headline_says_it_all(facts: Facts) -> bool:
+    only_merged = facts.status is Status.MERGED and facts.approver and not facts.runs
+    return facts.is_offer or bool(only_merged)
 
 
 def _state_mark(facts: Facts) -> str:
-    resting = facts.resting
-    if isinstance(resting, Done):
-        return DONE if facts.state == "merged" else NONE
-    return STOPPED if resting.kind == "problem" else YOURS if resting.who in _PEOPLE else BUSY
+    if isinstance(facts.step, Done):
+        return DONE if facts.status is Status.MERGED else NONE
+    return STOPPED if facts.step.is_problem else YOURS if facts.step.is_for_person else BUSY
 
 
 def _move(wait: Wait) -> str:
@@ -118,7 +126,8 @@ def _move(wait: Wait) -> str:
 
 
 def _could_polish(facts: Facts) -> bool:
-    return facts.is_offer and facts.can_fix and not facts.waived and bool(facts.verdict and facts.verdict.findings)
+    has_findings = bool(facts.verdict and facts.verdict.findings)
+    return facts.is_offer and has_findings and facts.can_fix and not facts.passed_by_maintainer
 
 
 def _lines(row: _Row) -> str:
@@ -129,18 +138,20 @@ def _lines(row: _Row) -> str:
 
 def _rows(facts: Facts) -> list[_Row]:
     rows = [_checks(facts), _review(facts), _merge(facts)]
-    if "deploy" in facts.options:
-        rows.append(_workflows(facts, "deploy", [run for run in facts.runs if run.kind == "deploy"]))
-    if {"preview", "release"}.intersection(facts.options):
-        rows.append(_workflows(facts, "release", [run for run in facts.runs if run.kind != "deploy"]))
+    if Task.DEPLOY in facts.options:
+        deploys = [run for run in facts.runs if run.task is Task.DEPLOY]
+        rows.append(_workflows(facts, "Deploy", Status.DEPLOYING, deploys))
+    if Task.PREVIEW in facts.options or Task.RELEASE in facts.options:
+        releases = [run for run in facts.runs if run.task is not Task.DEPLOY]
+        rows.append(_workflows(facts, "Release", Status.RELEASING, releases))
     return rows
 
 
-def _mark(facts: Facts, row: str) -> str:
-    """By its place, for a row that has no result of its own to show."""
-    if isinstance(facts.resting, Done):
+def _mark(facts: Facts, *current_in: Status) -> str:
+    """The mark of a row that has no result of its own to show."""
+    if isinstance(facts.step, Done):
         return NONE
-    return _state_mark(facts) if row == facts.row else AHEAD
+    return _state_mark(facts) if facts.status in current_in else AHEAD
 
 
 def _checks(facts: Facts) -> _Row:
@@ -149,39 +160,44 @@ def _checks(facts: Facts) -> _Row:
     summaries = tuple(f"{line(c.name, 60)}: {line(c.summary, 140)}" for cs in groups.values() for c in cs if c.summary)
     if groups["failed"]:
         mark = FAILED
-    elif _ROWS.index(facts.row) <= _ROWS.index("checks"):
-        mark = _mark(facts, "checks")
+    elif facts.status in (Status.DRAFT, Status.CHECKS):
+        mark = _mark(facts, Status.CHECKS)
     elif groups["held"] or groups["pending"]:
-        mark = BUSY if facts.state == "open" else NONE
+        mark = BUSY if facts.is_open else NONE
     else:
         mark, text = DONE if text else NONE, text or "none reported"
     return _Row(mark, "Checks", text, summaries)
 
 
 def _review(facts: Facts) -> _Row:
-    verdict = facts.verdict if facts.turn != "review" else None
-    mark = DONE if facts.turn == "passed" else FAILED if facts.objected else _mark(facts, "review")
-    waived = "passed by a maintainer" if facts.waived else ""
+    verdict = facts.verdict if facts.review is not ReviewState.DUE else None
+    if facts.review is ReviewState.PASSED:
+        mark = DONE
+    else:
+        mark = FAILED if facts.review.blocks else _mark(facts, Status.REVIEW, Status.REWORK)
+    passed = "passed by a maintainer" if facts.passed_by_maintainer else ""
     if not verdict:
-        return _Row(mark, "Review", waived)
+        return _Row(mark, "Review", passed)
     found = f"{link(tally(verdict), facts.verdict_url)}, by {line(verdict.reviewer or 'another reviewer')}"
     findings = sorted(verdict.findings, key=lambda finding: finding.severity)
     titles = tuple(f"{finding.severity}: {line(finding.title, 100)}" for finding in findings)
-    return _Row(mark, "Review", "; ".join(filter(None, (found, waived))), titles)
+    return _Row(mark, "Review", "; ".join(filter(None, (found, passed))), titles)
 
 
 def _merge(facts: Facts) -> _Row:
     approved = f"approved by {line(facts.approver)}" if facts.approver else ""
+    if facts.is_stacked:
+        return _Row(AHEAD, "Merge", "waits for the one below")
     if not facts.merge_commit:
-        waiting = "waits for the one below" if facts.row == "stacked" else "needs approval"
-        return _Row(_mark(facts, "merge"), "Merge", approved or (waiting if facts.state == "open" else ""))
-    deleting = "delete-branch" in facts.options and facts.row != "merge"
+        mark = _mark(facts, Status.REVIEWED, Status.APPROVED, Status.SHIPPING)
+        return _Row(mark, "Merge", approved or ("needs approval" if facts.is_open else ""))
+    deleting = "delete-branch" in facts.options and Status.SHIPPING.is_before(facts.status)
     branch = ("the branch was kept" if facts.branch_kept else "branch deleted") if deleting else ""
     return _Row(DONE, "Merge", ", ".join(filter(None, (approved, f"merged as {short(facts.merge_commit)}", branch))))
 
 
-def _workflows(facts: Facts, row: str, runs: list[Launch]) -> _Row:
+def _workflows(facts: Facts, name: str, status: Status, runs: list[RunLink]) -> _Row:
     links = listed([link(run.file, run.url) for run in runs])
-    if _ROWS.index(facts.row) <= _ROWS.index(row):
-        return _Row(_mark(facts, row), row.capitalize(), links)
-    return _Row(DONE if runs else NONE, row.capitalize(), links or "skipped")
+    if status.is_before(facts.status):
+        return _Row(DONE if runs else NONE, name, links or "skipped")
+    return _Row(_mark(facts, status), name, links)

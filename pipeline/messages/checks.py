@@ -8,14 +8,13 @@ from pipeline.messages.parts import folded, listed, problem
 from pipeline.messages.stops import RETRY
 from pipeline.protocol.orders import CommandOutcome
 from pipeline.protocol.snapshot import Check
-from pipeline.protocol.steps import Wait
+from pipeline.protocol.steps import Reason, Wait
 
 WAITING = "Waiting for checks."
-NOT_REPORTED = "required, but not reported"
 
 
 def names(checks: Sequence[Check]) -> str:
-    return listed([link(c.name, c.url) + (f" ({NOT_REPORTED})" if c.summary == NOT_REPORTED else "") for c in checks])
+    return listed([link(c.name, c.url) + ("" if c.reported else " (required, but not reported)") for c in checks])
 
 
 def ran(outcomes: Sequence[CommandOutcome]) -> str:
@@ -23,11 +22,11 @@ def ran(outcomes: Sequence[CommandOutcome]) -> str:
 
 
 def running(checks: Sequence[Check]) -> Wait:
-    return Wait("CI", f"Waiting for {names(checks)}.")
+    return Wait(Reason.CHECKS, "CI", f"Waiting for {names(checks)}.")
 
 
 def settling(until: datetime) -> Wait:
-    return Wait("CI", "No check has reported yet; waiting a moment for one to start.", until=until, on_workflow=True)
+    return Wait(Reason.WORKFLOW, "CI", "No check has reported yet; waiting a moment for one to start.", until=until)
 
 
 def held(checks: Sequence[Check]) -> Wait:
@@ -37,17 +36,17 @@ def held(checks: Sequence[Check]) -> Wait:
 
 def overdue(checks: Sequence[Check], minutes: float) -> Wait:
     why = f"No result from {names(checks)} after {minutes:g} minutes."
-    return problem(why, f"Make sure that it runs, or type {RETRY} to wait again.")
+    return problem(why, f"Make sure that it runs, or type `{RETRY}` to wait again.", RETRY)
 
 
 def failed(checks: Sequence[Check], log: str = "") -> Wait:
-    todo = f"Push a fix. If the check was at fault, a maintainer's {RETRY} tries again."
-    return problem(f"Failed: {names(checks)}.", todo, folded("The end of the output", log_block(log)))
+    todo = f"Push a fix. If the check was at fault, a maintainer's `{RETRY}` tries again."
+    return problem(f"Failed: {names(checks)}.", todo, RETRY, folded("The end of the output", log_block(log)))
 
 
 def fails_on_base(checks: Sequence[Check], base: str) -> Wait:
     why = f"Failed here and on the base branch {code(base)} too, so this change is not at fault: {names(checks)}."
-    return problem(why, f"Mend the base branch and this goes on, or type {RETRY}.")
+    return problem(why, f"Mend the base branch and this goes on, or type `{RETRY}`.", RETRY)
 
 
 def needs_mended_base(base: str) -> Wait:
@@ -57,4 +56,5 @@ def needs_mended_base(base: str) -> Wait:
 
 def fork_needs_follow(workflow: str, head: str) -> Wait:
     why = f"{code(workflow)} would run this fork's code with the repository's secrets."
-    return problem(why, f"Read the change, then type `/pipeline follow {head[:12]}`.")
+    command = f"/pipeline follow {head[:12]}"
+    return problem(why, f"Read the change, then type `{command}`.", command)

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 from pipeline.messages.escape import code
 from pipeline.messages.parts import addressed, short
+from pipeline.protocol.status import Unpushable
 from pipeline.protocol.steps import Done, Step, Wait
 
 HINT = "Plain replies are not read as a decision. Type `/pipeline fix` with an option's number or your answer."
@@ -18,10 +19,12 @@ NOTHING_TO_DISPUTE = "No blocking finding on this commit is waiting for an answe
 DISPUTED_ALREADY = "This commit was disputed once already. Type `/pipeline pass` or `/pipeline fix` to settle it."
 
 _UNPUSHABLE = {
-    "bot": "This branch belongs to another bot, and the pipeline never pushes to those.",
-    "gone": "This pull request's branch no longer exists.",
-    "fork": "This fork does not allow edits by maintainers. Its author can allow them, or make the change.",
-    "base": "The pipeline only pushes to a side branch that targets the default branch.",
+    Unpushable.ANOTHER_BOTS: "This branch belongs to another bot, and the pipeline never pushes to those.",
+    Unpushable.GONE: "This pull request's branch no longer exists.",
+    Unpushable.FORK_WITHOUT_EDITS: (
+        "This fork does not allow edits by maintainers. Its author can allow them, or make the change."
+    ),
+    Unpushable.NO_SIDE_BRANCH: "The pipeline only pushes to a side branch that targets the default branch.",
 }
 
 
@@ -76,5 +79,5 @@ def nothing_to_pass(head: str) -> str:
     return f"No review blocks this commit. To let it through without one, type `/pipeline pass {head[:12]}`."
 
 
-def cannot_push(why: str) -> str:
+def cannot_push(why: Unpushable) -> str:
     return _UNPUSHABLE[why]

@@ -1,10 +1,12 @@
 """Messages on an issue, and the description of the pull request that comes of it."""
 
+from pipeline.interop import handoff, route
 from pipeline.messages.escape import clip, code, line, log_block, prose, title
 from pipeline.messages.parts import addressed, listed, paragraphs, problem, short
-from pipeline.messages.stops import RETRY, work_name
+from pipeline.messages.stops import RETRY
 from pipeline.protocol.orders import Changed, Evidence, Triaged
-from pipeline.protocol.steps import Wait
+from pipeline.protocol.steps import Reason, Wait
+from pipeline.protocol.tasks import Task
 
 CLOSED = "The issue is closed."
 DEAD_END = "The attempt came to a dead end."
@@ -25,31 +27,33 @@ _REASONS = {
     "needs-choice": ("it takes a choice that only a maintainer can make", "What should be built?"),
 }
 _ADMISSION = "A sweep starts it once `limits` leave room; a run with its number starts it now."
-_ANSWER = "Type `/pipeline fix <your answer>`."
+_FIX = "/pipeline fix"
+_ANSWER = "/pipeline fix <your answer>"
 
 
 def not_approved(label_is_there: bool) -> Wait:
     if label_is_there:
         why = "The label `approved` does not count: no maintainer set it, or it was for earlier work."
-        return problem(why, "Type `/pipeline fix`.")
-    return problem("The label `approved` is missing.", "Add it, or type `/pipeline fix`.")
+        return problem(why, f"Type `{_FIX}`.", _FIX)
+    return problem("The label `approved` is missing.", f"Add it, or type `{_FIX}`.", _FIX)
 
 
 def approval_lapsed() -> Wait:
     why = "The label `approved` or `ready-fix` lapsed: someone who is not a maintainer edited the issue afterwards."
-    return problem(why, "Read it again, then type `/pipeline fix`.")
+    return problem(why, f"Read it again, then type `{_FIX}`.", _FIX)
 
 
 def awaiting_answer(reason: str, account: str) -> Wait:
     """`account` is the dead end's, which is safe to publish already."""
     why, question = _REASONS.get(reason, _REASONS["scope"])
     gist = clip(account.partition("\n")[0], 300)
-    return problem(f"The fix stopped and needs `approved` anew: {why}. {gist}".strip(), f"{question} {_ANSWER}")
+    stopped = f"The fix stopped and needs `approved` anew: {why}. {gist}".strip()
+    return problem(stopped, f"{question} Type `{_ANSWER}`.", _ANSWER)
 
 
 def awaiting_choice(recommended: int | None) -> Wait:
-    todo = f"Type `/pipeline fix {recommended or 1}`, or another option's number."
-    return problem("The triage offers a choice, and no `approved` has followed it.", todo)
+    why, command = "The triage offers a choice, and no `approved` has followed it.", f"{_FIX} {recommended or 1}"
+    return problem(why, f"Type `{command}`, or another option's number.", command, reason=Reason.CHOICE)
 
 
 def manual() -> Wait:
@@ -60,14 +64,12 @@ def manual() -> Wait:
 
 
 def unfinished_route(claim: int) -> Wait:
-    todo = (
-        f"Let it finish, or void it with a comment that holds the line `<!-- pp:triage-route-void claim={claim} -->`."
-    )
+    todo = f"Let it finish, or void it with a comment that holds the line `{route.void_marker(claim)}`."
     return problem("The triage's routing is unfinished or damaged.", todo)
 
 
-def queued(task: str) -> Wait:
-    return Wait("pipeline", f"Queued for {work_name(task)}.", _ADMISSION, kind="queued")
+def queued(task: Task) -> Wait:
+    return Wait(Reason.QUEUED, "pipeline", f"Queued for {task.noun}.", _ADMISSION)
 
 
 def left_behind(branch: str) -> str:
@@ -79,19 +81,20 @@ def priority_conflict(number: int, labels: tuple[str, ...]) -> str:
 
 
 def handing_off() -> Wait:
-    return Wait("pipeline", "Another run is handing this issue to a maintainer.")
+    return Wait(Reason.HANDOFF, "pipeline", "Another run is handing this issue to a maintainer.")
 
 
 def in_pull(number: int) -> Wait:
-    return Wait("pipeline", f"The work is in #{number}.", follow=number)
+    return Wait(Reason.OTHER_ITEM, "pipeline", f"The work is in #{number}.", follow=number)
 
 
-def rival(number: int) -> Wait:
-    return Wait("author", f"#{number} is open and names this issue.", "Close it if the pipeline should take over.")
+def claimed_by(number: int) -> Wait:
+    why = f"#{number} is open and names this issue."
+    return Wait(Reason.OTHER_ITEM, "author", why, "Close it if the pipeline should take over.")
 
 
 def shared_plan(number: int) -> Wait:
-    return Wait("pipeline", f"Waiting for the plan in #{number}.")
+    return Wait(Reason.OTHER_ITEM, "pipeline", f"Waiting for the plan in #{number}.")
 
 
 def plan_elsewhere() -> Wait:
@@ -101,19 +104,20 @@ def plan_elsewhere() -> Wait:
 
 def withdrawn_after_pull(number: int) -> Wait:
     why = f"The issue was closed or lost `approved` just as #{number} opened."
-    return problem(why, f"Close #{number}, or approve the open issue again with `/pipeline fix`.")
+    return problem(why, f"Close #{number}, or approve the open issue again with `{_FIX}`.", _FIX)
 
 
 def foreign_branch(branch: str) -> Wait:
     why = f"The branch {code(branch)} holds someone else's work, so it was left alone."
-    return problem(why, f"Rename or delete it, then type {RETRY}.")
+    return problem(why, f"Rename or delete it, then type `{RETRY}`.", RETRY)
 
 
 def pull_refused(branch: str, reason: str) -> Wait:
     return problem(
         f"The change is on {code(branch)}, but GitHub refused the pull request.",
         "Switch on “Allow GitHub Actions to create and approve pull requests” in Settings › Actions › General, or give "
-        f"the token `pull-requests: write`. Then type {RETRY}; the agent will not run again.",
+        f"the token `pull-requests: write`. Then type `{RETRY}`; the agent will not run again.",
+        RETRY,
         log_block(reason),
     )
 
@@ -170,7 +174,7 @@ def chosen_by_recommendation(option: int) -> str:
 
 
 def plan_needed(issue: int, triage: int, choice: str, path: str) -> str:
-    marker = f"<!-- pp:plan-needed issue={issue} triage-comment={triage} choice={choice} -->"
+    marker = handoff.plan_needed_marker(issue, triage, choice)
     return paragraphs(f"This needs a plan first: {code(path)} comes in a pull request of its own.", marker)
 
 
@@ -185,18 +189,18 @@ def no_choice(options: tuple[int, ...], labels: list[str]) -> str:
     return offered + (f" The issue is labelled {listed([code(label) for label in labels])}." if labels else "")
 
 
-def handoff_question(root: int, reason: str, account: str, people: list[str], outsider: bool) -> str:
+def handoff_question(claim: int, reason: str, account: str, people: list[str], outsider: bool) -> str:
     why, question = _REASONS.get(reason, _REASONS["scope"])
     return paragraphs(
         f"**The automatic fix stopped: {why}.**",
         account,
-        addressed(people, f"A maintainer's answer is needed. {question} {_ANSWER}"),
-        f"<!-- pp:fix-issue-handoff-question claim={root} reason={reason} -->",
+        addressed(people, f"A maintainer's answer is needed. {question} Type `{_ANSWER}`."),
+        handoff.question_marker(claim, reason),
         "<!-- pp:reply -->" if outsider else None,
     )
 
 
-def triage(found: Triaged, route: str | None, people: list[str], outsider: bool) -> str:
+def triage(found: Triaged, label: str | None, people: list[str], outsider: bool) -> str:
     facts = [
         line(found.category, 40).capitalize(),
         {True: "reproduced", False: "not reproduced", None: ""}[found.reproduced],
@@ -215,17 +219,17 @@ def triage(found: Triaged, route: str | None, people: list[str], outsider: bool)
         *(f"**{heading}**\n\n{prose(text, 8000)}" for heading, text in sections if text.strip()),
         f"It needs a plan first: {code(found.plan_file)}." if found.plan_file else None,
         *options,
-        _after_triage(found, route, people),
+        _after_triage(found, label, people),
         "<!-- pp:triage -->",
         f"<!-- pp:options={numbers}{recommended} -->" if options else None,
         "<!-- pp:reply -->" if outsider else None,
     )
 
 
-def _after_triage(found: Triaged, route: str | None, people: list[str]) -> str:
-    if route == "manual":
+def _after_triage(found: Triaged, label: str | None, people: list[str]) -> str:
+    if label == "manual":
         return addressed(people, "This cannot be done in the repository, so it is a maintainer's to do by hand.")
-    if route != "needs-decision":
+    if label != "needs-decision":
         return "No decision is needed: the work starts in its turn. A maintainer can stop it with the label `hold`."
     if found.options:
         return addressed(

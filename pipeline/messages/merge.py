@@ -5,7 +5,8 @@ from datetime import datetime
 from pipeline.messages.escape import code, line, log_block
 from pipeline.messages.parts import paragraphs, problem, short
 from pipeline.messages.stops import RETRY
-from pipeline.protocol.steps import Wait
+from pipeline.protocol.status import ShipRefusal
+from pipeline.protocol.steps import Reason, Wait
 
 _OPTIONS = {
     "delete-branch": "delete the branch",
@@ -21,6 +22,13 @@ _CURES = {
     "merges are not allowed": "Allow that method, or change `merge.method` in the settings",
     "can't be rebased": "Change `merge.method` in the settings",
 }
+_LAPSES = {
+    ShipRefusal.HEAD_MOVED: "the branch or its base has changed",
+    ShipRefusal.CHANGES_REQUESTED: "a later review asked for changes",
+    ShipRefusal.REWORK_ASKED: "a rework was asked for",
+    ShipRefusal.RESTARTED: "the records started afresh",
+    ShipRefusal.WITHDRAWN: "a `hold`, a close or the removal of `ship` withdrew it",
+}
 
 
 def ship(sha: str | None) -> str:
@@ -32,65 +40,44 @@ def offer(sha: str | None, available: tuple[str, ...], defaults: tuple[str, ...]
     none = ", or put `none` in their place" if defaults else ""
     every = f"```\n{ship(sha)} {' '.join(available)}\n```"
     detail = paragraphs(f"To choose what follows the merge, keep the options you want{none}:", every)
-    return Wait("maintainer", "Ready to ship.", todo, detail)
+    return Wait(Reason.OFFER, "maintainer", "Ready to ship.", todo, ship(sha), detail)
 
 
 def joined(parts: list[str]) -> str:
     return " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
 
 
-def too_early(head: str) -> str:
-    return (
-        "Nothing is approved: this did not come after a passing review. Say it again once the card offers it, or type "
-        f"`{ship(head)}` to merge that commit once its checks and review pass."
-    )
-
-
-def blocked(sha: str | None) -> str:
-    return (
-        "Nothing is approved: the review asks for changes. "
-        f"To merge it as it is, type `/pipeline pass` and then `{ship(sha)}`."
-    )
-
-
-def stacked(base: str) -> str:
-    return (
-        f"Nothing is approved: this is stacked on {code(base)}. "
-        "Once its base is the default branch it is reviewed again, and the card offers `/pipeline ship`."
-    )
-
-
-def sha_needed(head: str) -> str:
-    return f"Nothing is approved: here the approval has to name the commit. Type `{ship(head)}`."
-
-
-def just_replaced(head: str) -> str:
-    return (
-        f"Nothing is approved: {short(head)} replaced another commit moments ago, and you may have meant that one. "
-        f"Look at it, then type `{ship(head)}`."
-    )
-
-
-def no_such_head(sha: str, head: str) -> str:
-    return f"Nothing is approved: `{sha}` does not name this pull request's head. For that, type `{ship(head)}`."
-
-
-def ambiguous(sha: str) -> str:
-    return (
-        f"Nothing is approved: more than one commit here begins with `{sha}`. "
-        "Type `/pipeline ship` with the whole SHA of the one that you read."
-    )
-
-
-HEAD_MOVED = "the branch or its base has changed"
-CHANGES_REQUESTED = "a later review asked for changes"
-REWORK_ASKED = "a rework was asked for"
-RESTARTED = "the records started afresh"
-WITHDRAWN = "a `hold`, a close or the removal of `ship` withdrew it"
-
-
-def lapsed(why: str, sha: str | None) -> str:
-    return f"The approval no longer stands: {why}. Type `{ship(sha)}` when the card offers it."
+def ship_refused(why: ShipRefusal, head: str, base: str, typed_sha: str | None, sha_needed: bool) -> str:
+    """`sha_needed` says whether the next `ship` has to name the head."""
+    again = ship(head if sha_needed else None)
+    if why in _LAPSES:
+        return f"The approval no longer stands: {_LAPSES[why]}. Type `{again}` when the card offers it."
+    explanations = {
+        ShipRefusal.TOO_EARLY: (
+            "this did not come after a passing review. Say it again once the card offers it, or type "
+            f"`{ship(head)}` to merge that commit once its checks and review pass."
+        ),
+        ShipRefusal.STILL_BLOCKED: (
+            f"the review asks for changes. To merge it as it is, type `/pipeline pass` and then `{again}`."
+        ),
+        ShipRefusal.STACKED: (
+            f"this is stacked on {code(base)}. "
+            "Once its base is the default branch it is reviewed again, and the card offers `/pipeline ship`."
+        ),
+        ShipRefusal.SHA_NEEDED: f"here the approval has to name the commit. Type `{ship(head)}`.",
+        ShipRefusal.JUST_REPLACED: (
+            f"{short(head)} replaced another commit moments ago, and you may have meant that one. "
+            f"Look at it, then type `{ship(head)}`."
+        ),
+        ShipRefusal.UNKNOWN_SHA: (
+            f"`{typed_sha}` does not name this pull request's head. For that, type `{ship(head)}`."
+        ),
+        ShipRefusal.AMBIGUOUS_SHA: (
+            f"more than one commit here begins with `{typed_sha}`. "
+            "Type `/pipeline ship` with the whole SHA of the one that you read."
+        ),
+    }
+    return f"Nothing is approved: {explanations[why]}"
 
 
 def behind(base: str) -> Wait:
@@ -99,11 +86,12 @@ def behind(base: str) -> Wait:
 
 
 def in_line(number: int) -> Wait:
-    return Wait("pipeline", f"Waiting for #{number} to merge, as branches are brought up to date one at a time.")
+    why = f"Waiting for #{number} to merge, as branches are brought up to date one at a time."
+    return Wait(Reason.OTHER_ITEM, "pipeline", why)
 
 
 def computing(until: datetime) -> Wait:
-    return Wait("GitHub", "GitHub is working out whether this can merge.", until=until)
+    return Wait(Reason.MERGEABILITY, "GitHub", "GitHub is working out whether this can merge.", until=until)
 
 
 def merging(head: str, approver: str) -> str:
@@ -115,23 +103,23 @@ def status_line(approved: bool) -> str:
 
 
 def status_unset() -> Wait:
-    return Wait("pipeline", "GitHub did not confirm the commit status.", "The next run tries again.", kind="failure")
+    return Wait(Reason.FAILURE, "pipeline", "GitHub did not confirm the commit status.", "The next run tries again.")
 
 
 def merge_refused(reason: str) -> Wait:
     why = f"GitHub refused the merge: {line(reason, 300)}"
     cure = next((cure for phrase, cure in _CURES.items() if phrase in reason), "Remove the obstacle")
     detail = log_block(reason) if len(reason) > 300 else ""
-    return problem(why, f"{cure}, then type {RETRY}. Merging by hand works too.", detail)
+    return problem(why, f"{cure}, then type `{RETRY}`. Merging by hand works too.", RETRY, detail)
 
 
 def in_merge_queue() -> Wait:
-    return Wait("GitHub", "In the merge queue.")
+    return Wait(Reason.MERGE_QUEUE, "GitHub", "In the merge queue.")
 
 
 def left_merge_queue(reason: str, job_token: bool) -> Wait:
     because = f": {line(reason.replace('_', ' ').lower())}" if reason else ""
-    todo = f"Type {RETRY} to queue it again, or `/pipeline fix <note>` to have it changed."
+    todo = f"Type `{RETRY}` to queue it again, or `/pipeline fix <note>` to have it changed."
     hint = "What `GITHUB_TOKEN` queues starts no workflow. If the queue needs one, give the pipeline an App's token."
     why = f"This left the merge queue without a merge{because}."
-    return problem(why, todo, hint if job_token else "")
+    return problem(why, todo, RETRY, hint if job_token else "")

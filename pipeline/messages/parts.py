@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable
 
-from pipeline.protocol.steps import Wait
+from pipeline.protocol.steps import Reason, Wait
 
 
-def problem(why: str, todo: str, detail: str = "") -> Wait:
+def problem(why: str, todo: str, command: str | None = None, detail: str = "", reason: Reason = Reason.PROBLEM) -> Wait:
     """A stop that only a maintainer can settle."""
-    return Wait("maintainer", why, todo, detail, "problem")
+    return Wait(reason, "maintainer", why, todo, command, detail)
 
 
 def paragraphs(*parts: str | None) -> str:

@@ -3,44 +3,47 @@
 from dataclasses import replace
 from datetime import datetime
 
+from pipeline.interop import review_proof
 from pipeline.messages.escape import code, log_block, prose
 from pipeline.messages.parts import addressed, counted, listed, paragraphs, problem, short
 from pipeline.messages.stops import RETRY
+from pipeline.protocol.entries import Verdict
 from pipeline.protocol.orders import Changed
-from pipeline.protocol.records import Record, Verdict
-from pipeline.protocol.steps import Wait
+from pipeline.protocol.steps import Reason, Wait
+from pipeline.protocol.tasks import Task
 
 NOT_REPAIRED = "Nothing was pushed."
+_PASS = "/pipeline pass"
 _NOT_REWORKED = "**The rework was not made.**"
 
 
-def not_followed(verdict: Record[Verdict] | None) -> str:
-    reviewed = f"Reviewed once: {verdict.entry.outcome}. " if verdict else ""
+def not_followed(verdict: Verdict | None) -> str:
+    reviewed = f"Reviewed once: {verdict.outcome}. " if verdict else ""
     return f"{reviewed}This pull request is outside `review.scope` or `review.since`; `/pipeline follow` includes it."
 
 
 def draft() -> Wait:
-    return Wait("author", "This is a draft.", "Mark it ready for review.")
+    return Wait(Reason.DRAFT, "author", "This is a draft.", "Mark it ready for review.")
 
 
 def stacked(base: str, default: str) -> Wait:
     why = f"This is stacked on {code(base)}, and only pull requests into {code(default)} are merged."
-    return Wait("author", why, f"Change the base to {code(default)} once the one below is merged.")
+    return Wait(Reason.STACKED, "author", why, f"Change the base to {code(default)} once the one below is merged.")
 
 
 def authors_move(can_fix: bool) -> Wait:
     agent = ", or `/pipeline fix` to have the agent do it" if can_fix else ""
     todo = f"Push a fix, or object with `/pipeline dispute <why>`. A maintainer can type `/pipeline pass`{agent}."
-    return Wait("author", "The review asks for changes.", todo)
+    return Wait(Reason.CHANGES_REQUESTED, "author", "The review asks for changes.", todo, "/pipeline dispute <why>")
 
 
 def arbitration() -> Wait:
     todo = "Type `/pipeline pass` to let this commit through, or `/pipeline fix <note>` to insist on a fix."
-    return problem("The review's findings stand, and were not fixed.", todo)
+    return problem("The review's findings stand, and were not fixed.", todo, _PASS)
 
 
 def handed_off(head: str, why: str, people: list[str]) -> str:
-    marker = f"<!-- pp:fix-handoff needs-decision head={head} -->"
+    marker = review_proof.decline_marker(head)
     todo = "A maintainer can type `/pipeline pass` to let this commit through, or `/pipeline fix <note>` to try again."
     return paragraphs(_NOT_REWORKED, addressed(people, todo), why, marker)
 
@@ -53,12 +56,12 @@ def declined(why: str, ready: bool, people: list[str]) -> str:
 
 def review_limit(limit: int) -> Wait:
     todo = "Type `/pipeline pass` to let this commit through, or `/pipeline review` for one more."
-    return problem(f"The limit of {counted(limit, 'review')} is reached.", todo)
+    return problem(f"The limit of {counted(limit, 'review')} is reached.", todo, _PASS)
 
 
 def no_reviewer() -> Wait:
-    todo = f'Add a row such as `"*"` to `review.reviewers`, then type {RETRY}.'
-    return problem("No row of `review.reviewers` fits this commit's author.", todo)
+    todo = f'Add a row such as `"*"` to `review.reviewers`, then type `{RETRY}`.'
+    return problem("No row of `review.reviewers` fits this commit's author.", todo, RETRY)
 
 
 def change_summary(change: Changed) -> str:
@@ -66,15 +69,15 @@ def change_summary(change: Changed) -> str:
     return paragraphs(prose(change.summary, 8000), verified and f"Passed on this very tree: {verified}.")
 
 
-def pushed(task: str, parent: str, commit: str, summary: str, proof: str) -> str:
-    done = {"rework": "Reworked", "repair": "Repaired"}.get(task, "Merged the base branch")
-    marker = f"<!-- pp:fix-pushed from={parent} head={commit} {proof} -->"
+def pushed(task: Task, parent: str, commit: str, summary: str, transition: str) -> str:
+    done = {Task.REWORK: "Reworked", Task.REPAIR: "Repaired"}.get(task, "Merged the base branch")
+    marker = review_proof.pushed_marker(parent, commit, transition)
     return paragraphs(f"**{done} in {short(commit)}.**", summary, marker)
 
 
 def head_lags(until: datetime | None) -> Wait:
     why = "The branch has moved, and the pull request does not show it yet."
-    return Wait("GitHub", why, "The next run goes on from there.", kind="failure", until=until)
+    return Wait(Reason.FAILURE, "GitHub", why, "The next run goes on from there.", until=until)
 
 
 def conflict(base: str) -> Wait:
@@ -82,12 +85,13 @@ def conflict(base: str) -> Wait:
 
 
 def or_the_agent(stop: Wait) -> Wait:
-    return replace(stop, todo=f"{stop.todo} A maintainer's `/pipeline fix` hands it to the agent.")
+    todo = f"{stop.todo} A maintainer's `/pipeline fix` hands it to the agent."
+    return replace(stop, todo=todo, command=stop.command or "/pipeline fix")
 
 
 def _with_retry(stop: Wait, *detail: str) -> Wait:
-    todo = stop.todo if RETRY in stop.todo else f"{stop.todo} Or type {RETRY}."
-    return replace(stop, todo=todo, detail=paragraphs(*detail, stop.detail))
+    todo = stop.todo if stop.command == RETRY else f"{stop.todo} Or type `{RETRY}`."
+    return replace(stop, todo=todo, command=stop.command or RETRY, detail=paragraphs(*detail, stop.detail))
 
 
 def after_repair(stop: Wait, account: str) -> Wait:
@@ -95,5 +99,5 @@ def after_repair(stop: Wait, account: str) -> Wait:
 
 
 def out_of_repairs(stop: Wait, starts: int, last_failure: str) -> Wait:
-    limit = f"The agent stopped after {counted(starts, 'repair')} (`fix.max-repairs`). {RETRY} allows one more."
+    limit = f"The agent stopped after {counted(starts, 'repair')} (`fix.max-repairs`). `{RETRY}` allows one more."
     return _with_retry(stop, limit, log_block(last_failure, 1500))

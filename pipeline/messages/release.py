@@ -8,7 +8,8 @@ from pipeline.messages.merge import joined
 from pipeline.messages.parts import addressed, folded, listed, paragraphs, problem
 from pipeline.messages.stops import RETRY
 from pipeline.protocol.questions import Run
-from pipeline.protocol.steps import Wait
+from pipeline.protocol.steps import Reason, Wait
+from pipeline.protocol.tasks import Task
 
 CLOSED = "Closed without a merge."
 MERGED_ELSEWHERE = "Merged outside the pipeline, so no branch deletion, deploy or release follows."
@@ -19,8 +20,8 @@ DIAGNOSED = "Looked into the failure."
 _ENDINGS = {"cancelled": "was cancelled", "timed_out": "timed out", "skipped": "was skipped"}
 
 
-class Launch(NamedTuple):
-    kind: str
+class RunLink(NamedTuple):
+    task: Task
     file: str
     url: str
 
@@ -35,7 +36,8 @@ def undispatchable(file: str, exists: bool) -> str:
 
 
 def not_merged_yet(fault: str) -> Wait:
-    return problem("The merge waits for a fault in the settings.", "Correct it; the approval stands.", log_block(fault))
+    why = "The merge waits for a fault in the settings."
+    return problem(why, "Correct it; the approval stands.", detail=log_block(fault))
 
 
 def launched(file: str, repository_url: str, run: int) -> str:
@@ -47,32 +49,37 @@ def succeeded(file: str, url: str) -> str:
 
 
 def running(file: str, url: str, look_again: datetime | None) -> Wait:
-    return Wait("CI", f"Waiting for {link(file, url)}.", until=look_again, on_workflow=True)
+    return Wait(Reason.WORKFLOW, "CI", f"Waiting for {link(file, url)}.", until=look_again)
 
 
 def run_deleted(file: str) -> Wait:
-    return problem(f"The run of {code(file)} was deleted, so its result is unknown.", f"Type {RETRY} to run it again.")
+    why = f"The run of {code(file)} was deleted, so its result is unknown."
+    return problem(why, f"Type `{RETRY}` to run it again.", RETRY)
 
 
 def never_started(file: str, reason: str) -> Wait:
     why = f"{code(file)} could not be started{f': {line(reason, 300)}' if reason else '.'}"
-    return problem(why, f"Check that it is enabled and that the token has `actions: write`, then type {RETRY}.")
+    return problem(
+        why, f"Check that it is enabled and that the token has `actions: write`, then type `{RETRY}`.", RETRY
+    )
 
 
 def unclear_dispatch(file: str, urls: list[str]) -> Wait:
     runs = listed([link(f"run {n}", url) for n, url in enumerate(urls, 1)])
     return problem(
         f"The pipeline cannot tell whether {code(file)} was started for this commit.",
-        f"Look at {runs}. When no such run is under way, type {RETRY} to start a new one.",
+        f"Look at {runs}. When no such run is under way, type `{RETRY}` to start a new one.",
+        RETRY,
         "Put the input `pipeline-id` in that workflow's `run-name`, and this is never in doubt.",
     )
 
 
-def failed(kind: str, file: str, run: Run, log: str, diagnosis: str) -> Wait:
-    skip = "" if kind == "deploy" else " `/pipeline skip-release` ends without it."
+def failed(task: Task, file: str, run: Run, log: str, diagnosis: str) -> Wait:
+    skip = "" if task is Task.DEPLOY else " `/pipeline skip-release` ends without it."
     return problem(
-        f"The {kind} {_ENDINGS.get(run.conclusion or '', 'failed')}: {link(file, run.url)}.",
-        f"Type {RETRY} to start it again, or re-run it by hand.{skip}",
+        f"The {task} {_ENDINGS.get(run.conclusion or '', 'failed')}: {link(file, run.url)}.",
+        f"Type `{RETRY}` to start it again, or re-run it by hand.{skip}",
+        RETRY,
         paragraphs(
             diagnosis and f"An agent read the log:\n\n{prose(diagnosis)}", folded("The end of the log", log_block(log))
         ),
@@ -84,33 +91,35 @@ def deferred(number: int) -> str:
 
 
 def after_earlier(number: int) -> Wait:
-    return Wait("CI", f"Waiting for the deploy of #{number}, which was merged earlier.")
+    return Wait(Reason.OTHER_ITEM, "CI", f"Waiting for the deploy of #{number}, which was merged earlier.")
 
 
 def with_later(number: int, stopped: bool) -> Wait:
     if stopped:
-        return problem(f"This goes out with #{number}, whose deploy has stopped.", f"Type {RETRY} on #{number}.")
-    return Wait("CI", f"This goes out with the deploy of #{number}, which was merged later.")
+        why = f"This goes out with #{number}, whose deploy has stopped."
+        return problem(why, f"Type `{RETRY}` on #{number}.", RETRY)
+    return Wait(Reason.OTHER_ITEM, "CI", f"This goes out with the deploy of #{number}, which was merged later.")
 
 
 def deletion_refused(branch: str, reason: str) -> Wait:
     why = f"Merged, but {code(branch)} could not be deleted: {line(reason, 300)}"
-    return problem(why, f"Type {RETRY} to try once more and then go on, with or without the branch.")
+    return problem(why, f"Type `{RETRY}` to try once more and then go on, with or without the branch.", RETRY)
 
 
 def follow_ups_not_filed() -> Wait:
-    return problem("Merged, but the follow-up issues could not be filed.", f"Type {RETRY}, or add the label `no-tail`.")
+    why = "Merged, but the follow-up issues could not be filed."
+    return problem(why, f"Type `{RETRY}`, or add the label `no-tail`.", RETRY)
 
 
 def release_notes(text: str) -> str:
     return clip(prose(text, 16_000), 20_000)
 
 
-def shipped(runs: list[Launch]) -> str:
-    words = {"deploy": "deployed", "preview": "previewed", "release": "released"}
-    urls = {run.kind: run.url for run in runs}
-    return joined(["Merged", *(link(words[kind], url) for kind, url in urls.items())]) + "."
+def shipped(runs: list[RunLink]) -> str:
+    words = {Task.DEPLOY: "deployed", Task.PREVIEW: "previewed", Task.RELEASE: "released"}
+    urls = {run.task: run.url for run in runs}
+    return joined(["Merged", *(link(words[task], url) for task, url in urls.items())]) + "."
 
 
-def finished(approver: str | None, runs: list[Launch]) -> str:
+def finished(approver: str | None, runs: list[RunLink]) -> str:
     return addressed([approver], f"All done. {shipped(runs)}")

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from pipeline.interop import review_proof
 from pipeline.messages.escape import code, line, prose, title
 from pipeline.messages.parts import addressed, counted, folded, paragraphs, short
-from pipeline.protocol.labels import CHANGES_REQUESTED, NEEDS_DECISION, REVIEWED
+from pipeline.protocol.entries import Verdict
 from pipeline.protocol.orders import Finding
-from pipeline.protocol.records import Verdict
 from pipeline.protocol.snapshot import Check
 from pipeline.protocol.steps import Wait
 
@@ -22,8 +22,7 @@ def tally(verdict: Verdict) -> str:
 
 
 def verdict(found: Verdict, head: str, then: Wait | None, people: list[str]) -> str:
-    label = REVIEWED if found.passed else NEEDS_DECISION if found.arbitrate else CHANGES_REQUESTED
-    minor = [finding for finding in found.findings if finding not in found.blockers]
+    minor = found.minor_findings
     if found.one_off:
         move = "This was a single review, without checks, and leads to no merge. `/pipeline follow` starts the rest."
     elif then:
@@ -36,8 +35,7 @@ def verdict(found: Verdict, head: str, then: Wait | None, people: list[str]) -> 
         *map(_finding, sorted(found.blockers, key=lambda finding: finding.severity)),
         folded(counted(len(minor), "minor finding"), paragraphs(*map(_finding, minor))),
         f"Focus: {line(found.focus, 300)}" if found.focus else None,
-        f"Verdict: {found.outcome}, by {line(found.reviewer)}\nReviewed-SHA: {head}\nOutcome-Label: {label}",
-        f"<!-- pp:review pp:tail={len(found.follow_ups)} -->",
+        f"Verdict: {found.outcome}, by {line(found.reviewer)}\n{review_proof.review_lines(found, head)}",
     )
 
 

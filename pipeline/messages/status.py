@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from pipeline.messages import card
 from pipeline.messages.escape import line, link
 from pipeline.messages.parts import counted, paragraphs
+from pipeline.protocol.status import Status
 
 NOTHING = "The pipeline has nothing in hand. Label an issue `approved`, or type `/pipeline fix` on it."
 SUMMARY_ROOM = 60_000  # Characters. GitHub drops a step's summary that is over 1 MiB.
@@ -18,10 +19,11 @@ class Row:
     """`title` is raw text from outside. `why`, `todo` and `remarks` are our own Markdown."""
 
     number: int
-    state: str
+    status: Status
     who: str | None  # None once it is over.
     why: str
     todo: str = ""
+    command: str | None = None
     title: str = ""
     url: str = ""
     kind: str | None = None  # "issue" or "pull-request"; None if it could not be read.
@@ -32,11 +34,6 @@ class Row:
     pull_request: int | None = None  # Where an issue's work goes on.
     remarks: tuple[str, ...] = ()
 
-    @property
-    def command(self) -> str | None:
-        found = re.search(r"`(/pipeline [^`]+)`", self.todo)
-        return found[1] if found else None
-
 
 def due(number: int, step: str) -> tuple[str, str]:
     return f"A step is due. {step}", f"The next run takes it, or run `pipeline run {number}` now."
@@ -44,7 +41,7 @@ def due(number: int, step: str) -> tuple[str, str]:
 
 def unreadable(number: int, detail: str, lasting: bool) -> Row:
     who, todo = ("maintainer", "") if lasting else ("GitHub", "The next sweep tries again.")
-    return Row(number, "unreadable", who, line(detail, 500), todo)
+    return Row(number, Status.UNREADABLE, who, line(detail, 500), todo)
 
 
 def duration(waited: timedelta | None) -> str:
@@ -78,7 +75,7 @@ def markdown(rows: Sequence[Row]) -> str:
 
 def _cells(row: Row) -> str:
     item = f"{link(f'#{row.number}', row.url)} {line(row.title, 80)}"
-    state = row.state if row.priority is None else f"{row.state}, P{row.priority}"
+    state = row.status if row.priority is None else f"{row.status}, P{row.priority}"
     account = " ".join(" ".join((row.why, row.todo, *row.remarks)).split())
     cells = (item, state, row.who or "", duration(row.waited), spent(row), account)
     # A bar ends a cell even inside a code span.

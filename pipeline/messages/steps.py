@@ -1,10 +1,10 @@
 """One line for any step, for logs, `status` and dry runs."""
 
+from pipeline.interop import handoff
 from pipeline.messages.escape import code
 from pipeline.messages.parts import short
-from pipeline.messages.stops import work_name
 from pipeline.protocol import writes
-from pipeline.protocol.records import Started
+from pipeline.protocol.entries import Started
 from pipeline.protocol.steps import Append, Done, Step, Wait, Work
 from pipeline.protocol.text import without_markers
 
@@ -14,12 +14,14 @@ def describe(step: Step) -> str:
         case Wait() | Done():
             return step.why
         case Work(order):
-            return f"Work on {work_name(order.task)}."
+            return f"Work on {order.task.noun}."
         case Append(entry=Started(task=task)):
-            return f"Start {work_name(task)}."
+            return f"Start {task.noun}."
+        case writes.Post(body=body) if handoff.is_handoff_comment(body) and not handoff.is_question(body):
+            return "Record: a step of the handoff"
         case Append(text=text) | writes.Post(body=text):
             gist = without_markers(text).partition("\n")[0].replace("**", "").lstrip("# `")
-            return f"Record: {gist[:160] if gist not in ('', 'text') else 'a step of the handoff'}"
+            return f"Record: {gist[:160]}"
         case writes.AddLabels(number, labels):
             return f"Label #{number} {', '.join(map(code, labels))}."
         case writes.RemoveLabels(number, labels):

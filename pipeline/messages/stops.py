@@ -6,29 +6,16 @@ from datetime import datetime
 from pipeline.messages.escape import line, log_block, prose
 from pipeline.messages.parts import addressed, counted, folded, paragraphs, problem
 from pipeline.protocol.orders import GaveUp
-from pipeline.protocol.steps import Wait
+from pipeline.protocol.steps import Reason, Wait
+from pipeline.protocol.tasks import Stage, Task
 
-RETRY = "`/pipeline retry`"
+RETRY = "/pipeline retry"
 
-_WORK = {
-    "triage": "the triage",
-    "plan": "the plan",
-    "fix": "the fix",
-    "open": "the pull request",
-    "rework": "the rework",
-    "repair": "the repair",
-    "review": "the review",
-    "checks": "the project's checks",
-    "premerge": "the pre-merge checks",
-    "update": "the merge of the base branch",
-    "notes": "the release notes",
-    "diagnose": "the diagnosis",
-    "follow-ups": "the follow-up issues",
+_OTHER_WAYS = {
+    Task.REVIEW: ", or `/pipeline pass` to go on without a review",
+    Task.REPAIR: ", or push a fix",
+    Task.NOTES: ", `/pipeline notes <text>` to write them yourself, or `/pipeline skip-release`",
 }
-
-
-def work_name(task: str) -> str:
-    return _WORK.get(task, f"the {task}")
 
 
 def announcement(wait: Wait, people: list[str]) -> str:
@@ -39,21 +26,22 @@ def heard(command: str) -> str:
     return f"Heard `/pipeline {command}`."
 
 
-def started(task: str, repository_url: str, run: int | None) -> str:
+def started(task: Task, repository_url: str, run: int | None) -> str:
     where = f" in [this run]({repository_url}/actions/runs/{run})" if run else ""
-    return f"Started {work_name(task)}{where}."
+    return f"Started {task.noun}{where}."
 
 
-def working(task: str) -> Wait:
-    return Wait("pipeline", f"Working on {work_name(task)}.")
+def working(task: Task) -> Wait:
+    return Wait(Reason.WORKING, "pipeline", f"Working on {task.noun}.", task=task)
 
 
-def working_elsewhere(task: str, deadline: datetime) -> Wait:
-    return replace(working(task), todo=f"If that run has died, type {RETRY}, or wait until {deadline:%H:%M} UTC.")
+def working_elsewhere(task: Task, deadline: datetime) -> Wait:
+    todo = f"If that run has died, type `{RETRY}`, or wait until {deadline:%H:%M} UTC."
+    return replace(working(task), todo=todo, command=RETRY)
 
 
-def attempt_failed(task: str, why: str) -> str:
-    return paragraphs(f"An attempt at {work_name(task)} failed.", log_block(why, 1500))
+def attempt_failed(task: Task, why: str) -> str:
+    return paragraphs(f"An attempt at {task.noun} failed.", log_block(why, 1500))
 
 
 def refused(reason: str) -> str:
@@ -61,27 +49,23 @@ def refused(reason: str) -> str:
 
 
 def _gist(why: str) -> str:
-    """The first line says what failed, and the last line of any output usually says why."""
+    """One sentence from a failure: its first line, which says what failed, and its last, which usually says why."""
     first, _, output = why.strip().partition("\n")
     gist = line(f"{first} {output.rpartition(chr(10))[2]}".replace("`", ""), 400)
     return gist if gist.endswith((".", "…")) else f"{gist}."
 
 
-def will_retry(task: str, why: str, at: datetime | None = None) -> Wait:
-    reason = f"An attempt at {work_name(task)} failed: {_gist(why)}"
-    return Wait("pipeline", reason, "The next run tries again.", kind="failure", until=at)
+def will_retry(task: Task, why: str, at: datetime | None = None) -> Wait:
+    failed = f"An attempt at {task.noun} failed: {_gist(why)}"
+    return Wait(Reason.FAILURE, "pipeline", failed, "The next run tries again.", until=at)
 
 
-def out_of_attempts(task: str, starts: int, why: str) -> Wait:
+def out_of_attempts(task: Task, starts: int, why: str) -> Wait:
     last = f": {_gist(why)}" if why else "."
-    other_way = {
-        "review": ", or `/pipeline pass` to go on without a review",
-        "repair": ", or push a fix",
-        "notes": ", `/pipeline notes <text>` to write them yourself, or `/pipeline skip-release`",
-    }.get(task, "")
     return problem(
-        f"Stopped {work_name(task)} after {counted(starts, 'attempt')}{last}",
-        f"Type {RETRY} for one more{other_way}.",
+        f"Stopped {task.noun} after {counted(starts, 'attempt')}{last}",
+        f"Type `{RETRY}` for one more{_OTHER_WAYS.get(task, '')}.",
+        RETRY,
         log_block(why, 1500) if len(why) > 200 or "\n" in why else "",
     )
 
@@ -92,12 +76,13 @@ def gave_up(outcome: GaveUp) -> str:
 
 def cost_cap(spent: float, cap: float) -> Wait:
     why = f"The agents have cost ${spent:.2f} here, and the cap is ${cap:.2f}."
-    return problem(why, f"Type {RETRY} for one more run, or raise `limits.usd-per-issue`.")
+    return problem(why, f"Type `{RETRY}` for one more run, or raise `limits.usd-per-issue`.", RETRY)
 
 
 def daily_cap(cap: int) -> Wait:
     why = f"The cap of {counted(cap, 'agent run')} in 24 hours is reached; this goes on when there is room."
-    return problem(why, f"Type {RETRY} to run it now, or raise `limits.agent-runs-per-day`.")
+    todo = f"Type `{RETRY}` to run it now, or raise `limits.agent-runs-per-day`."
+    return problem(why, todo, RETRY, reason=Reason.DAILY_CAP)
 
 
 def on_hold(number: int) -> Wait:
@@ -109,6 +94,7 @@ def damaged(what: str, command: str) -> Wait:
     return problem(
         f"One of the pipeline's comments {happened}, so its records here cannot be trusted.",
         f"Type `/pipeline {command}` to start afresh.",
+        f"/pipeline {command}",
         "Reviews and approvals are then needed again. Pushes, merges and deploys are remembered.",
     )
 
@@ -118,5 +104,5 @@ def newer_format() -> Wait:
     return problem(why, "Update the action's version in every workflow that uses it.")
 
 
-def other_stage(stage: str) -> Wait:
-    return Wait("pipeline", f"The next step belongs to the stage `{stage}`.")
+def other_stage(stage: Stage) -> Wait:
+    return Wait(Reason.OTHER_STAGE, "pipeline", f"The next step belongs to the stage `{stage}`.")

@@ -8,7 +8,7 @@ from typing import Any
 from pipeline.config import ACTIONS_BOT, WORKFLOWS_FOLDER
 from pipeline.onboarding.render import WRITE_PERMISSIONS, Auth
 from pipeline.plain_yaml import as_list, as_mapping
-from pipeline.protocol.steps import PHASES
+from pipeline.protocol.worker import PHASES
 
 _CI_EVENTS = {"merge_group", "pull_request", "pull_request_target", "push"}
 _LEVELS = (None, "read", "write")

@@ -1,1 +1,1 @@
-"""The pure core: what we see, what we may write, and whom we believe."""
+"""The words that all layers share: what we read, what we may write, and what we record."""

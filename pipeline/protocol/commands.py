@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import islice
 
-from pipeline.protocol.snapshot import Comment
+from pipeline.protocol.snapshot import Comment, Login
 from pipeline.protocol.text import own_lines, split_lines
 
 ON_ISSUES = ("fix", "plan", "retry")
@@ -29,8 +30,20 @@ class Command:
 
     @property
     def ref(self) -> str:
-        """How records cite it."""
+        """How entries cite it."""
         return f"{self.comment.id}:{self.line}"
+
+    @property
+    def node(self) -> str:
+        return self.comment.node
+
+    @property
+    def actor(self) -> Login:
+        return self.comment.actor
+
+    @property
+    def at(self) -> datetime:
+        return self.comment.at
 
     @property
     def words(self) -> list[str]:
@@ -64,7 +77,7 @@ def commands_in(comment: Comment) -> list[Command]:
 
 
 def disputes_in(comments: Iterable[Comment]) -> list[Command]:
-    """Those of an author who is no maintainer. Anyone can be that, so the reading and our replies are bounded."""
+    """The disputes of an author who is no maintainer. Anyone can be that, so we read only so much."""
     cut = (replace(comment, body=comment.body[:DISPUTE_ROOM]) for comment in comments)
     likely = islice((comment for comment in cut if re.search(r"/pipeline\s+dispute", comment.body, re.I)), MAX_DISPUTES)
     firsts = (next((c for c in commands_in(comment) if c.name == "dispute"), None) for comment in likely)

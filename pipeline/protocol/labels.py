@@ -1,5 +1,7 @@
 """The labels, and what each means."""
 
+from pipeline.protocol.status import Status
+
 APPROVED = "approved"
 READY_FIX = "ready-fix"
 NEEDS_DECISION = "needs-decision"
@@ -13,6 +15,8 @@ CHANGES_REQUESTED = "changes-requested"
 SHIP = "ship"
 SHIPPING = "shipping"
 NO_TAIL = "no-tail"
+
+DECISION_PREFIX = "decision:"
 
 STATUS_CONTEXT = "pipeline"
 WORKFLOW_PREFIX = "Patch Pipeline"
@@ -39,6 +43,15 @@ CATALOGUE: dict[str, tuple[str, str]] = {
 }
 
 
-def outcome(label: str | None) -> dict[str, bool]:
-    """A pull request carries at most one of the three labels that say how its review stands."""
+_OF_STATUS = {
+    Status.REVIEWED: REVIEWED,
+    Status.APPROVED: REVIEWED,
+    Status.REWORK: CHANGES_REQUESTED,
+    Status.NEEDS_DECISION: NEEDS_DECISION,
+}
+
+
+def of_status(status: Status) -> dict[str, bool]:
+    """For each of the three labels that show a pull request's status, whether it belongs. At most one does."""
+    label = _OF_STATUS.get(status)
     return {name: name == label for name in (REVIEWED, CHANGES_REQUESTED, NEEDS_DECISION)}

@@ -4,18 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from pipeline.protocol.keys import Key
+from pipeline.protocol.tasks import Stage, Task
+
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
 Severity = Literal["P0", "P1", "P2", "P3"]
-Reason = Literal["missing-plan", "invalid-decision", "not-reproducible", "scope", "needs-choice"]
-Task = Literal[
-    "triage", "plan", "fix", "rework", "repair", "review", "notes", "diagnose",  # An agent's.
-    "checks", "premerge",  # The project's commands.
-    "update",  # git's own merge of the base, which runs nobody's code.
-]  # fmt: skip
+DeadEndReason = Literal["missing-plan", "invalid-decision", "not-reproducible", "scope", "needs-choice"]
 
-AGENT_TASKS = frozenset({"triage", "plan", "fix", "rework", "repair", "review", "notes", "diagnose"})
-# The tasks that a job of their own carries out. Other leases cover a few writes.
-JOB_TASKS = AGENT_TASKS | {"checks", "premerge"}
 MAX_FINDINGS = 50
 
 
@@ -39,30 +34,35 @@ class Passage(Model):
     text: str
 
 
-class Order(Model):
-    format: Literal[1] = 1
-    repository: str
-    number: int
-    lease: int  # The id of the comment that started this work.
-    gate: str  # The fingerprint of the state that the work is for.
-    worker: str
-    run: int | None = None
-    attempt: int | None = None
-    stage: str
-    task: Task
-    agent: str | None = None  # A key of `agents`.
+class Brief(Model):
+    """What a rule has to say about a piece of work. The rest of its order follows from the lease."""
+
     commit: Sha  # Where the worktree starts, and the first parent of any new commit.
-    base: Sha  # The base branch's tip: the diff's other side, and the source of review guidelines.
-    default: Sha  # The default branch's tip: the source of prompt overrides and conventions.
-    pull_ref: str | None = None  # Where to fetch `commit` from, if it is a pull request's head.
     merge_base: bool = False  # Merge `base` into `commit`; it becomes the second parent.
-    settings: str  # The text of the settings file at `default`.
-    budget_usd: float | None = None
     passages: tuple[Passage, ...] = ()  # The issue, the triage, maintainers' notes, logs, check results...
     findings: tuple[Finding, ...] = ()  # To fix, or to put to the reviewer again.
     focus: str = ""  # A maintainer's instruction, which outranks the rest.
     plan_file: str | None = None  # To write (plan), or to follow (fix).
     trailers: tuple[str, ...] = ()  # Whole lines for the commit, beside those that name the agent.
+
+
+class Order(Brief):
+    format: Literal[1] = 1
+    repository: str
+    number: int
+    lease: int  # The id of the entry that started this work.
+    key: Key
+    worker: str
+    run: int | None = None
+    attempt: int | None = None
+    stage: Stage
+    task: Task
+    agent: str | None = None  # A key of `agents`.
+    base: Sha  # The base branch's tip: the diff's other side, and the source of review guidelines.
+    default: Sha  # The default branch's tip: the source of prompt overrides and conventions.
+    pull_ref: str | None = None  # Where to fetch `commit` from, if it is a pull request's head.
+    settings: str  # The text of the settings file at `default`.
+    budget_usd: float | None = None
 
 
 class Evidence(Model):
@@ -80,10 +80,10 @@ class Changed(Model):
 
 
 class GaveUp(Model):
-    """A dead end: the agent's own word, an empty change, `verify` still failing, or a protected path."""
+    """A dead end: the agent says so, an empty change, `verify` still failing, or a protected path."""
 
     kind: Literal["gave up"] = "gave up"
-    reason: Reason
+    reason: DeadEndReason
     summary: str
     log: str = ""
 

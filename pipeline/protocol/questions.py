@@ -7,7 +7,7 @@ So rules stay pure, and no request is spent on a fact that no rule looked at.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from pipeline.protocol.snapshot import Check, Comment, Login, Snapshot, State
 
@@ -21,6 +21,12 @@ class Question(Generic[Answer]):
 class Unanswered(Exception):
     def __init__(self, question: Question[Any]) -> None:
         self.question = question
+
+
+def answer_in(snapshot: Snapshot, question: Question[Answer]) -> Answer:
+    if question not in snapshot.answers:
+        raise Unanswered(question)
+    return cast(Answer, snapshot.answers[question])
 
 
 @dataclass(frozen=True)
@@ -73,7 +79,7 @@ class IssueEvent:
 
 
 @dataclass(frozen=True)
-class Remark:
+class ReviewComment:
     author: Login
     path: str
     line: int | None
@@ -82,7 +88,7 @@ class Remark:
 
 
 @dataclass(frozen=True)
-class Item(Question[Snapshot | None]):
+class ItemByNumber(Question[Snapshot | None]):
     """Another issue or pull request; None if it is gone."""
 
     number: int
@@ -163,7 +169,7 @@ class RunsAt(Question[tuple[Run, ...]]):
 
 
 @dataclass(frozen=True)
-class Dispatches(Question[tuple[Run, ...]]):
+class DispatchedRuns(Question[tuple[Run, ...]]):
     """Dispatched runs of a workflow file that were created at or after this time."""
 
     workflow: str
@@ -200,7 +206,7 @@ class IssuesSince(Question[tuple[tuple[Login, str], ...]]):
 
 
 @dataclass(frozen=True)
-class OpenRemarks(Question[tuple[Remark, ...]]):
+class OpenReviewComments(Question[tuple[ReviewComment, ...]]):
     """Inline comments in a pull request's unresolved threads."""
 
     number: int

@@ -22,8 +22,12 @@ class Comment:
     editor: Login = None
     hidden: bool = False
 
+    @property
+    def updated_at(self) -> datetime:
+        return self.edited_at or self.at
 
-class Happened(StrEnum):
+
+class EventKind(StrEnum):
     LABELED = "labeled"
     UNLABELED = "unlabeled"
     RENAMED = "renamed"
@@ -42,7 +46,7 @@ class Happened(StrEnum):
 
 @dataclass(frozen=True)
 class Event:
-    kind: Happened
+    kind: EventKind
     node: str
     actor: Login
     at: datetime
@@ -70,6 +74,7 @@ class Check:
     app: int | None = None
     workflow: str = ""
     run: int | None = None
+    reported: bool = True  # False for a required check that has not appeared.
 
 
 @dataclass(frozen=True)

@@ -1,23 +1,22 @@
-"""What `decide` returns, and what it knows of the worker that asks."""
+"""What `decide` returns: a write, work to do, a wait, or the end."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from enum import Enum, auto
+from typing import Literal, NamedTuple
 
-from pipeline.protocol.orders import Order, Result
-from pipeline.protocol.records import Entry
-from pipeline.protocol.writes import Reply, Write
+from pipeline.protocol.entries import Entry, Started
+from pipeline.protocol.orders import Order
+from pipeline.protocol.status import Status
+from pipeline.protocol.tasks import Task
+from pipeline.protocol.writes import Write
 
-STAGES = ("triage", "fix-approved", "checks", "review", "merge", "deploy")
-PHASES = ("wake", "plan", "work", "publish", "all")
-
-Sender = Literal["person", "wake", "sweep"]
+Mover = Literal["maintainer", "author", "CI", "GitHub", "pipeline"]
 
 
 @dataclass(frozen=True)
 class Append(Write):
-    """Post a record. The engine adds the nonce."""
+    """Add an entry to the journal. The engine adds the nonce."""
 
     number: int
     item: str
@@ -26,17 +25,52 @@ class Append(Write):
     text: str = field(compare=False)
 
 
+class Reason(Enum):
+    """What a wait is for. Code goes by this, and never by a message's words."""
+
+    # It ends by itself.
+    WORKING = auto()  # A worker holds a lease.
+    QUEUED = auto()  # For a sweep that admits the issue.
+    OTHER_STAGE = auto()
+    OTHER_ITEM = auto()
+    HANDOFF = auto()  # Another worker is in the middle of one.
+    CHECKS = auto()
+    WORKFLOW = auto()  # A run whose start or end may wake nobody.
+    MERGEABILITY = auto()
+    MERGE_QUEUE = auto()
+    FAILURE = auto()  # The next run tries again.
+
+    # A person's move in the ordinary course of things.
+    DRAFT = auto()
+    STACKED = auto()
+    CHANGES_REQUESTED = auto()
+    OFFER = auto()
+
+    # A person has to settle it.
+    CHOICE = auto()
+    DAILY_CAP = auto()
+    PROBLEM = auto()
+
+
 @dataclass(frozen=True)
 class Wait:
-    who: Literal["maintainer", "author", "CI", "GitHub", "pipeline"]
+    reason: Reason
+    who: Mover
     why: str
     todo: str = ""
+    command: str | None = None  # The comment to type: the first that `todo` offers.
     detail: str = ""  # For the comment that announces it.
-    # A "problem" needs a person, a "failure" another run, and "queued" a sweep that admits the issue.
-    kind: Literal["normal", "problem", "failure", "queued"] = "normal"
     until: datetime | None = None  # Deciding again at this time may give another step.
-    on_workflow: bool = False
+    task: Task | None = None  # What is being worked on.
     follow: int | None = None  # The pull request where the work goes on.
+
+    @property
+    def is_problem(self) -> bool:
+        return self.reason in (Reason.CHOICE, Reason.DAILY_CAP, Reason.PROBLEM)
+
+    @property
+    def is_for_person(self) -> bool:
+        return self.who in ("maintainer", "author")
 
 
 @dataclass(frozen=True)
@@ -52,14 +86,17 @@ class Done:
 Step = Write | Work | Wait | Done
 
 
-@dataclass(frozen=True)
-class Worker:
-    id: str = ""
-    run: int | None = None
-    attempt: int | None = None
-    workflow: str = ""  # The name of the workflow that runs us.
-    sender: Sender = "wake"
-    stage: str | None = None  # Only this stage's steps are performed.
-    focus: str = ""
-    delivery: tuple[Order, Result] | None = None  # The last work that this worker had done.
-    replies: Mapping[Write, Reply] = field(default_factory=dict)  # To this worker's writes.
+class Decision(NamedTuple):
+    """A pull request's next step, with the status of the rule that gave it."""
+
+    status: Status
+    step: Step
+
+
+def lease_in(step: Step) -> Started | None:
+    """The lease that this step takes, if it takes one."""
+    return step.entry if isinstance(step, Append) and isinstance(step.entry, Started) else None
+
+
+def waits_for(step: Step | None, *reasons: Reason) -> bool:
+    return isinstance(step, Wait) and step.reason in reasons

@@ -1,4 +1,4 @@
-"""Reads Markdown as GitHub shows it, so that quoted, fenced or invisible text is never taken for a word."""
+"""Reads Markdown as GitHub shows it, so that quoted, fenced or invisible text is never taken for a command."""
 
 import hashlib
 import re

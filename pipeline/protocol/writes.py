@@ -14,6 +14,8 @@ class Refused:
 
     reason: str
     lost_race: bool = False  # Something moved or already exists, and a fresh read will show it.
+    base_moved: bool = False  # Another merge landed at the same moment.
+    switched_off: bool = False  # The repository does not have this feature, such as issues.
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Push(Write):
     branch: str
     expected: str
     commit: str | None
-    turn: int = 0  # Here and below: tells a new try, which a person asked for, from a resend.
+    prompted_by: str = ""  # Here and below: the entry or event that called for this try, which so is no resend.
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class OpenPull(Write):
     base: str
     title: str
     body: str
-    turn: int = 0
+    prompted_by: str = ""
 
 
 @dataclass(frozen=True)
@@ -98,14 +100,15 @@ class Merge(Write):
     number: int
     commit: str
     method: str
-    turn: int = 0
+    prompted_by: str = ""
+    second_try: bool = False
 
 
 @dataclass(frozen=True)
 class Enqueue(Write):
     number: int
     commit: str
-    turn: int = 0
+    prompted_by: str = ""
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,7 @@ class Dispatch(Write):
     workflow: str
     branch: str
     inputs: tuple[tuple[str, str], ...]
-    turn: int = 0
+    prompted_by: str = ""
 
 
 @dataclass(frozen=True)
@@ -130,7 +133,7 @@ class Rerun(Write):
 
 
 @dataclass(frozen=True)
-class Status:
+class CommitStatus:
     commit: str
     state: str
     description: str
@@ -144,4 +147,4 @@ class Show(Write):
     card: str | None = field(default=None, repr=False)  # None if it is right as it is.
     card_node: str | None = None  # None if there is no card yet.
     hide: tuple[str, ...] = ()  # Node ids.
-    status: Status | None = None
+    status: CommitStatus | None = None

@@ -1,21 +1,21 @@
-"""The order of a sweep: recovery, then rework, then new issues as far as there is room."""
+"""The order of a sweep: work that has begun, then rework, then new issues as far as there is room."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
-from pipeline.messages.stops import daily_cap
-from pipeline.protocol.records import Heard, Started, Triage
-from pipeline.protocol.steps import Append, Sender, Step, Wait
-from pipeline.protocol.view import View
+from pipeline.protocol.entries import Heard, Started
+from pipeline.protocol.steps import Append, Reason, Step, Wait, waits_for
+from pipeline.protocol.tasks import Task
+from pipeline.protocol.worker import Sender
 from pipeline.protocol.writes import Write
 from pipeline.stages import costs, guards
 from pipeline.stages.issue.queue import priority
-from pipeline.stages.issue.standing import standing_of
+from pipeline.state import IssueState, Item
 
 
-class Lane(IntEnum):
-    RECOVERY = 0  # Any step that is due in work that has begun.
+class Group(IntEnum):
+    BEGUN = 0  # Any step that is due in work that has begun.
     REWORK = 1
     NEW = 2
     UNASKED_TRIAGE = 3
@@ -23,77 +23,81 @@ class Lane(IntEnum):
 
 
 @dataclass(frozen=True)
-class Place:
-    view: View
+class QueueItem:
+    item: Item
     step: Step
-    lane: Lane
-    level: int
-    held: bool
-    active: bool  # An issue that is being worked on, or has an open pull request.
+    group: Group
+    priority: int
+    is_held: bool
+    is_open_fix: bool
 
     @property
     def number(self) -> int:
-        return self.view.number
-
-    @property
-    def locked(self) -> bool:
-        """Most tokens cannot write there, so it goes last and holds nothing up."""
-        return self.view.snapshot.locked
+        return self.item.number
 
     @property
     def rank(self) -> tuple[int, bool, int, int]:
-        return self.lane, self.locked, self.level, self.number
+        """The sort key. Most tokens cannot write to a locked item, so it goes last and holds nothing up."""
+        return self.group, self.item.is_locked, self.priority, self.number
 
 
-def place(view: View, step: Step) -> Place:
-    return Place(view, step, _lane(view, step), priority(view).level, bool(guards.holder(view)), _is_active(view, step))
+def queue_item(item: Item, step: Step) -> QueueItem:
+    open_fix = isinstance(item, IssueState) and is_open_fix(item, step)
+    return QueueItem(item, step, _group(item, step), priority(item).level, bool(guards.held_by(item)), open_fix)
 
 
-def _is_active(view: View, step: Step) -> bool:
-    if view.snapshot.pull or view.snapshot.state != "open":
+def is_open_fix(issue: IssueState, step: Step) -> bool:
+    """Whether it counts towards `limits.open-fixes`: it is being worked on, or has an open pull request."""
+    if not issue.is_open:
         return False
     if isinstance(step, Wait) and step.follow:
         return True
-    started = view.chain.last(Started)
-    if isinstance(step, Wait) and step.who == "pipeline" and step.kind != "queued":
-        begun = view.position(started) > view.position(view.chain.last(Triage))
-    else:
-        # One that waits at the daily cap keeps its place, or the whole queue would be let in to be told the same.
-        begun = bool(started and isinstance(step, Write)) or step == daily_cap(view.config.limits.agent_runs_per_day)
-    return begun and bool(standing_of(view))
+    if not issue.approval:
+        return False
+    if waits_for(step, Reason.DAILY_CAP):  # It keeps its place, or the whole queue would be let in to be told the same.
+        return True
+    if isinstance(step, Wait):
+        return step.who == "pipeline" and step.reason is not Reason.QUEUED and issue.has_begun
+    return isinstance(step, Write) and bool(issue.work.latest_lease)
 
 
-def _lane(view: View, step: Step) -> Lane:
+def _group(item: Item, step: Step) -> Group:
     match step:
-        case Append(entry=Started(task="rework" | "repair") | Heard(name="fix")) if view.snapshot.pull:
-            return Lane.REWORK
+        case Append(entry=Started(task=Task.REWORK | Task.REPAIR) | Heard(name="fix")) if item.is_pull:
+            return Group.REWORK
         case Write():
-            return Lane.RECOVERY
-        case Wait(kind="queued"):
-            return Lane.NEW if standing_of(view) else Lane.UNASKED_TRIAGE
-    return Lane.WAITING
+            return Group.BEGUN
+        case Wait(reason=Reason.QUEUED) if isinstance(item, IssueState):
+            return Group.NEW if item.approval else Group.UNASKED_TRIAGE
+    return Group.WAITING
 
 
-def to_run(places: Sequence[Place], busy: Collection[int], stuck: Collection[int] = ()) -> list[tuple[Place, Sender]]:
+def to_run(
+    queue: Sequence[QueueItem], busy: Collection[int], stuck: Collection[int] = ()
+) -> list[tuple[QueueItem, Sender]]:
     """The items to start now, in order. `busy` have a run already, and `stuck` had one that got nowhere."""
-    passed = {*busy, *stuck}
-    ordered = sorted((each for each in places if each.number not in passed), key=lambda each: each.rank)
-    chosen: list[tuple[Place, Sender]] = [(each, "wake") for each in ordered if each.lane <= Lane.REWORK]
-    if not ordered or any(each.lane is Lane.REWORK and not each.locked for each in ordered):
+    left_out = {*busy, *stuck}
+    ordered = sorted((each for each in queue if each.number not in left_out), key=lambda each: each.rank)
+    chosen: list[tuple[QueueItem, Sender]] = [(each, "wake") for each in ordered if each.group <= Group.REWORK]
+    if not ordered or any(each.group is Group.REWORK and not each.item.is_locked for each in ordered):
         return chosen
-    limits, held = ordered[0].view.config.limits, {each.number for each in places if each.held}
-    room = limits.open_fixes - sum(
-        (each.active or (each.lane is Lane.NEW and each.number in busy))
-        and not each.held
-        and not (isinstance(each.step, Wait) and each.step.follow in held)
-        for each in places
-    )
-    for each in (each for each in ordered if each.lane is Lane.NEW):
-        if room > 0 or each.level == 0:
+    limits = ordered[0].item.config.limits
+    room = limits.open_fixes - _open_fixes(queue, busy)
+    for each in (each for each in ordered if each.group is Group.NEW):
+        if room > 0 or each.priority == 0:
             chosen.append((each, "sweep"))
             room -= 1
-    if unasked := [each for each in ordered if each.lane is Lane.UNASKED_TRIAGE]:
-        starting = len(chosen) + sum(each.lane is not Lane.WAITING and each.number in busy for each in places)
-        left = limits.agent_runs_per_day - costs.runs_today(unasked[0].view) - starting
-        chosen += ((each, "sweep") for each in unasked[: max(left, 0)])
+    if unasked := [each for each in ordered if each.group is Group.UNASKED_TRIAGE]:
+        starting = len(chosen) + sum(each.group is not Group.WAITING and each.number in busy for each in queue)
+        runs_left = limits.agent_runs_per_day - costs.runs_today(unasked[0].item) - starting
+        chosen += ((each, "sweep") for each in unasked[: max(runs_left, 0)])
     return chosen
+
+
+def _open_fixes(queue: Sequence[QueueItem], busy: Collection[int]) -> int:
+    """How many places are taken. A fix that is held, on its issue or its pull request, takes none."""
+    held = {each.number for each in queue if each.is_held}
+    under_way = (each for each in queue if each.is_open_fix or (each.group is Group.NEW and each.number in busy))
+    return sum(
+        not each.is_held and not (isinstance(each.step, Wait) and each.step.follow in held) for each in under_way
+    )

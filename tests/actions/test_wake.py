@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from pipeline.engine.wake import Clue, clue_of, number_of
+from pipeline.engine.wake import EventTarget, number_of, target_of
 from pipeline.protocol.questions import Run
 from pipeline.simulator import Reply
 from tests.tools import package
@@ -33,23 +33,23 @@ def examples(event):
 @pytest.mark.slow
 def test_githubs_published_payloads_name_their_item_or_commit():
     for event in ("issues", "issue_comment"):
-        assert all(clue_of(event, each).numbers == (each["issue"]["number"],) for each in examples(event))
+        assert all(target_of(event, each).numbers == (each["issue"]["number"],) for each in examples(event))
     for event in ("pull_request", "pull_request_review", "pull_request_review_comment"):
-        assert all(clue_of(event, each).numbers == (each["pull_request"]["number"],) for each in examples(event))
-    assert all(clue_of("status", each).commit == each["sha"] for each in examples("status"))
+        assert all(target_of(event, each).numbers == (each["pull_request"]["number"],) for each in examples(event))
+    assert all(target_of("status", each).commit == each["sha"] for each in examples("status"))
     for event in ("workflow_run", "check_suite", "check_run"):
         for each in examples(event):
-            clue = clue_of(event, each)
+            clue = target_of(event, each)
             commit = None if each[event].get("event") == "workflow_dispatch" else each[event]["head_sha"]
             assert (clue.commit, clue.or_sweep) == (commit, event == "workflow_run")
             assert set(clue.numbers) <= {pull["number"] for pull in each[event]["pull_requests"]}
-    assert {clue_of(event, each) for event in ("workflow_dispatch", "push") for each in examples(event)} == {None}
+    assert {target_of(event, each) for event in ("workflow_dispatch", "push") for each in examples(event)} == {None}
 
 
 def test_a_pull_request_of_another_repository_is_not_taken_for_ours():
     theirs = {"number": 7, "head": {"sha": "abc"}, "base": {"repo": {"id": 2}}}
     payload = {"repository": {"id": 1}, "check_suite": {"head_sha": "abc", "pull_requests": [theirs]}}
-    assert clue_of("check_suite", payload) == Clue(commit="abc")
+    assert target_of("check_suite", payload) == EventTarget(commit="abc")
 
 
 @pytest.mark.parametrize(

@@ -85,5 +85,5 @@ def main():
         try:
             reply = run({"base-url": server.url, **settings}, sandbox, **changes)
         except AgentFailed as error:
-            failure = {"message": str(error), "passing": error.passing, "cost": error.cost}
+            failure = {"message": str(error), "transient": error.transient, "cost": error.cost}
     pickle.dump(Outcome(reply, failure, server.requests), sys.stdout.buffer)

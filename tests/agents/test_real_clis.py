@@ -6,7 +6,7 @@ import re
 import pytest
 
 from pipeline.agents import CLI_PACKAGES
-from pipeline.engine.work.replies import ReviewAnswer
+from pipeline.engine.work.answers import ReviewAnswer
 from tests import tools
 from tests.agents.harness import KEYS, MODELS, drive
 from tests.agents.model_server import Answer, Hang, Refuse, Say, Shell, Write
@@ -105,7 +105,7 @@ def test_neither_the_checkout_nor_setup_nor_the_prompt_configures_it(cli, worktr
 
 
 @pytest.mark.parametrize(
-    ("cli", "refusal", "passing", "words"),
+    ("cli", "refusal", "transient", "words"),
     [
         (
             "claude",
@@ -121,9 +121,9 @@ def test_neither_the_checkout_nor_setup_nor_the_prompt_configures_it(cli, worktr
         ("gemini", Refuse(408), True, "HTTP 408"),
     ],
 )
-def test_an_outage_is_told_from_a_lasting_fault(cli, refusal, passing, words, worktree):
+def test_an_outage_is_told_from_a_lasting_fault(cli, refusal, transient, words, worktree):
     failure = drive(cli, worktree, [refusal]).failure
-    assert (failure["passing"], failure["cost"]) == (passing, None)
+    assert (failure["transient"], failure["cost"]) == (transient, None)
     assert words in failure["message"]
     assert "secret-" not in failure["message"]
 
@@ -131,7 +131,7 @@ def test_an_outage_is_told_from_a_lasting_fault(cli, refusal, passing, words, wo
 @each_cli
 def test_a_silent_model_meets_the_time_limit(cli, worktree):
     failure = drive(cli, worktree, [Hang()], seconds=1.5).failure
-    assert failure["passing"]
+    assert failure["transient"]
     assert "timed out" in failure["message"]
 
 
@@ -142,7 +142,7 @@ def test_one_refused_request_costs_no_work(worktree):
 
 def test_claude_stops_at_its_budget_and_says_what_it_spent(worktree):
     failure = drive("claude", worktree, [Shell("true")], budget_usd=0.01).failure
-    assert not failure["passing"]
+    assert not failure["transient"]
     assert "limits.usd-per-issue" in failure["message"]
     assert 0.01 <= failure["cost"] < 0.02
 

@@ -45,7 +45,7 @@ def test_a_reply_without_a_block_has_no_answer(sandbox_of):
 
 
 @pytest.mark.parametrize(
-    ("settings", "changes", "passing", "words"),
+    ("settings", "changes", "transient", "words"),
     [
         ({"command": ["sh", "-c", "echo oops >&2; exit 3"]}, {}, True, "exit status 3.\noops"),
         ({"command": ["sleep", "60"]}, {"seconds": 0.1}, True, "timed out.*limits.agent-minutes"),
@@ -58,13 +58,13 @@ def test_a_reply_without_a_block_has_no_answer(sandbox_of):
         ({"cli": "claude"}, {}, False, "(?s)status 2 before asking the model.*unknown option"),
     ],
 )
-def test_failures(settings, changes, passing, words, sandbox_of, tmp_path, monkeypatch):
+def test_failures(settings, changes, transient, words, sandbox_of, tmp_path, monkeypatch):
     for cli in ("claude", "codex", "gemini"):
         write(tmp_path / "clis" / cli, "#!/bin/sh\necho unknown option >&2; exit 2", 0o755)
     monkeypatch.setenv("PIPELINE_AGENT_BIN", str(tmp_path / "clis"))
     with pytest.raises(AgentFailed, match=words) as raised:
         run(settings, sandbox_of("none"), **changes)
-    assert (raised.value.passing, raised.value.cost) == (passing, None)
+    assert (raised.value.transient, raised.value.cost) == (transient, None)
 
 
 def test_a_missing_cli_says_how_to_install_it(sandbox_of, monkeypatch, tmp_path):
@@ -72,7 +72,7 @@ def test_a_missing_cli_says_how_to_install_it(sandbox_of, monkeypatch, tmp_path)
     monkeypatch.delenv("PIPELINE_AGENT_BIN", raising=False)
     with pytest.raises(AgentFailed, match="npm install --global @openai/codex@") as raised:
         run({"cli": "codex"}, sandbox_of("none"))
-    assert not raised.value.passing
+    assert not raised.value.transient
 
 
 def test_a_stop_is_no_failure(sandbox_of, monkeypatch):
@@ -82,7 +82,7 @@ def test_a_stop_is_no_failure(sandbox_of, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("status", "text", "passing", "words"),
+    ("status", "text", "transient", "words"),
     [
         (None, "Connection refused", True, "could not reach"),
         (429, "", True, "may pass"),
@@ -94,17 +94,17 @@ def test_a_stop_is_no_failure(sandbox_of, monkeypatch):
         (301, "", False, "`base-url`"),
     ],
 )
-def test_what_a_refusal_means(status, text, passing, words):
+def test_what_a_refusal_means(status, text, transient, words):
     refusal = Refusal(status, "https://models.example/responses", text)
     error = failure(AgentSettings(cli="codex"), Report(cost=0.5), code=1, requests_sent=1, refusal=refusal)
-    assert (error.passing, error.cost) == (passing, 0.5)
+    assert (error.transient, error.cost) == (transient, 0.5)
     assert words in str(error) and text in str(error)
 
 
 @pytest.mark.parametrize(("code", "requests_sent"), [(1, 4), (137, 0)])
 def test_a_crash_may_pass(code, requests_sent):
     report = Report(error="stream closed")
-    assert failure(AgentSettings(cli="codex"), report, code=code, requests_sent=requests_sent, refusal=None).passing
+    assert failure(AgentSettings(cli="codex"), report, code=code, requests_sent=requests_sent, refusal=None).transient
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,7 @@ def test_a_title_stays_text_in_the_table_and_in_the_summary(pipeline, world):
 
 def test_unreadable_items_are_listed():
     survey = sweep.Survey([], [failure(7, Outage("GitHub timed out.")), failure(8, Unworkable("Too long."))])
-    assert [(row.number, row.state, row.who, row.cost[1]) for row in rows(survey)] == [
+    assert [(row.number, row.status, row.who, row.cost[1]) for row in rows(survey)] == [
         (7, "unreadable", "GitHub", False),
         (8, "unreadable", "maintainer", False),
     ]

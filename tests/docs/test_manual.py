@@ -5,8 +5,9 @@ import re
 import pytest
 
 from pipeline.protocol.commands import ON_ISSUES, ON_PULLS
+from pipeline.protocol.entries import KINDS
 from pipeline.protocol.labels import CATALOGUE
-from pipeline.protocol.records import KINDS
+from pipeline.protocol.status import Status
 from tests.tools import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -27,6 +28,12 @@ def test_the_tables_of_labels():
         return {re.sub(r"\d$", "N", name) for name in names}
 
     assert families(first_cells("maintainers.md", "Labels")) == families(CATALOGUE)
+
+
+def test_the_diagram_shows_statuses():
+    arrows = re.findall(r"(\S+) --> (\w+)", PAGES[0].read_text())
+    states = {state.replace("_", " ") for arrow in arrows for state in arrow} - {"[*]"}
+    assert len(states) > 5 and states <= set(Status)
 
 
 def test_the_table_of_records():

@@ -14,7 +14,7 @@ from tests.github.stub import Canned
 def test_expected_questions_are_answered_by_the_read_itself(site):
     tip, head = site.sim.tip(), site.sim.head(PULL)
     site.sim.add_check(head, "unit")
-    asked = [q.Item(PULL), q.Item(99), q.OpenPulls(), q.PullsFrom("fix/1"), q.MergedSince(site.now)]
+    asked = [q.ItemByNumber(PULL), q.ItemByNumber(99), q.OpenPulls(), q.PullsFrom("fix/1"), q.MergedSince(site.now)]
     asked += [q.Folder(tip, "docs/plans"), q.Workflows(tip), q.RequiredChecks("main"), q.ChecksAt(head)]
     other = site.client("reader")
     expected = {question: other.answer(question) for question in asked}
@@ -27,7 +27,7 @@ def test_expected_questions_are_answered_by_the_read_itself(site):
 def test_an_expected_item_past_a_limit_does_not_spoil_the_read(site, monkeypatch):
     monkeypatch.setattr(items, "MAX_TIMELINE", 100)
     site.flood(ISSUE, 101)
-    assert q.Item(ISSUE) not in site.github.read(PULL, [q.Item(ISSUE)]).answers
+    assert q.ItemByNumber(ISSUE) not in site.github.read(PULL, [q.ItemByNumber(ISSUE)]).answers
 
 
 def test_pull_requests_from_a_branch_leave_out_forks_and_keep_closed_ones(site):
@@ -126,7 +126,7 @@ def test_a_dispatched_run_is_found_followed_and_run_again(site):
     site.sim.finish_run(github.perform(dispatch).id)
     site.sim.advance(10)
     run = github.perform(dispatch).id
-    [found] = github.answer(q.Dispatches("deploy.yml", site.now))
+    [found] = github.answer(q.DispatchedRuns("deploy.yml", site.now))
     assert (found.id, found.title, found.actor) == (run, "Deploy x1", "github-actions[bot]")
     assert github.active_runs("deploy.yml") == (found,)
     site.sim.finish_run(run, "failure", log="No space left")
@@ -162,9 +162,9 @@ def test_remarks_say_whether_a_writer_made_them(site):
     for by in ("maintainer", "outsider"):
         review = w.InlineReview(PULL, site.sim.head(PULL), "Notes", (("app.py", 2, ODD),))
         assert site.client(by).perform(review) == w.Accepted()
-    assert site.github.answer(q.OpenRemarks(PULL)) == (
-        q.Remark("maintainer", "app.py", 2, ODD, by_writer=True),
-        q.Remark("outsider", "app.py", 2, ODD, by_writer=False),
+    assert site.github.answer(q.OpenReviewComments(PULL)) == (
+        q.ReviewComment("maintainer", "app.py", 2, ODD, by_writer=True),
+        q.ReviewComment("outsider", "app.py", 2, ODD, by_writer=False),
     )
 
 
@@ -177,7 +177,7 @@ def test_resolved_remarks_are_left_out(site):
         return reply
 
     site.on_graphql(resolved)
-    assert site.github.answer(q.OpenRemarks(PULL)) == ()
+    assert site.github.answer(q.OpenReviewComments(PULL)) == ()
 
 
 def test_a_long_thread_of_remarks_is_read_on_from_its_node(stub):
@@ -190,5 +190,5 @@ def test_a_long_thread_of_remarks_is_read_on_from_its_node(stub):
         Canned(200, {"data": {"q0": {"item": {"reviewThreads": page([thread])}}}}),
         Canned(200, {"data": {"q0": {"comments": page([last])}}}),
     )
-    assert [remark.body for remark in github.answer(q.OpenRemarks(PULL))] == ["First", "Last"]
+    assert [remark.body for remark in github.answer(q.OpenReviewComments(PULL))] == ["First", "Last"]
     assert stub.seen[1].json["variables"] == {"id0": "T", "after": "c"}

@@ -44,7 +44,7 @@ def life(github, pause=lambda: None):
     change = {"message": "Add a line", "branch": branch, "content": "b25lCg=="}
     head = github.transport.rest("PUT", f"/repos/{github.name}/contents/{number}.txt", change)["commit"]["sha"]
     pull = github.perform(w.OpenPull(branch, issue.repository.default_branch, ODD, "A fix")).id
-    show = w.Show(pull, "Card", None, (issue.timeline[0].node,), w.Status(head, "success", "Approved"))
+    show = w.Show(pull, "Card", None, (issue.timeline[0].node,), w.CommitStatus(head, "success", "Approved"))
     assert isinstance(github.perform(show), w.Accepted)
     pause()
     snapshot = github.read(pull, [q.PullsFrom(branch), q.Folder(head, "")])

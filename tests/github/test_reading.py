@@ -3,7 +3,7 @@ import pytest
 from pipeline.errors import Outage, Unworkable, UsageError
 from pipeline.github import access, items
 from pipeline.protocol import questions as q
-from pipeline.protocol.snapshot import Comment, Edit, Event, Happened
+from pipeline.protocol.snapshot import Comment, Edit, Event, EventKind
 from pipeline.simulator import Reply, Rules
 from tests.github.site import ISSUE, ODD, PULL, SETTINGS
 
@@ -27,8 +27,8 @@ def test_an_issue_is_one_request_and_one_for_writers(site):
     assert (issue.state, issue.title, issue.author, issue.pull) == ("open", ODD, "outsider", None)
     assert (issue.labels, issue.writers, issue.now) == ({"approved"}, {"maintainer"}, site.now)
     assert events(issue) == [
-        (Happened.RENAMED, "maintainer", None),
-        (Happened.LABELED, "triager", "approved"),
+        (EventKind.RENAMED, "maintainer", None),
+        (EventKind.LABELED, "triager", "approved"),
     ]
     assert [(comment.actor, comment.body) for comment in comments(issue)] == [("github-actions[bot]", ODD)]
     facts = issue.repository
@@ -46,7 +46,7 @@ def test_edits_deletions_and_deleted_accounts_show(site):
     first, orphan = comments(issue)
     assert (first.id, first.editor, first.edited_at) == (edited, "maintainer", site.now)
     assert (issue.author, orphan.actor) == (None, None)
-    assert events(issue) == [(Happened.COMMENT_DELETED, "maintainer", "github-actions[bot]")]
+    assert events(issue) == [(EventKind.COMMENT_DELETED, "maintainer", "github-actions[bot]")]
 
 
 def test_a_strangers_edit_is_not_buried_by_later_ones(site):
@@ -92,11 +92,11 @@ def test_the_history_of_a_pull_request_shows_what_ends_an_epoch(site):
     site.sim.set_branch("fix/1", None)
     snapshot = site.github.read(PULL)
     assert {(kind, subject) for kind, _, subject in events(snapshot)} >= {
-        (Happened.COMMITTED, head),
-        (Happened.FORCE_PUSHED, head),
-        (Happened.BASE_CHANGED, None),
-        (Happened.MERGED, merged),
-        (Happened.HEAD_DELETED, None),
+        (EventKind.COMMITTED, head),
+        (EventKind.FORCE_PUSHED, head),
+        (EventKind.BASE_CHANGED, None),
+        (EventKind.MERGED, merged),
+        (EventKind.HEAD_DELETED, None),
     }
     assert (snapshot.state, snapshot.pull.merge_commit, snapshot.pull.branch_exists) == (
         "merged",
@@ -138,7 +138,7 @@ def test_an_item_that_is_not_there_is_unworkable(site, number):
     site.sim.transfer(ISSUE)
     with pytest.raises(Unworkable, match=f"#{number}"):
         site.github.read(number)
-    assert site.github.answer(q.Item(number)) is None
+    assert site.github.answer(q.ItemByNumber(number)) is None
 
 
 @pytest.mark.parametrize(

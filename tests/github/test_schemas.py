@@ -22,9 +22,9 @@ def test_every_question(site):
     run = site.sim.add_run(head, conclusion="failure", jobs={"unit": "failure"}, log="Failed")
     site.comment(ISSUE)
     questions = [
-        *(q.Item(PULL), q.OpenPulls(), q.PullsFrom("fix/1"), q.MergedSince(now), q.OpenRemarks(PULL)),
+        *(q.ItemByNumber(PULL), q.OpenPulls(), q.PullsFrom("fix/1"), q.MergedSince(now), q.OpenReviewComments(PULL)),
         *(q.Folder(head, "docs"), q.Workflows(head), q.RequiredChecks("main"), q.ChecksAt(head)),
-        *(q.RunById(run), q.RunsAt(head), q.Dispatches("deploy.yml", now), q.FailureLog(run)),
+        *(q.RunById(run), q.RunsAt(head), q.DispatchedRuns("deploy.yml", now), q.FailureLog(run)),
         *(q.Contains(head, site.sim.tip()), q.IssueEvents(ISSUE), q.CommentsSince(now), q.IssuesSince(now)),
     ]
     assert set(map(type, questions)) == set(q.Question.__subclasses__()) - {q.Tip}
@@ -46,7 +46,7 @@ def test_every_write(site):
     writes = [
         *(w.OpenIssue("Title", "Body"), w.Post(ISSUE, "Hello"), w.CloseIssue(ISSUE)),
         *(w.AddLabels(ISSUE, ("a", "b")), w.RemoveLabels(ISSUE, ("a", "b"))),
-        *(w.Show(PULL, "Card", None, (node,), w.Status(head, "pending", "Text")), w.Show(PULL, "Card", node)),
+        *(w.Show(PULL, "Card", None, (node,), w.CommitStatus(head, "pending", "Text")), w.Show(PULL, "Card", node)),
         *(
             w.InlineReview(PULL, head, "Notes", (("app.py", 2, "Why?"),)),
             w.Enqueue(PULL, head),
@@ -69,7 +69,7 @@ def test_every_later_page(site):
         site.sim.add_check(head, f"shard {number}")
         site.edit(PULL, body=str(number))
     site.github.perform(w.InlineReview(PULL, head, "Notes", (("app.py", 2, "Why?"),) * 101))
-    assert len(site.github.answer(q.OpenRemarks(PULL))) == 101
+    assert len(site.github.answer(q.OpenReviewComments(PULL))) == 101
     assert len(list(site.github.survey())) == 2
     site.on_graphql(lambda request, answer: Reply(504) if "Whole" in request.json["query"] else answer())
     assert [number for number, _ in site.github.survey()] == [PULL, ISSUE]

@@ -2,7 +2,7 @@ import pytest
 
 from pipeline.errors import UsageError
 from pipeline.protocol import writes as w
-from pipeline.protocol.snapshot import Happened
+from pipeline.protocol.snapshot import EventKind
 from pipeline.simulator import LostReply, Rules
 from tests.github.site import ISSUE, ODD, PULL
 
@@ -31,7 +31,7 @@ def test_labels_can_be_removed_without_a_read_before(site):
 def test_the_card_and_hiding_share_a_request_and_the_status_takes_one(site):
     site.comment(PULL, "Bookkeeping", by="bot")
     snapshot = site.github.read(PULL)
-    status = w.Status(snapshot.pull.head, "pending", "In review")
+    status = w.CommitStatus(snapshot.pull.head, "pending", "In review")
     with site.costs(2):
         posted = site.github.perform(w.Show(PULL, "Card", None, (snapshot.timeline[-1].node,), status))
     card = site.github.read(PULL).timeline[-1]
@@ -47,7 +47,7 @@ def test_the_card_and_hiding_share_a_request_and_the_status_takes_one(site):
 
 def test_a_locked_thread_refuses_comments_but_gets_its_status(site):
     site.sim.rest("maintainer", "PUT", f"issues/{PULL}/lock", {})
-    status = w.Status(site.sim.head(PULL), "success", "Approved")
+    status = w.CommitStatus(site.sim.head(PULL), "success", "Approved")
     for write in (w.Post(PULL, "Hello"), w.Show(PULL, "Card", status=status)):
         reply = site.github.perform(write)
         assert "locked" in reply.reason
@@ -86,7 +86,7 @@ def test_only_the_named_commit_joins_the_queue_and_it_can_leave(site):
     assert site.github.read(PULL).pull.queued
     assert site.github.perform(w.Dequeue(PULL)) == w.Accepted()
     kinds = [event.kind for event in site.github.read(PULL).timeline[-2:]]
-    assert kinds == [Happened.ENQUEUED, Happened.DEQUEUED]
+    assert kinds == [EventKind.ENQUEUED, EventKind.DEQUEUED]
 
 
 def test_a_bad_anchor_or_input_is_refused_with_the_reason(site):

@@ -1,13 +1,15 @@
 """What the messages are made from. After a change of wording: `pytest tests/messages --inline-snapshot=review`."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 from pipeline.messages.audit import Link
 from pipeline.messages.status import Row
+from pipeline.protocol.entries import Verdict
 from pipeline.protocol.orders import Changed, Evidence, Finding, Triaged
 from pipeline.protocol.questions import Run
-from pipeline.protocol.records import Verdict
 from pipeline.protocol.snapshot import Check
+from pipeline.protocol.status import Status
 from pipeline.protocol.steps import Wait
 
 ADA = ["ada"]
@@ -16,7 +18,16 @@ NOW = datetime(2027, 1, 1, tzinfo=UTC)
 URL = "https://x.test"
 LINT = Check("lint", "failed", "2 errors", URL)
 RUN = Run(9, "Deploy", "Deploy", URL, "ada", NOW, "failure")
-ROW = Row(2, "offered", "maintainer", "Ready.", "Type `/pipeline ship`.", "Add one", URL, waited=timedelta(minutes=5))
+ROW = Row(
+    2,
+    Status.REVIEWED,
+    "maintainer",
+    "Ready.",
+    "Type `/pipeline ship`.",
+    title="Add one",
+    url=URL,
+    waited=timedelta(minutes=5),
+)
 CHANGE = Changed(
     commit=HEAD,
     title="Add one",
@@ -33,7 +44,10 @@ OBJECTION = ASSENT.model_copy(update={"outcome": "REQUEST_CHANGES", "findings": 
 
 def read(message):
     if isinstance(message, Wait):
-        return "\n".join(filter(None, (f"[{message.who}, {message.kind}] {message.why}", message.todo, message.detail)))
+        offered = re.findall(r"`(/pipeline [^`]+)`", message.todo)
+        assert message.command == next(iter(offered), None), "a wait's command is the first that its text offers"
+        about = f"[{message.who}, {message.reason.name.lower()}]"
+        return "\n".join(filter(None, (f"{about} {message.why}", message.todo, message.detail)))
     if isinstance(message, Link):
         return f"[{message.name}, {'holds' if message.holds else 'gap'}] {message.text}"
     return "\n".join(message) if isinstance(message, tuple) else message

@@ -1,7 +1,7 @@
 from inline_snapshot import snapshot
 
 from pipeline.messages import audit
-from pipeline.protocol.records import Prepared
+from pipeline.protocol.entries import Prepared
 from tests.messages.samples import ASSENT, HEAD, LINT, PARENT, URL, read
 
 

@@ -8,16 +8,15 @@ from tests.messages.samples import HEAD, LINT, NOW, read
 
 def test_checks_messages():
     assert read(checks.WAITING) == snapshot("Waiting for checks.")
-    assert read(checks.NOT_REPORTED) == snapshot("required, but not reported")
-    assert read(checks.names([LINT, Check("test", "pending", checks.NOT_REPORTED)])) == snapshot(
+    assert read(checks.names([LINT, Check("test", "pending", reported=False)])) == snapshot(
         "[lint](https://x.test), test (required, but not reported)"
     )
     assert read(
         checks.ran([CommandOutcome(name="unit", passed=True), CommandOutcome(name="types", passed=False)])
     ) == snapshot("Ran unit (passed), types (failed).")
-    assert read(checks.running([LINT])) == snapshot("[CI, normal] Waiting for [lint](https://x.test).")
+    assert read(checks.running([LINT])) == snapshot("[CI, checks] Waiting for [lint](https://x.test).")
     assert read(checks.settling(NOW)) == snapshot(
-        "[CI, normal] No check has reported yet; waiting a moment for one to start."
+        "[CI, workflow] No check has reported yet; waiting a moment for one to start."
     )
     assert read(checks.held([LINT])) == snapshot("""\
 [maintainer, problem] GitHub is holding [lint](https://x.test) until someone approves the run.

@@ -2,6 +2,7 @@
 from inline_snapshot import snapshot
 
 from pipeline.messages import commands
+from pipeline.protocol.status import Unpushable
 from pipeline.protocol.steps import Done
 from tests.messages.samples import HEAD, read
 
@@ -54,13 +55,13 @@ def test_commands_messages():
     assert read(commands.nothing_to_pass(HEAD)) == snapshot(
         "No review blocks this commit. To let it through without one, type `/pipeline pass 123456789012`."
     )
-    assert read(commands.cannot_push("bot")) == snapshot(
+    assert read(commands.cannot_push(Unpushable.ANOTHER_BOTS)) == snapshot(
         "This branch belongs to another bot, and the pipeline never pushes to those."
     )
-    assert read(commands.cannot_push("gone")) == snapshot("This pull request's branch no longer exists.")
-    assert read(commands.cannot_push("fork")) == snapshot(
+    assert read(commands.cannot_push(Unpushable.GONE)) == snapshot("This pull request's branch no longer exists.")
+    assert read(commands.cannot_push(Unpushable.FORK_WITHOUT_EDITS)) == snapshot(
         "This fork does not allow edits by maintainers. Its author can allow them, or make the change."
     )
-    assert read(commands.cannot_push("base")) == snapshot(
+    assert read(commands.cannot_push(Unpushable.NO_SIDE_BRANCH)) == snapshot(
         "The pipeline only pushes to a side branch that targets the default branch."
     )

@@ -6,7 +6,7 @@ import pytest
 import pipeline.messages
 
 SOURCE = Path(pipeline.messages.__file__).parent
-# The card's snapshots are whole stories, in tests/shipping. Escaping holds no wording.
+# The card's snapshots are whole stories, in tests/stages/pull. Escaping holds no wording.
 MODULES = sorted({file.stem for file in SOURCE.glob("*.py")} - {"__init__", "card", "escape"})
 
 

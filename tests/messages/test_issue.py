@@ -3,6 +3,7 @@ from inline_snapshot import snapshot
 
 from pipeline.messages import issue
 from pipeline.protocol.orders import Evidence
+from pipeline.protocol.tasks import Task
 from tests.messages.samples import ADA, CHANGE, CHOICE, HEAD, TRIAGED, read
 
 
@@ -30,7 +31,7 @@ Read it again, then type `/pipeline fix`.\
 How should the work go on? Type `/pipeline fix <your answer>`.\
 """)
     assert read(issue.awaiting_choice(2)) == snapshot("""\
-[maintainer, problem] The triage offers a choice, and no `approved` has followed it.
+[maintainer, choice] The triage offers a choice, and no `approved` has followed it.
 Type `/pipeline fix 2`, or another option's number.\
 """)
     assert read(issue.manual()) == snapshot("""\
@@ -41,7 +42,7 @@ Do it by hand, or remove the label.\
 [maintainer, problem] The triage's routing is unfinished or damaged.
 Let it finish, or void it with a comment that holds the line `<!-- pp:triage-route-void claim=7 -->`.\
 """)
-    assert read(issue.queued("fix")) == snapshot("""\
+    assert read(issue.queued(Task.FIX)) == snapshot("""\
 [pipeline, queued] Queued for the fix.
 A sweep starts it once `limits` leave room; a run with its number starts it now.\
 """)
@@ -50,14 +51,14 @@ A sweep starts it once `limits` leave room; a run with its number starts it now.
         "#1 has conflicting priorities (queue:p0, queue:p2); the most urgent counts."
     )
     assert read(issue.handing_off()) == snapshot(
-        "[pipeline, normal] Another run is handing this issue to a maintainer."
+        "[pipeline, handoff] Another run is handing this issue to a maintainer."
     )
-    assert read(issue.in_pull(2)) == snapshot("[pipeline, normal] The work is in #2.")
-    assert read(issue.rival(2)) == snapshot("""\
-[author, normal] #2 is open and names this issue.
+    assert read(issue.in_pull(2)) == snapshot("[pipeline, other_item] The work is in #2.")
+    assert read(issue.claimed_by(2)) == snapshot("""\
+[author, other_item] #2 is open and names this issue.
 Close it if the pipeline should take over.\
 """)
-    assert read(issue.shared_plan(2)) == snapshot("[pipeline, normal] Waiting for the plan in #2.")
+    assert read(issue.shared_plan(2)) == snapshot("[pipeline, other_item] Waiting for the plan in #2.")
     assert read(issue.plan_elsewhere()) == snapshot("""\
 [maintainer, problem] The label `plan-needed` or `plan-in-review` says that someone else's plan comes first.
 Remove it to go on.\

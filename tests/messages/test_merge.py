@@ -2,13 +2,14 @@
 from inline_snapshot import snapshot
 
 from pipeline.messages import merge
+from pipeline.protocol.status import ShipRefusal
 from tests.messages.samples import HEAD, NOW, read
 
 
 def test_merge_messages():
     assert read(merge.ship(HEAD)) == snapshot("/pipeline ship 123456789012")
     assert read(merge.offer(None, ("deploy", "notify"), ("deploy",))) == snapshot("""\
-[maintainer, normal] Ready to ship.
+[maintainer, offer] Ready to ship.
 Type `/pipeline ship` to merge and deploy.
 To choose what follows the merge, keep the options you want, or put `none` in their place:
 
@@ -17,40 +18,40 @@ To choose what follows the merge, keep the options you want, or put `none` in th
 ```\
 """)
     assert read(merge.joined(["a", "b", "c"])) == snapshot("a, b and c")
-    assert read(merge.too_early(HEAD)) == snapshot(
+    assert read(merge.ship_refused(ShipRefusal.TOO_EARLY, HEAD, "main", None, False)) == snapshot(
         "Nothing is approved: this did not come after a passing review. Say it again once the card offers it, or type `/pipeline ship 123456789012` to merge that commit once its checks and review pass."
     )
-    assert read(merge.blocked(None)) == snapshot(
+    assert read(merge.ship_refused(ShipRefusal.STILL_BLOCKED, HEAD, "main", None, False)) == snapshot(
         "Nothing is approved: the review asks for changes. To merge it as it is, type `/pipeline pass` and then `/pipeline ship`."
     )
-    assert read(merge.stacked("feature")) == snapshot(
+    assert read(merge.ship_refused(ShipRefusal.STACKED, HEAD, "feature", None, False)) == snapshot(
         "Nothing is approved: this is stacked on `feature`. Once its base is the default branch it is reviewed again, and the card offers `/pipeline ship`."
     )
-    assert read(merge.sha_needed(HEAD)) == snapshot(
+    assert read(merge.ship_refused(ShipRefusal.SHA_NEEDED, HEAD, "main", None, False)) == snapshot(
         "Nothing is approved: here the approval has to name the commit. Type `/pipeline ship 123456789012`."
     )
-    assert read(merge.just_replaced(HEAD)) == snapshot(
+    assert read(merge.ship_refused(ShipRefusal.JUST_REPLACED, HEAD, "main", None, False)) == snapshot(
         "Nothing is approved: `1234567` replaced another commit moments ago, and you may have meant that one. Look at it, then type `/pipeline ship 123456789012`."
     )
-    assert read(merge.no_such_head("0000000", HEAD)) == snapshot(
+    assert read(merge.ship_refused(ShipRefusal.UNKNOWN_SHA, HEAD, "main", "0000000", False)) == snapshot(
         "Nothing is approved: `0000000` does not name this pull request's head. For that, type `/pipeline ship 123456789012`."
     )
-    assert read(merge.ambiguous("1234567")) == snapshot(
+    assert read(merge.ship_refused(ShipRefusal.AMBIGUOUS_SHA, HEAD, "main", "1234567", False)) == snapshot(
         "Nothing is approved: more than one commit here begins with `1234567`. Type `/pipeline ship` with the whole SHA of the one that you read."
     )
-    assert read(merge.lapsed(merge.HEAD_MOVED, None)) == snapshot(
+    assert read(merge.ship_refused(ShipRefusal.HEAD_MOVED, HEAD, "main", None, False)) == snapshot(
         "The approval no longer stands: the branch or its base has changed. Type `/pipeline ship` when the card offers it."
     )
-    assert read(merge.lapsed(merge.CHANGES_REQUESTED, None)) == snapshot(
+    assert read(merge.ship_refused(ShipRefusal.CHANGES_REQUESTED, HEAD, "main", None, False)) == snapshot(
         "The approval no longer stands: a later review asked for changes. Type `/pipeline ship` when the card offers it."
     )
-    assert read(merge.lapsed(merge.REWORK_ASKED, None)) == snapshot(
+    assert read(merge.ship_refused(ShipRefusal.REWORK_ASKED, HEAD, "main", None, False)) == snapshot(
         "The approval no longer stands: a rework was asked for. Type `/pipeline ship` when the card offers it."
     )
-    assert read(merge.lapsed(merge.RESTARTED, None)) == snapshot(
+    assert read(merge.ship_refused(ShipRefusal.RESTARTED, HEAD, "main", None, False)) == snapshot(
         "The approval no longer stands: the records started afresh. Type `/pipeline ship` when the card offers it."
     )
-    assert read(merge.lapsed(merge.WITHDRAWN, HEAD)) == snapshot(
+    assert read(merge.ship_refused(ShipRefusal.WITHDRAWN, HEAD, "main", None, True)) == snapshot(
         "The approval no longer stands: a `hold`, a close or the removal of `ship` withdrew it. Type `/pipeline ship 123456789012` when the card offers it."
     )
     assert read(merge.behind("main")) == snapshot("""\
@@ -58,9 +59,11 @@ To choose what follows the merge, keep the options you want, or put `none` in th
 Update the branch; the new commit needs its own approval.\
 """)
     assert read(merge.in_line(3)) == snapshot(
-        "[pipeline, normal] Waiting for #3 to merge, as branches are brought up to date one at a time."
+        "[pipeline, other_item] Waiting for #3 to merge, as branches are brought up to date one at a time."
     )
-    assert read(merge.computing(NOW)) == snapshot("[GitHub, normal] GitHub is working out whether this can merge.")
+    assert read(merge.computing(NOW)) == snapshot(
+        "[GitHub, mergeability] GitHub is working out whether this can merge."
+    )
     assert read(merge.merging(HEAD, "ada")) == snapshot("Merging `1234567`, as approved by ada.")
     assert read(merge.status_line(True)) == snapshot("Checked, reviewed and approved")
     assert read(merge.status_line(False)) == snapshot("Waiting for checks, review and a maintainer's approval")
@@ -72,7 +75,7 @@ The next run tries again.\
 [maintainer, problem] GitHub refused the merge: At least 1 approving review is required.
 Approve it in a GitHub review as well, then type `/pipeline retry`. Merging by hand works too.\
 """)
-    assert read(merge.in_merge_queue()) == snapshot("[GitHub, normal] In the merge queue.")
+    assert read(merge.in_merge_queue()) == snapshot("[GitHub, merge_queue] In the merge queue.")
     assert read(merge.left_merge_queue("CI_TIMEOUT", job_token=True)) == snapshot("""\
 [maintainer, problem] This left the merge queue without a merge: ci timeout.
 Type `/pipeline retry` to queue it again, or `/pipeline fix <note>` to have it changed.

@@ -10,7 +10,7 @@ a
 
 b\
 """)
-    assert read(parts.problem("Why.", "Do.", "More.")) == snapshot("[maintainer, problem] Why.\nDo.\nMore.")
+    assert read(parts.problem("Why.", "Do.", detail="More.")) == snapshot("[maintainer, problem] Why.\nDo.\nMore.")
     assert read(parts.mentions(["ada", None, "acme/team", "bot[bot]"])) == snapshot("@ada @acme/team")
     assert read(parts.addressed(ADA, "Look.")) == snapshot("@ada Look.")
     assert read(parts.short(HEAD)) == snapshot("`1234567`")

@@ -2,6 +2,7 @@
 from inline_snapshot import snapshot
 
 from pipeline.messages import pull
+from pipeline.protocol.tasks import Task
 from tests.messages.samples import ADA, CHANGE, HEAD, NOW, PARENT, read
 
 
@@ -11,15 +12,15 @@ def test_pull_messages():
         "This pull request is outside `review.scope` or `review.since`; `/pipeline follow` includes it."
     )
     assert read(pull.draft()) == snapshot("""\
-[author, normal] This is a draft.
+[author, draft] This is a draft.
 Mark it ready for review.\
 """)
     assert read(pull.stacked("feature", "main")) == snapshot("""\
-[author, normal] This is stacked on `feature`, and only pull requests into `main` are merged.
+[author, stacked] This is stacked on `feature`, and only pull requests into `main` are merged.
 Change the base to `main` once the one below is merged.\
 """)
     assert read(pull.authors_move(can_fix=True)) == snapshot("""\
-[author, normal] The review asks for changes.
+[author, changes_requested] The review asks for changes.
 Push a fix, or object with `/pipeline dispute <why>`. A maintainer can type `/pipeline pass`, or `/pipeline fix` to have the agent do it.\
 """)
     assert read(pull.arbitration()) == snapshot("""\
@@ -62,7 +63,7 @@ It was off by one.
 
 Passed on this very tree: `pytest`.\
 """)
-    assert read(pull.pushed("rework", PARENT, HEAD, "Named the unit.", "claim=7")) == snapshot("""\
+    assert read(pull.pushed(Task.REWORK, PARENT, HEAD, "Named the unit.", "claim=7")) == snapshot("""\
 **Reworked in `1234567`.**
 
 Named the unit.

@@ -2,6 +2,7 @@
 from inline_snapshot import snapshot
 
 from pipeline.messages import release
+from pipeline.protocol.tasks import Task
 from tests.messages.samples import RUN, URL, read
 
 
@@ -31,7 +32,7 @@ deploy.yml is missing.
     )
     assert read(release.succeeded("deploy.yml", URL)) == snapshot("[deploy.yml](https://x.test) succeeded.")
     assert read(release.running("deploy.yml", URL, None)) == snapshot(
-        "[CI, normal] Waiting for [deploy.yml](https://x.test)."
+        "[CI, workflow] Waiting for [deploy.yml](https://x.test)."
     )
     assert read(release.run_deleted("deploy.yml")) == snapshot("""\
 [maintainer, problem] The run of `deploy.yml` was deleted, so its result is unknown.
@@ -46,7 +47,7 @@ Check that it is enabled and that the token has `actions: write`, then type `/pi
 Look at [run 1](https://x.test). When no such run is under way, type `/pipeline retry` to start a new one.
 Put the input `pipeline-id` in that workflow's `run-name`, and this is never in doubt.\
 """)
-    assert read(release.failed("deploy", "deploy.yml", RUN, "No space left", "The disk was full.")) == snapshot("""\
+    assert read(release.failed(Task.DEPLOY, "deploy.yml", RUN, "No space left", "The disk was full.")) == snapshot("""\
 [maintainer, problem] The deploy failed: [deploy.yml](https://x.test).
 Type `/pipeline retry` to start it again, or re-run it by hand.
 An agent read the log:
@@ -61,16 +62,16 @@ No space left
 
 </details>\
 """)
-    assert read(release.failed("release", "release.yml", RUN, "", "")) == snapshot("""\
+    assert read(release.failed(Task.RELEASE, "release.yml", RUN, "", "")) == snapshot("""\
 [maintainer, problem] The release failed: [release.yml](https://x.test).
 Type `/pipeline retry` to start it again, or re-run it by hand. `/pipeline skip-release` ends without it.\
 """)
     assert read(release.deferred(3)) == snapshot("#3 was merged later and deploys this commit too.")
     assert read(release.after_earlier(1)) == snapshot(
-        "[CI, normal] Waiting for the deploy of #1, which was merged earlier."
+        "[CI, other_item] Waiting for the deploy of #1, which was merged earlier."
     )
     assert read(release.with_later(3, stopped=False)) == snapshot(
-        "[CI, normal] This goes out with the deploy of #3, which was merged later."
+        "[CI, other_item] This goes out with the deploy of #3, which was merged later."
     )
     assert read(release.with_later(3, stopped=True)) == snapshot("""\
 [maintainer, problem] This goes out with #3, whose deploy has stopped.
@@ -86,6 +87,6 @@ Type `/pipeline retry`, or add the label `no-tail`.\
 """)
     assert read(release.release_notes("The answer is right. ")) == snapshot("The answer is right.")
     assert read(release.shipped([])) == snapshot("Merged.")
-    assert read(release.finished("ada", [release.Launch("deploy", "deploy.yml", URL)])) == snapshot(
+    assert read(release.finished("ada", [release.RunLink(Task.DEPLOY, "deploy.yml", URL)])) == snapshot(
         "@ada All done. Merged and [deployed](https://x.test)."
     )

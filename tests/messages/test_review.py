@@ -36,7 +36,7 @@ Outcome-Label: changes-requested
     assert read(review.verdict(ASSENT, HEAD, Wait("maintainer", "Ready.", "Type `/pipeline ship`."), ADA)) == snapshot("""\
 ### ✅ Review passed: no findings
 
-@ada Type `/pipeline ship`.
+@ada
 
 Verdict: APPROVE, by critic
 Reviewed-SHA: 1234567890123456789012345678901234567890

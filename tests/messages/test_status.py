@@ -24,5 +24,5 @@ The next run takes it, or run `pipeline run 2` now.\
 
 | Item | State | Move | For | Cost | Why, and what to do |
 |-|-|-|-|-|-|
-| [#2](https://x.test) Add one | offered | maintainer | 5 min | unknown | Ready. Type `/pipeline ship`. |\
+| [#2](https://x.test) Add one | reviewed | maintainer | 5 min | unknown | Ready. Type `/pipeline ship`. |\
 """)

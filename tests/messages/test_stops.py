@@ -4,27 +4,27 @@ from inline_snapshot import snapshot
 
 from pipeline.messages import stops
 from pipeline.protocol.orders import GaveUp
+from pipeline.protocol.tasks import Task
 from tests.messages.samples import ADA, URL, read
 
 
 def test_stops_messages():
-    assert read(stops.RETRY) == snapshot("`/pipeline retry`")
-    assert read(stops.work_name("premerge")) == snapshot("the pre-merge checks")
+    assert read(stops.RETRY) == snapshot("/pipeline retry")
     assert read(stops.announcement(stops.on_hold(1), ADA)) == snapshot("""\
 **#1 is on `hold`.**
 
 @ada Remove the label to go on.\
 """)
     assert read(stops.heard("pass")) == snapshot("Heard `/pipeline pass`.")
-    assert read(stops.started("fix", URL, 9)) == snapshot(
+    assert read(stops.started(Task.FIX, URL, 9)) == snapshot(
         "Started the fix in [this run](https://x.test/actions/runs/9)."
     )
-    assert read(stops.working_elsewhere("fix", datetime(2027, 1, 1, 13, 45))) == snapshot("""\
-[pipeline, normal] Working on the fix.
+    assert read(stops.working_elsewhere(Task.FIX, datetime(2027, 1, 1, 13, 45))) == snapshot("""\
+[pipeline, working] Working on the fix.
 If that run has died, type `/pipeline retry`, or wait until 13:45 UTC.\
 """)
-    assert read(stops.working("review")) == snapshot("[pipeline, normal] Working on the review.")
-    assert read(stops.attempt_failed("fix", "No answer")) == snapshot("""\
+    assert read(stops.working(Task.REVIEW)) == snapshot("[pipeline, working] Working on the review.")
+    assert read(stops.attempt_failed(Task.FIX, "No answer")) == snapshot("""\
 An attempt at the fix failed.
 
 ```text
@@ -38,15 +38,15 @@ GitHub refused a step.
 Not permitted
 ```\
 """)
-    assert read(stops.will_retry("fix", "The agent failed.\nRetrying\nOverloaded")) == snapshot("""\
+    assert read(stops.will_retry(Task.FIX, "The agent failed.\nRetrying\nOverloaded")) == snapshot("""\
 [pipeline, failure] An attempt at the fix failed: The agent failed. Overloaded.
 The next run tries again.\
 """)
-    assert read(stops.out_of_attempts("review", 3, "No answer")) == snapshot("""\
+    assert read(stops.out_of_attempts(Task.REVIEW, 3, "No answer")) == snapshot("""\
 [maintainer, problem] Stopped the review after 3 attempts: No answer.
 Type `/pipeline retry` for one more, or `/pipeline pass` to go on without a review.\
 """)
-    assert read(stops.out_of_attempts("notes", 3, "")) == snapshot("""\
+    assert read(stops.out_of_attempts(Task.NOTES, 3, "")) == snapshot("""\
 [maintainer, problem] Stopped the release notes after 3 attempts.
 Type `/pipeline retry` for one more, `/pipeline notes <text>` to write them yourself, or `/pipeline skip-release`.\
 """)
@@ -66,7 +66,7 @@ Type `/pipeline retry` for one more, `/pipeline notes <text>` to write them your
 Type `/pipeline retry` for one more run, or raise `limits.usd-per-issue`.\
 """)
     assert read(stops.daily_cap(50)) == snapshot("""\
-[maintainer, problem] The cap of 50 agent runs in 24 hours is reached; this goes on when there is room.
+[maintainer, daily_cap] The cap of 50 agent runs in 24 hours is reached; this goes on when there is room.
 Type `/pipeline retry` to run it now, or raise `limits.agent-runs-per-day`.\
 """)
     assert read(stops.on_hold(1)) == snapshot("""\
@@ -83,5 +83,5 @@ Reviews and approvals are then needed again. Pushes, merges and deploys are reme
 Update the action's version in every workflow that uses it.\
 """)
     assert read(stops.other_stage("merge")) == snapshot(
-        "[pipeline, normal] The next step belongs to the stage `merge`."
+        "[pipeline, other_stage] The next step belongs to the stage `merge`."
     )

@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from pipeline.config import parse_config
+from pipeline.journal.records import CARD, PREFIX
 from pipeline.protocol.labels import STATUS_CONTEXT, WORKFLOW_PREFIX
-from pipeline.protocol.records import CARD, PREFIX
 from scripts.generate import ACTIONS, EXAMPLES, generated_files
 from tests.onboarding.project import AUTHS, PIPELINE, RELAY, SETTINGS, WAKE, Project
 from tests.tools import ROOT

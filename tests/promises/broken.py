@@ -8,11 +8,12 @@ from pkgutil import resolve_name
 
 from pipeline.protocol.orders import CommandOutcome, Failed, Ran, Reviewed
 
-VERDICT_OF_FINDINGS = "pipeline.stages.pull.review.outcome_of"
-RESULT_OF_WORK = "pipeline.stages.jobs.outcome_of"
-ORDER_FOR_WORK = "pipeline.stages.jobs.order"
-WHO_HOLDS = "pipeline.stages.guards.holder"
-WITHDRAWALS = "pipeline.stages.pull.approval.withdrawals"
+VERDICT_OF_FINDINGS = "pipeline.stages.pull.verdict.outcome_of"
+OWN_LEASE = "pipeline.stages.work._own_lease"
+RESULT_OF_WORK = "pipeline.protocol.worker.Worker.outcome_of"
+ORDER_FOR_WORK = "pipeline.stages.work._order"
+WHO_HOLDS = "pipeline.stages.guards.held_by"
+WITHDRAWALS = "pipeline.state.ship.ShipRequests.withdrawals"
 APPROVAL_CARRIES_OVER = "pipeline.stages.pull.approval._carries_over"
 # The fast rig has stand-ins for these.
 ANSWER_IN_REPLY = "pipeline.agents.run.last_block"
@@ -31,15 +32,23 @@ def _wrap(monkeypatch, name, wrapper):
 def _change_result(monkeypatch, task, change):
     """`change` gets the result of this task, or None before the work is done."""
 
-    def result(real, view, lease):
-        return change(real(view, lease)) if lease.entry.task == task else real(view, lease)
+    def result(real, worker, lease):
+        outcome = real(worker, lease)
+        return change(outcome) if tasks.get(lease) == task else outcome
 
+    def own_lease(real, item, key):
+        if lease := real(item, key):
+            tasks[lease.id] = lease.task
+        return lease
+
+    tasks = {}
+    _wrap(monkeypatch, OWN_LEASE, own_lease)
     _wrap(monkeypatch, RESULT_OF_WORK, result)
 
 
 def _work_on_base(monkeypatch, task):
-    def order(real, view, lease, commit, **brief):
-        return real(view, lease, view.pull.base_tip if lease.entry.task == task else commit, **brief)
+    def order(real, item, lease, brief):
+        return real(item, lease, brief.model_copy(update={"commit": item.base_tip}) if lease.task == task else brief)
 
     _wrap(monkeypatch, ORDER_FOR_WORK, order)
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from pipeline.engine import sweep
 from pipeline.errors import PipelineError
-from pipeline.protocol.records import Started
+from pipeline.protocol.entries import Started
 from pipeline.protocol.steps import Append, Wait
 from pipeline.simulator import LostReply, Readings, Refusal
 from tests.promises import faults, people

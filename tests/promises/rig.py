@@ -7,7 +7,7 @@ Stand-ins: HTTP, git's network commands, and the work phase with its exchange of
 import hashlib
 import json
 import subprocess
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from unittest.mock import patch
 
 from pipeline.config import parse_config
@@ -151,7 +151,7 @@ class _Engine(Engine):
 
     def deliver(self, order, sha256, worker):
         result = orders.Result(order=sha256, outcome=_outcome(self.observer.store, order, self.moves), cost=0.01)
-        return replace(worker, id=order.worker, delivery=(order, result))
+        return worker.having_finished(order, result)
 
 
 def _outcome(store, order, moves):

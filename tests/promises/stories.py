@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from pipeline.engine import sweep
 from pipeline.errors import PipelineError
-from pipeline.protocol.steps import Done, Wait
+from pipeline.protocol.steps import Done, Reason, Wait
 from pipeline.simulator import Rules
 from tests.promises.past import record_in
 from tests.world import DEPLOY, TRIAGE, completed, finding, reviewed
@@ -132,7 +132,7 @@ def settle(world, after_run=lambda: None, queue=True):
             continue
         engine = world.engine()
         found = sweep.survey(engine, engine.worker())
-        steps = {place.number: place.step for place in found.places}
+        steps = {place.number: place.step for place in found.queue}
         if not found.unreadable and all(_rests(step, queue) for step in steps.values()):
             return steps
         if len(world.sim.history) == before or all(isinstance(step, Wait | Done) for step in steps.values()):
@@ -146,8 +146,7 @@ def _rests(step, queue):
     if step.who in ("maintainer", "author"):
         assert step.why and step.todo, f"Promise 5: a stop lacks its reason or its cure: {step}"
         return True
-    behind_another = re.search(r"#\d", step.why) and step.kind != "failure"
-    return bool(step.follow or behind_another or (not queue and "merge queue" in step.why))
+    return step.reason is Reason.OTHER_ITEM or (step.reason is Reason.MERGE_QUEUE and not queue)
 
 
 def outcome(world, talk=True):

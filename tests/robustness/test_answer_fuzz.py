@@ -7,16 +7,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.agents.answers import last_block
-from pipeline.engine.work import replies, terms
+from pipeline.engine.exchange import terms
+from pipeline.engine.work import answers
 
 FINDING = {"severity": "P1", "title": "T", "body": "B", "path": "a", "line": 1, "follow_up": True}
 TRIAGE = {"class": "bug", "route": "manual", "plan": "P", "options": ["a"], "recommend": 1, "size": "small"}
 GOOD = {
-    replies.ChangeAnswer: {"status": "completed", "title": "T", "summary": "S", "reason": "scope"},
-    replies.ReviewAnswer: FINDING,
-    replies.TriageAnswer: {**TRIAGE, "reproduced": True, "plan_file": "a.md"},
-    replies.NotesAnswer: {"notes": "N"},
-    replies.DiagnosisAnswer: {"summary": "S"},
+    answers.ChangeAnswer: {"status": "completed", "title": "T", "summary": "S", "reason": "scope"},
+    answers.ReviewAnswer: FINDING,
+    answers.TriageAnswer: {**TRIAGE, "reproduced": True, "plan_file": "a.md"},
+    answers.NotesAnswer: {"notes": "N"},
+    answers.DiagnosisAnswer: {"summary": "S"},
 }
 ODD = st.sampled_from(["", " ", "\ud800", "\0", "P0", "```", "1", 10**400, -1, float("nan"), float("inf"), None, True])
 VALUES = st.recursive(ODD, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(ODD.map(str), inner, max_size=2))
@@ -24,13 +25,13 @@ JUNK = st.sampled_from(["", "```", "\n```review\n", "\n```result\n", "\\", '"', 
 
 
 def reply(form, fields):
-    return f"Done.\n```{form.block}\n{json.dumps([fields] if form is replies.ReviewAnswer else fields)}\n```\n"
+    return f"Done.\n```{form.block}\n{json.dumps([fields] if form is answers.ReviewAnswer else fields)}\n```\n"
 
 
 def read(form, text):
     try:
         answer = form.read(last_block(text, form.block), terms.readable)
-    except replies.Unusable as refusal:
+    except answers.Unusable as refusal:
         assert f"`{form.block}` block" in str(refusal) and len(str(refusal).encode()) < 1000
         return None
     assert form.model_validate_json(answer.model_dump_json(by_alias=True)) == answer
@@ -48,13 +49,13 @@ def test_any_value_in_any_field(form, data):
 @settings(max_examples=200)
 @given(at=st.integers(0, 130), removed=st.integers(0, 20), junk=JUNK)
 def test_a_garbled_objection_never_becomes_a_clean_review(at, removed, junk):
-    text = reply(replies.ReviewAnswer, FINDING)
-    answer = read(replies.ReviewAnswer, text[:at] + junk + text[at + removed :])
+    text = reply(answers.ReviewAnswer, FINDING)
+    answer = read(answers.ReviewAnswer, text[:at] + junk + text[at + removed :])
     assert answer is None or answer.findings
 
 
 @pytest.mark.parametrize("field", FINDING)
 def test_no_depth_of_nesting_raises(field):
     for depth in (*range(90, 110), *range(800, 1010, 3)):
-        text = reply(replies.ReviewAnswer, {**FINDING, field: "HERE"}).replace('"HERE"', "[" * depth + "]" * depth)
-        assert read(replies.ReviewAnswer, text) is None
+        text = reply(answers.ReviewAnswer, {**FINDING, field: "HERE"}).replace('"HERE"', "[" * depth + "]" * depth)
+        assert read(answers.ReviewAnswer, text) is None

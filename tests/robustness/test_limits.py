@@ -11,14 +11,14 @@ import pytest
 
 from pipeline import plain_json, plain_yaml
 from pipeline.agents import run
-from pipeline.engine import exchange
-from pipeline.engine.work import job, review, sizes, terms
+from pipeline.engine.exchange import files, sizes, terms
+from pipeline.engine.work import review, workspace
 from pipeline.github import access, history, items, transport
 from pipeline.protocol import commands, orders
 from pipeline.protocol.snapshot import Comment
 from pipeline.sandbox import process
+from tests.engine.work.bench import FIX, Bench
 from tests.git.remote import REPOSITORY, git
-from tests.work.bench import FIX, Bench
 from tests.world import MOVES
 
 MIB = 1 << 20
@@ -32,19 +32,19 @@ LIMITS = {
     "The diff of a review": review.DIFF_LIMIT,
     "The changed files of a review, binary ones included": review.FILES_LIMIT,
     "Findings of a review": orders.MAX_FINDINGS,
-    "An agent's commit, packed": exchange.BUNDLE_LIMIT,
+    "An agent's commit, packed": files.BUNDLE_LIMIT,
     "The new objects of that commit, unpacked": sizes.UNPACKED_LIMIT,
     "Files and folders in that commit, or in a pull request's head": sizes.MAX_PATHS,
     "Their paths together": sizes.MAX_PATH_BYTES,
     "Their depth": sizes.MAX_FOLDER_DEPTH,
-    "The result of a work job": exchange.RESULT_LIMIT,
+    "The result of a work job": files.RESULT_LIMIT,
     "A failed job's log, as an agent gets it": history.LOG_BYTES,
     "That log's download": transport.MAX_DOWNLOAD_BYTES,
     "Each output stream of an agent or a command": process.OUTPUT_LIMIT,
-    "A failed command's output, as an agent gets it": job.LOG_LIMIT,
+    "A failed command's output, as an agent gets it": workspace.LOG_LIMIT,
     "The prompt of an agent's CLI": run.PROMPT_LIMIT,
     "The nesting of JSON from an agent or from GitHub": plain_json.MAX_DEPTH,
-    "A guideline or plan file": job.GUIDELINE_LIMIT,
+    "A guideline or plan file": workspace.GUIDELINE_LIMIT,
     "An agent's release notes": terms.TEXT_LIMIT,
     "The settings file": plain_yaml.MAX_CHARACTERS,
     "Its nesting": plain_yaml.MAX_DEPTH,
@@ -127,7 +127,8 @@ def test_an_authors_flood_is_read_only_in_part(world):
     pull = world.pull(by="outsider")
     flood(world, pull, 30, "/pipeline dispute ")
     engine = world.engine()
-    assert len(engine.observer.look(pull, engine.worker()).commands) == commands.MAX_DISPUTES
+    disputes = engine.observer.look(pull, engine.worker()).commands.named("dispute")
+    assert len(disputes) == commands.MAX_DISPUTES
 
 
 # Diffs, logs and output.
@@ -159,7 +160,7 @@ def test_endless_output_and_logs_are_cut_to_their_ends(make_world):
     world.script(fix=[{**MOVES["fix"][0], "shell": "head -c 1100M /dev/zero; echo"}])
     assert "Ready to ship" in capped_run(world, world.issue()).stdout
     prompt = world.calls("repair")[0]["prompt"]
-    assert "\nEND\n" in prompt and 1000 < prompt.count("y\n") < job.LOG_LIMIT
+    assert "\nEND\n" in prompt and 1000 < prompt.count("y\n") < workspace.LOG_LIMIT
 
     world.say(2, "/pipeline ship deploy")
     world.run(2)
@@ -185,14 +186,14 @@ def refusal(bench):
 
 
 def forge(bench, **outcome):
-    result = json.loads((bench.folder / exchange.RESULT).read_text())
+    result = json.loads((bench.folder / files.RESULT).read_text())
     result["outcome"] |= outcome
-    (bench.folder / exchange.RESULT).write_text(json.dumps(result))
+    (bench.folder / files.RESULT).write_text(json.dumps(result))
     return result["outcome"]["commit"]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "said"), [(exchange.RESULT, "4 MiB"), (exchange.BUNDLE, "100 MiB")])
+@pytest.mark.parametrize(("name", "said"), [(files.RESULT, "4 MiB"), (files.BUNDLE, "100 MiB")])
 def test_a_file_from_the_work_job(bench, name, said):
     os.truncate(bench.folder / name, 2 << 30)
     assert refusal(bench).endswith(f"{name} is over the limit of {said}.")
@@ -232,7 +233,7 @@ def test_a_small_bundle_that_unpacks_hugely(bench, objects, said):
     objects = objects()
     pack = b"PACK" + (2).to_bytes(4) + len(objects).to_bytes(4) + b"".join(objects)
     header = f"# v2 git bundle\n{forge(bench)} refs/heads/change\n\n".encode()
-    (bench.folder / exchange.BUNDLE).write_bytes(header + pack + hashlib.sha1(pack).digest())
+    (bench.folder / files.BUNDLE).write_bytes(header + pack + hashlib.sha1(pack).digest())
     assert said in refusal(bench)
 
 
@@ -263,7 +264,7 @@ def test_a_small_bundle_of_countless_files(bench, shape):
     commit, source = folded_commit(bench, *shape), bench.remote.store("forger")
     source.fetch(commit)
     forge(bench, commit=commit)
-    (bench.folder / exchange.BUNDLE).write_bytes(source.bundle(commit, [bench.base]))
+    (bench.folder / files.BUNDLE).write_bytes(source.bundle(commit, [bench.base]))
     assert "than the limits allow (500,000 files and folders)" in refusal(bench)
 
 

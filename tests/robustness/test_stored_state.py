@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.protocol.records import KINDS
+from pipeline.protocol.entries import KINDS
 from tests.promises.judge import uphold
 from tests.promises.stories import say, settle
 from tests.robustness.stored import FOLDER, STAGES, load, write_missing

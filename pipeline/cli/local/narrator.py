@@ -15,8 +15,9 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from pipeline.journal.records import CARD, read_record
 from pipeline.messages.escape import BREAK, clip, log_text, redact
-from pipeline.protocol.records import CARD, Checked, Failure, read_record
+from pipeline.protocol.entries import Checked, Failure
 from pipeline.protocol.snapshot import Comment
 from pipeline.protocol.text import without_markers
 from pipeline.simulator import Change
@@ -131,7 +132,7 @@ class Narrator:
 
     def _our_comment(self, body: str, number: int | None) -> None:
         found = read_record(Comment(0, "", None, datetime.now(UTC), body))
-        entry, text = found[1].entry if found else None, without_markers(body)
+        entry, text = found.entry if found else None, without_markers(body)
         if isinstance(entry, Checked):
             outcomes = (f"{each.name} {'passed' if each.passed else 'failed'}" for each in entry.outcomes)
             self.event(PIPELINE, f"records on #{number}: {', '.join(outcomes)}")

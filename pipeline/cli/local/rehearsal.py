@@ -1,6 +1,5 @@
 """A rehearsal: one issue through the user's own code, settings, prompts and agents, on the simulator."""
 
-import re
 import shlex
 import sys
 import tempfile
@@ -17,11 +16,11 @@ from pipeline.errors import UsageError
 from pipeline.messages.card import cost
 from pipeline.messages.escape import plain
 from pipeline.messages.parts import listed
-from pipeline.protocol.steps import Done, Wait
-from pipeline.protocol.view import View
+from pipeline.protocol.steps import Done, Reason, Wait
 from pipeline.simulator import Simulator
 from pipeline.stages import costs
 from pipeline.stages.pull.approval import available_options
+from pipeline.state import PullState
 
 MAX_REPLIES = 20
 
@@ -77,9 +76,9 @@ def _see_through(site: Site, issue: int, ship: bool | None) -> Report:
     ended = site.run(issue)
     for _ in range(MAX_REPLIES):
         number, wait = ended.pull_request or issue, ended.step
-        if not isinstance(wait, Wait) or wait.who not in ("maintainer", "author"):
+        if not isinstance(wait, Wait) or not wait.is_for_person:
             break
-        if ended.pull_request and wait.kind == "normal" and "/pipeline ship" in wait.todo:
+        if wait.reason is Reason.OFFER:
             reply = _approval(site, number, ship)
         else:
             reply = _reply(site, wait, asking=ship is None)
@@ -95,22 +94,21 @@ def _see_through(site: Site, issue: int, ship: bool | None) -> Report:
 
 
 def _approval(site: Site, pull: int, ship: bool | None) -> str | None:
-    def command(view: View) -> str:
-        wanted = {*view.config.merge.defaults, "deploy"}
-        options = [option for option in available_options(view) if option in wanted]
-        return " ".join(["/pipeline ship", view.pull.head[:12], *options])
+    def command(state: PullState) -> str:
+        wanted = {*state.config.merge.defaults, "deploy"}
+        options = [option for option in available_options(state) if option in wanted]
+        return " ".join(["/pipeline ship", state.head[:12], *options])
 
     site.narrator.heading("Ready to ship")
     site.show_card(pull)
     if ship is None:
         ship = (answer("Ship it, on the simulator only? [y/N]") or "").lower() in ("y", "yes")
-    return site.look(pull, command) if ship else None
+    return site.look_at_pull(pull, command) if ship else None
 
 
 def _reply(site: Site, wait: Wait, asking: bool) -> str | None:
     """With nobody to ask, only the option that the triage recommends is taken."""
-    recommended = re.search(r"`(/pipeline fix \d)`", wait.todo)
-    default = recommended[1] if recommended else None
+    default = wait.command if wait.reason is Reason.CHOICE else None
     site.narrator.heading("Your move")
     site.narrator.note(plain(f"{wait.why} {wait.todo}"))
     typed = answer(f"Your comment [{default or 'none, and stop here'}]:") if asking else None

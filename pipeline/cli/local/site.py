@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from pipeline.cli.local.narrator import MAINTAINER, PIPELINE, PRETENDED, STRANGER, Narrator
 from pipeline.config import ACTIONS_BOT, Config
@@ -16,12 +16,12 @@ from pipeline.engine.observer import Observer
 from pipeline.engine.report import Report
 from pipeline.git import Store
 from pipeline.github import connect
-from pipeline.messages.stops import work_name
 from pipeline.protocol.labels import STATUS_CONTEXT
 from pipeline.protocol.orders import Order
-from pipeline.protocol.steps import Wait, Worker
-from pipeline.protocol.view import View
+from pipeline.protocol.steps import Reason, Wait
+from pipeline.protocol.worker import Worker
 from pipeline.simulator import Simulator
+from pipeline.state import Item, PullState
 
 T = TypeVar("T")
 
@@ -103,7 +103,7 @@ class Site:
 
     def _play_ci(self, number: int, wait: Wait) -> bool:
         """Ends the wait if it is one for CI or the clock. No workflow runs on the simulator, so all pass."""
-        if wait.kind != "normal" or wait.who not in ("CI", "GitHub"):
+        if wait.reason is Reason.FAILURE or wait.who not in ("CI", "GitHub"):
             return False
         before = len(self.pretended)
         for run in list(self.sim.state.runs.values()):
@@ -126,12 +126,15 @@ class Site:
 
     # What there is to see.
 
-    def look(self, number: int, rule: Callable[[View], T]) -> T:
+    def look(self, number: int, rule: Callable[[Item], T]) -> T:
         observer = self.engine.observer
         return observer.ask(observer.look(number, self.engine.worker()), rule)
 
+    def look_at_pull(self, number: int, rule: Callable[[PullState], T]) -> T:
+        return self.look(number, lambda item: rule(cast(PullState, item)))
+
     def show_card(self, pull: int) -> None:
-        for card in self.look(pull, lambda view: view.cards[:1]):
+        if card := self.look(pull, lambda item: item.comments.card):
             self.narrator.comment(card.body, f"The card on #{pull}")
 
     def diff(self, old: str | None, new: str, *options: str) -> bytes:
@@ -141,8 +144,8 @@ class Site:
     def _working(self, order: Order) -> AbstractContextManager[None]:
         self._catch_up()
         if order.agent:
-            return self.narrator.working(order.agent, f"works on {work_name(order.task)}")
-        return self.narrator.working(PIPELINE, f"runs {work_name(order.task)}")
+            return self.narrator.working(order.agent, f"works on {order.task.noun}")
+        return self.narrator.working(PIPELINE, f"runs {order.task.noun}")
 
     def _catch_up(self) -> None:
         history, start = self.sim.history, self._told

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 import tempfile
 from pathlib import Path
@@ -16,10 +15,10 @@ from pipeline.config import SETTINGS_PATH, parse_config
 from pipeline.engine.report import Report
 from pipeline.errors import PipelineError
 from pipeline.messages.escape import plain
-from pipeline.protocol.records import Verdict
-from pipeline.protocol.steps import Wait
+from pipeline.protocol.steps import Reason, Wait, waits_for
 from pipeline.simulator import Simulator
 from pipeline.stages import audit
+from pipeline.state import IssueState
 
 SHIP = "/pipeline ship deploy delete-branch"
 
@@ -52,15 +51,15 @@ def _play(site: Site, scripted: bool) -> None:
     narrator.heading("1. A stranger reports a bug, and an agent triages it")
     issue = site.open_issue(project.TITLE, project.REPORT, by="outsider")
     ended = site.run(issue)
-    word = re.search(r"`(/pipeline fix[ \d]*)`", ended.step.todo) if isinstance(ended.step, Wait) else None
-    if not word:
+    approval = ended.step.command if isinstance(ended.step, Wait) else None
+    if not approval or not site.look(issue, lambda item: isinstance(item, IssueState) and bool(item.triage)):
         raise _off_course("a triage that waits for a maintainer", ended)
 
     narrator.heading("2. A maintainer says the word: fix, checks, review, and rework if need be")
-    site.say(issue, word[1])
+    site.say(issue, approval)
     ended = site.run(issue)
     pull = ended.pull_request
-    if not (pull and isinstance(ended.step, Wait) and ended.step.kind == "normal" and ended.step.who == "maintainer"):
+    if not (pull and waits_for(ended.step, Reason.OFFER)):
         raise _off_course("a pull request that is ready to ship", ended)
     if not narrator.brief:
         site.show_card(pull)
@@ -96,7 +95,7 @@ def _ending(site: Site, issue: int, pull: int, reviewed: str, scripted: bool) ->
         "an audit with no gap": all(link.holds for link in site.look(pull, audit.chain)),
     }
     if scripted:  # A real reviewer may find nothing.
-        verdicts = site.look(pull, lambda view: [record.entry.passed for record in view.memory.all(Verdict)])
+        verdicts = site.look_at_pull(pull, lambda state: [verdict.passed for verdict in state.reviews.verdicts])
         facts["one round of rework"] = verdicts == [False, True]
         facts["one follow-up issue"] = sum(thread.is_open for thread in threads.values()) == 1
     return facts

@@ -1,20 +1,21 @@
 """The tasks that end in words: triage, release notes and a diagnosis. Their worktree is thrown away."""
 
-from pipeline.engine.work import terms
-from pipeline.engine.work.job import Job
-from pipeline.engine.work.replies import DiagnosisAnswer, NotesAnswer, TriageAnswer, Unusable
-from pipeline.engine.work.terms import TEXT_LIMIT
+from pipeline.engine.exchange import terms
+from pipeline.engine.exchange.terms import TEXT_LIMIT
+from pipeline.engine.work.answers import DiagnosisAnswer, NotesAnswer, TriageAnswer, Unusable
+from pipeline.engine.work.workspace import Workspace
 from pipeline.messages.escape import clip
 from pipeline.protocol.orders import Triaged, Wrote
+from pipeline.protocol.tasks import Task
 
 
-def triage(job: Job) -> Triaged:
-    job.worktree.reset(job.order.commit, job.order.commit)
-    failure = job.set_up()  # The report may be that the project does not build.
-    answer = job.ask(TriageAnswer, edits=True, setup_log=failure.log if failure else "")
-    plan_file = terms.plan_path(answer.plan_file, job.config) if answer.plan_file else None
+def triage(space: Workspace) -> Triaged:
+    space.worktree.reset(space.order.commit, space.order.commit)
+    failure = space.set_up()  # The report may be that the project does not build.
+    answer = space.ask(TriageAnswer, edits=True, setup_log=failure.log if failure else "")
+    plan_file = terms.plan_path(answer.plan_file, space.config) if answer.plan_file else None
     if answer.plan_file and not plan_file:
-        raise Unusable(f"The agent's `plan_file` is not a file in {job.config.plans_dir}.")
+        raise Unusable(f"The agent's `plan_file` is not a file in {space.config.plans_dir}.")
     return Triaged(
         category=clip(answer.category.lower(), 50),
         route=answer.route,
@@ -30,11 +31,10 @@ def triage(job: Job) -> Triaged:
     )
 
 
-def notes(job: Job) -> Wrote:
-    job.worktree.reset(job.order.commit, job.order.commit)
-    return Wrote(text=clip(job.ask(NotesAnswer, edits=False).notes, TEXT_LIMIT))
-
-
-def diagnose(job: Job) -> Wrote:
-    job.worktree.reset(job.order.commit, job.order.commit)
-    return Wrote(text=clip(job.ask(DiagnosisAnswer, edits=False).summary, TEXT_LIMIT))
+def write(space: Workspace) -> Wrote:
+    space.worktree.reset(space.order.commit, space.order.commit)
+    if space.order.task is Task.NOTES:
+        text = space.ask(NotesAnswer, edits=False).notes
+    else:
+        text = space.ask(DiagnosisAnswer, edits=False).summary
+    return Wrote(text=clip(text, TEXT_LIMIT))

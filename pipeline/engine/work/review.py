@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from pipeline.engine.work import sizes
+from pipeline.engine.exchange import sizes
+from pipeline.engine.work.answers import FindingAnswer, ReviewAnswer
 from pipeline.engine.work.diff import read_diff
-from pipeline.engine.work.job import Job
-from pipeline.engine.work.replies import FindingAnswer, ReviewAnswer
+from pipeline.engine.work.workspace import Workspace
 from pipeline.errors import Unworkable
 from pipeline.messages.escape import clip, one_line
 from pipeline.protocol.orders import Finding, Reviewed
@@ -14,21 +14,21 @@ DIFF_LIMIT = 3 * 1024 * 1024
 FILES_LIMIT = 50 * 1024 * 1024  # The changed files, whole. Binary ones count here, but not in the diff.
 
 
-def review(job: Job) -> Reviewed:
-    order = job.order
-    fork_point = job.store.merge_base(order.base, order.commit)
+def review(space: Workspace) -> Reviewed:
+    order = space.order
+    fork_point = space.store.merge_base(order.base, order.commit)
     if not fork_point:
         raise Unworkable("The pull request shares no history with its base. Rebase it.")
-    changes = job.store.changes(fork_point, order.commit)
-    if sizes.total_size(job.store, (entry.id for entry in changes)) > FILES_LIMIT:
+    changes = space.store.changes(fork_point, order.commit)
+    if sizes.total_size(space.store, (entry.id for entry in changes)) > FILES_LIMIT:
         raise _too_large("The changed files are", FILES_LIMIT)
-    patch = job.store.diff(fork_point, order.commit, "--text", "--find-renames", "--full-index")
+    patch = space.store.diff(fork_point, order.commit, "--text", "--find-renames", "--full-index")
     # Lines are counted first, as splitting millions of them would take gigabytes. Each is two bytes or more.
     if patch.count(b"\n") * 2 > DIFF_LIMIT or len((diff := read_diff(patch)).text.encode()) > DIFF_LIMIT:
         raise _too_large("The diff is", DIFF_LIMIT)
-    paths = [job.clean(entry.path) for entry in changes]
-    job.worktree.reset(order.commit, order.commit)  # No `setup`: the change could tamper with its reviewer.
-    answer = job.ask(ReviewAnswer, edits=False, diff=diff.text, fork_point=fork_point, **job.review_rules())
+    paths = [space.clean(entry.path) for entry in changes]
+    space.worktree.reset(order.commit, order.commit)  # No `setup`: the change could tamper with its reviewer.
+    answer = space.ask(ReviewAnswer, edits=False, diff=diff.text, fork_point=fork_point, **space.review_rules())
     findings = tuple(map(_finding, answer.findings))
     return Reviewed(
         findings=findings,

@@ -1,50 +1,67 @@
 """An issue's life: triage, plan, fix, and the handoff at a dead end."""
 
 from pipeline.messages import issue as texts
-from pipeline.messages.stops import working
-from pipeline.protocol.labels import MANUAL
-from pipeline.protocol.records import Started
-from pipeline.protocol.steps import Done, Step
-from pipeline.protocol.view import View
-from pipeline.protocol.writes import Write
-from pipeline.stages import guards, jobs, upkeep
-from pipeline.stages.issue import change, commands, delivery, handoff, labelling, plan, triage
-from pipeline.stages.issue.canon import canonical_triage
+from pipeline.protocol.labels import APPROVED, DECISION_PREFIX, MANUAL
+from pipeline.protocol.steps import Done, Step, Wait
+from pipeline.protocol.writes import Show, Write
+from pipeline.stages import display, guards, replies, work
+from pipeline.stages.issue import change, commands, handoff, plan, pull_request, triage
 from pipeline.stages.issue.contract import contract_of
-from pipeline.stages.issue.standing import standing_of, why_ineligible
+from pipeline.state import IssueState
 
 
-def decide(view: View) -> Step:
-    if first := guards.guard(view, lambda: flow(view)) or commands.answer(view) or labelling.relabel(view):
+def decide(issue: IssueState) -> Step:
+    first = (
+        guards.guard(issue, lambda: flow(issue))
+        or commands.answer(issue)
+        or display.relabel(issue, issue.label_changes)
+    )
+    if first:
         return first
-    step = guards.within_stage(view, flow(view))
+    step = guards.within_stage(issue, flow(issue))
     if isinstance(step, Write):
         return step
-    return upkeep.idle_retry(view, step) or commands.hint(view) or _tidy(view, step) or step
+    return replies.refuse_idle_retry(issue, step) or commands.hint(issue) or _hide_bookkeeping(issue, step) or step
 
 
-def _tidy(view: View, step: Step) -> Step | None:
-    """A lease stays in sight while its work runs, and an open pull request tidies its issue along with its card."""
-    wait, lease = jobs.at_rest(step), view.chain.last(Started)
-    left = wait and (wait.follow or (lease and wait.why == working(lease.entry.task).why))
-    return None if left and all(lost.comment.hidden for lost in view.journal.losers.records) else labelling.tidy(view)
-
-
-def flow(view: View) -> Step:
-    if step := delivery.follow_pull(view):
+def flow(issue: IssueState) -> Step:
+    if step := pull_request.follow(issue):
         return step
-    if view.snapshot.state != "open":
+    if not issue.is_open:
         return Done(texts.CLOSED)
-    if step := handoff.resume(view):
+    if step := handoff.resume(issue):
         return step
-    if view.labelled(MANUAL, ours_too=True):
+    if issue.labels.by_maintainer_or_us(MANUAL):
         return texts.manual()
-    canon, standing = canonical_triage(view), standing_of(view)
-    if not canon:
-        return (standing and delivery.rival(view)) or triage.run(view, standing) or why_ineligible(view)
-    if not standing or canon.unfinished_route:
-        return why_ineligible(view)
-    contract = contract_of(view, canon, standing)
+    if not issue.triage:
+        return (issue.approval and pull_request.claimed(issue)) or triage.run(issue) or _why_ineligible(issue)
+    if not issue.approval or issue.triage.route.unfinished:
+        return _why_ineligible(issue)
+    contract = contract_of(issue, issue.triage, issue.approval)
     if contract.choice.problem:
-        return delivery.rival(view) or handoff.begin(view, contract, contract.choice.problem)
-    return plan.run(view, contract) or change.run(view, contract, "fix", f"fix/{view.number}")
+        return pull_request.claimed(issue) or handoff.begin(issue, contract, contract.choice.problem)
+    return plan.run(issue, contract) or change.fix(issue, contract)
+
+
+def _why_ineligible(issue: IssueState) -> Wait:
+    found = issue.triage
+    if found and found.route.unfinished:
+        return texts.unfinished_route(found.comment.id)
+    if issue.approvals.has_lapsed:
+        return texts.approval_lapsed()
+    if asked := issue.approvals.open_handoff:
+        dead_end = issue.dead_end_behind(asked)
+        return texts.awaiting_answer(asked.reason, dead_end.text if dead_end else "")
+    if found and found.has_options:
+        picked = [n for n in found.options if issue.labels.by_maintainer(f"{DECISION_PREFIX}{n}")]
+        return texts.awaiting_choice(picked[0] if len(picked) == 1 else found.recommend)
+    return texts.not_approved(label_is_there=APPROVED in issue.labels)
+
+
+def _hide_bookkeeping(issue: IssueState, step: Step) -> Step | None:
+    """A lease stays in sight while its work runs, and an open pull request tidies its issue along with its card."""
+    wait, lease = work.as_wait(step), issue.work.latest_lease
+    can_wait = wait and (wait.follow or (lease and wait.task is lease.task))
+    if can_wait and not issue.comments.shows_a_loser:
+        return None
+    return display.show(issue, Show(issue.number, hide=issue.comments_to_hide))

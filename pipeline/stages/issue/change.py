@@ -1,146 +1,158 @@
-"""From a contract to a pull request: claim a branch, have the change made, record it, push it, open it."""
+"""From a contract to a pull request: claim a branch, have a commit pushed to it, and open the pull request."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 
 from pipeline.messages import issue as texts
-from pipeline.messages.stops import gave_up, out_of_attempts, working
-from pipeline.protocol.orders import Changed, GaveUp, Reason
+from pipeline.messages.stops import out_of_attempts, working
+from pipeline.protocol import keys
+from pipeline.protocol.entries import DeadEnd, Prepared, Started
+from pipeline.protocol.keys import Key
+from pipeline.protocol.orders import Brief, Changed, DeadEndReason
 from pipeline.protocol.questions import Contains, OpenPulls, PullsFrom, Tip
-from pipeline.protocol.records import DeadEnd, Failure, Prepared, Record, Settled, Started
 from pipeline.protocol.steps import Step
-from pipeline.protocol.view import View
-from pipeline.protocol.writes import CreateBranch, OpenPull, Push, Refused, Write
-from pipeline.stages import jobs
-from pipeline.stages.issue import delivery, handoff
+from pipeline.protocol.tasks import Task
+from pipeline.protocol.writes import CreateBranch, OpenPull
+from pipeline.stages import work
+from pipeline.stages.commits import Description, Destination, have_pushed
+from pipeline.stages.issue import handoff, pull_request
 from pipeline.stages.issue.contract import Contract, passages
-from pipeline.stages.issue.queue import admit
-from pipeline.stages.stops import ask, refusable, retries, within_bound
+from pipeline.stages.issue.queue import once_admitted
+from pipeline.stages.stops import ask, until_refused
+from pipeline.stages.work import Assignment
+from pipeline.state import IssueState
 
 
-def run(view: View, contract: Contract, task: str, stem: str, plan_file: str | None = None) -> Step:
-    key = f"{task}:{contract.fingerprint}:{plan_file or ''}"
-    if step := delivery.rival(view) or (task == "plan" and _same_plan(view, stem)):
-        return step
-    if dead_end := view.memory.last(DeadEnd, key=key):
-        return handoff.begin(view, contract, dead_end.entry.reason)
-    for prepared in view.memory.all(Prepared, key=key):
-        if view.position(view.memory.last(Settled)) > view.position(prepared):
-            return handoff.begin(view, contract, "missing-plan")  # It was merged, yet its file is not there.
-        if _tip(view, prepared.entry.branch) == prepared.entry.commit:
-            return _open(view, prepared)
-    job = jobs.Job(task, key, f"{task}:{contract.standing.ref}", agent=view.config.fix.agent)
-    lease = admit(view, job, lambda: _take(view, job, stem))
-    return _make(view, contract, lease, plan_file) if isinstance(lease, Record) else lease
+def fix(issue: IssueState, contract: Contract, plan_file: str | None = None) -> Step:
+    return pull_request.claimed(issue) or _run(issue, contract, Task.FIX, f"fix/{issue.number}", plan_file)
 
 
-def _take(view: View, job: jobs.Job, stem: str) -> jobs.Lease | Step:
-    if _may_be_opening(view, job.key):
-        return working(job.task)
-    branch = _branch(view, job.key, job.task, stem)
-    tip = _tip(view, branch)
-    if tip and not _holds_no_work(view, tip):
-        return ask(view, f"branch:{branch}", texts.foreign_branch(branch))
-    return jobs.take(view, replace(job, branch=branch))
+def plan(issue: IssueState, contract: Contract, path: str) -> Step:
+    # The branch is named after the file, so issues that share a plan share the claim on it.
+    stem = "plan/" + re.sub(r"[^\w-]", "-", path.removeprefix(issue.config.plans_prefix).removesuffix(".md"))
+    return pull_request.claimed(issue) or _shared_plan(issue, stem) or _run(issue, contract, Task.PLAN, stem, path)
 
 
-def _may_be_opening(view: View, key: str) -> bool:
-    """Another worker has pushed for an earlier contract, and may be past its last look before the pull request."""
-    prepared = view.chain.last(Prepared)
-    if not prepared or prepared.entry.key == key or view.position(view.chain.last(Settled)) > view.position(prepared):
-        return False
-    opener = _opener(view, prepared)
-    return (
-        bool(opener and not jobs.is_mine(view, opener)) and _tip(view, prepared.entry.branch) == prepared.entry.commit
-    )
-
-
-def _opener(view: View, prepared: Record[Prepared]) -> jobs.Lease | None:
-    """The live lease under which this commit's pull request may be opened. A refusal ends it."""
-    key = f"open:{prepared.id}"
-    leases = [each for each in view.chain.all(Started) if each.id == prepared.entry.lease or each.entry.key == key]
-    refused = view.position(view.chain.last(Failure, key=key))
-    return next((each for each in leases[-1:] if view.position(each) > refused and jobs.is_live(view, each)), None)
-
-
-def _make(view: View, contract: Contract, lease: jobs.Lease, plan_file: str | None) -> Step:
-    task, branch, base = lease.entry.task, lease.entry.branch or "", lease.entry.base or ""
-    tip, outcome = _tip(view, branch), jobs.outcome_of(view, lease)
-    if tip is None:
-        return _unless_refused(view, lease, CreateBranch(branch, base), texts.branch_refused)
-    if isinstance(outcome, GaveUp):
-        return _dead_end(view, lease, outcome.reason, gave_up(outcome))
-    if not isinstance(outcome, Changed):
-        return jobs.order(view, lease, base, passages=passages(view), plan_file=plan_file)
-    if not view.memory.last(Prepared, lease=lease.id, commit=outcome.commit):
-        body = texts.pull_body(view.number, outcome, contract.choice.words, plan_file, is_plan=task == "plan")
-        entry = Prepared(
-            key=lease.entry.key, lease=lease.id, task=task, commit=outcome.commit, parent=base, branch=branch,
-            title=outcome.title, text=body,
-        )  # fmt: skip
-        return view.note(entry, texts.about_to_push(outcome.commit, branch))
-    push = Push(view.snapshot.repository.name, branch, tip, outcome.commit)
-    if tip != base and _refusal(view, push):
-        # From an old claim the push also carries what the base has gained since, which may be a workflow file.
-        push = replace(push, commit=None)
-    return _unless_refused(view, lease, push, texts.push_refused)
-
-
-def _refusal(view: View, write: Write) -> Refused | None:
-    reply = view.worker.replies.get(write)
-    return reply if isinstance(reply, Refused) and not reply.lost_race else None
-
-
-def _unless_refused(view: View, lease: jobs.Lease, write: Write, explain: Callable[[str, str], str]) -> Step:
-    refusal = _refusal(view, write)
-    return _dead_end(view, lease, "scope", explain(lease.entry.branch or "", refusal.reason)) if refusal else write
-
-
-def _tip(view: View, branch: str) -> str | None:
-    return view.ask(Tip(view.snapshot.repository.name, branch))
-
-
-def _holds_no_work(view: View, tip: str) -> bool:
-    default = view.snapshot.repository.tip
-    return tip == default or view.ask(Contains(default, tip))
-
-
-def _branch(view: View, key: str, task: str, stem: str) -> str:
-    """The first name that no other contract has pushed to and no earlier pull request has used."""
-    if (lease := view.memory.last(Started, key=key)) and lease.entry.branch:
-        return lease.entry.branch
-    taken = {record.entry.branch for record in view.memory.all(Prepared)}
-
-    def used(name: str) -> bool:
-        if name in taken or not view.ask(PullsFrom(name)):
-            return name in taken
-        return task == "plan" or (tip := _tip(view, name)) is None or _holds_no_work(view, tip)
-
-    return next(name for n in count(1) if not used(name := stem if n == 1 else f"{stem}-{n}"))
-
-
-def _same_plan(view: View, stem: str) -> Step | None:
-    for pull in view.ask(OpenPulls()):
+def _shared_plan(issue: IssueState, stem: str) -> Step | None:
+    for pull in issue.ask(OpenPulls()):
         if not pull.fork and re.fullmatch(rf"{re.escape(stem)}(-\d+)?", pull.branch):
             return texts.shared_plan(pull.number)
     return None
 
 
-def _dead_end(view: View, lease: jobs.Lease, reason: Reason, account: str) -> Step:
-    return view.note(DeadEnd(key=lease.entry.key, ends=lease.id, reason=reason, text=account), texts.DEAD_END)
+def _run(issue: IssueState, contract: Contract, task: Task, stem: str, plan_file: str | None) -> Step:
+    key = keys.change(task, contract.fingerprint, plan_file)
+    if dead_end := issue.dead_end(key):
+        return handoff.begin(issue, contract, dead_end.reason)
+    for prepared in (each for each in issue.pulls.commits if each.key == key):
+        if issue.pulls.is_settled(prepared):
+            return handoff.begin(issue, contract, "missing-plan")  # It was merged, yet its file is not there.
+        if _is_pushed(issue, prepared):
+            return _open_pull(issue, prepared)
+    series = keys.series_of_approval(task, contract.approval.ref)
+    assignment = Assignment(task, key, series, agent=issue.config.fix.agent)
+    return once_admitted(issue, assignment, lambda: _make_commit(issue, contract, assignment, stem, plan_file))
 
 
-def _open(view: View, prepared: Record[Prepared]) -> Step:
-    """GitHub refuses a second pull request only while the first is open on the same base, so this takes a lease."""
-    entry, key, base = prepared.entry, f"open:{prepared.id}", view.snapshot.repository.default_branch
-    write = OpenPull(entry.branch, base, texts.pull_title(entry.title), entry.text, view.latest(*retries(view, key)))
-    step = refusable(view, write, key, lambda reason: texts.pull_refused(entry.branch, reason))
+def _make_commit(
+    issue: IssueState, contract: Contract, assignment: Assignment, stem: str, plan_file: str | None
+) -> Step:
+    if _another_may_be_opening(issue, assignment.key):
+        return working(assignment.task)
+    branch = issue.pulls.branch_for(assignment.key) or _free_branch(issue, assignment.task, stem)
+    tip = _tip(issue, branch)
+    if tip and not _holds_no_work(issue, tip):
+        return ask(issue, keys.foreign_branch(branch), texts.foreign_branch(branch))
+    if tip is None and (lease := work.lease_in_progress(issue, assignment.key)):
+        return _create_branch(issue, lease, branch)
+
+    def describe(lease: Started, change: Changed) -> Description:
+        body = texts.pull_body(issue.number, change, contract.choice.words, plan_file, is_plan=lease.task is Task.PLAN)
+        return Description(body, change.title)
+
+    return have_pushed(
+        issue,
+        replace(assignment, branch=branch),
+        Destination(issue.repository.name, branch, tip or ""),
+        parent=_base_of,
+        brief=lambda lease: Brief(commit=_base_of(lease), passages=passages(issue), plan_file=plan_file),
+        describe=describe,
+        give_up=lambda lease, reason, account: _dead_end(issue, lease, reason, account),
+    )
+
+
+def _base_of(lease: Started) -> str:
+    return lease.base or ""
+
+
+def _dead_end(issue: IssueState, lease: Started, reason: DeadEndReason, account: str) -> Step:
+    return issue.note(DeadEnd(key=lease.key, ends=lease.id, reason=reason, text=account), texts.DEAD_END)
+
+
+# The branch.
+
+
+def _tip(issue: IssueState, branch: str) -> str | None:
+    return issue.ask(Tip(issue.repository.name, branch))
+
+
+def _is_pushed(issue: IssueState, prepared: Prepared) -> bool:
+    return _tip(issue, prepared.branch) == prepared.commit
+
+
+def _holds_no_work(issue: IssueState, tip: str) -> bool:
+    return tip == issue.repository.tip or issue.ask(Contains(issue.repository.tip, tip))
+
+
+def _free_branch(issue: IssueState, task: Task, stem: str) -> str:
+    """The first name that no other contract has pushed to and no earlier pull request has used."""
+
+    def is_used(name: str) -> bool:
+        if issue.pulls.commit_on(name):
+            return True
+        if not issue.ask(PullsFrom(name)):
+            return False
+        # A fix does not step round somebody's unmerged work of that name. It stops and says so.
+        return task is Task.PLAN or (tip := _tip(issue, name)) is None or _holds_no_work(issue, tip)
+
+    names = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
+    return next(name for name in names if not is_used(name))
+
+
+def _create_branch(issue: IssueState, lease: Started, branch: str) -> Step:
+    write = CreateBranch(branch, _base_of(lease))
+    refusal = issue.worker.lasting_refusal_of(write)
+    return _dead_end(issue, lease, "scope", texts.branch_refused(branch, refusal.reason)) if refusal else write
+
+
+# The pull request.
+
+
+def _open_pull(issue: IssueState, prepared: Prepared) -> Step:
+    """This takes a lease, as GitHub refuses a second pull request only while the first is open on the same base."""
+    key, title = keys.opening(prepared.id), texts.pull_title(prepared.title)
+    write = OpenPull(prepared.branch, issue.repository.default_branch, title, prepared.text, issue.stops.last_try(key))
+    step = until_refused(issue, write, key, lambda reason: texts.pull_refused(prepared.branch, reason))
     if step is not write:
         return step
-    if opener := _opener(view, prepared):
-        return write if jobs.is_mine(view, opener) else working(entry.task)
-    if not within_bound(view, key, starts := view.chain.all(Started, key=key), jobs.ATTEMPTS):
-        return ask(view, key, out_of_attempts(entry.task, len(starts), ""))
-    return jobs.start(view, jobs.Job("open", key))
+    if lease := _live_lease_to_open(issue, prepared):
+        return write if issue.work.is_mine(lease) else working(prepared.task)
+    attempts = issue.work.leases(key)
+    if not issue.stops.allows_another(key, attempts, work.ATTEMPTS):
+        return ask(issue, key, out_of_attempts(prepared.task, len(attempts), ""))
+    return work.start(issue, Assignment(Task.OPEN, key))
+
+
+def _live_lease_to_open(issue: IssueState, prepared: Prepared) -> Started | None:
+    lease = issue.pulls.lease_to_open(prepared)
+    return lease if lease and issue.work.is_live(lease) else None
+
+
+def _another_may_be_opening(issue: IssueState, key: Key) -> bool:
+    """Whether a worker has pushed for an earlier contract, and may be past its last look before the pull request."""
+    prepared = issue.pulls.current_commit
+    if not prepared or prepared.key == key or not issue.pulls.is_since_restart(prepared):
+        return False
+    lease = _live_lease_to_open(issue, prepared)
+    return lease is not None and not issue.work.is_mine(lease) and _is_pushed(issue, prepared)

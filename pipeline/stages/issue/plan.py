@@ -5,71 +5,65 @@ import re
 from fnmatch import fnmatchcase
 
 from pipeline.messages import issue as texts
+from pipeline.protocol import keys
 from pipeline.protocol.commands import Command
+from pipeline.protocol.entries import Noted
 from pipeline.protocol.labels import IN_WORK, PLAN_IN_REVIEW, PLAN_NEEDED, READY_FIX
 from pipeline.protocol.questions import Folder
-from pipeline.protocol.records import Noted, Opened, Settled
 from pipeline.protocol.steps import Step
-from pipeline.protocol.view import View
-from pipeline.stages.issue import change, delivery
+from pipeline.stages.issue import change, pull_request
 from pipeline.stages.issue.contract import Contract
-from pipeline.stages.issue.standing import PLAN_HANDOVER, approving_commands, floor
+from pipeline.state import IssueState
+from pipeline.state.triage import PLAN_NAME
 
-_NAME = r"[\w*][\w.*-]{0,100}(?:/[\w*][\w.*-]{0,100}){0,5}"
 
-
-def run(view: View, contract: Contract) -> Step | None:
-    """Once the plan is there, or if none is needed, the fix."""
-    wanted = _wanted(view, contract)
-    waiting = [label for label in (PLAN_NEEDED, PLAN_IN_REVIEW) if view.labelled(label, ours_too=True)]
+def run(issue: IssueState, contract: Contract) -> Step | None:
+    """The next step of work that has a plan: first the plan, then its fix. None if there is no plan."""
+    wanted = _wanted_path(issue, contract)
+    is_labelled = any(map(issue.labels.by_maintainer_or_us, (PLAN_NEEDED, PLAN_IN_REVIEW)))
     if not wanted:
-        return texts.plan_elsewhere() if waiting else None
-    ready = contract.standing.basis == READY_FIX
-    if existing := _existing(view, wanted):
-        if waiting:
-            labels = {PLAN_NEEDED: False, PLAN_IN_REVIEW: False}
-            return view.note(Noted(key="plan-landed", labels=labels), texts.plan_landed(existing))
-        return change.run(view, contract, "fix", f"fix/{view.number}", existing)
-    if view.labelled(PLAN_IN_REVIEW):
+        return texts.plan_elsewhere() if is_labelled else None
+    existing = _existing_path(issue, wanted)
+    if existing and is_labelled:
+        landed = Noted(key=keys.PLAN_LANDED, labels={PLAN_NEEDED: False, PLAN_IN_REVIEW: False})
+        return issue.note(landed, texts.plan_landed(existing))
+    if existing:
+        return change.fix(issue, contract, existing)
+    if issue.labels.by_maintainer(PLAN_IN_REVIEW):
         return texts.plan_elsewhere()
     path = wanted.replace("*", "plan")
-    if view.position(view.memory.last(Noted, key=PLAN_HANDOVER)) <= floor(view):
-        labels = {PLAN_NEEDED: True, IN_WORK: False, READY_FIX: False}
-        entry = Noted(key=PLAN_HANDOVER, labels=labels, cites=contract.standing.ref if ready else None)
-        text = texts.plan_needed(view.number, contract.canon.comment.id, contract.choice.source, path)
-        return delivery.rival(view) or view.say(entry, text)
-    # The branch is named after the file, so issues that share a plan share the claim on it.
-    stem = re.sub(r"[^\w-]", "-", path.removeprefix(view.config.plans_prefix).removesuffix(".md"))
-    return change.run(view, contract, "plan", f"plan/{stem}", path)
+    if not issue.has_plan_hand_over:
+        return pull_request.claimed(issue) or _hand_over(issue, contract, path)
+    return change.plan(issue, contract, path)
 
 
-def typed_path(view: View, command: Command) -> str | None:
-    folder = view.config.plans_prefix
-    name = command.argument.strip("`'\" ").removeprefix("./").removeprefix(folder) or f"issue-{view.number}"
-    return folder + name.removesuffix(".md") + ".md" if re.fullmatch(_NAME, name) else None
+def typed_path(issue: IssueState, command: Command) -> str | None:
+    """The path that a `/pipeline plan` names. None if that is no file in `plans-dir`."""
+    folder = issue.config.plans_prefix
+    name = command.argument.strip("`'\" ").removeprefix("./").removeprefix(folder) or f"issue-{issue.number}"
+    return folder + name.removesuffix(".md") + ".md" if re.fullmatch(PLAN_NAME, name) else None
 
 
-def _wanted(view: View, contract: Contract) -> str | None:
+def _hand_over(issue: IssueState, contract: Contract, path: str) -> Step:
+    labels = {PLAN_NEEDED: True, IN_WORK: False, READY_FIX: False}
+    cites = contract.approval.ref if contract.approval.label == READY_FIX else None
+    text = texts.plan_needed(issue.number, contract.triage.comment.id, contract.choice.source, path)
+    return issue.say(Noted(key=keys.PLAN_NEEDED, labels=labels, cites=cites), text)
+
+
+def _wanted_path(issue: IssueState, contract: Contract) -> str | None:
     """The plan's path, in which `*` stands for any text."""
-    triage, folder = contract.canon.comment, view.config.plans_prefix
-    if ours := contract.canon.record:
-        named = ours.entry.plan_file
-    elif path := re.search(rf"(?<![\w-]){re.escape(folder)}{_NAME}\.md", triage.body):
-        named = path[0]
-    else:
-        numbered = re.search(r"\bпланом (\d{1,6})\b", triage.body, re.I)
-        named = f"{folder}{numbered[1]}-*.md" if numbered else None
-    typed = [command for command in approving_commands(view) if command.name == "plan"]
+    folder = issue.config.plans_prefix
+    named = contract.triage.plan_file(folder)
+    typed = [command for command in issue.approvals.commands if command.name == "plan"]
     if typed and (typed[-1].argument or not named):
-        return typed_path(view, typed[-1])
-    plans = view.memory.all(Opened, task="plan")
-    labelled = view.labelled(PLAN_NEEDED) or any(
-        view.memory.last(Settled, pull=p.entry.pull, merged=True) for p in plans
-    )
-    return named or (f"{folder}issue-{view.number}.md" if labelled else None)
+        return typed_path(issue, typed[-1])
+    if not named and (issue.labels.by_maintainer(PLAN_NEEDED) or issue.pulls.has_merged_plan):
+        return f"{folder}issue-{issue.number}.md"
+    return named
 
 
-def _existing(view: View, wanted: str) -> str | None:
+def _existing_path(issue: IssueState, wanted: str) -> str | None:
     folder, pattern = posixpath.split(wanted)
-    names = view.ask(Folder(view.snapshot.repository.tip, folder))
+    names = issue.ask(Folder(issue.repository.tip, folder))
     return next((f"{folder}/{name}" for name in sorted(names) if fnmatchcase(name, pattern)), None)

@@ -3,67 +3,69 @@
 from collections.abc import Callable
 
 from pipeline.messages import pull as texts
-from pipeline.protocol.steps import Done, Step
-from pipeline.protocol.view import View
+from pipeline.protocol.status import Status
+from pipeline.protocol.steps import Decision, Done, Step
 from pipeline.protocol.writes import Write
-from pipeline.stages import guards, upkeep
+from pipeline.stages import guards, replies
 from pipeline.stages.ownership import is_followed
-from pipeline.stages.pull import approval, checks, commands, display, ending, merge, push, review, rework
-from pipeline.stages.pull.verdicts import standing_verdict
+from pipeline.stages.pull import approval, checks, commands, commits, display, ending, merge, review, rework
+from pipeline.state import PullState
 
-Rule = Callable[[View], Step | None]
-
-
-def _draft(view: View) -> Step | None:
-    return texts.draft() if view.pull.draft else None
+Rule = Callable[[PullState], Step | None]
 
 
-def _stacked(view: View) -> Step | None:
-    default = view.snapshot.repository.default_branch
-    return rework.for_author(view, texts.stacked(view.pull.base, default)) if view.pull.base != default else None
+def _draft(pull: PullState) -> Step | None:
+    return texts.draft() if pull.is_draft else None
 
 
-# The first rule that has a step decides. Each stands beside its row on the card.
-_OPEN: tuple[tuple[str, Rule], ...] = (
-    ("checks", push.finish),
-    ("draft", _draft),
-    ("review", rework.on_findings),
-    ("review", review.in_progress),
-    ("checks", rework.on_conflict),
-    ("checks", checks.projects),
-    ("checks", checks.githubs),
-    ("review", review.run),
-    ("stacked", _stacked),
-    ("merge", approval.awaited),
-    ("merge", merge.bring_up_to_date),
-    ("merge", checks.premerge),
+def _stacked(pull: PullState) -> Step | None:
+    if not pull.is_stacked:
+        return None
+    return rework.for_author(pull, texts.stacked(pull.base, pull.repository.default_branch))
+
+
+# The first rule that has a step decides. Beside each stands the status that the card then shows.
+_OPEN: tuple[tuple[Status, Rule], ...] = (
+    (Status.CHECKS, commits.announce),
+    (Status.DRAFT, _draft),
+    (Status.REWORK, rework.on_findings),
+    (Status.REVIEW, review.in_progress),
+    (Status.CHECKS, rework.on_conflict),
+    (Status.CHECKS, checks.projects),
+    (Status.CHECKS, checks.githubs),
+    (Status.REVIEW, review.run),
+    (Status.REVIEWED, _stacked),
+    (Status.REVIEWED, approval.awaited),
+    (Status.APPROVED, merge.bring_up_to_date),
+    (Status.APPROVED, checks.premerge),
 )
 
 
-def decide(view: View) -> Step:
+def decide(pull: PullState) -> Step:
     first = (
-        merge.leave_queue(view)
-        or guards.guard(view, lambda: flow(view)[1])
-        or commands.answer(view)
-        or approval.refuse(view)
-        or review.inline(view)
+        merge.leave_queue(pull)
+        or guards.guard(pull, lambda: flow(pull).step)
+        or commands.answer(pull)
+        or approval.refuse(pull)
+        or review.comment_inline(pull)
     )
     if first:
         return first
-    row, step = flow(view)
-    step = guards.within_stage(view, step)
+    status, step = flow(pull)
+    step = guards.within_stage(pull, step)
     if isinstance(step, Write):
         return step
-    return upkeep.idle_retry(view, step) or display.refresh(view, row, step) or step
+    return replies.refuse_idle_retry(pull, step) or display.refresh(pull, status, step) or step
 
 
-def flow(view: View) -> tuple[str, Step]:
-    """The row of the card where the pull request stands, and its next step."""
-    if view.snapshot.state != "open":
-        return ending.flow(view)
-    if not is_followed(view):
-        return "review", review.one_off(view) or Done(texts.not_followed(standing_verdict(view)))
-    for row, rule in _OPEN:
-        if step := rule(view):
-            return row, step
-    return "merge", merge.run(view)
+def flow(pull: PullState) -> Decision:
+    if not pull.is_open:
+        return ending.flow(pull)
+    if not is_followed(pull):
+        if step := review.single(pull):
+            return Decision(Status.REVIEW, step)
+        return Decision(Status.NOT_FOLLOWED, Done(texts.not_followed(pull.reviews.verdict)))
+    for status, rule in _OPEN:
+        if step := rule(pull):
+            return Decision(status, step)
+    return Decision(Status.APPROVED, merge.run(pull))

@@ -1,212 +1,183 @@
-"""The approval. It is derived afresh from the maintainer's own event every time; no record stands in for it."""
+"""The approval to merge. It is derived from the maintainer's own comment or label each time, never from an entry."""
 
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import NamedTuple
 
 from pipeline.config import SHIP_OPTIONS
 from pipeline.messages import commands as replies
 from pipeline.messages import merge as texts
-from pipeline.protocol.commands import Command, is_sha
-from pipeline.protocol.labels import HOLD, SHIP
-from pipeline.protocol.records import Prepared, Replied
-from pipeline.protocol.snapshot import Comment, Event, Happened
+from pipeline.protocol import keys
+from pipeline.protocol.entries import Replied
+from pipeline.protocol.status import ReviewState, ShipRefusal, Status
 from pipeline.protocol.steps import Step, Wait
-from pipeline.protocol.view import View
-from pipeline.stages.ownership import is_followed, is_plan
-from pipeline.stages.pull.verdicts import Judgement, Turn, judgements, standing_verdict, turns
+from pipeline.protocol.tasks import AFTER_MERGE, Task
+from pipeline.stages.ownership import is_followed
 from pipeline.stages.stops import ask
-
-
-@dataclass(frozen=True)
-class Word:
-    """A `ship` command or label."""
-
-    source: Comment | Event
-    ref: str
-    place: tuple[int, int]
-    sha: str | None = None
-    options: tuple[str, ...] | None = None  # None asks for the defaults.
-    stray: str | None = None
+from pipeline.state import PullState
+from pipeline.state.reviews import ReviewChange, ReviewResult
+from pipeline.state.ship import ShipRequest
 
 
 @dataclass(frozen=True)
 class Approval:
-    word: Word
+    request: ShipRequest
     head: str  # The commit that the maintainer approved, from which the present head may descend.
     options: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class _Meant:
-    """What a word refers to."""
+class _Target(NamedTuple):
+    """What a `ship` refers to."""
 
     head: str
     epoch: str
     defaults: tuple[str, ...]
 
 
-def stray_word(command: Command) -> str | None:
-    """A word in a `ship` command that cannot be understood."""
-    typed, shas = command.words, [word for word in command.words if is_sha(word)]
-    unknown = [word for word in typed if word not in (*SHIP_OPTIONS, "none", *shas[:1])]
-    mixed = ["none"] if "none" in typed and set(typed) & set(SHIP_OPTIONS) else []
-    return next(iter(unknown + mixed), None)
-
-
-def words(view: View) -> list[Word]:
-    """All that maintainers ever gave, oldest first."""
-    labels = filter(view.by_maintainer, view.events(Happened.LABELED, subject=SHIP))
-    found = [Word(label, label.node, (view.position(label), 0)) for label in labels]
-    for command in (command for command in view.commands if command.name == "ship"):
-        sha = next(filter(is_sha, command.words), None)
-        named = [word for word in command.words if word != sha]
-        options = tuple(option for option in SHIP_OPTIONS if option in named) if named else None
-        place = (view.position(command), command.line)
-        found.append(Word(command.comment, command.ref, place, sha, options, stray_word(command)))
-    return sorted(found, key=lambda word: word.place)
-
-
-def last_word(view: View) -> Word | None:
-    """Each replaces all before it, even if it is refused: `/pipeline ship cancel` must not end in a merge."""
-    word = next(reversed(words(view)), None)
-    if not word or word.stray or view.memory.last(Replied, cites=word.ref):
-        return None
-    return None if isinstance(word.source, Event) and word.source != view.labelled(SHIP) else word
-
-
-def approval_of(view: View) -> Approval | None:
-    word = last_word(view)
-    found = _judge(view, word) if word else None
+def approval_of(pull: PullState) -> Approval | None:
+    request = pull.ship_requests.current
+    found = judge(pull, request) if request else None
     return found if isinstance(found, Approval) else None
 
 
-def _judge(view: View, word: Word) -> Approval | str:
-    """The approval, or why there is none."""
-    if why := _ended(view, word):
-        return texts.lapsed(why, _sha_to_type(view))
-    if view.pull.base != view.snapshot.repository.default_branch:
-        return texts.stacked(view.pull.base)
-    judged = judgements(view)
-    if any(not j.passed and j.place > word.place for j in judged):
-        return texts.lapsed(texts.CHANGES_REQUESTED, _sha_to_type(view))
-    if turns(view)[-1].kind in ("blocked", "declined"):
-        return texts.blocked(_sha_to_type(view))
-    meant = _named(view, word, word.sha, judged) if word.sha else _offered(view, word, judged)
-    if isinstance(meant, str):
-        return meant
-    if meant.epoch != view.epoch or not _carries_over(view, meant.head, word):
-        return texts.lapsed(texts.HEAD_MOVED, _sha_to_type(view))
-    wanted = meant.defaults if word.options is None else word.options
-    return Approval(word, meant.head, tuple(option for option in available_options(view) if option in wanted))
+def judge(pull: PullState, request: ShipRequest) -> Approval | ShipRefusal:
+    if pull.ship_requests.restarted_since(request):
+        return ShipRefusal.RESTARTED
+    if pull.ship_requests.withdrawals(request):
+        return ShipRefusal.WITHDRAWN
+    if pull.ship_requests.rework_asked_since(request):
+        return ShipRefusal.REWORK_ASKED
+    if pull.is_stacked:
+        return ShipRefusal.STACKED
+    if pull.reviews.blocked_since(request.source):
+        return ShipRefusal.CHANGES_REQUESTED
+    if pull.reviews.state.blocks:
+        return ShipRefusal.STILL_BLOCKED
+    target = _named_commit(pull, request, request.sha) if request.sha else _offered_commit(pull, request)
+    if isinstance(target, ShipRefusal):
+        return target
+    if target.epoch != pull.epoch:
+        return ShipRefusal.HEAD_MOVED
+    if not _carries_over(pull, request, target.head):
+        return ShipRefusal.HEAD_MOVED
+    wanted = target.defaults if request.options is None else request.options
+    return Approval(request, target.head, tuple(option for option in available_options(pull) if option in wanted))
 
 
-def _named(view: View, word: Word, sha: str, judged: list[Judgement]) -> _Meant | str:
-    """A commit can be made to begin like another, so every commit that was ever seen here is a rival."""
-    heads = {view.pull.head, *(record.entry.head for record in view.memory.records)}
-    seen = heads | {event.subject for event in view.events(Happened.COMMITTED)}
-    matching = [commit for commit in seen if commit and commit.startswith(sha)]
+def _named_commit(pull: PullState, request: ShipRequest, sha: str) -> _Target | ShipRefusal:
+    # A commit can be made to begin like another, so every commit that was ever seen here is a candidate.
+    matching = [commit for commit in pull.known_commits if commit.startswith(sha)]
     if len(matching) > 1:
-        return texts.ambiguous(sha)
-    if not heads.intersection(matching):
-        return texts.no_such_head(sha, view.pull.head)
-    offers = [j for j in judged if j.head == matching[0] and j.passed]
-    shown = next((j for j in reversed(offers) if j.place < word.place), next(iter(offers), None))
-    return _Meant(matching[0], view.epoch_at(word.place[0]), shown.defaults if shown else view.config.merge.defaults)
+        return ShipRefusal.AMBIGUOUS_SHA
+    if not pull.known_heads.intersection(matching):
+        return ShipRefusal.UNKNOWN_SHA
+    [head] = matching
+    passes = [result for result in pull.reviews.results if result.passed and result.head == head]
+    seen = [result for result in pull.reviews.results_before(request.source) if result in passes]
+    offer = seen[-1] if seen else passes[0] if passes else None
+    defaults = offer.defaults if offer else pull.config.merge.defaults
+    return _Target(head, pull.ship_requests.epoch_of(request), defaults)
 
 
-def _offered(view: View, word: Word, judged: list[Judgement]) -> _Meant | str:
-    # A label names no comment, so only an earlier second proves that it came after the verdict.
-    is_label = isinstance(word.source, Event)
-    before = [j for j in judged if j.place < word.place and not (is_label and j.at >= word.source.at)]
-    if not before or not before[-1].passed:
-        return texts.too_early(view.pull.head)
-    if needs_sha(view):
-        return texts.sha_needed(view.pull.head)
-    if _just_replaced(view, before, word):
-        return texts.just_replaced(view.pull.head)
-    return _Meant(before[-1].head, before[-1].epoch, before[-1].defaults)
+def _offered_commit(pull: PullState, request: ShipRequest) -> _Target | ShipRefusal:
+    earlier = pull.reviews.results_before(request.source)
+    if request.is_label:  # It is no comment, so only an earlier second proves that it came after the verdict.
+        earlier = [result for result in earlier if result.at < request.source.at]
+    if not earlier or not earlier[-1].passed:
+        return ShipRefusal.TOO_EARLY
+    if _settings_require_sha(pull):
+        return ShipRefusal.SHA_NEEDED
+    if _just_replaced(pull, request, earlier):
+        return ShipRefusal.JUST_REPLACED
+    return _Target(earlier[-1].head, earlier[-1].epoch, earlier[-1].defaults)
 
 
-def _ended(view: View, word: Word) -> str | None:
-    if view.position(view.journal.root) > word.place[0]:
-        return texts.RESTARTED
-    if withdrawals(view, word):
-        return texts.WITHDRAWN
-    reworks = (c for c, _ in view.heard(view.chain, "fix") if (view.position(c), c.line) > word.place)
-    return texts.REWORK_ASKED if any(reworks) else None
+def _settings_require_sha(pull: PullState) -> bool:
+    rule = pull.config.merge.require_sha
+    return rule == "always" or (rule == "forks" and pull.is_fork)
 
 
-def withdrawals(view: View, word: Word) -> list[Event]:
-    """A close shows by its reopening, because a merge closes too."""
-    removals = view.events(Happened.UNLABELED, subject=SHIP)
-    unshipped = (event for event in removals if isinstance(word.source, Event) or view.by_maintainer(event))
-    events = (*unshipped, *view.events(Happened.LABELED, subject=HOLD), *view.events(Happened.REOPENED))
-    return [event for event in events if view.position(event) > word.place[0]]
-
-
-def needs_sha(view: View) -> bool:
-    rule = view.config.merge.require_sha
-    return rule == "always" or (rule == "forks" and view.pull.fork)
-
-
-def _just_replaced(view: View, before: list[Judgement], word: Word) -> bool:
-    """The maintainer may still have been looking at the offer for another head."""
-    head = before[-1].head
-    others = [n for n, judgement in enumerate(before) if judgement.passed and judgement.head != head]
+def _just_replaced(pull: PullState, request: ShipRequest, earlier: list[ReviewResult]) -> bool:
+    """Whether the maintainer may still have been looking at the offer for another head."""
+    offers = [result for result in earlier if result.passed]
+    others = [index for index, offer in enumerate(offers) if offer.head != offers[-1].head]
     if not others:
         return False
-    replaced = next(j for j in before[others[-1] :] if j.head == head and j.passed)
-    return word.source.at - replaced.at < timedelta(seconds=view.config.limits.settle_seconds)
+    replacement = offers[others[-1] + 1]
+    return request.source.at - replacement.at < timedelta(seconds=pull.config.limits.settle_seconds)
 
 
-def _carries_over(view: View, approved: str, word: Word) -> bool:
-    """Only along repairs and base merges that we recorded after the approval."""
+def _carries_over(pull: PullState, request: ShipRequest, approved: str) -> bool:
+    """Whether the head is the approved commit, or came of it by our own repairs and base merges since the `ship`."""
     reached = {approved}
-    for record in view.chain.all(Prepared):
-        entry = record.entry
-        if entry.task != "rework" and entry.parent in reached and view.position(record) > word.place[0]:
-            reached.add(entry.commit)
-    return view.pull.head in reached
+    for prepared in pull.ship_requests.our_commits_since(request):
+        if prepared.task is Task.REWORK:
+            continue
+        if prepared.parent in reached:
+            reached.add(prepared.commit)
+    return pull.head in reached
 
 
-def available_options(view: View) -> tuple[str, ...]:
-    config = view.config
-    workflows = {"deploy": config.deploy, "preview": config.preview, "release": config.release}
-    return tuple(o for o in SHIP_OPTIONS if o not in workflows or (workflows[o] and not is_plan(view)))
+def available_options(pull: PullState) -> tuple[str, ...]:
+    """All but those that have no workflow. A plan is never deployed or released."""
+    unavailable = [task for task in AFTER_MERGE if not pull.config.workflows_for(task) or pull.is_plan]
+    return tuple(option for option in SHIP_OPTIONS if option not in unavailable)
 
 
-def turn_of(view: View) -> Turn:
-    """A `ship` after a maintainer's own `fix` is the later word, and calls that rework off."""
-    history = turns(view)
-    while len(history) > 1 and history[-1].kind == "fix" and approval_of(view):
-        if next(turn for turn in reversed(history) if turn.kind != "fix").kind != "passed":
-            break
-        history.pop()
-    return history[-1]
+def review_of(pull: PullState) -> ReviewChange:
+    """How the head's review stands. A `ship` calls off a `fix` that a maintainer asked of a commit that had passed."""
+    changes = pull.reviews.changes
+    if changes[-1].state is ReviewState.REWORK_ASKED and approval_of(pull):
+        before = next(change for change in reversed(changes) if change.state is not ReviewState.REWORK_ASKED)
+        if before.state is ReviewState.PASSED:
+            return before
+    return changes[-1]
 
 
-def refuse(view: View) -> Step | None:
-    word = last_word(view) if view.snapshot.state == "open" else None
-    if not word:
+def progress_of(pull: PullState) -> Status:
+    """How far the head has come. A rule may still hold it at an earlier status, as when a check fails late."""
+    match review_of(pull).state:
+        case ReviewState.DUE:
+            return Status.REVIEW if pull.reviews.has_begun else Status.CHECKS
+        case ReviewState.PASSED:
+            return Status.APPROVED if approval_of(pull) else Status.REVIEWED
+        case ReviewState.BLOCKED | ReviewState.REWORK_ASKED:
+            return Status.REWORK
+        case ReviewState.REWORK_DECLINED:
+            return Status.NEEDS_DECISION
+
+
+def refuse(pull: PullState) -> Step | None:
+    """The reply to a `ship` that does not count, or no longer does."""
+    request = pull.ship_requests.current if pull.is_open else None
+    if not request:
         return None
-    why = _judge(view, word) if is_followed(view) else replies.NOT_FOLLOWED
-    return view.say(Replied(cites=word.ref), replies.refusal(word.source.actor, why)) if isinstance(why, str) else None
-
-
-def _sha_to_type(view: View) -> str | None:
-    replaced = any(j.passed and j.head != view.pull.head for j in judgements(view))
-    return view.pull.head if needs_sha(view) or replaced else None
-
-
-def offer(view: View, defaults: tuple[str, ...]) -> Wait:
-    available = available_options(view)
-    return texts.offer(_sha_to_type(view), available, tuple(option for option in available if option in defaults))
-
-
-def awaited(view: View) -> Step | None:
-    if approval_of(view):
+    if not is_followed(pull):
+        why = replies.NOT_FOLLOWED
+    elif isinstance(refusal := judge(pull, request), ShipRefusal):
+        why = texts.ship_refused(refusal, pull.head, pull.base, request.sha, _next_ship_needs_sha(pull))
+    else:
         return None
-    turn, verdict = turn_of(view), standing_verdict(view)
-    wait = offer(view, [j for j in judgements(view) if j.head == view.pull.head][-1].defaults)
-    announced = verdict and str(verdict.id) == turn.ref and verdict.entry.shown and not verdict.entry.one_off
-    return wait if announced else ask(view, f"offer:{turn.ref}", wait, retry=False)
+    return pull.say(Replied(cites=request.ref), replies.refusal(request.source.actor, why))
+
+
+def _next_ship_needs_sha(pull: PullState) -> bool:
+    replaced = any(result.passed and result.head != pull.head for result in pull.reviews.results)
+    return replaced or _settings_require_sha(pull)
+
+
+def offer(pull: PullState, defaults: tuple[str, ...]) -> Wait:
+    available = available_options(pull)
+    sha = pull.head if _next_ship_needs_sha(pull) else None
+    return texts.offer(sha, available, tuple(option for option in available if option in defaults))
+
+
+def awaited(pull: PullState) -> Step | None:
+    """The offer to ship, until a maintainer has approved. A verdict of ours has made it already."""
+    if approval_of(pull):
+        return None
+    passed, verdict = review_of(pull), pull.reviews.verdict
+    wait = offer(pull, [result for result in pull.reviews.results if result.head == pull.head][-1].defaults)
+    if verdict and passed.moment == verdict and verdict.shown and not verdict.one_off:
+        return wait
+    return ask(pull, keys.offer(passed.cause), wait, retry=False)

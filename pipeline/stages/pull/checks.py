@@ -3,170 +3,172 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from pipeline.config import Entry
+from pipeline.config import Runnable
 from pipeline.messages import checks as texts
 from pipeline.messages.escape import tail
-from pipeline.protocol.commands import is_sha
-from pipeline.protocol.orders import Ran
+from pipeline.protocol import keys
+from pipeline.protocol.entries import Checked, Noted, Started
+from pipeline.protocol.keys import Key
+from pipeline.protocol.orders import Brief, Ran
 from pipeline.protocol.questions import ChecksAt, Run, RunById
-from pipeline.protocol.records import Asked, Checked, Intent, Noted, Record, Verdict
 from pipeline.protocol.snapshot import Check
-from pipeline.protocol.steps import Step, Wait
-from pipeline.protocol.text import sha256
-from pipeline.protocol.view import View
-from pipeline.protocol.writes import Refused, Rerun
-from pipeline.stages import jobs
-from pipeline.stages.pull import briefs, check_results, dispatch, rework
+from pipeline.protocol.steps import Reason, Step, waits_for
+from pipeline.protocol.tasks import Task
+from pipeline.protocol.writes import Rerun
+from pipeline.stages.pull import briefs, dispatch, rework
 from pipeline.stages.pull.approval import approval_of
-from pipeline.stages.pull.check_results import results as results
-from pipeline.stages.stops import ask, retries
+from pipeline.stages.stops import ask
+from pipeline.stages.work import Assignment, have_done
+from pipeline.state import PullState
+from pipeline.state.checks import FAILS_ON_BASE, HELD
 
-LOG_ROOM = 8_000  # Characters, shared by the failures in one record. Escaped, each can take six.
-
-
-def projects(view: View) -> Step | None:
-    return _entries(view, "checks", view.config.checks)
+LOG_ROOM = 8_000  # Characters, shared by the failures in one entry. Escaped, each can take six.
 
 
-def premerge(view: View) -> Step | None:
-    return _entries(view, "premerge", view.config.premerge)
+def projects(pull: PullState) -> Step | None:
+    return _run_all(pull, Task.CHECKS, pull.config.checks)
 
 
-def _entries(view: View, task: str, entries: Sequence[Entry]) -> Step | None:
-    commands = [entry for entry in entries if entry.run]
-    step = _commands(view, task, commands) if commands else None
-    for file in (entry.workflow for entry in entries if entry.workflow):
-        step = step or _workflow(view, task, file)
+def premerge(pull: PullState) -> Step | None:
+    return _run_all(pull, Task.PREMERGE, pull.config.premerge)
+
+
+def _run_all(pull: PullState, task: Task, runnables: Sequence[Runnable]) -> Step | None:
+    commands = [each for each in runnables if each.run]
+    step = _run_commands(pull, task, commands) if commands else None
+    for file in (each.workflow for each in runnables if each.workflow):
+        step = step or _run_workflow(pull, task, file)
     return step
 
 
-def _commands(view: View, task: str, commands: list[Entry]) -> Step | None:
-    stop = f"{task}:{view.pull.head}"
-    key = f"{stop}:{view.epoch}:{sha256(repr([(c.name, c.run) for c in commands]))[:12]}:{len(retries(view, stop))}"
-    if checked := view.chain.last(Checked, key=key):
-        return _judge_commands(view, stop, checked.entry)
-    lease = jobs.take(view, jobs.Job(task, key))
-    if not isinstance(lease, Record):
-        return lease
-    ran = jobs.outcome_of(view, lease)
-    if not isinstance(ran, Ran):
-        return jobs.order(view, lease, view.pull.head)
-    room = LOG_ROOM // max(sum(not outcome.passed for outcome in ran.outcomes), 1)
-    outcomes = tuple(o.model_copy(update={"log": "" if o.passed else tail(o.log, room)}) for o in ran.outcomes)
-    entry = Checked(key=key, ends=lease.id, outcomes=outcomes, base=lease.entry.base or "")
-    return view.note(entry, texts.ran(outcomes))
+def _run_commands(pull: PullState, task: Task, commands: list[Runnable]) -> Step | None:
+    stop = keys.failed_commands(task, pull.head)
+    named = [(command.name, command.run) for command in commands]
+    key = keys.commands(task, pull.head, pull.epoch, named, len(pull.stops.retries(stop)))
+    if checked := pull.checks.checked(key):
+        return _judge_commands(pull, stop, checked)
+
+    def record(lease: Started, ran: Ran) -> Step:
+        room = LOG_ROOM // max(sum(not outcome.passed for outcome in ran.outcomes), 1)
+        outcomes = tuple(o.model_copy(update={"log": "" if o.passed else tail(o.log, room)}) for o in ran.outcomes)
+        return pull.note(Checked(key=key, ends=lease.id, outcomes=outcomes, base=lease.base or ""), texts.ran(outcomes))
+
+    return have_done(pull, Assignment(task, key), lambda _: Brief(commit=pull.head), record)
 
 
-def _judge_commands(view: View, stop: str, checked: Checked) -> Step | None:
+def _judge_commands(pull: PullState, stop: Key, checked: Checked) -> Step | None:
     failed = [outcome for outcome in checked.outcomes if not outcome.passed]
+    if not failed:
+        return None
     if own := [outcome for outcome in failed if not outcome.fails_on_base]:
         problem = texts.failed([Check(outcome.name, "failed") for outcome in own], own[0].log)
-        return rework.repair(view, stop, problem, lambda: briefs.outputs(own))
+        return rework.repair(pull, stop, problem, lambda: briefs.outputs(own))
     names = [Check(outcome.name, "failed") for outcome in failed]
-    return _base_is_broken(view, stop, names, still=checked.base == view.pull.base_tip) if failed else None
+    return _base_is_broken(pull, stop, names, still=checked.base == pull.base_tip)
 
 
-def _workflow(view: View, task: str, file: str) -> Step | None:
-    head = view.pull.head
-    key = f"{task}:{head}:{view.epoch}:{file}"
-    # A dispatched workflow has the repository's secrets, so a fork's commit needs a maintainer's word.
-    follows = [command for command, _ in view.heard(view.current, "follow")]
-    if view.pull.fork and not any(is_sha(word) and head.startswith(word) for c in follows for word in c.words):
-        topic = f"{view.epoch}:{len(follows)}"
-        return ask(view, f"fork:{head}", texts.fork_needs_follow(file, head), topic=topic, retry=False)
+def _run_workflow(pull: PullState, task: Task, file: str) -> Step | None:
+    # A dispatched workflow has the repository's secrets, so a maintainer has to name a fork's commit.
+    if pull.is_fork and not pull.checks.head_was_named:
+        topic = f"{pull.epoch}:{pull.checks.follows_of_head}"
+        return ask(pull, keys.fork(pull.head), texts.fork_needs_follow(file, pull.head), topic=topic, retry=False)
+    key = keys.check_workflow(task, pull.head, pull.epoch, file)
 
     def failed(run: Run) -> Step:
         check = Check(file, "failed", url=run.url, run=run.id)
-        return _rerun(view, key, [check]) or _repair(view, key, [check])
+        return _rerun(pull, key, [check]) or _repair(pull, key, [check])
 
-    step = dispatch.drive(view, jobs.Job(task, key, workflow=file), {"sha": head}, failed)
-    run = dispatch.run_of(view, key) if isinstance(step, Wait) and step.on_workflow else None
-    if run and _overdue(view, key, run.started_at or run.created_at):
-        return _ask_about_delay(view, key, [Check(file, "pending", url=run.url)])
+    step = dispatch.run_once(pull, Assignment(task, key, workflow=file), {"sha": pull.head}, failed)
+    run = pull.dispatches.run(key) if waits_for(step, Reason.WORKFLOW) else None
+    if run and _is_overdue(pull, key, run.started_at or run.created_at):
+        return _ask_about_delay(pull, key, [Check(file, "pending", url=run.url)])
     return step
 
 
-def githubs(view: View) -> Step | None:
-    key, seen = f"ci:{view.pull.head}", check_results.on_head(view)
-    reviewed = view.current.last(Verdict, one_off=False)
-    if all(check.state != "pending" for check in seen) and (not reviewed or _last_look_is_due(view)):
-        seen += check_results.unlisted_runs(view, seen)
+def githubs(pull: PullState) -> Step | None:
+    key, seen = keys.ci(pull.head), pull.checks.listed
+    reviewed = any(not verdict.one_off for verdict in pull.reviews.ours_on_head)
+    if all(check.state != "pending" for check in seen) and (not reviewed or _last_look_is_due(pull)):
+        seen += pull.checks.unlisted_runs
     if held := [check for check in seen if check.state == "held"]:
-        return ask(view, key, texts.held(held), topic="held", retry=False)
+        return ask(pull, key, texts.held(held), topic=HELD, retry=False)
     pending = [check for check in seen if check.state == "pending"]
     failed = [check for check in seen if check.state == "failed"]
     if failed and not pending:
-        return _rerun(view, key, failed) or _judge_failure(view, key, failed)
-    missing = check_results.missing(view)
-    if missing and not pending and view.pull.conflicts:  # They will never start.
-        return rework.resolve_conflict(view)
-    commits = (view.snapshot.repository.tip, view.pull.head)
-    if pending or missing or (not seen and not reviewed and check_results.could_start(view, *commits)):
-        return _wait_for(view, key, pending + missing)
+        return _rerun(pull, key, failed) or _judge_failure(pull, key, failed)
+    missing = pull.checks.missing
+    if missing and not pending and pull.conflicts:  # They will never start.
+        return rework.resolve_conflict(pull)
+    if pending or missing:
+        return _wait_for(pull, key, pending + missing)
+    if not seen and not reviewed and pull.checks.could_start(pull.repository.tip, pull.head):
+        return _wait_for(pull, key, [])
     return None
 
 
-def _last_look_is_due(view: View) -> bool:
+def _last_look_is_due(pull: PullState) -> bool:
     """A run can turn up after the review. Listing runs costs a request, so that waits for the approval."""
-    about_to_merge = approval_of(view) and not view.current.last(Intent)
-    return bool(about_to_merge) and check_results.could_start(view, view.snapshot.repository.tip)
+    about_to_merge = approval_of(pull) and not pull.merges.intents_on_head
+    return bool(about_to_merge) and pull.checks.could_start(pull.repository.tip)
 
 
-def _wait_for(view: View, key: str, pending: list[Check]) -> Step | None:
-    """A push has no time of its own on GitHub, so the wait is measured from a record. A held run stops the clock."""
-    since = view.current.last(Noted, key=key)
-    if not since or view.position(since) < view.position(view.current.last(Asked, key=f"{key}/held")):
-        return view.note(Noted(key=key), texts.WAITING)
+def _wait_for(pull: PullState, key: Key, pending: list[Check]) -> Step | None:
+    """The wait for these checks or, if there are none, for one to appear."""
+    since = pull.checks.waiting_since(key)
+    if not since:
+        return pull.note(Noted(key=key), texts.WAITING)
     if not pending:
-        settled = since.at + timedelta(seconds=view.config.limits.settle_seconds)
-        return texts.settling(settled) if view.snapshot.now < settled else None
-    starts = (check.started_at for check in (*pending, *check_results.on_head(view)) if check.started_at)
-    late = _overdue(view, key, max([since.at, *starts]))
-    return _ask_about_delay(view, key, pending) if late else texts.running(pending)
+        settled = since.at + timedelta(seconds=pull.config.limits.settle_seconds)
+        return texts.settling(settled) if pull.now < settled else None
+    starts = (check.started_at for check in (*pending, *pull.checks.listed) if check.started_at)
+    if _is_overdue(pull, key, max([since.at, *starts])):
+        return _ask_about_delay(pull, key, pending)
+    return texts.running(pending)
 
 
-def _overdue(view: View, key: str, since: datetime) -> bool:
-    since = max([since, *(retry.at for retry in retries(view, key))])
-    return view.snapshot.now - since >= timedelta(minutes=view.config.limits.checks_minutes)
+def _is_overdue(pull: PullState, key: Key, since: datetime) -> bool:
+    since = max([since, *(retry.at for retry in pull.stops.retries(key))])
+    return pull.now - since >= timedelta(minutes=pull.config.limits.checks_minutes)
 
 
-def _ask_about_delay(view: View, key: str, pending: list[Check]) -> Step:
-    return ask(view, key, texts.overdue(pending, view.config.limits.checks_minutes), topic="late")
+def _ask_about_delay(pull: PullState, key: Key, pending: list[Check]) -> Step:
+    return ask(pull, key, texts.overdue(pending, pull.config.limits.checks_minutes), topic="late")
 
 
-def _rerun(view: View, key: str, failed: list[Check]) -> Step | None:
+def _rerun(pull: PullState, key: Key, failed: list[Check]) -> Step | None:
     """Failed jobs get one more run, and one for each `retry`. GitHub's count of attempts is the memory."""
-    asked = retries(view, key)
-    for run in filter(None, (view.ask(RunById(check.run)) for check in failed if check.run)):
+    retries = pull.stops.retries(key)
+    for run in filter(None, (pull.ask(RunById(check.run)) for check in failed if check.run)):
         if run.conclusion in (None, "success"):  # It changed between two reads.
             return texts.running([check for check in failed if check.run == run.id])
         # People's own re-runs raise the count too, so a `retry` after the latest attempt counts in any case.
-        due = run.attempt < 2 + len(asked) or any(retry.at > (run.started_at or retry.at) for retry in asked)
+        retried_since = any(run.started_at and retry.at > run.started_at for retry in retries)
         write = Rerun(run.id, run.attempt)
-        if due and not isinstance(view.worker.replies.get(write), Refused):
+        if (run.attempt < 2 + len(retries) or retried_since) and not pull.worker.refusal_of(write):
             return write
     return None
 
 
-def _judge_failure(view: View, key: str, failed: list[Check]) -> Step:
-    on_base = check_results.newest(view, view.ask(ChecksAt(view.pull.base_tip))) if view.pull.base_tip else []
-    own = [c for c in failed if not any(b.name == c.name and b.state == "failed" for b in on_base)]
-    blamed_base = view.position(view.current.last(Asked, key=f"{key}/base")) > view.latest(*retries(view, key))
-    if own and not blamed_base:
-        return _repair(view, key, own)
-    passing = {check.name for check in on_base if check.state == "passed"}
-    return _base_is_broken(view, key, failed, still=not own or not passing.issuperset(c.name for c in failed))
+def _judge_failure(pull: PullState, key: Key, failed: list[Check]) -> Step:
+    on_base = pull.checks.newest(pull.ask(ChecksAt(pull.base_tip))) if pull.base_tip else []
+    failing_on_base = {check.name for check in on_base if check.state == "failed"}
+    own = [check for check in failed if check.name not in failing_on_base]
+    if own and not pull.checks.base_was_blamed(key):
+        return _repair(pull, key, own)
+    passing_on_base = {check.name for check in on_base if check.state == "passed"}
+    mended = bool(own) and all(check.name in passing_on_base for check in failed)
+    return _base_is_broken(pull, key, failed, still=not mended)
 
 
-def _base_is_broken(view: View, key: str, failed: list[Check], still: bool) -> Step:
-    """Not this pull request's fault. Once the base is mended, merging it in brings the cure."""
+def _base_is_broken(pull: PullState, key: Key, failed: list[Check], still: bool) -> Step:
+    """The step for a failure that is not this pull request's. Once the base is mended, merging it in is the cure."""
     if still:
-        return ask(view, key, texts.fails_on_base(failed, view.pull.base), topic="base")
-    problem = texts.needs_mended_base(view.pull.base)
-    if rework.may_repair(view):
-        return rework.update(view, key, problem)
-    return ask(view, key, rework.for_author(view, problem), topic="update")
+        return ask(pull, key, texts.fails_on_base(failed, pull.base), topic=FAILS_ON_BASE)
+    problem = texts.needs_mended_base(pull.base)
+    if rework.may_repair(pull):
+        return rework.update(pull, key, problem)
+    return ask(pull, key, rework.for_author(pull, problem), topic="update")
 
 
-def _repair(view: View, key: str, failed: list[Check]) -> Step:
-    return rework.repair(view, key, texts.failed(failed), lambda: briefs.logs(view, failed))
+def _repair(pull: PullState, key: Key, failed: list[Check]) -> Step:
+    return rework.repair(pull, key, texts.failed(failed), lambda: briefs.logs(pull, failed))

@@ -3,112 +3,126 @@
 from functools import partial
 
 from pipeline.messages import release as texts
-from pipeline.protocol.orders import Passage, Wrote
+from pipeline.protocol import keys
+from pipeline.protocol.entries import Deferred, Started, Written
+from pipeline.protocol.keys import Key
+from pipeline.protocol.orders import Brief, Passage, Wrote
 from pipeline.protocol.questions import Contains, FailureLog, MergedSince, Run
-from pipeline.protocol.records import Asked, Deferred, Failure, Finished, Launched, Record, Started, Written
 from pipeline.protocol.steps import Append, Step
-from pipeline.protocol.view import View
-from pipeline.stages import costs, jobs
+from pipeline.protocol.tasks import AFTER_MERGE, Task
+from pipeline.stages import costs
 from pipeline.stages.pull import briefs, dispatch
-from pipeline.stages.stops import ask, retries
+from pipeline.stages.stops import ask
+from pipeline.stages.work import Assignment, have_done
+from pipeline.state import PullState
+
+DIAGNOSIS_ROOM = 3000
 
 
-def run(view: View, kind: str, inputs: dict[str, str] | None = None) -> Step | None:
-    """Each workflow of this kind, in order."""
-    for entry in getattr(view.config, kind):
-        key = f"{kind}:{entry.workflow}"
-        if deferred := view.memory.last(Deferred, key=key):
-            step = _await_later(view, key, deferred.entry.to)
+def run(pull: PullState, task: Task, inputs: dict[str, str] | None = None) -> Step | None:
+    """The next step through this task's workflows, in order. None once all have succeeded."""
+    for file in pull.config.workflows_for(task):
+        key = keys.after_merge(task, file)
+        if later := pull.dispatches.deferred_to(key):
+            step = _await_later(pull, key, later)
         else:
-            job = jobs.Job(kind, key, workflow=entry.workflow)
-            given = {"sha": view.pull.merge_commit or "", **(inputs or {})}
-            in_order = partial(_keep_order, view, key) if kind == "deploy" else lambda: None
-            step = dispatch.drive(view, job, given, partial(_failed, view, job), in_order)
+            assignment = Assignment(task, key, workflow=file)
+            given = {"sha": pull.merge_commit or "", **(inputs or {})}
+            in_order = partial(_keep_order, pull, key) if task is Task.DEPLOY else lambda: None
+            step = dispatch.run_once(pull, assignment, given, partial(_failed, pull, assignment), in_order)
         if step:
             return step
     return None
 
 
-def launches(view: View) -> list[texts.Launch]:
+def links(pull: PullState) -> list[texts.RunLink]:
     """Each workflow that was started after the merge, with a link to its latest run or to the deploy that has it."""
-    url = view.snapshot.repository.url
-    links = {record.entry.key: f"{url}/actions/runs/{record.entry.run}" for record in view.memory.all(Launched)}
-    links |= {record.entry.key: f"{url}/pull/{record.entry.to}" for record in view.memory.all(Deferred)}
-    found = (texts.Launch(*key.partition(":")[::2], link) for key, link in links.items())
-    return [launch for launch in found if launch.kind in dispatch.AFTER_MERGE]
+    url = pull.repository.url
+    urls = {launched.key: f"{url}/actions/runs/{launched.run}" for launched in pull.dispatches.launches}
+    urls |= {deferred.key: f"{url}/pull/{deferred.to}" for deferred in pull.dispatches.deferrals}
+    return [texts.RunLink(task, key.workflow, urls[key]) for key in urls for task in AFTER_MERGE if key.is_for(task)]
 
 
-def succeeded(view: View, launch: texts.Launch) -> bool:
-    found = dispatch.run_of(view, f"{launch.kind}:{launch.file}")
+def has_succeeded(pull: PullState, link: texts.RunLink) -> bool:
+    found = pull.dispatches.run(keys.after_merge(link.task, link.file))
     return bool(found and found.conclusion == "success")
 
 
-def _keep_order(view: View, key: str) -> Step | None:
-    """Both sides record their intent before they look, so of two that race at least one sees the other."""
-    mine = view.pull.merge_commit or ""
-    numbers = view.ask(MergedSince(view.pull.merged_at or view.snapshot.now))
+def _keep_order(pull: PullState, key: Key) -> Step | None:
+    """What has to come before this deploy, or instead of it.
+
+    Both sides record their lease before they look, so of two that race at least one sees the other.
+    """
+    numbers = pull.ask(MergedSince(pull.merged_at or pull.now))
     waiting = None
-    for other in filter(None, (view.other(number) for number in numbers if number != view.number)):
-        if not dispatch.is_intended(other, key) or not other.pull.merge_commit:
+    for other in filter(None, (pull.other(number, PullState) for number in numbers if number != pull.number)):
+        if not other.dispatches.is_intended(key) or not other.merge_commit:
             continue
-        if view.ask(Contains(other.pull.merge_commit, mine)):
-            return view.note(Deferred(key=key, to=other.number), texts.deferred(other.number))
-        if _under_way(other, key):
+        if pull.ask(Contains(other.merge_commit, pull.merge_commit or "")):
+            return pull.note(Deferred(key=key, to=other.number), texts.deferred(other.number))
+        if _is_under_way(other, key):
             waiting = texts.after_earlier(other.number)
     return waiting
 
 
-def _under_way(view: View, key: str) -> bool:
-    if found := dispatch.run_of(view, key):
+def _is_under_way(pull: PullState, key: Key) -> bool:
+    if found := pull.dispatches.run(key):
         return found.conclusion is None
-    lease = view.memory.last(Started, key=key)
-    if not lease or view.memory.last(Failure, ends=lease.id):
+    lease = pull.dispatches.lease(key)
+    if not lease or pull.dispatches.refusal_of(lease):
         return False
-    if dispatch.still_open(view, lease) and not view.memory.last(Deferred, key=key):
+    if dispatch.wait_for_holder(pull, lease) and not pull.dispatches.deferred_to(key):
         return True
-    return any(run.conclusion is None for run in dispatch.could_have_run(view, lease))
+    return any(run.conclusion is None for run in dispatch.possible_runs(pull, lease))
 
 
-def _await_later(view: View, key: str, number: int) -> Step | None:
+def deployer_of(pull: PullState, key: Key) -> PullState | None:
+    """The pull request whose run stands for this one's: itself, or a later one. None if that is gone."""
+    deployer: PullState | None = pull
+    while deployer and (later := deployer.dispatches.deferred_to(key)):  # Always a later merge, so this ends.
+        deployer = pull.other(later, PullState)
+    return deployer
+
+
+def _await_later(pull: PullState, key: Key, number: int) -> Step | None:
     """The later deploy holds this commit too, so its result is ours."""
-    later = view.other(number)
-    while later and (onward := later.memory.last(Deferred, key=key)):
-        later = view.other(onward.entry.to)
+    later = deployer_of(pull, key)
     if not later:
         return texts.with_later(number, stopped=True)
-    found = None if later.memory.last(Finished) else dispatch.run_of(later, key)
-    if later.memory.last(Finished) or (found and found.conclusion == "success"):
+    if later.merges.is_finished:
         return None
-    stopped = found.conclusion is not None if found else not _under_way(later, key)
-    return texts.with_later(later.number, stopped)
+    found = later.dispatches.run(key)
+    if found and found.conclusion == "success":
+        return None
+    return texts.with_later(later.number, stopped=not _is_under_way(later, key))
 
 
-def _failed(view: View, job: jobs.Job, failed: Run) -> Step:
-    """The diagnosis is a courtesy: it gets one try, and the failure is reported with or without it."""
+def _failed(pull: PullState, assignment: Assignment, failed: Run) -> Step:
     # Once a later commit goes out, running this one again, even by hand, would be a step back.
-    if job.task == "deploy" and isinstance(deferral := _keep_order(view, job.key), Append):
+    if assignment.task is Task.DEPLOY and isinstance(deferral := _keep_order(pull, assignment.key), Append):
         return deferral
-    key, topic = f"diagnose:{failed.id}:{failed.attempt}", f"{failed.id}:{failed.attempt}"
-    said = view.position(view.chain.last(Asked, key=f"{job.key}/{topic}")) > view.latest(*retries(view, job.key))
-    diagnosis = view.chain.last(Written, key=key)
-    log = "" if said else view.ask(FailureLog(failed.id))
-    if not (said or diagnosis or view.unanswered("retry")) and (step := _diagnose(view, key, log)):
+    key, topic = keys.diagnosis(failed.id, failed.attempt), f"{failed.id}:{failed.attempt}"
+    announced, diagnosis = pull.stops.is_announced(assignment.key, topic), pull.diagnosis(key)
+    log = "" if announced else pull.ask(FailureLog(failed.id))
+    if not (announced or diagnosis or pull.commands.unanswered_retry) and (step := _diagnose(pull, key, log)):
         return step
-    wait = texts.failed(job.task, job.workflow or "", failed, log, diagnosis.entry.text if diagnosis else "")
-    return ask(view, job.key, wait, topic=topic)
+    wait = texts.failed(assignment.task, assignment.workflow or "", failed, log, diagnosis.text if diagnosis else "")
+    return ask(pull, assignment.key, wait, topic=topic)
 
 
-def _diagnose(view: View, key: str, log: str) -> Step | None:
-    tried = view.chain.last(Started, key=key)
-    if tried and not jobs.is_live(view, tried):
+def _diagnose(pull: PullState, key: Key, log: str) -> Step | None:
+    """The diagnosis is a courtesy: it gets one try, and the failure is reported with or without it."""
+    tried = pull.work.lease(key)
+    if tried and not pull.work.is_live(tried):
         return None
-    if not tried and costs.capped(view, silent=True):
+    if not tried and costs.capped(pull, silent=True):
         return None
-    lease = jobs.take(view, jobs.Job("diagnose", key, agent=view.config.fix.agent))
-    if not isinstance(lease, Record):
-        return lease
-    wrote = jobs.outcome_of(view, lease)
-    if isinstance(wrote, Wrote):
-        return view.note(Written(key=key, ends=lease.id, text=wrote.text[:3000]), texts.DIAGNOSED)
-    passages = [*briefs.about(view), Passage(heading="The end of the failed run's log", text=log)]
-    return jobs.order(view, lease, view.pull.merge_commit or "", passages=passages)
+
+    def brief(_: Started) -> Brief:
+        end_of_log = Passage(heading="The end of the failed run's log", text=log)
+        return Brief(commit=pull.merge_commit or "", passages=(*briefs.about(pull), end_of_log))
+
+    def record(lease: Started, wrote: Wrote) -> Step:
+        return pull.note(Written(key=key, ends=lease.id, text=wrote.text[:DIAGNOSIS_ROOM]), texts.DIAGNOSED)
+
+    return have_done(pull, Assignment(Task.DIAGNOSE, key, agent=pull.config.fix.agent), brief, record)

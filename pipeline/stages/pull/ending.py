@@ -1,119 +1,120 @@
 """After the merge or the close: the issue, the branch, deploy, release, follow-ups."""
 
 from pipeline.messages import release as texts
+from pipeline.protocol import keys
+from pipeline.protocol.entries import Finished, Intent, Started, Written
 from pipeline.protocol.labels import SHIPPING
-from pipeline.protocol.orders import Wrote
+from pipeline.protocol.orders import Brief, Wrote
 from pipeline.protocol.questions import OpenPulls, Tip
-from pipeline.protocol.records import Deferred, Finished, Record, Started, Written
-from pipeline.protocol.snapshot import Happened
-from pipeline.protocol.steps import Done, Step
-from pipeline.protocol.view import View
-from pipeline.protocol.writes import Push, Refused
-from pipeline.stages import guards, jobs, upkeep
-from pipeline.stages.issue import delivery, labelling
-from pipeline.stages.ownership import is_plan, issue_of
+from pipeline.protocol.status import Status
+from pipeline.protocol.steps import Decision, Done, Step
+from pipeline.protocol.tasks import Task
+from pipeline.protocol.writes import Push
+from pipeline.stages import guards
+from pipeline.stages.display import relabel
+from pipeline.stages.issue.pull_request import settle
 from pipeline.stages.pull import briefs, deploy, follow_ups
-from pipeline.stages.pull.merge import our_merge
-from pipeline.stages.stops import refusable, retries
+from pipeline.stages.stops import until_refused
+from pipeline.stages.work import Assignment, have_done
+from pipeline.state import PullState
 
 
-def flow(view: View) -> tuple[str, Step]:
-    if step := _settle_issue(view):
-        return "merge", step
-    if view.snapshot.state != "merged":
-        return "merge", Done(texts.CLOSED)
-    intent = our_merge(view)
+def flow(pull: PullState) -> Decision:
+    if step := _settle_issue(pull):
+        return Decision(Status.SHIPPING, step)
+    if not pull.is_merged:
+        return Decision(Status.CLOSED, Done(texts.CLOSED))
+    intent = pull.merges.ours
     if not intent:
-        return "merge", _after_anothers_merge(view) or Done(texts.MERGED_ELSEWHERE)
-    if view.memory.last(Finished):
-        return "done", Done(texts.shipped(gone_out(view)))
-    options = intent.entry.options
-    if "delete-branch" in options and (step := _delete_branch(view)):
-        return "merge", step
-    if "deploy" in options and (step := deploy.run(view, "deploy")):
-        return "deploy", step
-    if step := _release(view, options):
-        return "release", step
-    if step := follow_ups.run(view):
-        return "done", step
-    text = texts.finished(intent.entry.approver if "notify" in options else None, gone_out(view))
-    return "done", (view.say if "notify" in options else view.note)(Finished(), text)
+        step = _after_anothers_merge(pull)
+        return Decision(Status.SHIPPING, step) if step else Decision(Status.MERGED, Done(texts.MERGED_ELSEWHERE))
+    if pull.merges.is_finished:
+        return Decision(Status.MERGED, Done(texts.shipped(successful_runs(pull))))
+    if "delete-branch" in intent.options and (step := _delete_branch(pull)):
+        return Decision(Status.SHIPPING, step)
+    if Task.DEPLOY in intent.options and (step := deploy.run(pull, Task.DEPLOY)):
+        return Decision(Status.DEPLOYING, step)
+    if step := _release(pull, intent):
+        return Decision(Status.RELEASING, step)
+    return Decision(Status.FINISHING, follow_ups.run(pull) or _finish(pull, intent))
 
 
-def _after_anothers_merge(view: View) -> Step | None:
+def _finish(pull: PullState, intent: Intent) -> Step:
+    if "notify" in intent.options:
+        return pull.say(Finished(), texts.finished(intent.approver, successful_runs(pull)))
+    return pull.note(Finished(), texts.finished(None, successful_runs(pull)))
+
+
+def _after_anothers_merge(pull: PullState) -> Step | None:
     """Follow-ups are owed whoever merged. The label lets a sweep finish them after a crash."""
-    if not is_unfinished(view):
+    if not is_unfinished(pull):
         return None
-    marked = upkeep.relabel(view, {SHIPPING: (True, view.latest(*view.events(Happened.MERGED)))})
-    return marked or follow_ups.run(view) or view.note(Finished(), texts.FOLLOW_UPS_FILED)
+    marking = relabel(pull, pull.labels.changes_unless_overruled({SHIPPING: True}, since=pull.merges.event))
+    return marking or follow_ups.run(pull) or pull.note(Finished(), texts.FOLLOW_UPS_FILED)
 
 
-def is_unfinished(view: View) -> bool:
-    merged = view.snapshot.state == "merged"
-    return merged and not view.memory.last(Finished) and bool(our_merge(view) or follow_ups.due(view))
+def is_unfinished(pull: PullState) -> bool:
+    return pull.is_merged and not pull.merges.is_finished and bool(pull.merges.ours or follow_ups.due(pull))
 
 
-def gone_out(view: View) -> list[texts.Launch]:
-    """Once all is done, every run has succeeded, but for one that `skip-release` walked away from."""
-    launches = deploy.launches(view)
-    return [each for each in launches if each.kind == "deploy" or not _skips(view) or deploy.succeeded(view, each)]
+def successful_runs(pull: PullState) -> list[texts.RunLink]:
+    """For when all is done. Every run has then succeeded, but for one that `skip-release` walked away from."""
+    links = deploy.links(pull)
+    if not pull.commands.named("skip-release"):
+        return links
+    return [link for link in links if link.task is Task.DEPLOY or deploy.has_succeeded(pull, link)]
 
 
-def _skips(view: View) -> bool:
-    return any(command.name == "skip-release" for command in view.commands)
-
-
-def _settle_issue(view: View) -> Step | None:
-    issue = issue_of(view)
-    if not issue or guards.closed_gate(issue) or issue.snapshot.locked:
+def _settle_issue(pull: PullState) -> Step | None:
+    issue = pull.issue
+    if not issue or guards.is_halted(issue) or issue.is_locked:
         return None
-    task = "plan" if is_plan(view) else "fix"
-    return delivery.settle(issue, view.number, view, task) or labelling.relabel(issue)
+    return settle(issue, pull.number, pull, pull.is_plan) or relabel(issue, issue.label_changes)
 
 
-def _delete_branch(view: View) -> Step | None:
-    pull, repository = view.pull, view.snapshot.repository
-    past_it = view.latest(*view.memory.all(Started), *view.memory.all(Deferred), *view.events(Happened.HEAD_DELETED))
-    merged = view.latest(*view.events(Happened.MERGED))
-    if past_it > merged >= 0 or not pull.head_repository or not pull.branch_exists:
+def _delete_branch(pull: PullState) -> Step | None:
+    if pull.merges.is_past_branch_deletion or not pull.head_repository or not pull.branch_exists:
         return None
-    if pull.branch in (repository.default_branch, pull.base) or (not pull.fork and _is_in_use(view)):
+    if pull.branch in (pull.repository.default_branch, pull.base):
         return None
-    if view.ask(Tip(pull.head_repository, pull.branch)) != pull.head:
+    if not pull.is_fork and _is_in_use(pull):
         return None
-    retried = retries(view, "delete")
-    write = Push(pull.head_repository, pull.branch, pull.head, None, view.latest(*retried))
+    if pull.ask(Tip(pull.head_repository, pull.branch)) != pull.head:
+        return None
+    key = keys.DELETE_BRANCH
+    write = Push(pull.head_repository, pull.branch, pull.head, None, pull.stops.last_try(key))
     # Few tokens may delete a fork's branch, and a rule may forbid it to all. Neither may hold up a deploy for good.
-    if (pull.fork or retried) and isinstance(view.worker.replies.get(write), Refused):
+    if (pull.is_fork or pull.stops.retries(key)) and pull.worker.refusal_of(write):
         return None
-    return refusable(view, write, "delete", lambda reason: texts.deletion_refused(pull.branch, reason))
+    return until_refused(pull, write, key, lambda reason: texts.deletion_refused(pull.branch, reason))
 
 
-def _is_in_use(view: View) -> bool:
-    """Deleting a branch closes every pull request from it or into it."""
-    others = (other for other in view.ask(OpenPulls()) if other.number != view.number)
-    return any(view.pull.branch in (other.base, None if other.fork else other.branch) for other in others)
+def _is_in_use(pull: PullState) -> bool:
+    """Whether another open pull request is from or into the branch. Deleting it would close that one."""
+    others = (other for other in pull.ask(OpenPulls()) if other.number != pull.number)
+    return any(other.base == pull.branch or (not other.fork and other.branch == pull.branch) for other in others)
 
 
-def _release(view: View, options: tuple[str, ...]) -> Step | None:
-    kinds = [kind for kind in ("preview", "release") if kind in options]
-    if not kinds or _skips(view):
+def _release(pull: PullState, intent: Intent) -> Step | None:
+    tasks = [task for task in (Task.PREVIEW, Task.RELEASE) if task in intent.options]
+    if not tasks or pull.commands.named("skip-release"):
         return None
-    typed = [command.note for command in view.commands if command.name == "notes" and command.note]
-    written = view.memory.last(Written, key="notes")
-    if not (typed or written):
-        return _write_notes(view)
-    notes = typed[-1] if typed else written.entry.text if written else ""
+    if typed := [command.note for command in pull.commands.named("notes") if command.note]:
+        notes = typed[-1]
+    elif pull.written_notes:
+        notes = pull.written_notes.text
+    else:
+        return _write_notes(pull)
     inputs = {"notes": texts.release_notes(notes), "publish": "true"}
-    return next(filter(None, (deploy.run(view, kind, inputs) for kind in kinds)), None)
+    return next(filter(None, (deploy.run(pull, task, inputs) for task in tasks)), None)
 
 
-def _write_notes(view: View) -> Step:
-    lease = jobs.take(view, jobs.Job("notes", "notes", agent=view.config.fix.agent))
-    if not isinstance(lease, Record):
-        return lease
-    wrote = jobs.outcome_of(view, lease)
-    if not isinstance(wrote, Wrote):
-        return jobs.order(view, lease, view.pull.merge_commit or "", passages=briefs.about(view))
-    notes = texts.release_notes(wrote.text)
-    return view.note(Written(key="notes", ends=lease.id, text=notes), texts.NOTES_WRITTEN)
+def _write_notes(pull: PullState) -> Step:
+    def brief(_: Started) -> Brief:
+        return Brief(commit=pull.merge_commit or "", passages=tuple(briefs.about(pull)))
+
+    def record(lease: Started, wrote: Wrote) -> Step:
+        entry = Written(key=keys.NOTES, ends=lease.id, text=texts.release_notes(wrote.text))
+        return pull.note(entry, texts.NOTES_WRITTEN)
+
+    return have_done(pull, Assignment(Task.NOTES, keys.NOTES, agent=pull.config.fix.agent), brief, record)

@@ -2,46 +2,57 @@
 
 from pipeline.messages import review as texts
 from pipeline.messages.release import follow_ups_not_filed
+from pipeline.protocol import keys
+from pipeline.protocol.entries import Started
 from pipeline.protocol.labels import NO_TAIL
 from pipeline.protocol.orders import Finding
 from pipeline.protocol.questions import IssuesSince
-from pipeline.protocol.records import Started, Verdict
 from pipeline.protocol.steps import Step
+from pipeline.protocol.tasks import Task
 from pipeline.protocol.text import marker
-from pipeline.protocol.view import View
-from pipeline.protocol.writes import Accepted, OpenIssue, Refused
-from pipeline.stages import jobs
+from pipeline.protocol.writes import OpenIssue
+from pipeline.stages import work
 from pipeline.stages.ownership import is_followed
 from pipeline.stages.pull import dispatch
-from pipeline.stages.stops import ask, within_bound
+from pipeline.stages.stops import ask
+from pipeline.state import PullState
+
+_FILING = work.Assignment(Task.FOLLOW_UPS, keys.FOLLOW_UPS)
 
 
-def due(view: View) -> tuple[Finding, ...]:
-    verdict = view.memory.last(Verdict)
-    findings = verdict.entry.follow_ups if verdict else ()
-    return findings if findings and not view.labelled(NO_TAIL) and is_followed(view) else ()
+def due(pull: PullState) -> tuple[Finding, ...]:
+    verdicts = pull.reviews.ours_ever
+    findings = verdicts[-1].follow_ups if verdicts else ()
+    return findings if findings and not pull.labels.by_maintainer(NO_TAIL) and is_followed(pull) else ()
 
 
-def run(view: View) -> Step | None:
-    findings = due(view)
-    if not findings:
+def run(pull: PullState) -> Step | None:
+    if not due(pull):
         return None
-    job, leases = jobs.Job("follow-ups", "follow-ups"), view.memory.all(Started, key="follow-ups")
+    leases = pull.dispatches.leases(_FILING.key)
     if not leases:
-        return jobs.start(view, job)
-    filed = [body for author, body in view.ask(IssuesSince(leases[0].at)) if view.trust.is_identity(author)]
-    for index, finding in enumerate(findings, 1):
-        mark = f"tail pr={view.number} finding={index}"
-        write = OpenIssue(*texts.follow_up(finding, view.number, mark))
-        reply = view.worker.replies.get(write)
-        # Where issues are switched off, the finding still stands in the verdict.
-        switched_off = isinstance(reply, Refused) and "disabled" in reply.reason
-        if switched_off or isinstance(reply, Accepted) or any(marker(body, mark) for body in filed):
+        return work.start(pull, _FILING)
+    write = _next_to_file(pull, leases[0])
+    if not write:
+        return None
+    if dispatch.may_send(pull, leases[-1]):
+        return write
+    if wait := dispatch.wait_for_holder(pull, leases[-1]):
+        return wait
+    if not pull.stops.allows_another(_FILING.key, leases, work.ATTEMPTS):
+        return ask(pull, _FILING.key, follow_ups_not_filed())
+    return work.start(pull, _FILING)
+
+
+def _next_to_file(pull: PullState, first_lease: Started) -> OpenIssue | None:
+    filed = [body for author, body in pull.ask(IssuesSince(first_lease.at)) if pull.trust.is_identity(author)]
+    for index, finding in enumerate(due(pull), 1):
+        mark = f"tail pr={pull.number} finding={index}"
+        if any(marker(body, mark) for body in filed):
             continue
-        if dispatch.may_send(view, leases[-1]):
+        write = OpenIssue(*texts.follow_up(finding, pull.number, mark))
+        refusal = pull.worker.refusal_of(write)
+        # Where issues are switched off, the finding still stands in the verdict.
+        if not pull.worker.was_accepted(write) and not (refusal and refusal.switched_off):
             return write
-        if wait := dispatch.still_open(view, leases[-1]):
-            return wait
-        allowed = within_bound(view, job.key, leases, jobs.ATTEMPTS)
-        return jobs.start(view, job) if allowed else ask(view, job.key, follow_ups_not_filed())
     return None

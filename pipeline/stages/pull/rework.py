@@ -2,142 +2,149 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 
 from pipeline.messages import pull as texts
 from pipeline.messages.commands import cannot_push
-from pipeline.protocol.orders import Passage
-from pipeline.protocol.records import Asked, DeadEnd, Declined, Failure, Started, Verdict
+from pipeline.protocol import keys
+from pipeline.protocol.entries import DeadEnd, Declined, Started, Verdict
+from pipeline.protocol.keys import Key
+from pipeline.protocol.orders import Brief, DeadEndReason, Finding, Passage
+from pipeline.protocol.status import ReviewState, Unpushable
 from pipeline.protocol.steps import Step, Wait
-from pipeline.protocol.view import View
-from pipeline.stages import jobs
-from pipeline.stages.ownership import reworked_unasked, unpushable
-from pipeline.stages.pull import briefs, push
-from pipeline.stages.pull.approval import approval_of, turn_of
-from pipeline.stages.pull.check_results import results
-from pipeline.stages.pull.verdicts import Turn, standing_verdict, turns
-from pipeline.stages.stops import ask, audience, retries, within_bound
+from pipeline.protocol.tasks import Task
+from pipeline.stages.ownership import is_reworked_unasked, unpushable
+from pipeline.stages.pull import briefs, commits
+from pipeline.stages.pull.approval import approval_of, review_of
+from pipeline.stages.stops import ask, people_to_mention
+from pipeline.stages.work import Assignment
+from pipeline.state import PullState
 
 MAX_UPDATES = 10
 
 
-def for_author(view: View, wait: Wait) -> Wait:
-    """The author's move, unless that is a bot or a deleted account, which no mention would reach."""
-    author = view.snapshot.author
-    return replace(wait, who="author" if author and not author.endswith("[bot]") else "maintainer")
+def for_author(pull: PullState, wait: Wait) -> Wait:
+    """The wait as the author's move, unless that is a bot or a deleted account, which no mention would reach."""
+    return replace(wait, who="author" if pull.author and not pull.author.endswith("[bot]") else "maintainer")
 
 
-def person_to_move(view: View, verdict: Verdict) -> Wait | None:
-    """After a blocking verdict. None if the fix agent has the move."""
+# Findings.
+
+
+def person_to_move(pull: PullState, verdict: Verdict) -> Wait | None:
+    """The wait for a person after a blocking verdict. None if the fix agent has the move."""
     if verdict.arbitrate:
         return texts.arbitration()
-    ours = reworked_unasked(view) and unpushable(view) in (None, "fork")
-    return None if ours else for_author(view, texts.authors_move(can_fix=not unpushable(view)))
+    if is_reworked_unasked(pull) and unpushable(pull) in (None, Unpushable.FORK_WITHOUT_EDITS):
+        return None
+    return for_author(pull, texts.authors_move(can_fix=not unpushable(pull)))
 
 
-def on_findings(view: View) -> Step | None:
-    turn, verdict = turn_of(view), standing_verdict(view)
-    if turn.kind == "declined":
+def on_findings(pull: PullState) -> Step | None:
+    review, verdict = review_of(pull), pull.reviews.verdict
+    if review.state is ReviewState.REWORK_DECLINED:
         return texts.arbitration()
-    if turn.kind == "blocked" and verdict and (wait := person_to_move(view, verdict.entry)):
-        unannounced = verdict.entry.one_off or verdict.entry.claim
-        return ask(view, f"blocked:{turn.ref}", wait, retry=False) if unannounced else wait
-    return _rework(view, turn) if turn.kind in ("blocked", "fix") else None
+    if review.state is ReviewState.BLOCKED and verdict and (wait := person_to_move(pull, verdict)):
+        was_said_in_verdict = not verdict.one_off and not verdict.claim
+        return wait if was_said_in_verdict else ask(pull, keys.blocked(review.cause), wait, retry=False)
+    if review.state in (ReviewState.BLOCKED, ReviewState.REWORK_ASKED):
+        return _rework(pull, review.cause)
+    return None
 
 
-def _rework(view: View, turn: Turn) -> Step:
-    verdict, history = standing_verdict(view), turns(view)
-    decisions = [each.command for each in takewhile(lambda t: t.kind == "fix", reversed(history)) if each.command]
-    before = history[-1 - len(decisions)].kind
+def _rework(pull: PullState, cause: str) -> Step:
+    verdict, changes = pull.reviews.verdict, pull.reviews.changes
+    asking = list(takewhile(lambda change: change.state is ReviewState.REWORK_ASKED, reversed(changes)))
+    before = changes[-1 - len(asking)].state
+    if why := unpushable(pull):
+        return _decline(pull, Declined(cites=cause), cannot_push(why), before)
     # A `fix` that answers a conflict buys the merge and no more, so that no other change hides in a merge commit.
-    conflict = view.current.last(Asked, key=f"{_conflict_key(view)}/")
-    merging = bool(conflict) and view.pull.conflicts is not False and before in ("passed", "review")
+    merging = pull.conflict_was_announced and pull.conflicts is not False and not before.blocks
 
-    def decline(lease: jobs.Lease | None, why: str) -> Step:
-        return _decline(view, Declined(ends=lease.id if lease else None, cites=turn.ref), why, before)
+    def brief() -> Brief:
+        findings: tuple[Finding, ...] = ()
+        if verdict and not merging:
+            findings = verdict.findings if asking else verdict.blockers
+        return Brief(
+            commit=pull.head,
+            merge_base=merging,
+            findings=findings,
+            passages=(*briefs.about(pull), *briefs.maintainers_notes(pull), *briefs.failures(pull)),
+            focus="\n\n".join(each.command.note for each in reversed(asking) if each.command and each.command.note),
+        )
 
-    def brief() -> dict[str, object]:
-        findings = () if merging or not verdict else verdict.entry.findings if decisions else verdict.entry.blockers
-        return {
-            "findings": findings,
-            "passages": [*briefs.about(view), *briefs.maintainers_notes(view), *briefs.failures(view)],
-            "focus": "\n\n".join(command.note for command in reversed(decisions) if command.note),
-            "merge_base": merging,
-        }
+    def give_up(lease: Started, _: DeadEndReason, account: str) -> Step:
+        return _decline(pull, Declined(ends=lease.id, cites=cause), account, before)
 
-    if why := unpushable(view):
-        return decline(None, cannot_push(why))
-    job = jobs.Job(
-        "repair" if merging else "rework", f"rework:{view.pull.head}:{turn.ref}", agent=view.config.fix.agent
-    )
-    return push.change(view, job, brief, decline, verdict)
-
-
-def _decline(view: View, entry: Declined, why: str, before: str) -> Step:
-    """Only blocking findings need a maintainer to settle them. `before` is the turn that the rework followed."""
-    people = audience(view, texts.arbitration())
-    if view.pull.fork:  # Often only the author can let the push in.
-        people = list(dict.fromkeys([*people, *audience(view, for_author(view, texts.arbitration()))]))
-    if before not in ("passed", "review"):
-        return view.say(entry, texts.handed_off(view.pull.head, why, people))
-    ready = before == "passed" and not view.pull.conflicts and all(c.state == "passed" for c in results(view))
-    return view.say(entry.model_copy(update={"minor": True}), texts.declined(why, ready, people))
+    task = Task.REPAIR if merging else Task.REWORK
+    assignment = Assignment(task, keys.rework(pull.head, cause), agent=pull.config.fix.agent)
+    return commits.add(pull, assignment, brief, give_up, answers=verdict)
 
 
-def on_conflict(view: View) -> Step | None:
+def _decline(pull: PullState, entry: Declined, account: str, before: ReviewState) -> Step:
+    """The end of a rework that is not made. Only blocking findings need a maintainer to settle them."""
+    people = people_to_mention(pull)
+    if pull.is_fork:  # Often only the author can let the push in.
+        people = list(dict.fromkeys([*people, *people_to_mention(pull, for_author(pull, texts.arbitration()))]))
+    if before.blocks:
+        return pull.say(entry, texts.handed_off(pull.head, account, people))
+    green = not pull.conflicts and all(check.state == "passed" for check in pull.checks.results)
+    text = texts.declined(account, before is ReviewState.PASSED and green, people)
+    return pull.say(entry.model_copy(update={"minor": True}), text)
+
+
+# Conflicts and failed checks.
+
+
+def on_conflict(pull: PullState) -> Step | None:
     """CI does not start while there is a conflict. One that appears while a person is deciding can wait for them."""
-    blocking = approval_of(view) or (turn_of(view).kind == "review" and may_repair(view))
-    return resolve_conflict(view) if view.pull.conflicts and blocking else None
+    in_the_way = approval_of(pull) or (review_of(pull).state is ReviewState.DUE and may_repair(pull))
+    return resolve_conflict(pull) if pull.conflicts and in_the_way else None
 
 
-def _conflict_key(view: View) -> str:
-    return f"conflict:{view.pull.head}"
+def resolve_conflict(pull: PullState) -> Step:
+    return repair(pull, keys.conflict(pull.head), texts.conflict(pull.base), lambda: [], merge_base=True)
 
 
-def resolve_conflict(view: View) -> Step:
-    return repair(view, _conflict_key(view), texts.conflict(view.pull.base), lambda: [], merge_base=True)
-
-
-def may_repair(view: View) -> bool:
-    return reworked_unasked(view) and not unpushable(view) and view.config.fix.max_repairs > 0
+def may_repair(pull: PullState) -> bool:
+    return is_reworked_unasked(pull) and not unpushable(pull) and pull.config.fix.max_repairs > 0
 
 
 def repair(
-    view: View, key: str, problem: Wait, evidence: Callable[[], list[Passage]], merge_base: bool = False
+    pull: PullState, stop: Key, problem: Wait, evidence: Callable[[], list[Passage]], merge_base: bool = False
 ) -> Step:
-    """`problem` is what a person is told if the agent may not try, or cannot."""
-    if not may_repair(view):
-        return ask(view, key, for_author(view, problem if unpushable(view) else texts.or_the_agent(problem)))
-    work = f"repair:{key}:{view.epoch}:{len(retries(view, key))}"
-    if dead_end := view.chain.last(DeadEnd, key=work):
-        return ask(view, key, texts.after_repair(problem, dead_end.entry.text))
-    fix, starts, last = view.config.fix, view.chain.all(Started, series="repair"), view.chain.last(Started, key=work)
-    if not (within_bound(view, key, starts, fix.max_repairs) or (last and jobs.is_live(view, last))):
-        failure = view.chain.last(Failure, key=work)
-        return ask(view, key, texts.out_of_repairs(problem, len(starts), failure.entry.why if failure else ""))
+    """The next step of the agent's repair. `problem` is what a person is told if the agent may not try, or cannot."""
+    if not may_repair(pull):
+        return ask(pull, stop, for_author(pull, problem if unpushable(pull) else texts.or_the_agent(problem)))
+    key, series = keys.repair(stop, pull.epoch, len(pull.stops.retries(stop))), keys.series(Task.REPAIR)
+    if dead_end := pull.dead_end(key):
+        return ask(pull, stop, texts.after_repair(problem, dead_end.text))
+    attempts, last = pull.work.attempts(series), pull.work.lease(key)
+    is_allowed = pull.stops.allows_another(stop, attempts, pull.config.fix.max_repairs)
+    if not is_allowed and not (last and pull.work.is_live(last)):
+        failure = pull.work.last_failure(key)
+        return ask(pull, stop, texts.out_of_repairs(problem, len(attempts), failure.why if failure else ""))
 
-    def brief() -> dict[str, object]:
+    def brief() -> Brief:
         what = Passage(heading="What is wrong", text=problem.why)
-        passages = [*briefs.about(view), *briefs.maintainers_notes(view), what, *evidence()]
-        return {"passages": passages, "merge_base": merge_base}
+        passages = (*briefs.about(pull), *briefs.maintainers_notes(pull), what, *evidence())
+        return Brief(commit=pull.head, merge_base=merge_base, passages=passages)
 
-    job = jobs.Job("repair", work, series="repair", limit=len(starts) + 1, agent=fix.agent)
-    return push.change(view, job, brief, _dead_end(view))
-
-
-def update(view: View, key: str, problem: Wait) -> Step:
-    """Merge the base into the head, with git alone."""
-    if unpushable(view):
-        return ask(view, key, for_author(view, problem), topic="update")
-    work = f"update:{view.pull.head}:{view.epoch}:{len(retries(view, key))}"
-    if dead_end := view.chain.last(DeadEnd, key=work):
-        return ask(view, key, texts.after_repair(problem, dead_end.entry.text), topic="update")
-    job = jobs.Job("update", work, series="update", limit=MAX_UPDATES)
-    return push.change(view, job, lambda: {"merge_base": True}, _dead_end(view))
+    assignment = Assignment(Task.REPAIR, key, series, limit=len(attempts) + 1, agent=pull.config.fix.agent)
+    return commits.add(pull, assignment, brief, partial(_dead_end, pull))
 
 
-def _dead_end(view: View) -> Callable[[jobs.Lease, str], Step]:
-    def record(lease: jobs.Lease, why: str) -> Step:
-        return view.note(DeadEnd(key=lease.entry.key, ends=lease.id, reason="scope", text=why), texts.NOT_REPAIRED)
+def update(pull: PullState, stop: Key, problem: Wait) -> Step:
+    """The next step of merging the base into the head, with git alone."""
+    if unpushable(pull):
+        return ask(pull, stop, for_author(pull, problem), topic="update")
+    key = keys.update(pull.head, pull.epoch, len(pull.stops.retries(stop)))
+    if dead_end := pull.dead_end(key):
+        return ask(pull, stop, texts.after_repair(problem, dead_end.text), topic="update")
+    assignment = Assignment(Task.UPDATE, key, keys.series(Task.UPDATE), limit=MAX_UPDATES)
+    return commits.add(pull, assignment, lambda: Brief(commit=pull.head, merge_base=True), partial(_dead_end, pull))
 
-    return record
+
+def _dead_end(pull: PullState, lease: Started, _: DeadEndReason, account: str) -> Step:
+    return pull.note(DeadEnd(key=lease.key, ends=lease.id, reason="scope", text=account), texts.NOT_REPAIRED)

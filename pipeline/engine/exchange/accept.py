@@ -1,0 +1,129 @@
+"""Checks the result of a work job, which is not trusted, against its order."""
+
+import os
+import stat
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from pipeline.config import Config, parse_config
+from pipeline.engine.exchange import sizes, terms
+from pipeline.engine.exchange.files import BUNDLE, BUNDLE_LIMIT, RESULT, RESULT_LIMIT
+from pipeline.git import GitFailed, Store
+from pipeline.git.objects import SUBMODULE
+from pipeline.protocol.orders import (
+    Changed,
+    Failed,
+    GaveUp,
+    Order,
+    Outcome,
+    Ran,
+    Result,
+    Reviewed,
+    Triaged,
+    Wrote,
+)
+
+
+class _Unacceptable(Exception):
+    pass
+
+
+def accept_result(folder: Path, order: Order, sha256: str, store: Store) -> Result:
+    """The result if it keeps the order's terms, or else one that says why not. A commit stays in `store`.
+
+    Nothing in the result makes this raise. An Outage means that the ordered commits could not be fetched.
+    """
+    cost = None
+    try:
+        result = _parse(_read(folder, RESULT, RESULT_LIMIT), sha256)
+        cost, outcome, config = result.cost, result.outcome, parse_config(order.settings)
+        _check(outcome, order, config)
+        if isinstance(outcome, Changed):
+            bundle = _read(folder, BUNDLE, BUNDLE_LIMIT)
+            store.fetch(*terms.parents(order), pull_ref=order.pull_ref)
+            try:
+                outcome = _take_commit(outcome, bundle, order, config, store)
+            except GitFailed as error:
+                raise _Unacceptable(f"its commit is not sound: {error}") from None
+    except _Unacceptable as error:
+        outcome = Failed(why=f"The result of the work was refused: {error}", cause="answer")
+    except FileNotFoundError as error:
+        missing = Path(error.filename).name
+        outcome = Failed(why=f"The work left no {missing}. Its job failed, was cancelled or did not run.")
+    return Result(order=sha256, outcome=outcome, cost=cost)
+
+
+def _require(condition: object, problem: str) -> None:
+    if not condition:
+        raise _Unacceptable(problem)
+
+
+def _read(folder: Path, name: str, limit: int) -> bytes:
+    file = folder / name
+    try:
+        about = file.lstat()
+        _require(stat.S_ISREG(about.st_mode) and not file.parent.is_symlink(), f"{name} is no plain file.")
+        _require(about.st_size <= limit, f"{name} is over the limit of {limit >> 20} MiB.")
+        return file.read_bytes()
+    except FileNotFoundError:
+        raise
+    except OSError as error:
+        raise _Unacceptable(f"{name} cannot be read: {os.strerror(error.errno or 0)}.") from None
+
+
+def _parse(content: bytes, sha256: str) -> Result:
+    try:
+        result = Result.model_validate_json(content)
+    except ValidationError as error:
+        raise _Unacceptable(f"it is malformed ({error.errors()[0]['type']}).") from None
+    _require(result.order == sha256, "it was made for another order.")
+    return result
+
+
+def _check(outcome: Outcome, order: Order, config: Config) -> None:
+    may_give_up = order.task.outcome == "changed"
+    fits = isinstance(outcome, Failed) or (
+        may_give_up if isinstance(outcome, GaveUp) else outcome.kind == order.task.outcome
+    )
+    _require(fits, f"`{outcome.kind}` is no outcome of the task `{order.task}`.")
+    if isinstance(outcome, Ran):
+        names = [entry.name for entry in terms.commands(order, config)]
+        _require([ran.name for ran in outcome.outcomes] == names, "it does not list the configured commands.")
+    elif isinstance(outcome, Reviewed):
+        inline = outcome.on_changed_lines
+        anchored = {index for index, found in enumerate(outcome.findings) if found.path and found.line}
+        _require(len(anchored.intersection(inline)) == len(inline), "an inline finding has no line.")
+    elif isinstance(outcome, Triaged):
+        choices = (None, *range(1, len(outcome.options) + 1))
+        _require(outcome.recommend in choices, "it recommends an option that it does not have.")
+        plan = outcome.plan_file
+        _require(plan is None or terms.plan_path(plan, config) == plan, "its plan is outside `plans-dir`.")
+    elif isinstance(outcome, Wrote):
+        _require(len(outcome.text) <= terms.TEXT_LIMIT, "its text is too long.")
+    elif isinstance(outcome, Changed):
+        _require(len(outcome.title) <= terms.TITLE_LIMIT, "its title is too long.")
+        verify = terms.verify_commands(order, config)
+        _require(outcome.evidence.verified == verify, "it did not pass the commands of `fix.verify`.")
+
+
+def _take_commit(change: Changed, bundle: bytes, order: Order, config: Config, store: Store) -> Outcome:
+    _require(sizes.unpacks_within_limit(bundle), f"it unpacks to over the limit of {sizes.UNPACKED_LIMIT >> 20} MiB.")
+    store.unbundle(bundle, change.commit)
+    commit = store.read_commit(change.commit)
+    _require(sizes.lists_within_limit(store, change.commit), f"its commit has {sizes.TOO_MANY_PATHS}.")
+    _require(commit.parents == terms.parents(order), "it is not one commit on the ordered parent.")
+    _require(commit.headers == {"tree", "parent", "author", "committer"}, "its commit has extra headers.")
+    start = terms.starting_point(order, store)
+    message = terms.commit_message(order, config, change.title, change.summary, start)
+    _require(commit.message == message.encode(), "its commit has another message or other trailers.")
+    changes = store.changes(start.tree, commit.tree)
+    if refusal := terms.out_of_scope(order, config, [*changes, *start.conflicts]):
+        return refusal
+    if terms.needs_agent(order, start):
+        _require(changes or start.conflicts, "its commit changes nothing.")
+    else:
+        _require(start.clean and not changes, "it is not git's own merge.")
+    submodules = [entry for entry in changes if SUBMODULE in (entry.mode, entry.old_mode)]
+    _require(all(entry.deleted for entry in submodules), "it changes a submodule.")
+    return change

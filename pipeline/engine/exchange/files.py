@@ -1,0 +1,45 @@
+"""The files in which orders and results cross between jobs."""
+
+import hashlib
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from pipeline.errors import Outage, UsageError
+from pipeline.protocol.orders import Order
+
+ORDER = "order/order.json"
+RESULT = "result/result.json"
+BUNDLE = "result/commit.bundle"
+PATCH = "result/change.patch"
+RESULT_LIMIT = 4 * 1024 * 1024
+BUNDLE_LIMIT = 100 * 1024 * 1024
+
+
+def write_order(folder: Path, order: Order) -> str:
+    """Returns the order's SHA-256. Any result of an earlier order is removed."""
+    clear_result(folder)
+    content = order.model_dump_json(indent=1).encode()
+    (folder / ORDER).parent.mkdir(exist_ok=True)
+    (folder / ORDER).write_bytes(content)
+    return hashlib.sha256(content).hexdigest()
+
+
+def read_order(folder: Path, sha256: str | None = None) -> tuple[Order, str]:
+    try:
+        content = (folder / ORDER).read_bytes()
+    except OSError as error:
+        raise Outage(f"The work order cannot be read ({error}). Start a new run.") from None
+    digest = hashlib.sha256(content).hexdigest()
+    if sha256 is not None and digest != sha256:
+        raise Outage("The work order is not the one that the plan job wrote. Start a new run.")
+    try:
+        return Order.model_validate_json(content), digest
+    except ValidationError:
+        raise UsageError("The work order is malformed. Use one version of the action in all jobs.") from None
+
+
+def clear_result(folder: Path) -> None:
+    (folder / RESULT).parent.mkdir(parents=True, exist_ok=True)
+    for name in (RESULT, BUNDLE, PATCH):
+        (folder / name).unlink(missing_ok=True)

@@ -1,0 +1,99 @@
+"""What an order allows. The work job keeps these terms, and the publish job checks them again."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+
+from pathspec import GitIgnoreSpec
+
+from pipeline.agents.clis import display_name
+from pipeline.config import Config, Runnable
+from pipeline.git import Merged, Objects, objects
+from pipeline.messages import escape, parts
+from pipeline.protocol.orders import GaveUp, Order
+from pipeline.protocol.tasks import Task
+
+TITLE_LIMIT = 200
+TEXT_LIMIT = 10_000  # In a record each character can take six, and a comment holds 65,536.
+
+# git looks for trailers only above such a line.
+_DIVIDER = re.compile(r"^(?=---|# -+ >8)", re.MULTILINE)
+
+
+def parents(order: Order) -> tuple[str, ...]:
+    return (order.commit, order.base) if order.merge_base or order.task == Task.UPDATE else (order.commit,)
+
+
+def starting_point(order: Order, repository: Objects) -> Merged:
+    """The tree that a change is measured from: the commit's, or git's own merge of the base into it."""
+    if len(parents(order)) == 1:
+        return Merged(order.commit)
+    return repository.merge(order.commit, order.base)
+
+
+def needs_agent(order: Order, start: Merged) -> bool:
+    return order.task != Task.UPDATE and not (order.merge_base and start.clean)
+
+
+def agent_name(order: Order, config: Config) -> str:
+    return order.agent or config.fix.agent
+
+
+def commands(order: Order, config: Config) -> list[Runnable]:
+    return [entry for entry in (config.premerge if order.task == Task.PREMERGE else config.checks) if entry.run]
+
+
+def verify_commands(order: Order, config: Config) -> tuple[str, ...]:
+    return tuple(config.fix.verify) if order.task.is_verified else ()
+
+
+def commit_message(order: Order, config: Config, title: str, summary: str, start: Merged) -> str:
+    trailers = list(order.trailers)
+    if needs_agent(order, start):
+        name = agent_name(order, config)
+        agent = config.agents[name]
+        trailers.append(f"PP-Agent: {name}|{agent.model or 'default'}|{agent.effort or 'default'}")
+        trailers.append(f"Generated-with: {display_name(agent)}")
+    body = _DIVIDER.sub(escape.BREAK, escape.commit_text(summary.strip()))
+    subject = _DIVIDER.sub(escape.BREAK, escape.title(title))
+    return "\n\n".join(filter(None, (subject, body, "\n".join(trailers)))) + "\n"
+
+
+def matching(patterns: Sequence[str], paths: Iterable[str]) -> list[str]:
+    """Letter case is ignored, as the file systems of many who check the change out ignore it."""
+    spec = GitIgnoreSpec.from_lines(pattern.casefold() for pattern in patterns)
+    return [path for path in paths if spec.match_file(path.casefold().replace("\n", " "))]
+
+
+def out_of_scope(order: Order, config: Config, changes: Sequence[objects.TreeEntry]) -> GaveUp | None:
+    if protected := matching(config.protected_paths, {entry.path for entry in changes}):
+        return GaveUp(
+            reason="scope",
+            summary=f"The change touches `protected-paths`, so it was not pushed: {listed(protected)}. "
+            "A person can apply change.patch from the run's artifacts.",
+        )
+    strays = [entry.path for entry in changes if (entry.path, entry.mode) != (order.plan_file, "100644")]
+    if order.task == Task.PLAN and strays:
+        summary = f"A plan may only write the text file {order.plan_file}, but this changes {listed(strays)}."
+        return GaveUp(reason="scope", summary=summary)
+    return None
+
+
+def plan_path(given: str, config: Config) -> str | None:
+    """The Markdown file in `plans-dir` that `given` stands for. None if it is no plain relative path."""
+    folder = config.plans_prefix
+    given = given.strip().removeprefix("./")
+    names = given.removeprefix(folder).replace(" ", "-").split("/")
+    if not all(re.fullmatch(r"\w[\w.-]{0,100}", each) for each in names) or len(names) > 8:
+        return None
+    name = "/".join(names) if given.startswith(folder) else names[-1]
+    return posixpath.normpath(folder + name + ("" if name.lower().endswith(".md") else ".md"))
+
+
+def listed(paths: Iterable[str]) -> str:
+    return parts.listed([escape.code(readable(path)) for path in sorted(paths)], most=20)
+
+
+def readable(text: str) -> str:
+    """Without the lone surrogates that stand for bytes of a file name, or that JSON lets through."""
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,116 @@
+"""The forms of agents' answers. They forgive letter case, nulls and extra keys, and nothing else."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from pipeline.protocol.orders import MAX_FINDINGS, DeadEndReason, Severity
+from pipeline.sandbox.process import OUTPUT_LIMIT
+
+
+class Unusable(Exception):
+    """The agent's answer cannot be used."""
+
+
+def _word(given: Any) -> Any:
+    return given.strip().lower().replace("_", "-").replace(" ", "-") if isinstance(given, str) else given
+
+
+def _known(*words: str) -> BeforeValidator:
+    return BeforeValidator(lambda given: _word(given) if _word(given) in words else None)
+
+
+Word = BeforeValidator(_word)
+Filled = Annotated[str, Field(min_length=1)]
+
+
+class Form(BaseModel):
+    model_config = ConfigDict(frozen=True, str_strip_whitespace=True, defer_build=True)
+
+
+class Answer(Form):
+    block: ClassVar[str] = "result"
+
+    @classmethod
+    def read(cls, answer: object, clean: Callable[[str], str]) -> Self:
+        """`clean` comes first, so that no later cut can leave half of a secret."""
+        if answer is None:
+            block = f"a well-formed `{cls.block}` block of at most {OUTPUT_LIMIT >> 20} MiB"
+            raise Unusable(f"The agent's reply does not end with {block}.")
+        try:
+            return cls.model_validate(_tidy(answer, clean, depth=4))
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, e['loc'])) or 'answer'}: {e['msg']}" for e in error.errors()[:5])
+            raise Unusable(f"The agent's `{cls.block}` block is malformed. {'; '.join(faults)}") from None
+
+
+def _tidy(value: object, clean: Callable[[str], str], depth: int) -> object:
+    if isinstance(value, dict) and depth:
+        return {key: _tidy(item, clean, depth - 1) for key, item in value.items() if item is not None}
+    if isinstance(value, list) and depth:
+        return [_tidy(item, clean, depth - 1) for item in value]
+    return clean(value) if isinstance(value, str) else value
+
+
+class ChangeAnswer(Answer):
+    status: Annotated[Literal["completed", "rejected", "blocked"], Word]
+    title: str = ""
+    summary: str
+    reason: Annotated[DeadEndReason | None, _known(*get_args(DeadEndReason))] = None
+
+    @model_validator(mode="after")
+    def _titled(self) -> Self:
+        if self.status == "completed" and not self.title:
+            raise ValueError("a completed change needs a title")
+        return self
+
+
+class FindingAnswer(Form):
+    severity: Annotated[
+        Severity, BeforeValidator(lambda given: given.strip().upper() if isinstance(given, str) else given)
+    ]
+    title: Filled
+    body: str
+    path: str | None = None
+    line: int | None = None
+    follow_up: bool = False
+
+
+class ReviewAnswer(Answer):
+    block: ClassVar[str] = "review"
+    findings: list[FindingAnswer] = Field(max_length=MAX_FINDINGS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _wrapped(cls, given: Any) -> Any:
+        """The block is a list, but a CLI's structured output has to be an object."""
+        return {"findings": given} if isinstance(given, list) else given
+
+
+class TriageAnswer(Answer):
+    category: Filled = Field(alias="class")
+    route: Annotated[Literal["ready-fix", "needs-decision", "manual"], Word]
+    plan: str
+    reproduction: str = ""
+    cause: str = ""
+    size: Annotated[Literal["small", "medium", "large"] | None, _known("small", "medium", "large")] = None
+    reproduced: bool | None = None
+    changes_behaviour: bool | None = None
+    options: list[Filled] = Field(default=[], max_length=3)
+    recommend: int | None = None
+    plan_file: str | None = None
+
+    @model_validator(mode="after")
+    def _real_recommendation(self) -> Self:
+        if self.options and self.recommend not in (None, *range(1, len(self.options) + 1)):
+            raise ValueError("`recommend` is not the number of an option")
+        return self
+
+
+class NotesAnswer(Answer):
+    notes: Filled
+
+
+class DiagnosisAnswer(Answer):
+    summary: Filled

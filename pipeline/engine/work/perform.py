@@ -1,0 +1,62 @@
+"""Chooses the task, and turns every way in which it can end into a result."""
+
+import tempfile
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from pipeline.agents import AgentFailed, AgentStopped
+from pipeline.engine.exchange import files
+from pipeline.engine.work import analysis, change, commands, review
+from pipeline.engine.work.answers import Unusable
+from pipeline.engine.work.workspace import OutOfTime, Stale, Workspace
+from pipeline.errors import Outage, PipelineError, Unworkable
+from pipeline.git import GitFailed, Store
+from pipeline.messages.escape import clip, tail
+from pipeline.protocol.orders import Failed, Outcome, Result
+
+# By the kind of outcome that the task gives.
+_CARRY_OUT: dict[str | None, Callable[[Workspace], Outcome]] = {
+    "changed": change.make,
+    "ran": commands.run,
+    "reviewed": review.review,
+    "triaged": analysis.triage,
+    "wrote": analysis.write,
+}
+
+
+def perform(folder: Path, store: Store, environ: Mapping[str, str], stale: Callable[[], bool]) -> None:
+    """Carries out the order in `folder`, and leaves a result there whatever happens."""
+    order, sha256 = files.read_order(folder)
+    files.clear_result(folder)
+    with tempfile.TemporaryDirectory(prefix="pipeline-work-", ignore_cleanup_errors=True) as scratch:
+        space = Workspace(order, store, environ, stale, Path(scratch))
+        outcome: Outcome = Failed(why="The work ended unexpectedly. The log of its job says how.")
+        try:
+            outcome = _attempt(space)
+            if space.bundle:
+                (folder / files.BUNDLE).write_bytes(space.bundle)
+            with suppress(GitFailed):  # The patch is a courtesy, and must not cost the result.
+                if space.change and (patch := change.patch(space, *space.change)):
+                    (folder / files.PATCH).write_bytes(patch)
+        finally:
+            result = Result(order=sha256, outcome=outcome, cost=space.cost)
+            (folder / files.RESULT).write_text(result.model_dump_json(indent=1), encoding="utf-8")
+
+
+def _attempt(space: Workspace) -> Outcome:
+    try:
+        space.begin()
+        return _CARRY_OUT[space.order.task.outcome](space)
+    except (Stale, AgentStopped):
+        return Failed(why="The item changed while the work was under way.", cause="stale")
+    except OutOfTime as error:
+        minutes = space.config.limits.agent_minutes
+        why = f"The work timed out after {minutes:g} minutes. If it needs more, raise `limits.agent-minutes`."
+        return Failed(why=f"{why}\n{tail(error.log, 2000)}".strip())
+    except (Unusable, PipelineError, OSError) as error:
+        why = clip(space.clean(str(error)), 4000)
+        if isinstance(error, Unusable | Unworkable):
+            return Failed(why=why, cause="answer" if isinstance(error, Unusable) else "unfit")
+        transient = error.transient if isinstance(error, AgentFailed) else isinstance(error, Outage | OSError)
+        return Failed(why=why, cause="outage" if transient else "fault")

@@ -1,0 +1,208 @@
+"""What every task works with: the order, a clone, the sandbox, the agent, the time and the budget."""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from pipeline.agents import KEY_NAMES, AgentFailed, run_agent
+from pipeline.agents.prompts import OVERRIDES, Prompts
+from pipeline.config import Config, parse_config
+from pipeline.engine.exchange import sizes, terms
+from pipeline.engine.work.answers import Answer
+from pipeline.errors import Unworkable, UsageError
+from pipeline.git import Objects, Store, Worktree
+from pipeline.messages.escape import clip, redact, tail
+from pipeline.protocol.orders import Order
+from pipeline.sandbox import Sandbox
+
+LOG_LIMIT = 12_000
+GUIDELINE_LIMIT = 100_000
+SHORTEST_SECRET = 8  # `sandbox-env` also carries values such as "1" and "true", which are in every text.
+SHORTEST_TOKEN = 12  # GitHub's are far longer. A rehearsal's are plain words.
+
+AnyAnswer = TypeVar("AnyAnswer", bound=Answer)
+
+
+class Stale(Exception):
+    """The order no longer holds."""
+
+
+class OutOfTime(Exception):
+    def __init__(self, log: str = "") -> None:
+        self.log = log
+
+
+@dataclass(frozen=True)
+class FailedCommand:
+    command: str
+    log: str
+
+
+class Workspace:
+    def __init__(
+        self, order: Order, store: Store, environ: Mapping[str, str], stale: Callable[[], bool], scratch: Path
+    ) -> None:
+        self.order = order
+        self.store = store
+        self.environ = environ
+        self.scratch = scratch
+        self.objects = Objects(scratch / "git", borrow=store)
+        self.change: tuple[str, str] | None = None  # The old and the new tree, once there is a change.
+        self.bundle: bytes | None = None
+        self._stale = stale
+        self._started = time.monotonic()
+        self._costs: list[float | None] = []
+        tokens = [store.token, environ.get("GITHUB_TOKEN", ""), environ.get("GH_TOKEN", "")]
+        keys = (environ.get(name, "") for name in KEY_NAMES)
+        self.credentials = [*_secret(keys), *_secret(tokens, SHORTEST_TOKEN)]
+        self._secrets = self.credentials
+
+    def begin(self) -> None:
+        order = self.order
+        self._secrets = [*self.credentials, *_secret(self._passed_env.values())]
+        self.check_stale()
+        self.store.fetch(order.commit, order.base, order.default, pull_ref=order.pull_ref)
+        if order.pull_ref and not sizes.lists_within_limit(self.store, order.commit):
+            raise Unworkable(f"The pull request's commit has {sizes.TOO_MANY_PATHS}. Push one that is within them.")
+
+    @cached_property
+    def config(self) -> Config:
+        return parse_config(self.order.settings)
+
+    @cached_property
+    def worktree(self) -> Worktree:
+        return Worktree(self.scratch / "worktree", self.objects)
+
+    @property
+    def cost(self) -> float | None:
+        return None if None in self._costs else self._spent
+
+    @property
+    def budget(self) -> float | None:
+        return None if self.order.budget_usd is None else self.order.budget_usd - self._spent
+
+    def check_stale(self) -> None:
+        if self._stale():
+            raise Stale
+
+    def clean(self, text: str) -> str:
+        return redact(terms.readable(text), self._secrets)
+
+    def redact_bytes(self, content: bytes) -> bytes:
+        for secret in sorted(self._secrets, key=len, reverse=True):
+            content = content.replace(secret.encode(), b"***")
+        return content
+
+    def sandbox(self, *, home: str = "home", kind: Literal["none"] | None = None) -> Sandbox:
+        config, folder = self.config, self.worktree.folder
+        return Sandbox(kind or config.sandbox, folder, self.scratch / home, self._passed_env, config.service_ports)
+
+    def run(self, commands: Iterable[str], *, network: bool, sandbox: Sandbox | None = None) -> FailedCommand | None:
+        """Run shell commands in turn, up to the first that fails."""
+        for command in commands:
+            # One stream keeps a failure's message next to the output that led to it.
+            finished = (sandbox or self.sandbox()).shell(
+                f"exec 2>&1; {command}", seconds=self._seconds_left(), network=network, stop=self._stale
+            )
+            if finished.stopped:
+                raise Stale
+            if finished.timed_out or finished.code:
+                output = tail(self.clean(finished.stdout + finished.stderr).strip(), LOG_LIMIT)
+                log = f"$ {self.clean(command)}\n{output}"
+                if finished.timed_out:
+                    raise OutOfTime(log)
+                return FailedCommand(command, f"{log}\n(exit status {finished.code})")
+        return None
+
+    def set_up(self, sandbox: Sandbox | None = None) -> FailedCommand | None:
+        return self.run(self.config.setup, network=True, sandbox=sandbox)
+
+    def ask(self, form: type[AnyAnswer], *, edits: bool, **variables: object) -> AnyAnswer:
+        name = terms.agent_name(self.order, self.config)
+        if name not in self.config.agents:
+            raise UsageError(f"There is no agent `{name}` in `agents`. Add it, or name another.")
+        agent, sandbox, seconds = self.config.agents[name], self.sandbox(), self._seconds_left()
+        prompt = self.prompts.render(self.order.task, **{**self._variables(), **variables})
+        self.check_stale()
+        self._costs.append(None)
+        try:
+            reply = run_agent(
+                agent,
+                sandbox,
+                task=self.order.task,
+                prompt=terms.readable(prompt),
+                schema=form.model_json_schema(),
+                block=form.block,
+                edits=edits,
+                seconds=seconds,
+                budget_usd=self.budget,
+                keys={key: self.environ[key] for key in KEY_NAMES if key in self.environ},
+                stop=self._stale,
+            )
+        except AgentFailed as error:
+            self._costs[-1] = error.cost
+            raise
+        self._costs[-1] = reply.cost
+        return form.read(reply.answer, self.clean)
+
+    def texts(self, commit: str, paths: Iterable[str]) -> dict[str, str]:
+        files = self.store.read(commit, list(paths))
+        return {path: content.decode("utf-8-sig", errors="replace") for path, content in files.items()}
+
+    @cached_property
+    def prompts(self) -> Prompts:
+        folder, files = f"{OVERRIDES}/", self._project_files.items()
+        return Prompts({path.removeprefix(folder): text for path, text in files if path.startswith(folder)})
+
+    def review_rules(self) -> dict[str, object]:
+        """The variables of rules.md, which the reviewer and the reworking agent both get."""
+        review = self.config.review
+        found = self.texts(self.order.base, review.guidelines)
+        guidelines = next((found[path] for path in review.guidelines if path in found), "")
+        return {
+            "guidelines": clip(guidelines, GUIDELINE_LIMIT),
+            "principles": self.prompts.principles(review.principles),
+            "block_at": review.block_at,
+        }
+
+    @cached_property
+    def _project_files(self) -> dict[str, str]:
+        return self.texts(self.order.default, [OVERRIDES, *self.config.fix.guidelines])
+
+    def _variables(self) -> dict[str, Any]:
+        order, config, files = self.order, self.config, self._project_files
+        # CLAUDE.md is often a link to AGENTS.md, and one copy is enough.
+        paths = {files[path]: path for path in reversed(config.fix.guidelines) if path in files}
+        return {
+            **order.model_dump(include={"repository", "number", "commit", "base", "focus", "plan_file"}),
+            "passages": order.passages,
+            "findings": order.findings,
+            "language": config.language,
+            "conventions": {path: clip(text, GUIDELINE_LIMIT) for text, path in reversed(paths.items())},
+            "verify": terms.verify_commands(order, config),
+            "protected_paths": config.protected_paths,
+            "title_pattern": config.fix.title_pattern,
+            "plans_dir": config.plans_dir,
+            "minutes": max(1, int(self._seconds_left() / 60)),
+        }
+
+    @property
+    def _passed_env(self) -> dict[str, str]:
+        return {name: self.environ[name] for name in self.config.sandbox_env if name in self.environ}
+
+    @property
+    def _spent(self) -> float:
+        return sum(filter(None, self._costs), 0.0)
+
+    def _seconds_left(self) -> float:
+        left = self._started + self.config.limits.agent_minutes * 60 - time.monotonic()
+        if left <= 0:
+            raise OutOfTime
+        return left
+
+
+def _secret(values: Iterable[str], shortest: int = SHORTEST_SECRET) -> list[str]:
+    return [value.strip() for value in values if len(value.strip()) >= shortest]

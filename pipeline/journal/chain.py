@@ -1,0 +1,148 @@
+"""The chain of records on one item.
+
+Each record names the one before it, and of those with the same predecessor only the lowest id counts. That
+makes posting a comment a compare-and-swap.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, TypeVar
+
+from pipeline.journal.records import CARD, NOTICE, NewerFormat, Record, item_name, read_record
+from pipeline.journal.timeline import last
+from pipeline.journal.trust import Trust
+from pipeline.protocol.commands import Command
+from pipeline.protocol.entries import Entry
+from pipeline.protocol.keys import Key
+from pipeline.protocol.snapshot import Comment, Event, EventKind, Snapshot
+
+E = TypeVar("E", bound=Entry)
+
+
+class Entries:
+    """Oldest first."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self._entries = tuple(entries)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self._entries)
+
+    def all(self, kind: type[E], key: Key | None = None) -> list[E]:
+        return [entry for entry in self._entries if isinstance(entry, kind) and key in (None, entry.key)]
+
+    def last(self, kind: type[E], key: Key | None = None) -> E | None:
+        return last(self.all(kind, key))
+
+    def ending(self, lease: int, kind: type[E]) -> E | None:
+        """The last entry of this kind that is a result of the lease."""
+        return last(entry for entry in self.all(kind) if entry.ends == lease)
+
+
+@dataclass(frozen=True)
+class Damage:
+    what: Literal["edited", "deleted", "missing"]
+    at: datetime
+    after: int  # The id of the last comment that certainly came before it.
+
+    def precedes(self, comment: Comment) -> bool:
+        return self.after < comment.id and self.at <= comment.at
+
+
+@dataclass(frozen=True)
+class Journal:
+    chain: list[Record]  # Since the last restart.
+    winners: list[Record]  # Of all chains: a restart never forgets a push, a merge or a deploy.
+    losers: list[Record]
+    restart: Comment | None  # The command that started this chain after damage.
+    damage: Damage | None
+    too_new: bool
+
+    @property
+    def tip(self) -> int | None:
+        """What the next record names as its predecessor."""
+        if self.chain:
+            return self.chain[-1].id
+        return self.restart.id if self.restart else None
+
+
+def read_journal(snapshot: Snapshot, trust: Trust, commands: Sequence[Command], restart_name: str) -> Journal:
+    """`restart_name` is the command that starts a new chain after damage, in the item's present state."""
+    records, damage, too_new = _read_records(snapshot, trust)
+    damage += _edits_and_deletions(snapshot, trust, cards={record.entry.card for record in records})
+
+    winners: dict[int | None, Record] = {}
+    for record in records:
+        winners.setdefault(record.previous, record)
+
+    possible_restarts = [command.comment for command in commands if command.name in ("review", "retry")]
+    restart = last(comment for comment in possible_restarts if comment.id in winners)
+    # An edited record is damage of its own, and leaves no gap.
+    edited = (c.id for c in snapshot.timeline if isinstance(c, Comment) and c.edited_at and _was_a_record(c, trust))
+    known = {None, *edited, *(record.id for record in records), *(comment.id for comment in possible_restarts)}
+    if any(record.previous not in known and (not restart or record.id > restart.id) for record in records):
+        damage.append(Damage("missing", records[-1].comment.at, records[-1].id))
+    damage = [each for each in damage if not (restart and each.precedes(restart))]
+
+    for command in commands:
+        if damage and command.name == restart_name and all(each.precedes(command.comment) for each in damage):
+            restart, damage = command.comment, []
+
+    return Journal(
+        chain=list(_follow(winners, restart.id if restart else None)),
+        winners=list(winners.values()),
+        losers=[record for record in records if winners[record.previous] is not record],
+        restart=restart,
+        damage=damage[0] if damage else None,
+        too_new=too_new,
+    )
+
+
+def _read_records(snapshot: Snapshot, trust: Trust) -> tuple[list[Record], list[Damage], bool]:
+    """The item's records by id, those that are garbled, and whether any has a newer format."""
+    records, garbled, too_new = [], [], False
+    for comment in sorted((c for c in snapshot.timeline if isinstance(c, Comment)), key=lambda c: c.id):
+        if comment.edited_at or not trust.is_identity(comment.actor):
+            continue
+        try:
+            record = read_record(comment)
+        except NewerFormat:
+            too_new = True
+        except ValueError:
+            garbled.append(Damage("edited", comment.at, comment.id))
+        else:
+            # A transferred issue brings along records that were written for another item.
+            if record and record.item == item_name(snapshot):
+                records.append(record)
+    return records, garbled, too_new
+
+
+def _follow(winners: dict[int | None, Record], tip: int | None) -> Iterator[Record]:
+    while tip in winners and winners[tip].id > (tip or 0):
+        yield winners[tip]
+        tip = winners[tip].id
+
+
+def _edits_and_deletions(snapshot: Snapshot, trust: Trust, cards: set[int | None]) -> list[Damage]:
+    damage = []
+    latest = 0
+    for item in snapshot.timeline:
+        if isinstance(item, Comment):
+            latest = max(latest, item.id)
+            if item.edited_at and item.id not in cards and _was_a_record(item, trust):
+                damage.append(Damage("edited", item.edited_at, item.id))
+        elif _deleted_ours(item, trust):
+            damage.append(Damage("deleted", item.at, latest))
+    return damage
+
+
+def _was_a_record(edited: Comment, trust: Trust) -> bool:
+    if not trust.is_identity(edited.actor) or edited.body.startswith((CARD, NOTICE)):
+        return False
+    # Other workflows share our identity and edit their own comments; so does a personal token's owner.
+    return trust.is_ours(edited) or not trust.is_identity(edited.editor)
+
+
+def _deleted_ours(event: Event, trust: Trust) -> bool:
+    return event.kind is EventKind.COMMENT_DELETED and (event.subject is None or trust.is_identity(event.subject))

@@ -1,0 +1,125 @@
+"""One item's timeline, filtered by trust, with its journal read."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+from pipeline.journal.chain import Entries, Journal, read_journal
+from pipeline.journal.records import CARD
+from pipeline.journal.timeline import Timeline, last
+from pipeline.journal.trust import Trust
+from pipeline.protocol.commands import Command, commands_in, disputes_in
+from pipeline.protocol.entries import Heard
+from pipeline.protocol.questions import Answer, Question, answer_in
+from pipeline.protocol.snapshot import Comment, Event, EventKind, Snapshot
+
+
+class HeardCommand(NamedTuple):
+    command: Command
+    entry: Heard
+
+
+class History(Timeline):
+    def __init__(self, snapshot: Snapshot, trust: Trust) -> None:
+        super().__init__(snapshot.timeline)
+        self.snapshot = snapshot
+        self.trust = trust
+
+    def ask(self, question: Question[Answer]) -> Answer:
+        return answer_in(self.snapshot, question)
+
+    # Comments and commands.
+
+    @cached_property
+    def our_comments(self) -> list[Comment]:
+        """Those that are unedited and lost no race."""
+        lost = {record.id for record in self.journal.losers}
+        return [c for c in self.comments if not c.edited_at and c.id not in lost and self.trust.is_ours(c)]
+
+    @cached_property
+    def maintainers_comments(self) -> list[Comment]:
+        return [comment for comment in self.comments if self.trust.is_maintainers(comment)]
+
+    @cached_property
+    def cards(self) -> list[Comment]:
+        """The card, then any others, which lost a race."""
+        named = {entry.card for entry in self.ever}
+        ours = (comment for comment in self.comments if self.trust.is_identity(comment.actor))
+        return [comment for comment in ours if comment.body.startswith(CARD) or comment.id in named]
+
+    @cached_property
+    def commands(self) -> list[Command]:
+        """All of the maintainers' commands, and the disputes of a pull request's author."""
+        typed = [command for comment in self.maintainers_comments for command in commands_in(comment)]
+        by_author = (c for c in self.comments if self._by_pull_author(c) and not self.trust.is_maintainer(c.actor))
+        return sorted([*typed, *disputes_in(by_author)], key=self.sort_key)
+
+    def commands_named(self, *names: str) -> list[Command]:
+        return [command for command in self.commands if command.name in names]
+
+    def heard(self, entries: Entries, *names: str) -> list[HeardCommand]:
+        """The commands that these entries cite. An entry counts only while its command is still there."""
+        commands = {command.ref: command for command in self.commands_named(*names)}
+        return [HeardCommand(commands[entry.cites], entry) for entry in entries.all(Heard) if entry.cites in commands]
+
+    def _by_pull_author(self, comment: Comment) -> bool:
+        author = self.snapshot.author
+        return bool(self.snapshot.pull and author and comment.actor == author) and not self.trust.is_identity(author)
+
+    # Entries.
+
+    @property
+    def restart_command(self) -> str:
+        return "review" if self.snapshot.pull and self.snapshot.state == "open" else "retry"
+
+    @cached_property
+    def journal(self) -> Journal:
+        return read_journal(self.snapshot, self.trust, self.commands, self.restart_command)
+
+    @cached_property
+    def ever(self) -> Entries:
+        """All entries, also those from before a restart."""
+        return Entries(record.entry for record in self.journal.winners)
+
+    @cached_property
+    def chain(self) -> Entries:
+        """The entries since the last restart."""
+        return Entries(record.entry for record in self.journal.chain)
+
+    @cached_property
+    def on_head(self) -> Entries:
+        """The chain's entries for a pull request's present head, in the present epoch."""
+        head = self.snapshot.pull and self.snapshot.pull.head
+        return Entries(entry for entry in self.chain if (entry.head, entry.epoch) == (head, self.epoch))
+
+    @cached_property
+    def lost(self) -> Entries:
+        """The entries that lost a race, and so do not count."""
+        return Entries(record.entry for record in self.journal.losers)
+
+    # Labels.
+
+    def by_maintainer(self, event: Event) -> bool:
+        """Whether a maintainer did it, and not the pipeline with a maintainer's personal token."""
+        if not self.trust.is_maintainer(event.actor):
+            return False
+        return not (self.trust.is_identity(event.actor) and self._was_asked_for(event))
+
+    def _was_asked_for(self, event: Event) -> bool:
+        """Whether it is the first event to change a label as an entry asked."""
+        label, added = event.subject, event.kind is EventKind.LABELED
+        if not label:
+            return False
+        previous = last(self.before(event, self.label_events(label)))
+        between = self.before(event, self.after(previous, self.ever))
+        return any(entry.labels.get(label) == added for entry in between)
+
+    def labelled(self, label: str, *, ours_too: bool = False) -> Event | None:
+        """The event that put a label there, if it is there and whoever did was entitled to."""
+        added = last(self.events(EventKind.LABELED, subject=label)) if label in self.snapshot.labels else None
+        if added and (self.by_maintainer(added) or (ours_too and self.trust.is_identity(added.actor))):
+            return added
+        return None
+
+    def labels_like(self, prefix: str, *, ours_too: bool = False) -> list[str]:
+        found = (label for label in sorted(self.snapshot.labels) if label.startswith(prefix))
+        return [label for label in found if self.labelled(label, ours_too=ours_too)]

@@ -1,0 +1,88 @@
+"""The order of things on one item. Timestamps can tie, so it is the place on the server's timeline that counts."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Protocol, TypeVar
+
+from pipeline.protocol.commands import Command
+from pipeline.protocol.snapshot import Comment, Event, EventKind
+
+ENDS_EPOCH = (EventKind.FORCE_PUSHED, EventKind.HEAD_DELETED, EventKind.HEAD_RESTORED, EventKind.BASE_CHANGED)
+
+
+class Moment(Protocol):
+    """Anything that has a place on the timeline: a comment, an event, a command or an entry."""
+
+    @property
+    def node(self) -> str: ...
+
+
+M = TypeVar("M", bound=Moment)
+T = TypeVar("T")
+
+
+def last(items: Iterable[T]) -> T | None:
+    return next(reversed(list(items)), None)
+
+
+class Timeline:
+    """Wherever a moment may be None, that stands for something which never happened."""
+
+    def __init__(self, items: Sequence[Comment | Event]) -> None:
+        self.items = items
+
+    @cached_property
+    def comments(self) -> list[Comment]:
+        return [item for item in self.items if isinstance(item, Comment)]
+
+    def events(self, *kinds: EventKind, subject: str | None = None) -> list[Event]:
+        return [event for event in self._events if event.kind in kinds and subject in (None, event.subject)]
+
+    def label_events(self, label: str) -> list[Event]:
+        return self.events(EventKind.LABELED, EventKind.UNLABELED, subject=label)
+
+    def is_after(self, moment: Moment | None, *others: Moment | None) -> bool:
+        """Whether it happened, and did so after all the others."""
+        return moment is not None and all(self._follows(moment, other) for other in others if other)
+
+    def after(self, moment: Moment | None, candidates: Iterable[M]) -> list[M]:
+        return [each for each in candidates if self.is_after(each, moment)]
+
+    def before(self, moment: Moment | None, candidates: Iterable[M]) -> list[M]:
+        """Those that came earlier. Everything is earlier than what has not happened yet."""
+        return [each for each in candidates if moment is None or self._follows(moment, each)]
+
+    def latest(self, *moments: M | None) -> M | None:
+        return max(filter(None, moments), key=self.sort_key, default=None)
+
+    def sort_key(self, moment: Moment | None) -> tuple[int, int]:
+        if moment is None:
+            return -1, 0
+        return self._positions[moment.node], moment.line if isinstance(moment, Command) else 0
+
+    def epoch_at(self, moment: Moment | None) -> str:
+        """The name of the epoch in which it happened; for None, of the latest."""
+        began = last(self.before(moment, self.events(*ENDS_EPOCH)))
+        return began.node if began else ""
+
+    @cached_property
+    def merge(self) -> Event | None:
+        return next(iter(self.events(EventKind.MERGED)), None)
+
+    @cached_property
+    def epoch(self) -> str:
+        """The name of the stretch since the head was last rewritten or the base changed. A merge freezes it."""
+        return self.epoch_at(self.merge)
+
+    def _follows(self, later: Moment, earlier: Moment) -> bool:
+        if isinstance(later, Command) and isinstance(earlier, Command):  # They may share a comment.
+            return self.sort_key(later) > self.sort_key(earlier)
+        return self._positions[later.node] > self._positions[earlier.node]
+
+    @cached_property
+    def _events(self) -> list[Event]:
+        return [item for item in self.items if isinstance(item, Event)]
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {item.node: position for position, item in enumerate(self.items)}

@@ -1,0 +1,235 @@
+"""The entries of an item's journal, which hold all state.
+
+Their kinds and fields are stored in users' repositories. Add a field only with a default, and never rename one.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, InstanceOf, WithJsonSchema
+from pydantic.json_schema import SkipJsonSchema
+
+from pipeline.protocol import keys
+from pipeline.protocol.keys import Key
+from pipeline.protocol.orders import CommandOutcome, DeadEndReason, Finding, Model
+from pipeline.protocol.snapshot import Comment
+from pipeline.protocol.tasks import Task
+
+FAILURE_ROOM = 1500  # Characters of a failure's reason.
+
+StoredTask = Annotated[Task, WithJsonSchema({"type": "string"})]
+VerdictOutcome = Literal["APPROVE", "COMMENT", "REQUEST_CHANGES"]
+
+
+@dataclass(frozen=True)
+class Posted:
+    """What an entry gains when it is read back from GitHub."""
+
+    id: int
+    node: str
+    at: datetime
+
+
+class Entry(Model):
+    model_config = ConfigDict(extra="ignore")
+
+    key: Key = keys.NONE
+    head: str | None = None  # On a pull request, the head and the epoch when it was written.
+    epoch: str = ""
+    ends: int | None = None  # The lease whose result this is.
+    cites: str | None = None  # The command or the label event that this answers.
+    labels: Mapping[str, bool] = Field(default={})  # On an issue, the labels to add and to remove.
+    paid: tuple[int, float | None] | None = None  # A lease, and what its agent cost.
+    card: int | None = None  # So that the card is still known as such if an edit removes its marker.
+    shown: bool = False  # Pure bookkeeping is hidden.
+    posted: SkipJsonSchema[InstanceOf[Posted] | None] = Field(default=None, exclude=True)
+
+    def found_in(self, comment: Comment) -> Self:
+        return self.model_copy(update={"posted": Posted(comment.id, comment.node, comment.at)})
+
+    @property
+    def id(self) -> int:
+        """How other entries cite it."""
+        return self._as_posted().id
+
+    @property
+    def node(self) -> str:
+        return self._as_posted().node
+
+    @property
+    def at(self) -> datetime:
+        return self._as_posted().at
+
+    def _as_posted(self) -> Posted:
+        assert self.posted, "only an entry that was read has an id and a time"
+        return self.posted
+
+
+class Started(Entry):
+    """A lease: it gives a piece of work to one worker, and counts as an attempt."""
+
+    task: StoredTask
+    series: Key  # Attempts in one series count towards one bound.
+    worker: str
+    run: int | None = None
+    attempt: int | None = None
+    deadline: datetime
+    agent: str | None = None
+    branch: str | None = None
+    base: str | None = None
+    workflow: str | None = None
+
+    @property
+    def needs_job(self) -> bool:
+        return self.task.needs_job and not self.workflow
+
+
+class Failure(Entry):
+    why: str
+    cause: str  # One of `Failed.cause`, or "refused" if GitHub refused a write.
+
+
+class Asked(Entry):
+    """The move passed to a person."""
+
+
+class Heard(Entry):
+    """A command, bound to the head or the stop that it was meant for."""
+
+    name: str
+    defaults: tuple[str, ...] = ()
+
+
+class Replied(Entry):
+    """A command or an approval was refused, or a plain reply got its hint."""
+
+
+class Noted(Entry):
+    """A moment, or a change of labels, that has no other entry."""
+
+
+class Triage(Entry):
+    plan_file: str | None = None
+
+
+class DeadEnd(Entry):
+    reason: DeadEndReason
+    text: str
+
+
+class Prepared(Entry):
+    """A commit that is about to be pushed. Only this makes a head ours."""
+
+    lease: int
+    task: StoredTask
+    commit: str
+    parent: str
+    branch: str
+    title: str = ""
+    text: str = ""
+    transition: str = ""
+
+
+class Pushed(Entry):
+    pass
+
+
+class Opened(Entry):
+    pull: int
+    task: StoredTask
+
+
+class Settled(Entry):
+    """The issue's pull request was merged or closed."""
+
+    pull: int
+    merged: bool
+
+
+class Checked(Entry):
+    outcomes: tuple[CommandOutcome, ...]
+    base: str
+
+
+class Requested(Entry):
+    """A person started a run for a pull request that is not followed, which asks for a single review."""
+
+    focus: str = ""
+
+
+class Verdict(Entry):
+    outcome: VerdictOutcome
+    base: str
+    epoch_sha256: str
+    reviewer: str = ""
+    findings: tuple[Finding, ...] = ()
+    block_at: str = "P1"
+    inline: tuple[int, ...] = ()
+    folders: Mapping[str, int] = Field(default={})
+    diff_id: str = ""
+    focus: str = ""
+    defaults: tuple[str, ...] = ()
+    one_off: bool = False  # A single review, of a pull request that is not followed.
+    counted: bool = False  # Towards `review.max-reviews`.
+    arbitrate: bool = False  # It blocks, and a maintainer settles it.
+    carried_from: str | None = None  # The reviewed head that this is a clean base merge of.
+    claim: int | None = None  # Only in another reviewer's verdict; ours is its own claim.
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome != "REQUEST_CHANGES"
+
+    @property
+    def blockers(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.severity <= self.block_at)
+
+    @property
+    def minor_findings(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.severity > self.block_at)
+
+    @property
+    def follow_ups(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.minor_findings if finding.follow_up)[:3]
+
+
+class Declined(Entry):
+    """A rework will not be pushed."""
+
+    minor: bool = False  # Nothing that blocks was at stake.
+
+
+class Intent(Entry):
+    """We are about to merge this head."""
+
+    approver: str
+    options: tuple[str, ...]
+
+
+class Launched(Entry):
+    lease: int
+    run: int
+
+
+class Succeeded(Entry):
+    """A dispatched check passed. After a merge, `Finished` stands for all the runs before it."""
+
+    url: str = ""
+
+
+class Deferred(Entry):
+    """A later pull request's deploy stands for this one."""
+
+    to: int
+
+
+class Written(Entry):
+    text: str
+
+
+class Finished(Entry):
+    pass
+
+
+KINDS = {kind.__name__.lower(): kind for kind in Entry.__subclasses__()}

@@ -1,0 +1,155 @@
+"""Keys: how entries name the piece of work, or the stop, that they are about.
+
+Their text is stored in users' repositories, so it never changes. Only this module builds it or takes it apart.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic_core import CoreSchema, core_schema
+
+from pipeline.protocol.tasks import Task
+from pipeline.protocol.text import sha256
+
+
+class Key(str):
+    """A key holds all that its work depends on. So when any of that changes, it is other work with its own lease."""
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: Any) -> CoreSchema:
+        return core_schema.no_info_after_validator_function(cls, core_schema.str_schema())
+
+    def is_for(self, task: Task) -> bool:
+        return self.startswith(f"{task}:")
+
+    @property
+    def workflow(self) -> str:
+        """The file that a key from `check_workflow` or `after_merge` names."""
+        return self.rpartition(":")[2]
+
+    def about(self, topic: str) -> "Key":
+        """The key of one of the things that may be said under this one."""
+        return Key(f"{self}/{topic}")
+
+
+def _key(*parts: object) -> Key:
+    return Key(":".join(map(str, parts)))
+
+
+NONE = Key("")
+CAP = Key("cap")
+
+
+def series(task: Task) -> Key:
+    """For attempts at a task that share one bound, whatever they were for."""
+    return Key(task)
+
+
+# On an issue.
+
+PLAN_NEEDED = Key("plan-needed")
+PLAN_LANDED = Key("plan-landed")
+REOPENED = Key("reopened")  # The issue was reopened after its fix was merged.
+APPROVED_ANEW = Key("approved-anew")  # Between its pull request's close and our noticing that.
+
+
+def triage(title: str, body: str) -> Key:
+    return _key(Task.TRIAGE, sha256(f"{title}\n{body}"))
+
+
+def change(task: Task, contract: str, plan_file: str | None) -> Key:
+    return _key(task, contract, plan_file or "")
+
+
+def series_of_approval(task: Task, approval: str) -> Key:
+    return _key(task, approval)
+
+
+def foreign_branch(branch: str) -> Key:
+    return _key("branch", branch)
+
+
+def opening(prepared: int) -> Key:
+    return _key(Task.OPEN, prepared)
+
+
+def hint(question: str) -> Key:
+    return Key(question)
+
+
+# On an open pull request.
+
+
+def failed_commands(task: Task, head: str) -> Key:
+    return _key(task, head)
+
+
+def commands(task: Task, head: str, epoch: str, named: Sequence[tuple[str, str | None]], retries: int) -> Key:
+    return _key(task, head, epoch, sha256(repr(list(named)))[:12], retries)
+
+
+def check_workflow(task: Task, head: str, epoch: str, file: str) -> Key:
+    return _key(task, head, epoch, file)
+
+
+def ci(head: str) -> Key:
+    return _key("ci", head)
+
+
+def fork(head: str) -> Key:
+    return _key("fork", head)
+
+
+def review(head: str, epoch: str, cause: str) -> Key:
+    return _key(Task.REVIEW, head, epoch, cause)
+
+
+def blocked(cause: str) -> Key:
+    return _key("blocked", cause)
+
+
+def rework(head: str, cause: str) -> Key:
+    return _key(Task.REWORK, head, cause)
+
+
+def conflict(head: str) -> Key:
+    return _key("conflict", head)
+
+
+def repair(problem: Key, epoch: str, retries: int) -> Key:
+    return _key(Task.REPAIR, problem, epoch, retries)
+
+
+def behind(head: str) -> Key:
+    return _key("behind", head)
+
+
+def update(head: str, epoch: str, retries: int) -> Key:
+    return _key(Task.UPDATE, head, epoch, retries)
+
+
+def offer(cause: str) -> Key:
+    return _key("offer", cause)
+
+
+def faulty_settings(approval: str) -> Key:
+    return _key("settings", approval)
+
+
+def merge(intent: int) -> Key:
+    return _key("merge", intent)
+
+
+# After the merge.
+
+DELETE_BRANCH = Key("delete")
+NOTES = Key(Task.NOTES)
+FOLLOW_UPS = Key(Task.FOLLOW_UPS)
+
+
+def after_merge(task: Task, file: str) -> Key:
+    return _key(task, file)
+
+
+def diagnosis(run: int, attempt: int) -> Key:
+    return _key(Task.DIAGNOSE, run, attempt)

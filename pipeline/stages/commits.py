@@ -1,0 +1,69 @@
+"""The one way to get a commit onto a branch: have it made, record it, and push it with a lease."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from pipeline.messages.issue import about_to_push, push_refused
+from pipeline.messages.stops import gave_up
+from pipeline.protocol.entries import Prepared, Started
+from pipeline.protocol.orders import Brief, Changed, DeadEndReason, GaveUp
+from pipeline.protocol.steps import Step
+from pipeline.protocol.writes import Push
+from pipeline.stages.work import Assignment, have_done
+from pipeline.state import ItemState
+
+GiveUp = Callable[[Started, DeadEndReason, str], Step]
+
+
+class Destination(NamedTuple):
+    repository: str
+    branch: str
+    tip: str  # Where the branch has to be for the push to land.
+
+
+class Description(NamedTuple):
+    """What is recorded with the commit, so that any worker can announce it."""
+
+    text: str
+    title: str = ""
+    transition: str = ""
+
+
+def have_pushed(
+    item: ItemState,
+    assignment: Assignment,
+    destination: Destination,
+    *,
+    parent: Callable[[Started], str],
+    brief: Callable[[Started], Brief],
+    describe: Callable[[Started, Changed], Description],
+    give_up: GiveUp,
+) -> Step:
+    def push(lease: Started, outcome: Changed | GaveUp) -> Step:
+        if isinstance(outcome, GaveUp):
+            return give_up(lease, outcome.reason, gave_up(outcome))
+        if outcome.commit not in item.work.commits_of(lease):
+            description = describe(lease, outcome)
+            prepared = Prepared(
+                key=lease.key,
+                lease=lease.id,
+                task=lease.task,
+                commit=outcome.commit,
+                parent=parent(lease),
+                branch=destination.branch,
+                title=description.title,
+                text=description.text,
+                transition=description.transition,
+            )
+            return item.note(prepared, about_to_push(outcome.commit, destination.branch))
+        write = Push(destination.repository, destination.branch, destination.tip, outcome.commit)
+        if destination.tip != parent(lease) and item.worker.lasting_refusal_of(write):
+            # Onto an old, empty branch the push also carries what the base has gained since, which may be a
+            # workflow file. So that branch is deleted, and made anew.
+            write = replace(write, commit=None)
+        if refusal := item.worker.lasting_refusal_of(write):
+            return give_up(lease, "scope", push_refused(destination.branch, refusal.reason))
+        return write
+
+    return have_done(item, assignment, brief, push)

@@ -1,0 +1,108 @@
+"""An issue and its pull request: tie them together, and settle the issue when the pull request ends."""
+
+import re
+
+from pipeline.messages import issue as texts
+from pipeline.protocol import keys, labels
+from pipeline.protocol.commands import Command
+from pipeline.protocol.entries import Opened, Prepared, Settled
+from pipeline.protocol.questions import OpenPulls, PullsFrom, PullSummary
+from pipeline.protocol.steps import Step
+from pipeline.protocol.tasks import Task
+from pipeline.protocol.writes import AddLabels, CloseIssue, RemoveLabels
+from pipeline.stages.issue.queue import priority
+from pipeline.stages.ownership import is_followed
+from pipeline.stages.stops import people_to_mention
+from pipeline.state import IssueState, PullState
+
+_WORKING = (labels.APPROVED, labels.READY_FIX, labels.IN_WORK, labels.PLAN_NEEDED, labels.PLAN_IN_REVIEW)
+
+
+def follow(issue: IssueState) -> Step | None:
+    """The issue's step while it has a pull request."""
+    prepared = issue.pulls.current_commit
+    if not prepared:
+        return None
+    is_plan = prepared.task is Task.PLAN
+    if opened := issue.pulls.opened_for(prepared):
+        pull = issue.other(opened.pull, PullState)
+        if pull and pull.is_open:
+            return texts.in_pull(pull.number)
+        is_shipping = pull and labels.SHIPPING in pull.labels
+        return settle(issue, opened.pull, pull, is_plan) or (texts.in_pull(opened.pull) if is_shipping else None)
+    from_branch = issue.ask(PullsFrom(prepared.branch))
+    if not from_branch:
+        return None
+    newest = from_branch[-1]
+    if newest.state == "open":
+        return _link(issue, prepared, newest)
+    return settle(issue, newest.number, issue.other(newest.number, PullState), is_plan)
+
+
+def _link(issue: IssueState, prepared: Prepared, pull: PullSummary) -> Step:
+    if not issue.is_open or not issue.approval:
+        return texts.withdrawn_after_pull(pull.number)
+    label = priority(issue).label
+    if label not in pull.labels:
+        return AddLabels(pull.number, (label,))
+    is_plan = prepared.task is Task.PLAN
+    change = {labels.PLAN_IN_REVIEW: True, labels.PLAN_NEEDED: False} if is_plan else {labels.IN_WORK: True}
+    change[labels.NEEDS_DECISION] = False
+    entry = Opened(pull=pull.number, task=prepared.task, ends=prepared.lease, labels=change)
+    return issue.say(entry, texts.in_work(pull.number, is_plan))
+
+
+def settle(issue: IssueState, number: int, pull: PullState | None, is_plan: bool) -> Step | None:
+    """What follows for the issue from the end of this pull request. `pull` is None if it is gone."""
+    merged_at = pull.merged_at if pull else None
+    if any(ending.merged == bool(merged_at) for ending in issue.pulls.endings(number)):
+        return None
+    if merged_at and is_plan:
+        landed = {labels.PLAN_IN_REVIEW: False, labels.PLAN_NEEDED: False}
+        return issue.note(Settled(pull=number, merged=True, labels=landed), texts.settled(number))
+    if not issue.is_open:
+        left = issue.labels.present.intersection((*_WORKING, labels.NEEDS_DECISION))
+        return RemoveLabels(issue.number, tuple(sorted(left))) if left else None
+    if not merged_at:
+        return _after_close(issue, number, pull, is_plan)
+    if issue.pulls.reopened_since(merged_at):
+        entry = Settled(key=keys.REOPENED, pull=number, merged=True, labels={labels.IN_WORK: False})
+        return issue.note(entry, texts.settled(number))
+    # A repository can switch closing keywords off, and merges by bots have been seen to leave issues open.
+    return CloseIssue(issue.number)
+
+
+def _after_close(issue: IssueState, number: int, pull: PullState | None, is_plan: bool) -> Step:
+    off = dict.fromkeys(_WORKING, False)
+    if pull and _approved_since_close(issue, pull):
+        del off[labels.APPROVED]
+        return issue.note(Settled(key=keys.APPROVED_ANEW, pull=number, merged=False, labels=off), texts.afresh(number))
+    entry = Settled(pull=number, merged=False, labels=off | {labels.NEEDS_DECISION: True})
+    return issue.say(entry, texts.pull_closed(number, people_to_mention(issue), is_plan))
+
+
+def _approved_since_close(issue: IssueState, pull: PullState) -> bool:
+    approved = issue.approvals.approved
+    if not approved or not pull.closed_at or not issue.pulls.all_predate(approved):
+        return False
+    # Seconds can tie. A command is refused while the pull request is open, so one that was heard came after.
+    return isinstance(approved, Command) or approved.at > pull.closed_at
+
+
+def claimed(issue: IssueState) -> Step | None:
+    """The wait for an open pull request that names the issue."""
+    here = re.escape(issue.repository.name)
+    reference = re.compile(rf"(?:(?<![\w/&])(?:#|gh-|{here}#)|/{here}/issues/){issue.number}(?!\w)", re.I)
+    for pull in issue.ask(OpenPulls()):
+        if reference.search(f"{pull.title}\n{pull.body}") and _may_claim(issue, pull):
+            return texts.claimed_by(pull.number)
+    return None
+
+
+def _may_claim(issue: IssueState, summary: PullSummary) -> bool:
+    """Our work on another issue does not, and a stranger's pull request only if we follow it."""
+    if issue.trust.is_identity(summary.author):
+        ours = re.match(r"fix/(\d+)|plan/", summary.branch)
+        return not ours or ours[1] == str(issue.number)
+    pull = issue.other(summary.number, PullState)
+    return pull is not None and (pull.trust.is_maintainer(pull.author) or is_followed(pull))

@@ -1,0 +1,32 @@
+"""Questions that the next few decisions will probably ask.
+
+They ride along with a request that is sent anyway. A wrong guess costs a little; no rule depends on this.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+from pipeline.protocol.questions import ItemByNumber, MergedSince, OpenPulls, PullsFrom, Question, Unanswered, Workflows
+from pipeline.state import IssueState, Item, PullState
+
+
+def likely(item: Item) -> list[Question[Any]]:
+    return _for_pull(item) if isinstance(item, PullState) else _for_issue(item)
+
+
+def _for_issue(issue: IssueState) -> list[Question[Any]]:
+    if not issue.pulls.commits:
+        return [OpenPulls(), PullsFrom(f"fix/{issue.number}")]
+    if not issue.pulls.last_opened:
+        with suppress(Unanswered):
+            return [ItemByNumber(found.number) for found in issue.ask(PullsFrom(issue.pulls.commits[-1].branch))[-1:]]
+    return []
+
+
+def _for_pull(pull: PullState) -> list[Question[Any]]:
+    workflows = Workflows(pull.repository.tip)
+    if pull.is_open:
+        return [workflows] if pull.reviews.ours_on_head else [workflows, Workflows(pull.head)]
+    if pull.merged_at and pull.merges.last_intent and not (pull.dispatches.launches or pull.merges.is_finished):
+        return [workflows, OpenPulls(), MergedSince(pull.merged_at)]
+    return []

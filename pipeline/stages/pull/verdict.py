@@ -1,0 +1,110 @@
+"""The verdict. The reviewer lists findings, and this code derives the rest."""
+
+from pipeline.messages import pull as waits
+from pipeline.messages import review as texts
+from pipeline.messages.escape import clip
+from pipeline.protocol.entries import Started, Verdict, VerdictOutcome
+from pipeline.protocol.orders import Finding, Reviewed
+from pipeline.protocol.steps import Append, Step, Wait
+from pipeline.protocol.tasks import Task
+from pipeline.stages.ownership import is_followed
+from pipeline.stages.pull import approval, rework
+from pipeline.stages.stops import people_to_mention
+from pipeline.state import PullState
+
+FINDINGS_ROOMS = (24_000, 12_000, 6000, 3000)  # They stand twice in a comment, as data and as prose.
+FOCUS_ROOM = 1000
+MOST_FOLDERS = 12
+
+
+def outcome_of(findings: tuple[Finding, ...], block_at: str) -> VerdictOutcome:
+    if any(finding.severity <= block_at for finding in findings):
+        return "REQUEST_CHANGES"
+    return "COMMENT" if findings else "APPROVE"
+
+
+def record(pull: PullState, lease: Started, found: Reviewed, focus: str, disputed: bool) -> Append:
+    followed, block_at = is_followed(pull), pull.config.review.block_at
+    outcome = outcome_of(found.findings, block_at)
+    largest_folders = sorted(found.folders.items(), key=lambda folder: -folder[1])[:MOST_FOLDERS]
+    verdict = Verdict(
+        key=lease.key,
+        ends=lease.id,
+        outcome=outcome,
+        base=pull.base,
+        epoch_sha256=pull.reviews.epoch_sha256(),
+        reviewer=lease.agent or "",
+        block_at=block_at,
+        folders={clip(name, 60): files for name, files in largest_folders},
+        diff_id=found.diff_id,
+        focus=clip(focus, FOCUS_ROOM),
+        defaults=pull.config.merge.defaults,
+        one_off=not followed,
+        counted=followed and not _repeats_last_review(pull, found),
+        arbitrate=disputed and outcome == "REQUEST_CHANGES",
+    )
+    return _fit_into_comment(pull, verdict, found)
+
+
+def _repeats_last_review(pull: PullState, found: Reviewed) -> bool:
+    """Whether the change is the same as then. An agent's push never is, or empty reworks could go on for ever."""
+    earlier = [verdict for verdict in pull.reviews.ours_ever if not verdict.one_off]
+    if not earlier or earlier[-1].diff_id != found.diff_id:
+        return False
+    by_agent = any(each.commit == pull.head and each.task is not Task.UPDATE for each in pull.our_commits)
+    return earlier[-1].head == pull.head or not by_agent
+
+
+def _fit_into_comment(pull: PullState, verdict: Verdict, found: Reviewed) -> Append:
+    """The verdict with every finding. Their text is cut until the comment fits."""
+    next_move = None if verdict.one_off else _next_move(pull, verdict)
+    people = people_to_mention(pull, next_move) if next_move else []
+    for room in FINDINGS_ROOMS:
+        findings = tuple(_cut(finding, room // len(found.findings)) for finding in found.findings)
+        inline = tuple(n for n in sorted(found.on_changed_lines) if findings[n].path == found.findings[n].path)
+        entry = verdict.model_copy(update={"findings": findings, "inline": inline})
+        write = pull.say(entry, texts.verdict(entry, pull.head, next_move, people))
+        if pull.comments.has_room_for(write):
+            break
+    return write
+
+
+def _cut(finding: Finding, room: int) -> Finding:
+    title = clip(finding.title, min(200, room // 3))
+    path = finding.path and clip(finding.path, min(300, room // 3))
+    body = clip(finding.body, min(4000, room - len(title) - len(path or "")))
+    return finding.model_copy(update={"title": title, "path": path, "body": body})
+
+
+def _next_move(pull: PullState, verdict: Verdict) -> Wait | None:
+    """What the verdict's comment asks of a person, if anything."""
+    if not verdict.passed:
+        return rework.person_to_move(pull, verdict)
+    if pull.is_stacked:
+        return rework.for_author(pull, waits.stacked(pull.base, pull.repository.default_branch))
+    return None if approval.approval_of(pull) else approval.offer(pull, verdict.defaults)
+
+
+def carry_over(pull: PullState) -> Step | None:
+    """The verdict for git's own merge of the base into a head that passed, which needs checks but no new review."""
+    made_head = [
+        each for each in pull.our_commits_since_restart if (each.commit, each.epoch) == (pull.head, pull.epoch)
+    ]
+    if not made_head or made_head[-1].task is not Task.UPDATE:
+        return None
+    parent = made_head[-1].parent
+    results = [result for result in pull.reviews.results if (result.head, result.epoch) == (parent, pull.epoch)]
+    if not results or not results[-1].passed:
+        return None
+    source = next((verdict for verdict in reversed(pull.reviews.verdicts) if verdict.head == parent), None)
+    minor = source.minor_findings if source else ()
+    carried = Verdict(
+        outcome="COMMENT" if minor else "APPROVE",
+        base=pull.base,
+        epoch_sha256=pull.reviews.epoch_sha256(),
+        findings=minor,
+        defaults=results[-1].defaults,
+        carried_from=parent,
+        **source.model_dump(include={"reviewer", "block_at", "folders", "diff_id"}) if source else {},
+    )
+    return pull.note(carried, texts.carried(parent))

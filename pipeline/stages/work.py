@@ -1,0 +1,149 @@
+"""The one way to have work done: take a lease, give an order, record the outcome."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TypeVar, cast
+
+from pipeline.messages import stops as texts
+from pipeline.protocol.entries import FAILURE_ROOM, Failure, Started
+from pipeline.protocol.keys import Key
+from pipeline.protocol.orders import Brief, Failed, Order, Outcome
+from pipeline.protocol.steps import Append, Step, Wait, Work
+from pipeline.protocol.tasks import Task
+from pipeline.stages import costs
+from pipeline.stages.stops import ask
+from pipeline.state import ItemState, PullState
+
+ATTEMPTS = 3
+GRACE = timedelta(minutes=10)
+REVIEW_PAUSE = timedelta(seconds=20)
+
+Success = TypeVar("Success", bound=Outcome)
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A piece of work that a rule wants done."""
+
+    task: Task
+    key: Key
+    shared_series: Key | None = None  # Its attempts count together with those at other keys.
+    limit: int = ATTEMPTS
+    agent: str | None = None
+    branch: str | None = None
+    workflow: str | None = None
+    unasked: bool = False  # Nobody waits for it, so a cap is not announced.
+
+    @property
+    def series(self) -> Key:
+        return self.shared_series or self.key
+
+
+def have_done(
+    item: ItemState,
+    assignment: Assignment,
+    brief: Callable[[Started], Brief],
+    record: Callable[[Started, Success], Step],
+) -> Step:
+    """The next step towards having it done. In the end that is `record`'s, whose entry has to end the lease."""
+    lease = _own_lease(item, assignment.key)
+    if not lease:
+        return _take_lease(item, assignment)
+    outcome = item.worker.outcome_of(lease.id)
+    if outcome is None:
+        return Work(_order(item, lease, brief(lease)))
+    if isinstance(outcome, Failed):
+        failure = Failure(key=lease.key, ends=lease.id, why=outcome.why[:FAILURE_ROOM], cause=outcome.cause)
+        return item.note(failure, texts.attempt_failed(assignment.task, outcome.why))
+    return record(lease, cast(Success, outcome))  # A result is accepted only if its kind is the task's.
+
+
+def lease_in_progress(item: ItemState, key: Key) -> Started | None:
+    """This worker's lease on the work, unless the work has failed."""
+    lease = _own_lease(item, key)
+    return lease if lease and not isinstance(item.worker.outcome_of(lease.id), Failed) else None
+
+
+def start(item: ItemState, assignment: Assignment) -> Append:
+    """The entry that takes a lease, with no look at bounds or other workers."""
+    worker, retry = item.worker, item.commands.unanswered_retry
+    runs_code = assignment.task.needs_job and not assignment.workflow
+    duration = timedelta(minutes=item.config.limits.agent_minutes if runs_code else 0) + GRACE
+    lease = Started(
+        task=assignment.task,
+        key=assignment.key,
+        series=assignment.series,
+        cites=retry.ref if retry else None,
+        worker=worker.id,
+        run=worker.run,
+        attempt=worker.attempt,
+        deadline=item.now + duration,
+        agent=assignment.agent,
+        branch=assignment.branch,
+        base=(item.base_tip if isinstance(item, PullState) else None) or item.repository.tip,
+        workflow=assignment.workflow,
+    )
+    return item.note(lease, texts.started(assignment.task, item.repository.url, worker.run))
+
+
+def as_wait(step: Step) -> Wait | None:
+    """How a step looks to everybody else, if it is one that lasts."""
+    if isinstance(step, Work):
+        return texts.working(step.order.task)
+    return step if isinstance(step, Wait) else None
+
+
+def _own_lease(item: ItemState, key: Key) -> Started | None:
+    lease = item.work.lease(key)
+    return lease if lease and item.work.is_mine(lease) and not item.work.has_result(lease) else None
+
+
+def _take_lease(item: ItemState, assignment: Assignment) -> Step:
+    last = item.work.lease(assignment.key)
+    if last and item.work.is_live(last):
+        return texts.working(assignment.task) if last.run else texts.working_elsewhere(assignment.task, last.deadline)
+    failure = item.work.failure_of(last) if last else None
+    attempts = item.work.attempts(assignment.series)
+    will_last = failure and failure.cause in ("fault", "unfit")
+    if not item.stops.allows_another(assignment.series, attempts, 0 if will_last else assignment.limit):
+        why = failure.why if failure else ""
+        return ask(item, assignment.series, texts.out_of_attempts(assignment.task, len(attempts), why))
+    if last and failure and (pause := _pause_after(item, last, failure)):
+        return pause
+    if assignment.agent and (cap := costs.capped(item, silent=assignment.unasked)):
+        return cap
+    return start(item, assignment)
+
+
+def _pause_after(item: ItemState, lease: Started, failure: Failure) -> Wait | None:
+    """The wait before the next attempt. As a rule the worker that failed leaves that to the next run."""
+    if failure.cause == "stale" or item.commands.unanswered_retry or not item.work.is_newest(failure):
+        return None
+    if lease.task is Task.REVIEW and failure.cause == "outage":
+        resume = failure.at + REVIEW_PAUSE
+        return texts.will_retry(lease.task, failure.why, resume) if item.now < resume else None
+    return texts.will_retry(lease.task, failure.why) if item.work.is_mine(lease) else None
+
+
+def _order(item: ItemState, lease: Started, brief: Brief) -> Order:
+    assert lease.task.stage and lease.base and item.repository.settings is not None
+    on_pull_head = isinstance(item, PullState) and brief.commit == item.head
+    return Order(
+        **dict(brief),
+        repository=item.repository.name,
+        number=item.number,
+        lease=lease.id,
+        key=lease.key,
+        worker=lease.worker,
+        run=lease.run,
+        attempt=lease.attempt,
+        stage=lease.task.stage,
+        task=lease.task,
+        agent=lease.agent,
+        base=lease.base,
+        default=item.repository.tip,
+        pull_ref=f"refs/pull/{item.number}/head" if on_pull_head else None,
+        settings=item.repository.settings,
+        budget_usd=costs.budget(item) if lease.agent else None,
+    )

@@ -1,0 +1,147 @@
+"""What is known of the checks on a pull request's head."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from pipeline.config import Config
+from pipeline.journal.history import History
+from pipeline.journal.timeline import last
+from pipeline.protocol.commands import is_sha
+from pipeline.protocol.entries import Asked, Checked, Noted, Succeeded
+from pipeline.protocol.keys import Key
+from pipeline.protocol.labels import STATUS_CONTEXT, WORKFLOW_PREFIX
+from pipeline.protocol.questions import RequiredCheck, RequiredChecks, RunById, RunsAt, Workflows
+from pipeline.protocol.snapshot import Check, Pull
+from pipeline.protocol.tasks import Task
+from pipeline.protocol.worker import Worker
+from pipeline.state.stops import Stops
+
+HELD, FAILS_ON_BASE = "held", "base"  # Topics of stops.
+
+_STARTED_BY_A_PULL = {"pull_request", "pull_request_target", "push"}
+
+
+class Checks:
+    def __init__(self, history: History, pull: Pull, config: Config, worker: Worker, stops: Stops) -> None:
+        self._history, self._pull, self._config, self._worker, self._stops = history, pull, config, worker, stops
+
+    @property
+    def results(self) -> list[Check]:
+        """The project's own checks, then GitHub's."""
+        runs = (run for run in self._history.on_head.all(Succeeded) if run.key.is_for(Task.CHECKS))
+        dispatched = [Check(run.key.workflow, "passed", url=run.url) for run in runs]
+        return self.command_results(Task.CHECKS) + dispatched + self.reported
+
+    # The project's commands.
+
+    def checked(self, key: Key) -> Checked | None:
+        return self._history.chain.last(Checked, key)
+
+    @property
+    def last_checked(self) -> Checked | None:
+        """The latest result on this head, of `checks` or of `premerge`."""
+        return self._history.on_head.last(Checked)
+
+    def command_results(self, task: Task) -> list[Check]:
+        checked = last(each for each in self._history.on_head.all(Checked) if each.key.is_for(task))
+        outcomes = checked.outcomes if checked else ()
+        return [Check(outcome.name, "passed" if outcome.passed else "failed") for outcome in outcomes]
+
+    @property
+    def follows_of_head(self) -> int:
+        """How many times a maintainer has typed `follow` on this head."""
+        return len(self._history.heard(self._history.on_head, "follow"))
+
+    @property
+    def head_was_named(self) -> bool:
+        """Whether a maintainer's `follow` has named this very commit."""
+        words = (word for heard in self._history.heard(self._history.on_head, "follow") for word in heard.command.words)
+        return any(is_sha(word) and self._pull.head.startswith(word) for word in words)
+
+    # GitHub's checks.
+
+    def newest(self, checks: Iterable[Check]) -> list[Check]:
+        """The latest of each check, less our own jobs and status. GitHub keeps superseded runs, in no useful order."""
+        latest = {(check.source, check.name.lower()): check for check in sorted(checks, key=lambda check: check.id)}
+        return sorted((check for check in latest.values() if not self._is_ours(check)), key=lambda check: check.name)
+
+    @property
+    def reported(self) -> list[Check]:
+        """GitHub's checks on the head, as it shows them."""
+        return self.newest(self._pull.checks)
+
+    @property
+    def listed(self) -> list[Check]:
+        """The same, but a failed job is read in the light of its run."""
+        return [self._with_its_run(check) for check in self.reported]
+
+    @property
+    def unlisted_runs(self) -> list[Check]:
+        """Runs that have not passed and may be absent from the checks: held, queued or unable to start."""
+        runs = sorted(self._history.ask(RunsAt(self._pull.head)), key=lambda run: run.id)
+        latest = {(run.file, run.event): run for run in runs if run.event in _STARTED_BY_A_PULL}
+        listed, found = {check.run for check in self.listed}, []
+        for run in latest.values():
+            if self._is_our_workflow(run.workflow) or run.id == self._worker.run:
+                continue
+            check = Check(run.workflow, "pending", url=run.url, started_at=run.started_at, run=run.id)
+            if run.conclusion is None:
+                found.append(check)
+            elif run.conclusion == "action_required":
+                found.append(replace(check, state="held"))
+            elif run.conclusion not in ("success", "neutral", "skipped") and run.id not in listed:
+                found.append(replace(check, state="failed"))
+        return found
+
+    @property
+    def missing(self) -> list[Check]:
+        """Required checks that have not reported."""
+        required = (rule for rule in self._required if rule.name.lower() != STATUS_CONTEXT)
+        absent = (rule.name for rule in required if not any(_meets(check, rule) for check in self._pull.checks))
+        return [Check(name, "pending", reported=False) for name in dict.fromkeys(absent)]
+
+    @property
+    def our_status(self) -> Check | None:
+        return next(filter(_is_our_status, self._pull.checks), None)
+
+    def could_start(self, *commits: str) -> bool:
+        """Whether a workflow in these commits runs on pull requests."""
+        workflows = (workflow for commit in commits for workflow in self._history.ask(Workflows(commit)).values())
+        return any(each.triggers & _STARTED_BY_A_PULL and not self._is_our_workflow(each.name) for each in workflows)
+
+    def waiting_since(self, key: Key) -> Noted | None:
+        """The entry that the wait is measured from, as a push has no time on GitHub. A held run stops the clock."""
+        on_head = self._history.on_head
+        since = on_head.last(Noted, key)
+        return since if self._history.is_after(since, on_head.last(Asked, key.about(HELD))) else None
+
+    def base_was_blamed(self, key: Key) -> bool:
+        """Whether we have said, since the last retry, that this failure is the base's."""
+        blamed = self._history.on_head.last(Asked, key.about(FAILS_ON_BASE))
+        return self._history.is_after(blamed, *self._stops.retries(key))
+
+    @property
+    def _required(self) -> list[RequiredCheck]:
+        return [*map(RequiredCheck, self._config.required_checks), *self._history.ask(RequiredChecks(self._pull.base))]
+
+    def _with_its_run(self, check: Check) -> Check:
+        run = self._history.ask(RunById(check.run)) if check.state == "failed" and check.run else None
+        if not run or run.conclusion not in (None, "success"):
+            return check
+        # In a run that succeeded, the job has `continue-on-error`, or its second attempt does not show yet.
+        tolerated = run.conclusion and not any(_meets(check, rule) for rule in self._required)
+        return replace(check, state="passed" if tolerated else "pending", started_at=run.started_at)
+
+    def _is_our_workflow(self, name: str) -> bool:
+        return name.startswith(WORKFLOW_PREFIX) or (bool(name) and name == self._worker.workflow)
+
+    def _is_ours(self, check: Check) -> bool:
+        return self._is_our_workflow(check.workflow) or _is_our_status(check)
+
+
+def _is_our_status(check: Check) -> bool:
+    return not check.id and check.name.lower() == STATUS_CONTEXT
+
+
+def _meets(check: Check, rule: RequiredCheck) -> bool:
+    return check.name.lower() == rule.name.lower() and (not (rule.app and check.app) or rule.app == check.app)

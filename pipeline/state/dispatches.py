@@ -1,0 +1,82 @@
+"""The runs of the project's workflows that we started for a pull request. A restart forgets none."""
+
+import re
+
+from pipeline.journal.history import History
+from pipeline.protocol.entries import Deferred, Failure, Launched, Started, Succeeded
+from pipeline.protocol.keys import Key
+from pipeline.protocol.questions import DispatchedRuns, Run, RunById
+from pipeline.protocol.snapshot import Comment, Pull
+from pipeline.state.stops import Stops
+
+
+class Dispatches:
+    def __init__(self, history: History, pull: Pull, stops: Stops) -> None:
+        self._history, self._pull, self._stops = history, pull, stops
+
+    def leases(self, key: Key) -> list[Started]:
+        return self._history.ever.all(Started, key)
+
+    def lease(self, key: Key) -> Started | None:
+        return self._history.ever.last(Started, key)
+
+    def refusal_of(self, lease: Started) -> Failure | None:
+        return self._history.ever.ending(lease.id, Failure)
+
+    @property
+    def launches(self) -> list[Launched]:
+        return self._history.ever.all(Launched)
+
+    def launch(self, key: Key) -> Launched | None:
+        """The run of the latest lease. It is found by its key, so it outlives a damaged record of that lease."""
+        launched = self._history.ever.last(Launched, key)
+        return launched if self._history.is_after(launched, self.lease(key)) else None
+
+    def is_intended(self, key: Key) -> bool:
+        return bool(self.lease(key) or self.launch(key))
+
+    def is_retried(self, key: Key) -> bool:
+        """Whether a maintainer has asked for another run since the last one."""
+        return self._stops.retried_since(key, self.lease(key), self.launch(key))
+
+    def has_succeeded(self, key: Key) -> bool:
+        return bool(self._history.ever.last(Succeeded, key))
+
+    @property
+    def deferrals(self) -> list[Deferred]:
+        return self._history.ever.all(Deferred)
+
+    def deferred_to(self, key: Key) -> int | None:
+        """The later pull request whose deploy stands for this one."""
+        deferred = self._history.ever.last(Deferred, key)
+        return deferred.to if deferred else None
+
+    def unchecked_restart(self, key: Key) -> Comment | None:
+        """A restart after the merge that no lease or retry has followed. It may have voided a lease on this work."""
+        history, restart, merged_at = self._history, self._history.journal.restart, self._pull.merged_at
+        if not restart or not merged_at or restart.at < merged_at:
+            return None
+        return restart if history.is_after(restart, *self.leases(key), *self._stops.retries(key)) else None
+
+    # The runs.
+
+    def pipeline_id(self, lease: Started) -> str:
+        """What a run's title shows, if its workflow is so written."""
+        return f"pp-{self._history.snapshot.number}-{lease.id}"
+
+    def lease_named_by(self, run: Run) -> int | None:
+        """The id of the lease on this pull request that the run's title shows."""
+        found = re.search(rf"pp-{self._history.snapshot.number}-(\d+)", run.title)
+        return int(found[1]) if found else None
+
+    def runs_since(self, lease: Started) -> tuple[Run, ...]:
+        return self._history.ask(DispatchedRuns(lease.workflow or "", lease.at))
+
+    def run(self, key: Key) -> Run | None:
+        """The run that the latest lease started, as far as it can be told."""
+        if launched := self.launch(key):
+            return self._history.ask(RunById(launched.run))
+        lease = self.lease(key)
+        if not lease:
+            return None
+        return next((run for run in self.runs_since(lease) if self.lease_named_by(run) == lease.id), None)

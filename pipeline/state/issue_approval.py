@@ -1,0 +1,117 @@
+"""Whether an issue may be worked on, and who said so."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from pipeline.interop.handoff import Handoff
+from pipeline.journal.history import History
+from pipeline.journal.timeline import Moment, last
+from pipeline.protocol import keys
+from pipeline.protocol.commands import Command
+from pipeline.protocol.entries import Entry, Prepared, Settled
+from pipeline.protocol.labels import APPROVED, NEEDS_DECISION, READY_FIX
+from pipeline.protocol.snapshot import Event, EventKind
+from pipeline.state.triage import TriageComment
+
+Source = Command | Event | Entry
+
+
+@dataclass(frozen=True)
+class IssueApproval:
+    label: str  # `approved` or `ready-fix`
+    source: Source
+
+    @property
+    def ref(self) -> str:
+        return self.source.node
+
+
+class IssueApprovals:
+    def __init__(self, history: History, triage: TriageComment | None, handoff: Handoff | None) -> None:
+        self._history, self._triage, self._handoff = history, triage, handoff
+
+    @cached_property
+    def current(self) -> IssueApproval | None:
+        """The approval that stands: later than the last reset, with no stranger's edit after it."""
+        for label, source in ((APPROVED, self.approved), (READY_FIX, self._ready_fix)):
+            if source and self.is_after_reset(source) and not self.edited_by_stranger_since(source):
+                return IssueApproval(label, source)
+        return None
+
+    @property
+    def has_lapsed(self) -> bool:
+        """Whether one would stand but for a stranger's edit."""
+        return not self.current and self.is_after_reset(self.approved or self._ready_fix)
+
+    # Resets.
+
+    @cached_property
+    def reset(self) -> Moment | None:
+        """The last question or ending. Only a later approval counts."""
+        history = self._history
+        choice = self._triage if self._triage and self._triage.has_options else None
+        rejections = [settled for settled in history.ever.all(Settled) if APPROVED in settled.labels]
+        resets: list[Moment | None] = [choice, self._handoff, *rejections]
+        if reopened := history.ever.last(Settled, keys.REOPENED):  # Its fix has spent the approval.
+            resets += history.before(reopened, history.events(EventKind.CLOSED))
+        if anew := history.ever.last(Settled, keys.APPROVED_ANEW):  # That approval stands, but only for new work.
+            resets += history.before(anew, history.ever.all(Prepared))
+        return history.latest(*resets)
+
+    def is_after_reset(self, moment: Moment | None) -> bool:
+        return self._history.is_after(moment, self.reset)
+
+    @property
+    def open_handoff(self) -> Handoff | None:
+        """The handoff that waits for an answer."""
+        return self._handoff if self.reset is self._handoff and not self.current else None
+
+    # The two grounds.
+
+    @cached_property
+    def commands(self) -> list[Command]:
+        """The commands that were heard as an approval."""
+        heard = self._history.heard(self._history.ever, "fix", "plan", "retry")
+        return [command for command, entry in heard if entry.labels.get(APPROVED)]
+
+    @cached_property
+    def approved(self) -> Command | Event | None:
+        """A maintainer's latest `approved`, by label or by command, unless one of them took it back."""
+        history = self._history
+        removal = last(filter(history.by_maintainer, history.events(EventKind.UNLABELED, subject=APPROVED)))
+        sources: list[Command | Event | None] = [history.labelled(APPROVED), *history.after(removal, self.commands)]
+        return history.latest(*sources)
+
+    @cached_property
+    def _ready_fix(self) -> Source | None:
+        history, triage = self._history, self._triage
+        if history.labelled(NEEDS_DECISION, ours_too=True):
+            return None
+        if triage and (triage.has_options or triage.route.label not in (None, READY_FIX)):
+            return None
+        entry = last(entry for entry in history.ever if READY_FIX in entry.labels)
+        if history.after(entry, filter(history.by_maintainer, history.label_events(READY_FIX))):
+            return history.labelled(READY_FIX)
+        if entry and entry.key == keys.PLAN_NEEDED and entry.cites:
+            return entry  # The hand-over to a plan takes the label away, but not the approval behind it.
+        label = history.labelled(READY_FIX, ours_too=True)
+        if entry:
+            return entry if label and entry.labels[READY_FIX] else None
+        # Another triage tool may share our identity. It has no more say over a stranger's issue than we have.
+        by_tool = triage and not triage.entry and (triage.route.label or history.trust.is_ours(triage.comment))
+        return label if by_tool and self.is_maintainers_text else None
+
+    # Whose text it is.
+
+    def edited_by_stranger_since(self, source: Source | None) -> bool:
+        """Whether someone who is no maintainer changed the title or body. An edit in the same second may be later."""
+        history = self._history
+        renames = [event.actor for event in history.after(source, history.events(EventKind.RENAMED))]
+        edits = [edit.actor for edit in history.snapshot.body_edits if not source or edit.at >= source.at]
+        return not all(map(history.trust.is_maintainer, renames + edits))
+
+    @property
+    def is_maintainers_text(self) -> bool:
+        """Whether only maintainers wrote and edited the issue."""
+        history = self._history
+        return history.trust.is_maintainer(history.snapshot.author) and not self.edited_by_stranger_since(None)

@@ -1,0 +1,176 @@
+"""What an issue and a pull request have in common."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import cached_property
+from typing import ClassVar, Self, TypeVar
+
+from pipeline.config import Config
+from pipeline.journal.chain import Damage, read_journal
+from pipeline.journal.history import History
+from pipeline.journal.records import item_name
+from pipeline.journal.timeline import ENDS_EPOCH, Moment
+from pipeline.journal.trust import Trust
+from pipeline.protocol.entries import Entry
+from pipeline.protocol.labels import CATALOGUE
+from pipeline.protocol.questions import Answer, ItemByNumber, Question
+from pipeline.protocol.snapshot import Comment, Event, EventKind, Snapshot
+from pipeline.protocol.steps import Append
+from pipeline.protocol.tasks import DoneBy
+from pipeline.protocol.worker import Worker
+from pipeline.state.commands import Commands
+from pipeline.state.comments import Comments
+from pipeline.state.labels import Labels
+from pipeline.state.stops import Stops
+from pipeline.state.work import WorkLog
+
+Other = TypeVar("Other", bound="ItemState")
+
+
+class ItemState:
+    """Each part is worked out when a rule first looks at it, and may raise `Unanswered`."""
+
+    is_pull: ClassVar[bool]
+
+    def __init__(self, snapshot: Snapshot, config: Config, worker: Worker) -> None:
+        self.snapshot = snapshot  # For the engine. Rules do not read it.
+        self.config = config
+        self.worker = worker
+        self.trust = Trust(config, snapshot.writers)
+
+        self.repository = snapshot.repository
+        self.now = snapshot.now
+        self.number = snapshot.number
+        self.title = snapshot.title
+        self.body = snapshot.body
+        self.author = snapshot.author
+        self.created_at = snapshot.created_at
+        self.is_open = snapshot.state == "open"
+        self.is_locked = snapshot.locked
+
+        self._history = history = History(snapshot, self.trust)
+        self._others: dict[int, ItemState] = {}
+        self.labels = Labels(history)
+        self.comments = Comments(history)
+        self.commands = Commands(history)
+        self.stops = Stops(history)
+        self.work = WorkLog(history, self.commands, worker)
+
+    @property
+    def url(self) -> str:
+        return f"{self.repository.url}/{'pull' if self.is_pull else 'issues'}/{self.number}"
+
+    def url_of(self, moment: Moment | None) -> str:
+        """The address of the comment that holds it, or else the item's."""
+        comment = self.comments.holding(moment) if moment else None
+        return f"{self.url}#issuecomment-{comment.id}" if comment else self.url
+
+    def ask(self, question: Question[Answer]) -> Answer:
+        return self._history.ask(question)
+
+    def other(self, number: int, kind: type[Other]) -> Other | None:
+        """Another item. None if it is gone, or is not of this kind."""
+        found = self.ask(ItemByNumber(number))
+        if not found or bool(found.pull) != kind.is_pull:
+            return None
+        other = self._others.get(number)
+        if not isinstance(other, kind):
+            other = kind(replace(found, answers=self.snapshot.answers), self.config, self.worker)
+            self._others[number] = other
+        return other
+
+    @property
+    def with_its_issue(self) -> Sequence["ItemState"]:
+        """This item and, if it is a pull request of ours, its issue."""
+        return [self]
+
+    # Whether the journal can be trusted.
+
+    @property
+    def damage(self) -> Damage | None:
+        return self._history.journal.damage
+
+    @property
+    def is_too_new(self) -> bool:
+        return self._history.journal.too_new
+
+    @property
+    def restart_command(self) -> str:
+        return self._history.restart_command
+
+    @property
+    def has_entries(self) -> bool:
+        return any(self._history.ever)
+
+    # New entries.
+
+    def note(self, entry: Entry, text: str) -> Append:
+        """The step that records an entry as bookkeeping, which is hidden."""
+        stamp = self._stamp()
+        order = self.worker.last_order
+        by_agent_here = order and order.number == self.number and order.task.done_by is DoneBy.AGENT
+        if order and by_agent_here and order.lease not in self.work.paid:
+            stamp["paid"] = (order.lease, self.worker.last_cost)
+        tip = self._history.journal.tip
+        return Append(self.number, item_name(self.snapshot), tip, entry.model_copy(update=stamp), text)
+
+    def say(self, entry: Entry, text: str) -> Append:
+        """The step that records an entry whose text people are meant to read."""
+        return self.note(entry.model_copy(update={"shown": True}), text)
+
+    def _stamp(self) -> dict[str, object]:
+        """The fields that every new entry on this item gets."""
+        return {}
+
+    # People.
+
+    @cached_property
+    def last_maintainer(self) -> str | None:
+        """The maintainer who last did something here."""
+        for item in reversed(self._history.items):
+            if self.trust.is_maintainers(item) if isinstance(item, Comment) else self._history.by_maintainer(item):
+                return item.actor
+        return self.author if self.trust.is_maintainer(self.author) else None
+
+    @property
+    def last_activity(self) -> datetime:
+        """When the move may last have passed on. Small talk does not count."""
+        history = self._history
+        relabelled = history.events(EventKind.LABELED, EventKind.UNLABELED)
+        changes = history.events(EventKind.CLOSED, EventKind.REOPENED, EventKind.MERGED, *ENDS_EPOCH)
+        changes += (event for event in relabelled if event.subject in CATALOGUE)
+        times = [*(e.at for e in history.ever), *(c.at for c in history.commands), *(e.at for e in changes)]
+        return max([self.created_at, *times])
+
+    # The past, for the audit.
+
+    def just_before(self, moment: Moment, at: datetime, config: Config) -> Self:
+        """The item as it stood then. Later edits and deletions of its comments still show."""
+        item, timeline = self.snapshot, tuple(self._history.before(moment, self._history.items))
+        events = (each for each in timeline if isinstance(each, Event))
+        changes = {e.subject: e.kind for e in events if e.kind in (EventKind.LABELED, EventKind.UNLABELED)}
+        pull = item.pull and replace(
+            item.pull, checks=tuple(c for c in item.pull.checks if not c.started_at or c.started_at <= at)
+        )
+        earlier = replace(
+            item,
+            state="open",
+            timeline=timeline,
+            labels=frozenset(label for label, kind in changes.items() if label and kind is EventKind.LABELED),
+            body_edits=tuple(edit for edit in item.body_edits if edit.at <= at),
+            pull=pull,
+        )
+        return type(self)(earlier, config, self.worker)
+
+    def damage_unmended_in(self, then: Self) -> Damage | None:
+        """Today's damage, where only a restart that `then` already held makes up for it."""
+        return read_journal(self.snapshot, self.trust, then._history.commands, then.restart_command).damage
+
+    def cited(self, ref: str) -> Comment | Event | None:
+        """The comment or the event that an entry cites, if it is still there."""
+        comment_id = ref.partition(":")[0]
+        for item in self._history.items:
+            if str(item.id) == comment_id if isinstance(item, Comment) else item.node == ref:
+                return item
+        return None

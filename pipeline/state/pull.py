@@ -1,0 +1,150 @@
+"""The state of a pull request."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property
+
+from pipeline.config import Config
+from pipeline.journal.timeline import ENDS_EPOCH, Moment, last
+from pipeline.protocol import keys
+from pipeline.protocol.entries import Asked, DeadEnd, Prepared, Pushed, Written
+from pipeline.protocol.keys import Key
+from pipeline.protocol.snapshot import EventKind, Snapshot
+from pipeline.protocol.tasks import Task
+from pipeline.protocol.text import marker
+from pipeline.protocol.worker import Worker
+from pipeline.state.checks import Checks
+from pipeline.state.dispatches import Dispatches
+from pipeline.state.issue import IssueState
+from pipeline.state.item import ItemState
+from pipeline.state.merges import Merges
+from pipeline.state.reviews import Reviews
+from pipeline.state.ship import ShipRequests
+
+
+class PullState(ItemState):
+    is_pull = True
+
+    def __init__(self, snapshot: Snapshot, config: Config, worker: Worker) -> None:
+        super().__init__(snapshot, config, worker)
+        pull, history = snapshot.pull, self._history
+        assert pull, "an issue has an IssueState"
+
+        self.head = pull.head
+        self.head_message = pull.head_message
+        self.head_repository = pull.head_repository
+        self.branch = pull.branch
+        self.branch_exists = pull.branch_exists
+        self.base = pull.base
+        self.base_tip = pull.base_tip
+        self.is_stacked = pull.base != snapshot.repository.default_branch
+        self.is_fork = pull.fork
+        self.maintainer_can_modify = pull.maintainer_can_modify
+        self.is_draft = pull.draft
+        self.conflicts = pull.conflicts
+        self.is_behind = pull.behind
+        self.needs_queue = pull.queue_required
+        self.is_queued = pull.queued
+        self.is_merged = snapshot.state == "merged"
+        self.merge_commit = pull.merge_commit
+        self.merged_at = pull.merged_at
+
+        self.checks = Checks(history, pull, config, worker, self.stops)
+        self.reviews = Reviews(history, pull, config)
+        self.ship_requests = ShipRequests(history, self.commands)
+        self.merges = Merges(history, pull, self.commands, self.ship_requests, self.stops)
+        self.dispatches = Dispatches(history, pull, self.stops)
+
+    @property
+    def epoch(self) -> str:
+        return self._history.epoch
+
+    def _stamp(self) -> dict[str, object]:
+        card = self.comments.card
+        return {"head": self.head, "epoch": self.epoch, "card": card.id if card else None}
+
+    # Whose it is.
+
+    @cached_property
+    def issue(self) -> IssueState | None:
+        """The issue that has a record of our push to this branch. Only then is the pull request our own."""
+        if self.is_fork or not self.trust.is_identity(self.author):
+            return None
+        named = re.fullmatch(r"fix/(\d{1,9})(?:-\d+)?", self.branch) or marker(self.body, r"plan issue=(\d{1,9})")
+        issue = self.other(int(named[1]), IssueState) if named else None
+        return issue if issue and issue.pulls.commit_on(self.branch) else None
+
+    @property
+    def with_its_issue(self) -> Sequence[ItemState]:
+        return [self, self.issue] if self.issue else [self]
+
+    @property
+    def first_commit(self) -> Prepared | None:
+        """Our commit that it was opened with."""
+        return self.issue.pulls.commit_on(self.branch) if self.issue else None
+
+    @property
+    def is_plan(self) -> bool:
+        return bool(self.first_commit and self.first_commit.task is Task.PLAN)
+
+    @property
+    def was_taken_in(self) -> bool:
+        """Whether a maintainer has typed `follow`."""
+        return bool(self._history.heard(self._history.ever, "follow"))
+
+    # Its commits.
+
+    @property
+    def our_commits(self) -> list[Prepared]:
+        """Those that we recorded here, whether or not they were pushed."""
+        return self._history.ever.all(Prepared)
+
+    @property
+    def our_commits_since_restart(self) -> list[Prepared]:
+        return self._history.chain.all(Prepared)
+
+    @property
+    def unannounced_commit(self) -> Prepared | None:
+        """Our commit that is the head, or was to follow it, until its push has been recorded."""
+        prepared = last(each for each in self.our_commits if each.commit == self.head)
+        prepared = prepared or last(each for each in self.our_commits if each.parent == self.head)
+        return prepared if prepared and not self._history.ever.ending(prepared.lease, Pushed) else None
+
+    @property
+    def known_heads(self) -> set[str]:
+        return {self.head, *(entry.head for entry in self._history.ever if entry.head)}
+
+    @property
+    def known_commits(self) -> set[str]:
+        return self.known_heads | {e.subject for e in self._history.events(EventKind.COMMITTED) if e.subject}
+
+    # The results of other work.
+
+    def dead_end(self, key: Key) -> DeadEnd | None:
+        return self._history.chain.last(DeadEnd, key)
+
+    def diagnosis(self, key: Key) -> Written | None:
+        return self._history.chain.last(Written, key)
+
+    @property
+    def written_notes(self) -> Written | None:
+        return self._history.ever.last(Written, keys.NOTES)
+
+    @property
+    def conflict_was_announced(self) -> bool:
+        return bool(self._history.on_head.last(Asked, keys.conflict(self.head).about("")))
+
+    # Time.
+
+    @property
+    def last_change(self) -> Moment | None:
+        """The last entry, commit or change of state."""
+        kinds = (EventKind.COMMITTED, EventKind.CLOSED, EventKind.REOPENED, EventKind.MERGED, *ENDS_EPOCH)
+        changes: list[Moment | None] = [last(self._history.ever), *self._history.events(*kinds)]
+        return self._history.latest(*changes)
+
+    @property
+    def closed_at(self) -> datetime | None:
+        closed = last(self._history.events(EventKind.CLOSED))
+        return closed.at if closed else None

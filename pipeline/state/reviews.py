@@ -1,0 +1,185 @@
+"""Verdicts, passes and requests on a pull request. The latest of them says how the review of its head stands."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from pipeline.config import Config
+from pipeline.interop import review_proof
+from pipeline.journal.history import History
+from pipeline.journal.timeline import Moment, last
+from pipeline.protocol.commands import Command
+from pipeline.protocol.entries import Asked, Declined, Heard, Requested, Started, Verdict
+from pipeline.protocol.snapshot import Pull
+from pipeline.protocol.status import ReviewState
+from pipeline.protocol.tasks import Task
+
+FIRST = "first"  # The cause of the review that every new head gets.
+
+_BY_COMMAND = {
+    "review": ReviewState.DUE,
+    "dispute": ReviewState.DUE,
+    "pass": ReviewState.PASSED,
+    "fix": ReviewState.REWORK_ASKED,
+}
+
+
+@dataclass(frozen=True)
+class ReviewChange:
+    """A change in how the review of the head stands."""
+
+    state: ReviewState
+    cause: str  # Names the entry or the command behind it.
+    moment: Moment | None = None
+    command: Command | None = None
+
+
+@dataclass(frozen=True)
+class ReviewResult:
+    """A verdict or a maintainer's pass, on any head."""
+
+    source: Verdict | Command
+    head: str
+    epoch: str
+    passed: bool
+    defaults: tuple[str, ...]  # The `ship` options that were offered with it.
+
+    @property
+    def at(self) -> datetime:
+        return self.source.at
+
+
+class Reviews:
+    def __init__(self, history: History, pull: Pull, config: Config) -> None:
+        self._history, self._pull, self._config = history, pull, config
+
+    # Verdicts.
+
+    @cached_property
+    def verdicts(self) -> list[Verdict]:
+        """On any head since the last restart, ours and other reviewers', oldest first."""
+        return sorted([*self._history.chain.all(Verdict), *self._by_others], key=self._history.sort_key)
+
+    @cached_property
+    def _by_others(self) -> list[Verdict]:
+        return review_proof.read_verdicts(self._history, self._pull.base, self._config.merge.defaults)
+
+    @cached_property
+    def _on_head(self) -> list[Verdict]:
+        on_this_commit = (verdict for verdict in self.verdicts if verdict.head == self._pull.head)
+        return [verdict for verdict in on_this_commit if verdict.epoch == self._history.epoch]
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """The latest on this head, in this epoch."""
+        return last(self._on_head)
+
+    @property
+    def ours_ever(self) -> list[Verdict]:
+        """All that we gave, also before a restart."""
+        return self._history.ever.all(Verdict)
+
+    @property
+    def ours_on_head(self) -> list[Verdict]:
+        return self._history.on_head.all(Verdict)
+
+    @property
+    def has_begun(self) -> bool:
+        return any(lease.task is Task.REVIEW for lease in self._history.on_head.all(Started))
+
+    def epoch_sha256(self) -> str:
+        return review_proof.epoch_sha256(self._history, self._pull.head)
+
+    def transition(self, answered: Verdict | Started) -> str:
+        return review_proof.transition(self._history, self._pull.head, answered)
+
+    # Verdicts and passes together.
+
+    @cached_property
+    def results(self) -> list[ReviewResult]:
+        """Oldest first."""
+        found = [ReviewResult(v, v.head or "", v.epoch, v.passed, v.defaults) for v in self.verdicts]
+        for command, heard in self._history.heard(self._history.chain, "pass"):
+            found.append(ReviewResult(command, heard.head or "", heard.epoch, True, heard.defaults))
+        return sorted(found, key=lambda result: self._history.sort_key(result.source))
+
+    def results_before(self, moment: Moment) -> list[ReviewResult]:
+        return [result for result in self.results if self._history.is_after(moment, result.source)]
+
+    def blocked_since(self, moment: Moment) -> bool:
+        """Whether a review of any head has asked for changes since."""
+        return any(not result.passed and self._history.is_after(result.source, moment) for result in self.results)
+
+    # How the head stands.
+
+    @cached_property
+    def changes(self) -> list[ReviewChange]:
+        """For this head in this epoch, oldest first. The first makes a review due."""
+        found = [ReviewChange(ReviewState.DUE, FIRST), *self._by_verdicts(), *self._by_commands(), *self._by_declines()]
+        found += (ReviewChange(ReviewState.DUE, str(each.id), each) for each in self._history.on_head.all(Requested))
+        return sorted(found, key=lambda change: self._history.sort_key(change.moment))
+
+    @property
+    def state(self) -> ReviewState:
+        return self.changes[-1].state
+
+    def state_before(self, command: Command) -> ReviewState:
+        earlier = [change for change in self.changes if self._history.is_after(command, change.moment)]
+        return earlier[-1].state
+
+    def _by_verdicts(self) -> Iterator[ReviewChange]:
+        for verdict in self._on_head:
+            yield ReviewChange(ReviewState.PASSED if verdict.passed else ReviewState.BLOCKED, str(verdict.id), verdict)
+            # A verdict that lost the race and disagrees calls for another review.
+            for loser in self._history.lost.all(Verdict, verdict.key):
+                if loser.passed != verdict.passed:
+                    yield ReviewChange(ReviewState.DUE, str(loser.id), self._history.latest(loser, verdict))
+
+    def _by_commands(self) -> Iterator[ReviewChange]:
+        history = self._history
+        # A rework that was declined with nothing at stake leaves things as they were.
+        dropped = last(declined for declined in history.on_head.all(Declined) if declined.minor)
+        by_others = [verdict for verdict in self._by_others if verdict.head == self._pull.head]
+        for command, heard in history.heard(history.on_head, *_BY_COMMAND):
+            if command.name == "fix" and history.is_after(dropped, heard):
+                continue
+            # Another reviewer answers the command itself, and does not wait for our entry about it.
+            answered_meanwhile = history.before(heard, history.after(command, by_others))
+            yield ReviewChange(
+                _BY_COMMAND[command.name], command.ref, command if answered_meanwhile else heard, command
+            )
+
+    def _by_declines(self) -> Iterator[ReviewChange]:
+        for declined in review_proof.read_declines(self._history, self._pull.head):
+            if declined.epoch == self._history.epoch:
+                yield ReviewChange(ReviewState.REWORK_DECLINED, str(declined.id), declined)
+
+    # What people have asked of the reviewer.
+
+    @property
+    def new_focuses(self) -> list[str]:
+        """What was asked to be looked at since the last verdict."""
+        history = self._history
+        typed = [
+            c.note for c, heard in history.heard(history.chain, "review") if history.is_after(heard, *self.verdicts)
+        ]
+        return typed + [each.focus for each in history.after(last(self.verdicts), history.chain.all(Requested))]
+
+    @property
+    def new_objections(self) -> list[str]:
+        history = self._history
+        disputes = history.heard(history.on_head, "dispute")
+        return [command.note for command, heard in disputes if history.is_after(heard, *self.verdicts)]
+
+    def was_requested_with(self, focus: str) -> bool:
+        return any(request.focus == focus for request in self._history.on_head.all(Requested))
+
+    @property
+    def was_disputed(self) -> bool:
+        return any(heard.name == "dispute" for heard in self._history.on_head.all(Heard))
+
+    def had_stopped_before(self, command: Command) -> bool:
+        """Whether we had said by then that the review of this head cannot go on."""
+        stops = (asked for asked in self._history.on_head.all(Asked) if asked.key.is_for(Task.REVIEW))
+        return bool(self._history.before(command, stops))

@@ -1,0 +1,41 @@
+"""Where the move passed to a person, and what their `/pipeline retry` has bought since."""
+
+from collections.abc import Sequence
+
+from pipeline.journal.history import History
+from pipeline.protocol.entries import Asked, Entry, Failure, Heard
+from pipeline.protocol.keys import Key
+
+
+class Stops:
+    def __init__(self, history: History) -> None:
+        self._history = history
+
+    @property
+    def any_announced(self) -> bool:
+        return bool(self._history.chain.last(Asked))
+
+    def retries(self, key: Key) -> list[Heard]:
+        """The retries that were typed at this stop, oldest first."""
+        return [heard.entry for heard in self._history.heard(self._history.ever, "retry") if heard.entry.key == key]
+
+    def retried_since(self, key: Key, *entries: Entry | None) -> bool:
+        return self._history.is_after(self._history.latest(*self.retries(key)), *entries)
+
+    def is_announced(self, key: Key, topic: str = "") -> bool:
+        """Whether this has been said since the last retry."""
+        return self._history.is_after(self._history.chain.last(Asked, key.about(topic)), *self.retries(key))
+
+    def refusal(self, key: Key) -> Failure | None:
+        """GitHub's refusal of this step, if no retry has followed it."""
+        refusal = self._history.chain.last(Failure, key)
+        return refusal if self._history.is_after(refusal, *self.retries(key)) else None
+
+    def allows_another(self, key: Key, attempts: Sequence[Entry], limit: int) -> bool:
+        """Whether one more attempt is under the limit, or was bought by a retry that is not yet spent."""
+        return len(attempts) < limit or self.retried_since(key, *attempts)
+
+    def last_try(self, key: Key, first: Entry | None = None) -> str:
+        """A name for the present try at a write. It changes with each retry."""
+        cause = self._history.latest(first, *self.retries(key))
+        return cause.node if cause else ""

@@ -1,0 +1,114 @@
+"""The leases on an item, what came of them, and what they cost."""
+
+from contextlib import suppress
+from datetime import timedelta
+from functools import cached_property
+
+from pipeline.journal.history import History
+from pipeline.journal.records import NewerFormat, read_record
+from pipeline.journal.timeline import Moment, last
+from pipeline.protocol.entries import Entry, Failure, Prepared, Started
+from pipeline.protocol.keys import Key
+from pipeline.protocol.labels import HOLD
+from pipeline.protocol.questions import CommentsSince, RunById
+from pipeline.protocol.snapshot import Comment, EventKind
+from pipeline.protocol.worker import Worker
+from pipeline.state.commands import Commands
+
+
+class WorkLog:
+    """A restart voids the leases, and so the count of attempts. It does not void what they cost."""
+
+    def __init__(self, history: History, commands: Commands, worker: Worker) -> None:
+        self._history, self._commands, self._worker = history, commands, worker
+
+    @property
+    def latest_lease(self) -> Started | None:
+        return self._history.chain.last(Started)
+
+    def lease(self, key: Key) -> Started | None:
+        """The latest lease on this work."""
+        return self._history.chain.last(Started, key)
+
+    def leases(self, key: Key) -> list[Started]:
+        return self._history.chain.all(Started, key)
+
+    def attempts(self, series: Key) -> list[Started]:
+        return [lease for lease in self._history.chain.all(Started) if lease.series == series]
+
+    def has_result(self, lease: Started) -> bool:
+        return bool(self._history.chain.ending(lease.id, Entry))
+
+    def failure_of(self, lease: Started) -> Failure | None:
+        return self._history.chain.ending(lease.id, Failure)
+
+    def last_failure(self, key: Key) -> Failure | None:
+        return self._history.chain.last(Failure, key)
+
+    def is_newest(self, entry: Entry) -> bool:
+        """Whether nothing has been recorded since."""
+        return last(self._history.chain) == entry
+
+    def commits_of(self, lease: Started) -> list[str]:
+        """The commits that were recorded under this lease, to be pushed."""
+        return [prepared.commit for prepared in self._history.chain.all(Prepared) if prepared.lease == lease.id]
+
+    # Who holds a lease.
+
+    def is_mine(self, lease: Started) -> bool:
+        return lease.worker == self._worker.id
+
+    def is_live(self, lease: Started) -> bool:
+        """Whether its worker may still be at it."""
+        if self._history.snapshot.now >= lease.deadline:
+            return False
+        if self.lease(lease.key) != lease or self.has_result(lease):
+            return False
+        if self.is_mine(lease):
+            return True
+        if self._is_called_off(lease):
+            return False
+        if lease.run is None:
+            return True
+        run = self._history.ask(RunById(lease.run))
+        return run is None or (run.conclusion is None and run.attempt == lease.attempt)
+
+    def _is_called_off(self, lease: Started) -> bool:
+        """A hold or a close stops work, and lets its worker write nothing more, not even that it has stopped."""
+        if not lease.needs_job or self.commits_of(lease):
+            return False
+        history = self._history
+        stops: list[Moment] = [*history.events(EventKind.LABELED, subject=HOLD), *history.events(EventKind.CLOSED)]
+        if lease.run is None:  # Outside Actions there is no run to ask about, so a maintainer can say that it died.
+            stops += (command for command in self._commands.unanswered if command.name == "retry")
+        return bool(history.after(lease, stops))
+
+    @property
+    def abandoned_branch(self) -> str | None:
+        """The branch of this worker's last lease, if nothing came of that."""
+        lease = last(filter(self.is_mine, self._history.ever.all(Started)))
+        return lease.branch if lease and not self._history.ever.ending(lease.id, Entry) else None
+
+    # Cost.
+
+    @cached_property
+    def agent_runs(self) -> list[Started]:
+        return [lease for lease in self._history.ever.all(Started) if lease.agent]
+
+    @cached_property
+    def paid(self) -> dict[int, float | None]:
+        """What each lease's agent cost, in dollars. None if it did not say."""
+        return dict(entry.paid for entry in self._history.ever if entry.paid)
+
+    def agent_runs_in_repository(self, period: timedelta) -> int:
+        """How many were started on any item in this time up to now."""
+        history, since = self._history, self._history.snapshot.now - period
+        recent = history.ask(CommentsSince(since.replace(minute=0, second=0, microsecond=0)))
+        return sum(c.at > since and history.trust.is_identity(c.actor) and _starts_agent(c) for c in recent)
+
+
+def _starts_agent(comment: Comment) -> bool:
+    with suppress(NewerFormat, ValueError):
+        if record := read_record(comment):
+            return isinstance(record.entry, Started) and bool(record.entry.agent)
+    return False
