@@ -56,7 +56,7 @@ class Fence:
     """Sets outside text between lines that its author cannot guess, and so cannot close."""
 
     def __init__(self) -> None:
-        self.mark = secrets.token_hex(12)
+        self.mark = secrets.token_hex(12)  # gate: random-delimiter
 
     def __call__(self, text: object) -> str:
         return f"<<<BEGIN {self.mark}>>>\n{text}\n<<<END {self.mark}>>>"

@@ -171,7 +171,7 @@ class _Run:
 
     def _write(self, item: Item, write: Write) -> Reply | None:
         """A write that is due again has not shown its effect. Absence proves nothing, so look and never resend."""
-        earlier = self.replies.get(write)
+        earlier = self.replies.get(write)  # gate: engine-sends-once
         if earlier and (write == self.last_write or not isinstance(write, _HARMLESS_TWICE)):
             if (isinstance(earlier, Refused) and not earlier.lost_race) or self.looks == len(LOOKS):
                 self._give_up(write, _without_effect(item, write, earlier))
@@ -180,13 +180,13 @@ class _Run:
             self.looks += 1
             return None
         viewer = item.repository.viewer
-        if not item.trust.is_identity(viewer):
+        if not item.trust.is_identity(viewer):  # gate: listed-identity
             raise UsageError(
                 f"{SETTINGS_PATH}: identities: this token belongs to {viewer}, whose records would not count. "
                 f'Add "{viewer}" to the list, or use another token.'
             )
         observer, sent = self.engine.observer, write
-        if observer.github.transport.now - item.now > OLDEST_SNAPSHOT:
+        if observer.github.transport.now - item.now > OLDEST_SNAPSHOT:  # gate: aged-snapshot
             return None  # Waiting out a rate limit has aged the snapshot.
         self.engine.tell(item.number, write)
         if isinstance(write, Append):

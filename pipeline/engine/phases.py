@@ -118,7 +118,7 @@ class Phases:
             raise Outage('This attempt of the run has no work order. Use "Re-run all jobs", or start a new run.')
         order, _ = files.read_order(self.engine.folder, sha256)
         mine = (self.engine.observer.github.name.lower(), self.worker.run, self.worker.attempt)
-        if (order.repository.lower(), order.run, order.attempt) != mine:
+        if (order.repository.lower(), order.run, order.attempt) != mine:  # gate: own-order
             raise Outage(f"The work order belongs to run {order.run}, attempt {order.attempt}. Start a new run.")
         return order
 

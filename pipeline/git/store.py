@@ -59,7 +59,8 @@ class Store(Objects):
 
     def push(self, write: Push) -> Reply:
         ref = f"refs/heads/{write.branch}"
-        lease, refspec = f"--force-with-lease={ref}:{write.expected}", f"{write.commit or ''}:{ref}"
+        lease = f"--force-with-lease={ref}:{write.expected}"  # gate: push-lease
+        refspec = f"{write.commit or ''}:{ref}"
         try:
             done = self._remote("push", "--porcelain", lease, "--", self._url(write.repository), refspec)
             if done.returncode:

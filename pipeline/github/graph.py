@@ -39,7 +39,7 @@ class Graph:
         try:
             data = self.transport.graphql(*self._request("query", queries), retry=retry)
         except GraphError as error:
-            self._raise_unless_absence(error)
+            self._raise_unless_absence(error)  # gate: partial-reply
             data = error.data
         return [data[f"q{index}"] for index in range(len(queries))]
 

@@ -58,7 +58,7 @@ class Items:
         for _ in range(MAX_PASSES - 1):
             earlier = self._what_counts(snapshot)
             snapshot = self._read_once(self.first_page(number), repository)
-            if _agree(earlier, self._what_counts(snapshot)):
+            if _agree(earlier, self._what_counts(snapshot)):  # gate: passes-agree
                 return snapshot
         raise Outage(f"#{number} kept changing while it was read. Try again in a minute.")
 

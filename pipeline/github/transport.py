@@ -185,7 +185,7 @@ class Transport:
                 if not _is_rate_limit(response, write=write):
                     return _checked(response, f"{method} {path}" if path else "a GraphQL request")
             except Broken:
-                if write or not retry or attempt >= READ_ATTEMPTS:
+                if write or not retry or attempt >= READ_ATTEMPTS:  # gate: transport-sends-once
                     raise
                 self._sleep(2 ** (attempt - 1))
             else:

@@ -43,7 +43,7 @@ class Writer:
         match write:
             case w.Post(number, body):
                 comment = self._rest("POST", f"/issues/{number}/comments", body=body)
-                _compare(body, comment["body"], number)
+                _compare(body, comment["body"], number)  # gate: stored-as-sent
                 return int(comment["id"])
             case w.OpenIssue(title, body):
                 return int(self._rest("POST", "/issues", title=title, body=body)["number"])
@@ -66,10 +66,16 @@ class Writer:
                 path = f"/pulls/{number}/reviews"
                 self._rest("POST", path, commit_id=commit, event="COMMENT", body=body, comments=notes)
             case w.Merge(number, commit, method):
-                if not self._rest("PUT", f"/pulls/{number}/merge", sha=commit, merge_method=method)["merged"]:
+                reply = self._rest(
+                    "PUT",
+                    f"/pulls/{number}/merge",
+                    sha=commit,  # gate: merge-sha
+                    merge_method=method,
+                )
+                if not reply["merged"]:
                     raise ValueError("the reply does not say that it merged")
             case w.Enqueue(number, commit):
-                arguments = "pullRequestId: $id, expectedHeadOid: $oid"
+                arguments = "pullRequestId: $id, expectedHeadOid: $oid"  # gate: enqueue-sha
                 self._graph.mutate(_mutation("enqueuePullRequest", arguments, id=self._id(number), oid=commit))
             case w.Dequeue(number):
                 self._graph.mutate(_mutation("dequeuePullRequest", "id: $id", id=self._id(number)))

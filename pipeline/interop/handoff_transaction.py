@@ -113,7 +113,7 @@ class Transaction:
         mine = owner == self._worker.id
         if mine and left >= RENEW_WITHIN:
             return None
-        if not mine and left > timedelta(0):
+        if not mine and left > timedelta(0):  # gate: handoff-lease
             return Blocked.BY_ANOTHER_WORKER
         return Post(self._issue.number, f"<!-- pp:{_lease_line(handoff, active)} owner={self._worker.id} -->")
 

@@ -34,8 +34,10 @@ def read_verdicts(history: History, base: str, defaults: tuple[str, ...]) -> lis
         for proof in markers(completion.body, _COMPLETION):
             head, review_id, claim_id, epoch = proof.groups()
             review = ours.get(review_id)
+            if not review:
+                continue
             in_order = int(review_id) < int(claim_id) < completion.id
-            if not review or not in_order or _first_claim(ours, head, epoch) != (claim_id, review_id):
+            if not in_order or _first_claim(ours, head, epoch) != (claim_id, review_id):  # gate: whole-proof
                 continue
             label = _outcome_label(review, head)
             if not label or any(epoch_sha256(history, head, each) != epoch for each in (review, completion)):

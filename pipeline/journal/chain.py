@@ -74,14 +74,16 @@ def read_journal(snapshot: Snapshot, trust: Trust, commands: Sequence[Command], 
 
     winners: dict[int | None, Record] = {}
     for record in records:
-        winners.setdefault(record.previous, record)
+        if record.previous not in winners:  # gate: earliest-record
+            winners[record.previous] = record
 
     possible_restarts = [command.comment for command in commands if command.name in ("review", "retry")]
     restart = last(comment for comment in possible_restarts if comment.id in winners)
     # An edited record is damage of its own, and leaves no gap.
     edited = (c.id for c in snapshot.timeline if isinstance(c, Comment) and c.edited_at and _was_a_record(c, trust))
     known = {None, *edited, *(record.id for record in records), *(comment.id for comment in possible_restarts)}
-    if any(record.previous not in known and (not restart or record.id > restart.id) for record in records):
+    after_gaps = (record for record in records if record.previous not in known)
+    if any(not restart or record.id > restart.id for record in after_gaps):  # gate: chain-gap
         damage.append(Damage("missing", records[-1].comment.at, records[-1].id))
     damage = [each for each in damage if not (restart and each.precedes(restart))]
 
@@ -91,7 +93,7 @@ def read_journal(snapshot: Snapshot, trust: Trust, commands: Sequence[Command], 
 
     return Journal(
         chain=list(_follow(winners, restart.id if restart else None)),
-        winners=list(winners.values()),
+        winners=list(winners.values()),  # gate: restart-remembers
         losers=[record for record in records if winners[record.previous] is not record],
         restart=restart,
         damage=damage[0] if damage else None,
@@ -103,7 +105,7 @@ def _read_records(snapshot: Snapshot, trust: Trust) -> tuple[list[Record], list[
     """The item's records by id, those that are garbled, and whether any has a newer format."""
     records, garbled, too_new = [], [], False
     for comment in sorted((c for c in snapshot.timeline if isinstance(c, Comment)), key=lambda c: c.id):
-        if comment.edited_at or not trust.is_identity(comment.actor):
+        if comment.edited_at or not trust.is_identity(comment.actor):  # gate: record-identity
             continue
         try:
             record = read_record(comment)
@@ -130,9 +132,9 @@ def _edits_and_deletions(snapshot: Snapshot, trust: Trust, cards: set[int | None
     for item in snapshot.timeline:
         if isinstance(item, Comment):
             latest = max(latest, item.id)
-            if item.edited_at and item.id not in cards and _was_a_record(item, trust):
+            if item.edited_at and item.id not in cards and _was_a_record(item, trust):  # gate: edited-record
                 damage.append(Damage("edited", item.edited_at, item.id))
-        elif _deleted_ours(item, trust):
+        elif _deleted_ours(item, trust):  # gate: deleted-record
             damage.append(Damage("deleted", item.at, latest))
     return damage
 

@@ -116,9 +116,11 @@ class History(Timeline):
     def labelled(self, label: str, *, ours_too: bool = False) -> Event | None:
         """The event that put a label there, if it is there and whoever did was entitled to."""
         added = last(self.events(EventKind.LABELED, subject=label)) if label in self.snapshot.labels else None
-        if added and (self.by_maintainer(added) or (ours_too and self.trust.is_identity(added.actor))):
+        if not added:
+            return None
+        if self.by_maintainer(added):  # gate: entitled-label
             return added
-        return None
+        return added if ours_too and self.trust.is_identity(added.actor) else None
 
     def labels_like(self, prefix: str, *, ours_too: bool = False) -> list[str]:
         found = (label for label in sorted(self.snapshot.labels) if label.startswith(prefix))

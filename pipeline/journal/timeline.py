@@ -7,7 +7,12 @@ from typing import Protocol, TypeVar
 from pipeline.protocol.commands import Command
 from pipeline.protocol.snapshot import Comment, Event, EventKind
 
-ENDS_EPOCH = (EventKind.FORCE_PUSHED, EventKind.HEAD_DELETED, EventKind.HEAD_RESTORED, EventKind.BASE_CHANGED)
+ENDS_EPOCH = (
+    EventKind.FORCE_PUSHED,  # gate: force-push-epoch
+    EventKind.HEAD_DELETED,
+    EventKind.HEAD_RESTORED,
+    EventKind.BASE_CHANGED,  # gate: base-change-epoch
+)
 
 
 class Moment(Protocol):

@@ -30,4 +30,6 @@ class Trust:
         return bool(names - _BY_HAND if self.is_maintainer(comment.actor) else names)
 
     def is_maintainers(self, comment: Comment) -> bool:
-        return self.is_maintainer(comment.actor) and not self.is_ours(comment)
+        if not self.is_maintainer(comment.actor):  # gate: maintainers-comment
+            return False
+        return not self.is_ours(comment)  # gate: ours-is-no-decision

@@ -57,17 +57,20 @@ def one_line(text: str, limit: int) -> str:
 
 def redact(text: str, secrets: Iterable[str] = ()) -> str:
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
-        text = text.replace(secret, "***")
+        text = text.replace(secret, "***")  # gate: redact-secrets
     return _TOKENS.sub("***", text)
 
 
 def log_text(text: str) -> str:
     """For a terminal or a job's log."""
-    return _broken(_RUNNER, _CONTROLS.sub("", "\n".join(split_lines(text))))
+    return _broken(_RUNNER, _CONTROLS.sub("", "\n".join(split_lines(text))))  # gate: escape-runner
 
 
 def _inert(text: str) -> str:
-    return _broken(_LONG_RUNS, _broken(_KEYWORDS, _broken(_PROTOCOL, redact(log_text(text)))))
+    text = redact(log_text(text))
+    text = _broken(_PROTOCOL, text)  # gate: escape-protocol
+    text = _broken(_KEYWORDS, text)  # gate: escape-keywords
+    return _broken(_LONG_RUNS, text)
 
 
 def prose(text: str, limit: int = 4000) -> str:
@@ -77,7 +80,10 @@ def prose(text: str, limit: int = 4000) -> str:
     safe = []
     for is_code, numbered in groupby(enumerate(text.split("\n")), lambda pair: pair[0] in in_code):
         block = "\n".join(source for _, source in numbered)
-        safe.append(block if is_code else _broken(_MARKUP, _broken(_GITHUB, block)))
+        if not is_code:
+            block = _broken(_GITHUB, block)  # gate: escape-mentions
+            block = _broken(_MARKUP, block)
+        safe.append(block)
     return "\n".join([*safe, closing] if closing else safe)
 
 

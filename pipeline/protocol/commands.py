@@ -55,10 +55,13 @@ def is_sha(word: str) -> bool:
 
 
 def commands_in(comment: Comment) -> list[Command]:
-    if comment.edited_at or not re.search("/pipeline|pp:fix-decision|pp:review-again", comment.body, re.I):
+    if comment.edited_at:  # gate: edited-command
+        return []
+    if not re.search("/pipeline|pp:fix-decision|pp:review-again", comment.body, re.I):
         return []
     source = split_lines(comment.body)
-    typed = [(ln.number, m) for ln in own_lines(comment.body) if ln.visible and (m := _COMMAND.fullmatch(ln.text))]
+    visible = (line for line in own_lines(comment.body) if line.visible)  # gate: visible-command
+    typed = [(line.number, found) for line in visible if (found := _COMMAND.fullmatch(line.text))]
     ends = [*(number for number, _ in typed[1:]), len(source)]
     commands = []
     for (number, match), end in zip(typed[:MAX_COMMANDS], ends, strict=False):

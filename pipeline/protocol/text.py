@@ -50,7 +50,7 @@ def own_lines(body: str) -> tuple[Line, ...]:
             if token.type == "inline" and _WORTH_A_LOOK.search(token.content):
                 token.children = _parser(html=True, inline=True).parseInline(token.content, references)[0].children
             change = sum(_nesting(part.content) for part in token.children or [token] if "html" in part.type)
-            if depth == 0 and change <= 0:
+            if depth == 0 and change <= 0:  # gate: quoted-command
                 found += _lines_of(token, source)
             depth = max(0, depth + change)
     return tuple(found)

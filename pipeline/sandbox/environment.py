@@ -65,7 +65,7 @@ def clean_environment(home: Path, passed: Mapping[str, str]) -> dict[str, str]:
         "LANG": "C.UTF-8",
         "TERM": "dumb",
         "GIT_TERMINAL_PROMPT": "0",
-        **toolchain_variables(),
+        **toolchain_variables(),  # gate: clean-environment
         **passed,
         "HOME": str(home),
         "PATH": os.pathsep.join([str(home / ".local/bin"), *search_path()]),

@@ -41,7 +41,7 @@ class Sandbox:
     """Loopback ports inside, and the Unix sockets outside that they lead to."""
 
     def __post_init__(self) -> None:
-        refuse_secrets(self.passed_env)
+        refuse_secrets(self.passed_env)  # gate: no-secret-passed
         for port in self.service_ports:
             if port < FIRST_UNPRIVILEGED_PORT and self.kind != "none":
                 raise UsageError(
@@ -62,7 +62,7 @@ class Sandbox:
         """Run a program in the worktree. When this returns, nothing that it started is left."""
         home = self.home.resolve()
         home.mkdir(parents=True, exist_ok=True)
-        confined = self.kind != "none"
+        confined = self.kind != "none"  # gate: confined
         with sockets_for(self.service_ports if confined and not network else ()) as services:
             sockets = {**services, **self.sockets}
             try:

@@ -26,9 +26,9 @@ def capped(item: ItemState, *, silent: bool = False) -> Step | None:
     limits, runs, spent = item.config.limits, item.work.agent_runs, cost(item)[0]
     if item.stops.retried_since(keys.CAP, *runs):
         return None
-    if spent >= limits.usd_per_issue:
+    if spent >= limits.usd_per_issue:  # gate: cost-cap
         wait = texts.cost_cap(spent, limits.usd_per_issue)
-    elif runs_today(item) >= limits.agent_runs_per_day:
+    elif runs_today(item) >= limits.agent_runs_per_day:  # gate: daily-cap
         wait = texts.daily_cap(limits.agent_runs_per_day)
     else:
         return None

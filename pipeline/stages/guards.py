@@ -21,13 +21,13 @@ _STAGE_OF_WRITE: dict[type, Stage] = {
 def held_by(item: ItemState) -> int | None:
     """The number of the item whose `hold` stops this one: itself, or an own pull request's issue."""
     for each in item.with_its_issue:
-        if HOLD in each.labels or each.labels.hold_was_lifted_by_another:
+        if HOLD in each.labels or each.labels.hold_was_lifted_by_another:  # gate: hold
             return each.number
     return None
 
 
 def is_halted(item: ItemState) -> bool:
-    return bool(held_by(item) or item.damage or item.is_too_new)
+    return bool(held_by(item) or item.damage or item.is_too_new)  # gate: damage-halts
 
 
 def guard(item: ItemState, otherwise: Callable[[], Step]) -> Step | None:

@@ -21,7 +21,7 @@ def is_recent(item: ItemState) -> bool:
 
 def unpushable(pull: PullState) -> Unpushable | None:
     """Why no commit of ours may go to this pull request's branch, if none may."""
-    if (pull.author or "").endswith("[bot]") and not pull.issue:
+    if (pull.author or "").endswith("[bot]") and not pull.issue:  # gate: bots-branch
         return Unpushable.ANOTHER_BOTS
     if pull.head_repository is None or not pull.branch_exists:
         return Unpushable.GONE

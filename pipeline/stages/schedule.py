@@ -84,7 +84,7 @@ def to_run(
     limits = ordered[0].item.config.limits
     room = limits.open_fixes - _open_fixes(queue, busy)
     for each in (each for each in ordered if each.group is Group.NEW):
-        if room > 0 or each.priority == 0:
+        if room > 0 or each.priority == 0:  # gate: open-fixes-cap
             chosen.append((each, "sweep"))
             room -= 1
     if unasked := [each for each in ordered if each.group is Group.UNASKED_TRIAGE]:

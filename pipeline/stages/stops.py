@@ -16,7 +16,8 @@ def ask(item: ItemState, key: Key, wait: Wait, *, topic: str = "", retry: bool =
         return item.note(Heard(name="retry", key=key, cites=typed.ref), texts.heard("retry"))
     if item.stops.is_announced(key, topic):
         return wait
-    return item.say(Asked(key=key.about(topic)), texts.announcement(wait, people_to_mention(item, wait)))
+    people = people_to_mention(item, wait)  # gate: stop-mentions
+    return item.say(Asked(key=key.about(topic)), texts.announcement(wait, people))
 
 
 def until_refused(item: ItemState, write: Write, key: Key, explain: Callable[[str], Wait]) -> Step:

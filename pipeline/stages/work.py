@@ -101,12 +101,13 @@ def _own_lease(item: ItemState, key: Key) -> Started | None:
 
 def _take_lease(item: ItemState, assignment: Assignment) -> Step:
     last = item.work.lease(assignment.key)
-    if last and item.work.is_live(last):
+    if last and item.work.is_live(last):  # gate: live-lease
         return texts.working(assignment.task) if last.run else texts.working_elsewhere(assignment.task, last.deadline)
     failure = item.work.failure_of(last) if last else None
     attempts = item.work.attempts(assignment.series)
     will_last = failure and failure.cause in ("fault", "unfit")
-    if not item.stops.allows_another(assignment.series, attempts, 0 if will_last else assignment.limit):
+    limit = 0 if will_last else assignment.limit
+    if not item.stops.allows_another(assignment.series, attempts, limit):  # gate: attempt-limit
         why = failure.why if failure else ""
         return ask(item, assignment.series, texts.out_of_attempts(assignment.task, len(attempts), why))
     if last and failure and (pause := _pause_after(item, last, failure)):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pipeline.config import Config
 from pipeline.journal.history import History
 from pipeline.journal.timeline import last
-from pipeline.protocol.commands import is_sha
+from pipeline.protocol.commands import Command, is_sha
 from pipeline.protocol.entries import Asked, Checked, Noted, Succeeded
 from pipeline.protocol.keys import Key
 from pipeline.protocol.labels import STATUS_CONTEXT, WORKFLOW_PREFIX
@@ -55,14 +55,17 @@ class Checks:
     @property
     def head_was_named(self) -> bool:
         """Whether a maintainer's `follow` has named this very commit."""
-        words = (word for heard in self._history.heard(self._history.on_head, "follow") for word in heard.command.words)
-        return any(is_sha(word) and self._pull.head.startswith(word) for word in words)
+        return any(self._names_head(heard.command) for heard in self._history.heard(self._history.on_head, "follow"))
+
+    def _names_head(self, command: Command) -> bool:
+        return any(is_sha(word) and self._pull.head.startswith(word) for word in command.words)  # gate: fork-named
 
     # GitHub's checks.
 
     def newest(self, checks: Iterable[Check]) -> list[Check]:
         """The latest of each check, less our own jobs and status. GitHub keeps superseded runs, in no useful order."""
-        latest = {(check.source, check.name.lower()): check for check in sorted(checks, key=lambda check: check.id)}
+        oldest_first = sorted(checks, key=lambda check: check.id)  # gate: newest-check
+        latest = {(check.source, check.name.lower()): check for check in oldest_first}
         return sorted((check for check in latest.values() if not self._is_ours(check)), key=lambda check: check.name)
 
     @property

@@ -34,7 +34,9 @@ class IssueApprovals:
     def current(self) -> IssueApproval | None:
         """The approval that stands: later than the last reset, with no stranger's edit after it."""
         for label, source in ((APPROVED, self.approved), (READY_FIX, self._ready_fix)):
-            if source and self.is_after_reset(source) and not self.edited_by_stranger_since(source):
+            if not source or not self.is_after_reset(source):
+                continue
+            if not self.edited_by_stranger_since(source):  # gate: strangers-edit
                 return IssueApproval(label, source)
         return None
 
@@ -49,7 +51,7 @@ class IssueApprovals:
     def reset(self) -> Moment | None:
         """The last question or ending. Only a later approval counts."""
         history = self._history
-        choice = self._triage if self._triage and self._triage.has_options else None
+        choice = self._triage if self._triage and self._triage.has_options else None  # gate: options-reset
         rejections = [settled for settled in history.ever.all(Settled) if APPROVED in settled.labels]
         resets: list[Moment | None] = [choice, self._handoff, *rejections]
         if reopened := history.ever.last(Settled, keys.REOPENED):  # Its fix has spent the approval.

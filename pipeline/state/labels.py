@@ -36,7 +36,8 @@ class Labels:
     @property
     def hold_was_lifted_by_another(self) -> bool:
         """Whether someone who is no maintainer took a maintainer's `hold` off."""
-        own = last(filter(self._history.by_maintainer, self._history.label_events(HOLD)))
+        by_maintainers = filter(self._history.by_maintainer, self._history.label_events(HOLD))  # gate: lifting-a-hold
+        own = last(by_maintainers)
         return HOLD not in self and own is not None and own.kind is EventKind.LABELED
 
     def changes(self, wanted: Mapping[str, bool]) -> LabelChanges:

@@ -55,13 +55,13 @@ class Merges:
         history, intent = self._history, self.last_intent
         if not intent or history.snapshot.state != "merged":
             return None
-        if intent.head != self._pull.head:
+        if intent.head != self._pull.head:  # gate: merge-of-intent
             return None
         if not self._precedes_merge(intent):
             return None
         requests = [request for request in self._ships.all if self._precedes_merge(request.source)]
         cited = next((request for request in requests if request.ref == intent.cites), None)
-        if not (cited or self._edited_since_merge(intent) or self.is_finished):
+        if not (cited or self._edited_since_merge(intent) or self.is_finished):  # gate: merge-cites-ship
             return None
         endings = history.after(intent, history.events(*ENDS_EPOCH)) + (self._ships.withdrawals(cited) if cited else [])
         if any(map(self._precedes_merge, endings)) or self._commands.was_refused(intent.cites):

@@ -67,7 +67,7 @@ class Reviews:
 
     @cached_property
     def _on_head(self) -> list[Verdict]:
-        on_this_commit = (verdict for verdict in self.verdicts if verdict.head == self._pull.head)
+        on_this_commit = (verdict for verdict in self.verdicts if verdict.head == self._pull.head)  # gate: verdict-head
         return [verdict for verdict in on_this_commit if verdict.epoch == self._history.epoch]
 
     @property
@@ -105,7 +105,7 @@ class Reviews:
         return sorted(found, key=lambda result: self._history.sort_key(result.source))
 
     def results_before(self, moment: Moment) -> list[ReviewResult]:
-        return [result for result in self.results if self._history.is_after(moment, result.source)]
+        return [each for each in self.results if self._history.is_after(moment, each.source)]  # gate: prior-verdict
 
     def blocked_since(self, moment: Moment) -> bool:
         """Whether a review of any head has asked for changes since."""
@@ -133,7 +133,7 @@ class Reviews:
             yield ReviewChange(ReviewState.PASSED if verdict.passed else ReviewState.BLOCKED, str(verdict.id), verdict)
             # A verdict that lost the race and disagrees calls for another review.
             for loser in self._history.lost.all(Verdict, verdict.key):
-                if loser.passed != verdict.passed:
+                if loser.passed != verdict.passed:  # gate: verdicts-disagree
                     yield ReviewChange(ReviewState.DUE, str(loser.id), self._history.latest(loser, verdict))
 
     def _by_commands(self) -> Iterator[ReviewChange]:

@@ -44,7 +44,7 @@ class ShipRequests:
     def all(self) -> list[ShipRequest]:
         """Oldest first."""
         history = self._history
-        labels = filter(history.by_maintainer, history.events(EventKind.LABELED, subject=SHIP))
+        labels = filter(history.by_maintainer, history.events(EventKind.LABELED, subject=SHIP))  # gate: ship-label
         found = [ShipRequest(label, label.node) for label in labels]
         found += map(read_ship_command, history.commands_named("ship"))
         return sorted(found, key=lambda request: history.sort_key(request.source))
@@ -52,7 +52,7 @@ class ShipRequests:
     @cached_property
     def current(self) -> ShipRequest | None:
         """The latest, unless it was refused. It replaces all before it even then: `ship cancel` must not merge."""
-        request = last(self.all)
+        request = last(self.all)  # gate: last-ship-counts
         if not request or request.unknown_word or self._commands.was_refused(request.ref):
             return None
         if request.is_label and request.source != self._history.labelled(SHIP):
@@ -78,4 +78,4 @@ class ShipRequests:
         return self._history.epoch_at(request.source)
 
     def our_commits_since(self, request: ShipRequest) -> list[Prepared]:
-        return self._history.after(request.source, self._history.chain.all(Prepared))
+        return self._history.after(request.source, self._history.chain.all(Prepared))  # gate: carry-only-later

@@ -38,7 +38,8 @@ class TriageComment:
 
 
 def read_triage(history: History) -> TriageComment | None:
-    trusted = [*history.our_comments, *(c for c in history.maintainers_comments if not c.edited_at)]
+    by_maintainers = filter(history.trust.is_maintainers, history.comments)  # gate: strangers-triage
+    trusted = [*history.our_comments, *(c for c in by_maintainers if not c.edited_at)]
     trusted.sort(key=lambda comment: comment.id)
     comment = next((each for each in trusted if marker(each.body, "triage")), None)
     if not comment:

@@ -60,7 +60,7 @@ class WorkLog:
 
     def is_live(self, lease: Started) -> bool:
         """Whether its worker may still be at it."""
-        if self._history.snapshot.now >= lease.deadline:
+        if self._history.snapshot.now >= lease.deadline:  # gate: lease-deadline
             return False
         if self.lease(lease.key) != lease or self.has_result(lease):
             return False

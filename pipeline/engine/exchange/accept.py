@@ -56,7 +56,7 @@ def accept_result(folder: Path, order: Order, sha256: str, store: Store) -> Resu
 
 def _require(condition: object, problem: str) -> None:
     if not condition:
-        raise _Unacceptable(problem)
+        raise _Unacceptable(problem)  # gate: result-terms
 
 
 def _read(folder: Path, name: str, limit: int) -> bytes:
@@ -118,7 +118,7 @@ def _take_commit(change: Changed, bundle: bytes, order: Order, config: Config, s
     message = terms.commit_message(order, config, change.title, change.summary, start)
     _require(commit.message == message.encode(), "its commit has another message or other trailers.")
     changes = store.changes(start.tree, commit.tree)
-    if refusal := terms.out_of_scope(order, config, [*changes, *start.conflicts]):
+    if refusal := terms.out_of_scope(order, config, [*changes, *start.conflicts]):  # gate: scope-again
         return refusal
     if terms.needs_agent(order, start):
         _require(changes or start.conflicts, "its commit changes nothing.")

@@ -31,7 +31,7 @@ def read_order(folder: Path, sha256: str | None = None) -> tuple[Order, str]:
     except OSError as error:
         raise Outage(f"The work order cannot be read ({error}). Start a new run.") from None
     digest = hashlib.sha256(content).hexdigest()
-    if sha256 is not None and digest != sha256:
+    if sha256 is not None and digest != sha256:  # gate: order-hash
         raise Outage("The work order is not the one that the plan job wrote. Start a new run.")
     try:
         return Order.model_validate_json(content), digest

@@ -66,14 +66,14 @@ def matching(patterns: Sequence[str], paths: Iterable[str]) -> list[str]:
 
 
 def out_of_scope(order: Order, config: Config, changes: Sequence[objects.TreeEntry]) -> GaveUp | None:
-    if protected := matching(config.protected_paths, {entry.path for entry in changes}):
+    if protected := matching(config.protected_paths, {entry.path for entry in changes}):  # gate: protected-paths
         return GaveUp(
             reason="scope",
             summary=f"The change touches `protected-paths`, so it was not pushed: {listed(protected)}. "
             "A person can apply change.patch from the run's artifacts.",
         )
     strays = [entry.path for entry in changes if (entry.path, entry.mode) != (order.plan_file, "100644")]
-    if order.task == Task.PLAN and strays:
+    if order.task == Task.PLAN and strays:  # gate: plan-only-its-file
         summary = f"A plan may only write the text file {order.plan_file}, but this changes {listed(strays)}."
         return GaveUp(reason="scope", summary=summary)
     return None

@@ -37,12 +37,13 @@ class Answer(Form):
         """`clean` comes first, so that no later cut can leave half of a secret."""
         if answer is None:
             block = f"a well-formed `{cls.block}` block of at most {OUTPUT_LIMIT >> 20} MiB"
-            raise Unusable(f"The agent's reply does not end with {block}.")
+            raise Unusable(f"The agent's reply does not end with {block}.")  # gate: no-answer
         try:
             return cls.model_validate(_tidy(answer, clean, depth=4))
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, e['loc'])) or 'answer'}: {e['msg']}" for e in error.errors()[:5])
-            raise Unusable(f"The agent's `{cls.block}` block is malformed. {'; '.join(faults)}") from None
+            why = f"The agent's `{cls.block}` block is malformed. {'; '.join(faults)}"
+            raise Unusable(why) from None  # gate: malformed-answer
 
 
 def _tidy(value: object, clean: Callable[[str], str], depth: int) -> object:

@@ -127,7 +127,7 @@ def _refusal(space: Workspace, start: Merged, tree: str, answer: ChangeAnswer) -
     if not changes and start.clean:
         summary = f"The agent changed nothing. It said:\n\n{clip(answer.summary, SUMMARY_LIMIT)}"
         return GaveUp(reason=answer.reason or "scope", summary=summary)
-    if _leaks(space, start.tree, tree):
+    if _leaks(space, start.tree, tree):  # gate: leaked-secret
         summary = "The change contains a model key or a GitHub token, so it was not pushed. Replace that secret."
         return GaveUp(reason="scope", summary=summary)
     refusal = terms.out_of_scope(space.order, space.config, changes)

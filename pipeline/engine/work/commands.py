@@ -32,7 +32,7 @@ def _failures(space: Workspace, commit: str, entries: Sequence[Runnable]) -> Ite
     space.check_stale()
     space.worktree.reset(commit, commit)
     # A job of its own holds no secret, and its tests may need Docker or root.
-    alone = space.environ.get("PIPELINE_PHASE") == "work"
+    alone = space.environ.get("PIPELINE_PHASE") == "work"  # gate: unconfined-checks
     sandbox = space.sandbox(home=f"home-{commit}", kind="none" if alone else None)
     broken = space.set_up(sandbox) and space.set_up(sandbox)
     for entry in entries:

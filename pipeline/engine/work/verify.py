@@ -35,7 +35,7 @@ def verify(space: Workspace, tree: str) -> tuple[str, Problem | None]:
         worktree.reset(space.order.commit, tree)
         failure = space.set_up()
         worktree.mark()
-        failure = failure or space.run(commands, network=False)
+        failure = failure or space.run(commands, network=False)  # gate: verify
         rewritten = [] if failure else worktree.rewritten()
         if not rewritten:
             break

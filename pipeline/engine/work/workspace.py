@@ -160,7 +160,8 @@ class Workspace:
     def review_rules(self) -> dict[str, object]:
         """The variables of rules.md, which the reviewer and the reworking agent both get."""
         review = self.config.review
-        found = self.texts(self.order.base, review.guidelines)
+        commit = self.order.base  # gate: base-guidelines
+        found = self.texts(commit, review.guidelines)
         guidelines = next((found[path] for path in review.guidelines if path in found), "")
         return {
             "guidelines": clip(guidelines, GUIDELINE_LIMIT),

@@ -35,7 +35,7 @@ def flow(issue: IssueState) -> Step:
         return texts.manual()
     if not issue.triage:
         return (issue.approval and pull_request.claimed(issue)) or triage.run(issue) or _why_ineligible(issue)
-    if not issue.approval or issue.triage.route.unfinished:
+    if not issue.approval or issue.triage.route.unfinished:  # gate: unfinished-route
         return _why_ineligible(issue)
     contract = contract_of(issue, issue.triage, issue.approval)
     if contract.choice.problem:

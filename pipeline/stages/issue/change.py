@@ -25,7 +25,9 @@ from pipeline.state import IssueState
 
 
 def fix(issue: IssueState, contract: Contract, plan_file: str | None = None) -> Step:
-    return pull_request.claimed(issue) or _run(issue, contract, Task.FIX, f"fix/{issue.number}", plan_file)
+    if wait := pull_request.claimed(issue):  # gate: rival-pull
+        return wait
+    return _run(issue, contract, Task.FIX, f"fix/{issue.number}", plan_file)
 
 
 def plan(issue: IssueState, contract: Contract, path: str) -> Step:
@@ -62,7 +64,7 @@ def _make_commit(
         return working(assignment.task)
     branch = issue.pulls.branch_for(assignment.key) or _free_branch(issue, assignment.task, stem)
     tip = _tip(issue, branch)
-    if tip and not _holds_no_work(issue, tip):
+    if tip and not _holds_no_work(issue, tip):  # gate: persons-branch
         return ask(issue, keys.foreign_branch(branch), texts.foreign_branch(branch))
     if tip is None and (lease := work.lease_in_progress(issue, assignment.key)):
         return _create_branch(issue, lease, branch)

@@ -39,7 +39,7 @@ def choice_of(issue: IssueState, triage: TriageComment) -> Choice:
     if not triage.has_options:
         return Choice(handoff.choice_of_plan(triage.comment), texts.CHOSEN_PLAN)
     # Code cannot tell whether a maintainer's remark overrules the recommendation.
-    remarked = any(map(issue.is_after_triage, notes(issue)))
+    remarked = any(map(issue.is_after_triage, notes(issue)))  # gate: remark-overrules
     if remarked or triage.recommend is None:
         return Choice(handoff.NO_CHOICE, problem="needs-choice")
     if triage.recommend not in triage.options:

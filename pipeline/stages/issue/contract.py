@@ -29,7 +29,7 @@ def contract_of(issue: IssueState, triage: TriageComment, approval: IssueApprova
         "since": reset.node if reset else "none",
         "triage": version_of(triage.comment),
         "choice": choice.source,
-        "notes": ",".join(map(version_of, notes(issue))),
+        "notes": ",".join(map(version_of, notes(issue))),  # gate: contract-notes
     }
     return Contract(triage, approval, choice, sha256(hashed_record("pp-contract-v1", fields)))
 

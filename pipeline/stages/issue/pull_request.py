@@ -74,7 +74,7 @@ def settle(issue: IssueState, number: int, pull: PullState | None, is_plan: bool
 
 def _after_close(issue: IssueState, number: int, pull: PullState | None, is_plan: bool) -> Step:
     off = dict.fromkeys(_WORKING, False)
-    if pull and _approved_since_close(issue, pull):
+    if pull and _approved_since_close(issue, pull):  # gate: close-spends-approval
         del off[labels.APPROVED]
         return issue.note(Settled(key=keys.APPROVED_ANEW, pull=number, merged=False, labels=off), texts.afresh(number))
     entry = Settled(pull=number, merged=False, labels=off | {labels.NEEDS_DECISION: True})

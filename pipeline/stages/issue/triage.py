@@ -61,7 +61,7 @@ def route_of(found: Triaged, *, trusted: bool, eligible: bool) -> str | None:
         return NEEDS_DECISION
     if eligible:
         return None
-    if not trusted:
+    if not trusted:  # gate: fixed-unasked
         return NEEDS_DECISION
     modest = found.category in _DEFECTS and found.size != "large" and not found.plan_file
     safe = modest and found.reproduced is not False and not found.changes_behaviour

@@ -15,7 +15,7 @@ Rule = Callable[[PullState], Step | None]
 
 
 def _draft(pull: PullState) -> Step | None:
-    return texts.draft() if pull.is_draft else None
+    return texts.draft() if pull.is_draft else None  # gate: draft
 
 
 def _stacked(pull: PullState) -> Step | None:
@@ -26,18 +26,18 @@ def _stacked(pull: PullState) -> Step | None:
 
 # The first rule that has a step decides. Beside each stands the status that the card then shows.
 _OPEN: tuple[tuple[Status, Rule], ...] = (
-    (Status.CHECKS, commits.announce),
+    (Status.CHECKS, commits.announce),  # gate: announce-first
     (Status.DRAFT, _draft),
     (Status.REWORK, rework.on_findings),
     (Status.REVIEW, review.in_progress),
     (Status.CHECKS, rework.on_conflict),
-    (Status.CHECKS, checks.projects),
+    (Status.CHECKS, checks.projects),  # gate: checks-first
     (Status.CHECKS, checks.githubs),
     (Status.REVIEW, review.run),
     (Status.REVIEWED, _stacked),
     (Status.REVIEWED, approval.awaited),
     (Status.APPROVED, merge.bring_up_to_date),
-    (Status.APPROVED, checks.premerge),
+    (Status.APPROVED, checks.premerge),  # gate: premerge-first
 )
 
 
@@ -61,7 +61,7 @@ def decide(pull: PullState) -> Step:
 def flow(pull: PullState) -> Decision:
     if not pull.is_open:
         return ending.flow(pull)
-    if not is_followed(pull):
+    if not is_followed(pull):  # gate: not-followed
         if step := review.single(pull):
             return Decision(Status.REVIEW, step)
         return Decision(Status.NOT_FOLLOWED, Done(texts.not_followed(pull.reviews.verdict)))

@@ -41,22 +41,22 @@ def approval_of(pull: PullState) -> Approval | None:
 
 
 def judge(pull: PullState, request: ShipRequest) -> Approval | ShipRefusal:
-    if pull.ship_requests.restarted_since(request):
+    if pull.ship_requests.restarted_since(request):  # gate: restart-since-ship
         return ShipRefusal.RESTARTED
-    if pull.ship_requests.withdrawals(request):
+    if pull.ship_requests.withdrawals(request):  # gate: ship-withdrawn
         return ShipRefusal.WITHDRAWN
-    if pull.ship_requests.rework_asked_since(request):
+    if pull.ship_requests.rework_asked_since(request):  # gate: fix-since-ship
         return ShipRefusal.REWORK_ASKED
-    if pull.is_stacked:
+    if pull.is_stacked:  # gate: ship-stacked
         return ShipRefusal.STACKED
-    if pull.reviews.blocked_since(request.source):
+    if pull.reviews.blocked_since(request.source):  # gate: blocked-since-ship
         return ShipRefusal.CHANGES_REQUESTED
-    if pull.reviews.state.blocks:
+    if pull.reviews.state.blocks:  # gate: ship-blocked
         return ShipRefusal.STILL_BLOCKED
     target = _named_commit(pull, request, request.sha) if request.sha else _offered_commit(pull, request)
     if isinstance(target, ShipRefusal):
         return target
-    if target.epoch != pull.epoch:
+    if target.epoch != pull.epoch:  # gate: ship-epoch
         return ShipRefusal.HEAD_MOVED
     if not _carries_over(pull, request, target.head):
         return ShipRefusal.HEAD_MOVED
@@ -67,7 +67,7 @@ def judge(pull: PullState, request: ShipRequest) -> Approval | ShipRefusal:
 def _named_commit(pull: PullState, request: ShipRequest, sha: str) -> _Target | ShipRefusal:
     # A commit can be made to begin like another, so every commit that was ever seen here is a candidate.
     matching = [commit for commit in pull.known_commits if commit.startswith(sha)]
-    if len(matching) > 1:
+    if len(matching) > 1:  # gate: ambiguous-sha
         return ShipRefusal.AMBIGUOUS_SHA
     if not pull.known_heads.intersection(matching):
         return ShipRefusal.UNKNOWN_SHA
@@ -82,12 +82,12 @@ def _named_commit(pull: PullState, request: ShipRequest, sha: str) -> _Target | 
 def _offered_commit(pull: PullState, request: ShipRequest) -> _Target | ShipRefusal:
     earlier = pull.reviews.results_before(request.source)
     if request.is_label:  # It is no comment, so only an earlier second proves that it came after the verdict.
-        earlier = [result for result in earlier if result.at < request.source.at]
+        earlier = [result for result in earlier if result.at < request.source.at]  # gate: label-second
     if not earlier or not earlier[-1].passed:
         return ShipRefusal.TOO_EARLY
-    if _settings_require_sha(pull):
+    if _settings_require_sha(pull):  # gate: require-sha
         return ShipRefusal.SHA_NEEDED
-    if _just_replaced(pull, request, earlier):
+    if _just_replaced(pull, request, earlier):  # gate: just-replaced
         return ShipRefusal.JUST_REPLACED
     return _Target(earlier[-1].head, earlier[-1].epoch, earlier[-1].defaults)
 
@@ -111,11 +111,11 @@ def _carries_over(pull: PullState, request: ShipRequest, approved: str) -> bool:
     """Whether the head is the approved commit, or came of it by our own repairs and base merges since the `ship`."""
     reached = {approved}
     for prepared in pull.ship_requests.our_commits_since(request):
-        if prepared.task is Task.REWORK:
+        if prepared.task is Task.REWORK:  # gate: carry-no-rework
             continue
-        if prepared.parent in reached:
+        if prepared.parent in reached:  # gate: carry-from-approved
             reached.add(prepared.commit)
-    return pull.head in reached
+    return pull.head in reached  # gate: carry-only-ours
 
 
 def available_options(pull: PullState) -> tuple[str, ...]:

@@ -45,7 +45,7 @@ def _run_commands(pull: PullState, task: Task, commands: list[Runnable]) -> Step
     stop = keys.failed_commands(task, pull.head)
     named = [(command.name, command.run) for command in commands]
     key = keys.commands(task, pull.head, pull.epoch, named, len(pull.stops.retries(stop)))
-    if checked := pull.checks.checked(key):
+    if checked := pull.checks.checked(key):  # gate: commands-once
         return _judge_commands(pull, stop, checked)
 
     def record(lease: Started, ran: Ran) -> Step:
@@ -90,13 +90,13 @@ def githubs(pull: PullState) -> Step | None:
     reviewed = any(not verdict.one_off for verdict in pull.reviews.ours_on_head)
     if all(check.state != "pending" for check in seen) and (not reviewed or _last_look_is_due(pull)):
         seen += pull.checks.unlisted_runs
-    if held := [check for check in seen if check.state == "held"]:
+    if held := [check for check in seen if check.state == "held"]:  # gate: held-run
         return ask(pull, key, texts.held(held), topic=HELD, retry=False)
     pending = [check for check in seen if check.state == "pending"]
     failed = [check for check in seen if check.state == "failed"]
-    if failed and not pending:
+    if failed and not pending:  # gate: failed-check
         return _rerun(pull, key, failed) or _judge_failure(pull, key, failed)
-    missing = pull.checks.missing
+    missing = pull.checks.missing  # gate: missing-check
     if missing and not pending and pull.conflicts:  # They will never start.
         return rework.resolve_conflict(pull)
     if pending or missing:
@@ -121,7 +121,7 @@ def _wait_for(pull: PullState, key: Key, pending: list[Check]) -> Step | None:
         settled = since.at + timedelta(seconds=pull.config.limits.settle_seconds)
         return texts.settling(settled) if pull.now < settled else None
     starts = (check.started_at for check in (*pending, *pull.checks.listed) if check.started_at)
-    if _is_overdue(pull, key, max([since.at, *starts])):
+    if _is_overdue(pull, key, max([since.at, *starts])):  # gate: overdue-check
         return _ask_about_delay(pull, key, pending)
     return texts.running(pending)
 

@@ -76,7 +76,8 @@ def _why_no_release(pull: PullState, command: Command) -> str | None:
 def _why_no_pass(pull: PullState, command: Command) -> str | None:
     """Without a SHA, a `pass` answers something that was said of this very head before it was typed."""
     then = pull.reviews.state_before(command)
-    if then.blocks or then is ReviewState.REWORK_ASKED or pull.reviews.had_stopped_before(command):
+    was_open = then.blocks or then is ReviewState.REWORK_ASKED
+    if was_open or pull.reviews.had_stopped_before(command):  # gate: pass-does-not-slide
         return None
     return texts.PASSED_ALREADY if pull.reviews.state is ReviewState.PASSED else texts.nothing_to_pass(pull.head)
 

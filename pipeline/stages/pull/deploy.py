@@ -58,9 +58,9 @@ def _keep_order(pull: PullState, key: Key) -> Step | None:
     for other in filter(None, (pull.other(number, PullState) for number in numbers if number != pull.number)):
         if not other.dispatches.is_intended(key) or not other.merge_commit:
             continue
-        if pull.ask(Contains(other.merge_commit, pull.merge_commit or "")):
+        if pull.ask(Contains(other.merge_commit, pull.merge_commit or "")):  # gate: no-older-deploy
             return pull.note(Deferred(key=key, to=other.number), texts.deferred(other.number))
-        if _is_under_way(other, key):
+        if _is_under_way(other, key):  # gate: deploy-in-turn
             waiting = texts.after_earlier(other.number)
     return waiting
 

@@ -23,9 +23,9 @@ SENDING_TIME = work.GRACE / 2  # The early part of a lease, after which its writ
 
 def may_send(pull: PullState, lease: Started) -> bool:
     """Only its holder may, and only early, so that the write has landed well before anyone can take over."""
-    if not pull.work.is_mine(lease):
+    if not pull.work.is_mine(lease):  # gate: holder-sends
         return False
-    if pull.now >= lease.deadline - SENDING_TIME:
+    if pull.now >= lease.deadline - SENDING_TIME:  # gate: send-early
         return False
     return pull.work.is_live(lease)
 
@@ -117,7 +117,7 @@ def _launch(pull: PullState, lease: Started, inputs: dict[str, str], not_yet: Ca
         return pull.note(Launched(key=key, lease=lease.id, run=run), texts.launched(file, pull.repository.url, run))
     if wait := wait_for_holder(pull, lease):
         return sent or wait  # The engine never resends a write: it looks until a deadline.
-    if unclear := possible_runs(pull, lease):
+    if unclear := possible_runs(pull, lease):  # gate: unclear-run
         return ask(pull, key, texts.unclear_dispatch(file, [run.url for run in unclear]))
     return None
 
@@ -127,7 +127,7 @@ def _run_started_by(pull: PullState, lease: Started, sent: Dispatch | None) -> i
     reply = pull.worker.reply_to(sent) if sent else None
     if isinstance(reply, Accepted) and reply.id:
         return reply.id
-    if run := pull.dispatches.run(lease.key):
+    if run := pull.dispatches.run(lease.key):  # gate: find-run
         return run.id
     candidates = possible_runs(pull, lease) if isinstance(reply, Accepted) else []
     return candidates[0].id if len(candidates) == 1 else None

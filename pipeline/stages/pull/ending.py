@@ -75,11 +75,11 @@ def _settle_issue(pull: PullState) -> Step | None:
 def _delete_branch(pull: PullState) -> Step | None:
     if pull.merges.is_past_branch_deletion or not pull.head_repository or not pull.branch_exists:
         return None
-    if pull.branch in (pull.repository.default_branch, pull.base):
+    if pull.branch in (pull.repository.default_branch, pull.base):  # gate: keep-default-branch
         return None
-    if not pull.is_fork and _is_in_use(pull):
+    if not pull.is_fork and _is_in_use(pull):  # gate: keep-used-branch
         return None
-    if pull.ask(Tip(pull.head_repository, pull.branch)) != pull.head:
+    if pull.ask(Tip(pull.head_repository, pull.branch)) != pull.head:  # gate: keep-moved-branch
         return None
     key = keys.DELETE_BRANCH
     write = Push(pull.head_repository, pull.branch, pull.head, None, pull.stops.last_try(key))

@@ -48,7 +48,7 @@ def _next_to_file(pull: PullState, first_lease: Started) -> OpenIssue | None:
     filed = [body for author, body in pull.ask(IssuesSince(first_lease.at)) if pull.trust.is_identity(author)]
     for index, finding in enumerate(due(pull), 1):
         mark = f"tail pr={pull.number} finding={index}"
-        if any(marker(body, mark) for body in filed):
+        if any(marker(body, mark) for body in filed):  # gate: follow-up-once
             continue
         write = OpenIssue(*texts.follow_up(finding, pull.number, mark))
         refusal = pull.worker.refusal_of(write)

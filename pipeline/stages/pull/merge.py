@@ -111,6 +111,6 @@ def leave_queue(pull: PullState) -> Step | None:
     if not (pull.is_open and pull.is_queued and intended and pull.merges.we_enqueued):
         return None
     failing = any(check.state == "failed" for check in pull.checks.listed)
-    if guards.is_halted(pull) or failing or progress_of(pull) is not Status.APPROVED:
+    if guards.is_halted(pull) or failing or progress_of(pull) is not Status.APPROVED:  # gate: leave-queue
         return Dequeue(pull.number)
     return None

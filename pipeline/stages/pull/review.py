@@ -37,7 +37,7 @@ def run(pull: PullState) -> Step | None:
     if carried := verdict.carry_over(pull):
         return carried
     limit = pull.config.review.max_reviews
-    if sum(earlier.counted for earlier in pull.reviews.ours_ever) >= limit:
+    if sum(earlier.counted for earlier in pull.reviews.ours_ever) >= limit:  # gate: review-limit
         return ask(pull, _key(pull), waits.review_limit(limit), topic="limit", retry=False)
     return _have_reviewed(pull)
 

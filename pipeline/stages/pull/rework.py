@@ -121,7 +121,7 @@ def repair(
     if dead_end := pull.dead_end(key):
         return ask(pull, stop, texts.after_repair(problem, dead_end.text))
     attempts, last = pull.work.attempts(series), pull.work.lease(key)
-    is_allowed = pull.stops.allows_another(stop, attempts, pull.config.fix.max_repairs)
+    is_allowed = pull.stops.allows_another(stop, attempts, pull.config.fix.max_repairs)  # gate: repair-limit
     if not is_allowed and not (last and pull.work.is_live(last)):
         failure = pull.work.last_failure(key)
         return ask(pull, stop, texts.out_of_repairs(problem, len(attempts), failure.why if failure else ""))

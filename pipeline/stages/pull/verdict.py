@@ -18,7 +18,7 @@ MOST_FOLDERS = 12
 
 
 def outcome_of(findings: tuple[Finding, ...], block_at: str) -> VerdictOutcome:
-    if any(finding.severity <= block_at for finding in findings):
+    if any(finding.severity <= block_at for finding in findings):  # gate: finding-blocks
         return "REQUEST_CHANGES"
     return "COMMENT" if findings else "APPROVE"
 
@@ -90,11 +90,11 @@ def carry_over(pull: PullState) -> Step | None:
     made_head = [
         each for each in pull.our_commits_since_restart if (each.commit, each.epoch) == (pull.head, pull.epoch)
     ]
-    if not made_head or made_head[-1].task is not Task.UPDATE:
+    if not made_head or made_head[-1].task is not Task.UPDATE:  # gate: skip-only-update
         return None
     parent = made_head[-1].parent
     results = [result for result in pull.reviews.results if (result.head, result.epoch) == (parent, pull.epoch)]
-    if not results or not results[-1].passed:
+    if not results or not results[-1].passed:  # gate: skip-only-passed
         return None
     source = next((verdict for verdict in reversed(pull.reviews.verdicts) if verdict.head == parent), None)
     minor = source.minor_findings if source else ()
