@@ -3,8 +3,8 @@ import json
 import jsonschema
 import pytest
 import yaml
-from tests.config.test_parsing import AGENTS, FULL
 
+from tests.config.test_parsing import AGENTS, FULL
 from tests.tools import ROOT
 
 SCHEMA = json.loads((ROOT / "pipeline.schema.json").read_text("utf-8"))
