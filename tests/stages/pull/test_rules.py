@@ -9,6 +9,7 @@ from pipeline.protocol.entries import Intent, Prepared, Started, Verdict
 from pipeline.protocol.questions import RequiredCheck, RequiredChecks
 from pipeline.protocol.snapshot import Check, EventKind
 from pipeline.protocol.status import ReviewState, ShipRefusal, Status
+from pipeline.protocol.tasks import Task
 from pipeline.stages.pull.approval import Approval, judge, progress_of
 from tests.built import (
     BOT,
@@ -43,6 +44,11 @@ def lease(worker, minutes):
     )
 
 
+def runs(earlier, later):
+    """Two runs of one check, listed with the later one first."""
+    return Check("ci", later, id=2), Check("ci", earlier, id=1)
+
+
 PASSED, BLOCKED, SHIP = verdict(), verdict("REQUEST_CHANGES"), says("/pipeline ship")
 ALL = "review: {scope: all}"
 
@@ -61,6 +67,8 @@ ALL = "review: {scope: all}"
         pytest.param({"checks": (Check("ci", "passed"),)}, "intent", id="a check passed"),
         pytest.param({"checks": (Check("ci", "pending"),)}, "noted", id="a check is pending"),
         pytest.param({"checks": (Check("ci", "failed"),)}, "asked", id="a check failed"),
+        pytest.param({"checks": runs("failed", "passed")}, "intent", id="it passed after it failed"),
+        pytest.param({"checks": runs("passed", "failed")}, "asked", id="it failed after it passed"),
         pytest.param({"checks": (Check("ci", "held"),)}, "asked", id="a run is held"),
         pytest.param({"checks": (Check("pipeline", "pending"),)}, "intent", id="our own status is pending"),
         pytest.param({"settings": "required-checks: [ci]"}, "noted", id="the settings require a check"),
@@ -112,6 +120,17 @@ def test_one_thing_follows_the_approval(later, step):
 )
 def test_before_the_approval(timeline, step):
     assert next_step(pull_state(*timeline)) == step
+
+
+@pytest.mark.parametrize(
+    ("earlier", "step"),
+    [pytest.param(1, "start: repair", id="one earlier repair"), pytest.param(2, "asked", id="two earlier repairs")],
+)
+def test_repairs_are_bounded(earlier, step):
+    key = keys.repair(keys.conflict(OLD), "", 0)
+    repair = Started(task="repair", key=key, series=keys.series(Task.REPAIR), worker="another", deadline=START)
+    pull = pull_state(*[repair] * earlier, conflicts=True, settings="fix: {rework: all, max-repairs: 2}")
+    assert next_step(pull) == step
 
 
 SHIP_OLD, SHIP_HEAD, OLD_PASSED = says(f"/pipeline ship {OLD}"), says(f"/pipeline ship {HEAD}"), verdict(head=OLD)
