@@ -16,7 +16,9 @@ from tests.tools import ROOT
 
 def main(arguments=None, gates=GATES, project=ROOT):
     parser = argparse.ArgumentParser(prog="python -m tests.gates", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help="a part of a gate's name or area; by default all")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help="a part of a gate's area, id or sentence; by default all"
+    )
     names = parser.parse_args(arguments).names
     for name in names:
         if not any(_matches(gate, name) for gate in gates):
@@ -25,19 +27,23 @@ def main(arguments=None, gates=GATES, project=ROOT):
     started = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="gates-") as folder:
         problems = unheld(Copy(project, Path(folder)), chosen, _tell)
-    for name, problem in problems.items():
-        print(f"\nNOT HELD: {name}\n  {problem}")
+    for id, problem in problems.items():
+        print(f"\nNOT HELD: {id}\n  {problem}")
     seconds = time.monotonic() - started
     print(f"\nGates: {len(chosen)}. Held: {len(chosen) - len(problems)}. Not held: {len(problems)}. {seconds:.0f} s.")
     return 1 if problems else 0
 
 
+def _title(gate):
+    return f"{gate.area}: {gate.id}: {gate.says}"
+
+
 def _matches(gate, name):
-    return name.casefold() in f"{gate.area}: {gate.name}".casefold()
+    return name.casefold() in _title(gate).casefold()
 
 
 def _tell(gate, problem):
-    print(f"{'MISSED' if problem else 'caught'}  {gate.area}: {gate.name}", flush=True)
+    print(f"{'MISSED' if problem else 'caught'}  {_title(gate)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ from tests.gates.__main__ import main
 from tests.gates.gate import Gate
 from tests.tools import ROOT
 
-DOOR = 'def opens(key):\n    return key == "right"\n'
 TESTS = """
 import subprocess, sys
 
@@ -26,18 +25,21 @@ def test_broken():
 """
 
 
-def gate(name, new, test, old='return key == "right"'):
-    return Gate("door", name, "pipeline/door.py", old, new, [f"tests/test_door.py::{test}"])
+def gate(id, disable, test):
+    return Gate("door", id, "Only the right key opens", disable, [test])
 
 
 GATES = [
-    gate("Noticed", 'return key != "right"', "test_in_a_new_process"),
-    gate("Unnoticed", "return True", "test_the_right_key"),
-    gate("Garbled", "return (", "test_the_right_key"),
-    gate("Self-checking", "assert False", "test_the_right_key"),
-    gate("Red anyway", "return True", "test_broken"),
-    gate("Moved", "", "test_the_right_key", old="key"),
+    gate("noticed", "True", "test_in_a_new_process"),
+    gate("unnoticed", "True", "test_the_right_key"),
+    gate("crashing", "1 / 0", "test_the_right_key"),
+    gate("self-checking", "assert False", "test_the_right_key"),
+    gate("red-anyway", "True", "test_broken"),
+    gate("untested", "True", "test_the_right_key[a row]"),
+    gate("unmarked", "True", "test_the_right_key"),
 ]
+MARKS = "".join(f"  # gate: {each.id}" for each in GATES if each.id != "unmarked")
+DOOR = f'def opens(key):\n    return key == "right"{MARKS}\n'
 
 
 @pytest.fixture
@@ -55,13 +57,14 @@ def project(tmp_path):
 def test_a_gate_is_held_only_by_a_test_that_objects_and_otherwise_passes(project, capsys):
     assert main([], GATES, project) == 1
     said = capsys.readouterr().out
-    assert "Gates: 6. Held: 1. Not held: 5." in said
+    assert "Gates: 7. Held: 1. Not held: 6." in said
     reasons = dict(part.split("\n")[:2] for part in said.split("NOT HELD: ")[1:])
-    assert "It survived" in reasons["Unnoticed"]
-    assert "SyntaxError" in reasons["Garbled"]
-    assert "No assertion failed" in reasons["Self-checking"]
-    assert "does not pass with the gate in place" in reasons["Red anyway"]
-    assert "occurs 2 times" in reasons["Moved"]
+    assert "It survived" in reasons["unnoticed"]
+    assert "ZeroDivisionError" in reasons["crashing"]
+    assert "No assertion failed" in reasons["self-checking"]
+    assert "does not pass with the gate in place" in reasons["red-anyway"]
+    assert "There is no test_the_right_key[a row]" in reasons["untested"]
+    assert "occurs 0 times" in reasons["unmarked"]
 
 
 @pytest.mark.slow

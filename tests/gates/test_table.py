@@ -1,25 +1,30 @@
 """The table still fits the source and the tests. `python -m tests.gates` shows that its gates are held."""
 
-import re
+from collections import Counter
 
-from tests.gates.gate import GATES
+from tests.gates.gate import GATES, marks_in
 from tests.tools import ROOT
 
 
-def faults(gate):
-    try:
-        source = (ROOT / gate.file).read_text("utf-8")
-        if gate.disabled_in(source) == source:
-            yield "It changes nothing."
-    except ValueError as error:
-        yield str(error)
-    if not gate.tests:
-        yield "It names no test."
-    for file, name in (test.split("::") for test in gate.tests):
-        if not re.search(rf"^def {name}\(", (ROOT / file).read_text("utf-8"), re.MULTILINE):
-            yield f"{file} has no {name}."
+def faults(check):
+    found = {}
+    for gate in GATES:
+        try:
+            check(gate)
+        except ValueError as error:
+            found[gate.id] = str(error)
+    return found
 
 
-def test_every_gate_is_found_exactly_once_and_its_tests_exist():
-    assert len({gate.name for gate in GATES}) == len(GATES) > 0
-    assert [f"{gate.name}: {fault}" for gate in GATES for fault in faults(gate)] == []
+def test_each_gate_has_one_row_and_one_mark():
+    rows = Counter(gate.id for gate in GATES)
+    assert Counter(mark.id for mark in marks_in(ROOT)) == rows
+    assert set(rows.values()) == {1}
+
+
+def test_each_gate_can_be_disabled_and_that_changes_the_code():
+    assert faults(lambda gate: gate.disabled_in(ROOT)) == {}
+
+
+def test_each_gate_names_tests_that_exist():
+    assert faults(lambda gate: gate.tests_in(ROOT)) == {}

@@ -35,9 +35,10 @@ class Copy:
 
     @contextmanager
     def without(self, gate):
-        file = self.root / gate.file
+        path, disabled = gate.disabled_in(self.root)
+        file = self.root / path
         source = file.read_text("utf-8")
-        _rewrite(file, gate.disabled_in(source))
+        _rewrite(file, disabled)
         try:
             yield
         finally:
@@ -69,24 +70,24 @@ def _rewrite(file, text):
 
 
 def unheld(copy, gates, tell=lambda gate, problem: None):
-    """The gates that no test holds, by name, each with the reason."""
+    """The gates that no test holds, by id, each with the reason."""
     problems, objectors = {}, {}
     for gate in gates:
         try:
             with copy.without(gate):
-                outcomes = copy.run(gate.tests, "--until-objection")
-        except (ValueError, FileNotFoundError) as error:
-            problems[gate.name] = str(error)
+                outcomes = copy.run(gate.tests_in(copy.root), "--until-objection")
+        except ValueError as error:
+            problems[gate.id] = str(error)
         else:
             if objector := next((test for test, ended in outcomes.items() if ended == OBJECTED), None):
-                objectors[gate.name] = objector
+                objectors[gate.id] = objector
             else:
-                problems[gate.name] = _no_objection(outcomes)
-        tell(gate, problems.get(gate.name))
+                problems[gate.id] = _no_objection(outcomes)
+        tell(gate, problems.get(gate.id))
     intact = copy.run(sorted(set(objectors.values()))) if objectors else {}
-    for name, test in objectors.items():
+    for id, test in objectors.items():
         if intact.get(test) != PASSED:
-            problems[name] = f"{test} does not pass with the gate in place either."
+            problems[id] = f"{test} does not pass with the gate in place either."
     return problems
 
 
