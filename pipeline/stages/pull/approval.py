@@ -69,9 +69,10 @@ def _named_commit(pull: PullState, request: ShipRequest, sha: str) -> _Target | 
     matching = [commit for commit in pull.known_commits if commit.startswith(sha)]
     if len(matching) > 1:  # gate: ambiguous-sha
         return ShipRefusal.AMBIGUOUS_SHA
-    if not pull.known_heads.intersection(matching):
+    heads = pull.known_heads.intersection(matching)
+    if not heads:
         return ShipRefusal.UNKNOWN_SHA
-    [head] = matching
+    [head] = heads
     passes = [result for result in pull.reviews.results if result.passed and result.head == head]
     seen = [result for result in pull.reviews.results_before(request.source) if result in passes]
     offer = seen[-1] if seen else passes[0] if passes else None
