@@ -163,7 +163,7 @@ class Config(Section):
     )
     language: Text = Field(default="English", description="The language of the agents' prose.")
     maintainers: Words[values.Login] = Field(
-        default=(), description="Whose word decides. Empty means everyone with write access."
+        default=(), description="Who decides. Empty means everyone with write access."
     )
     notify: Words[values.Mention] = Field(default=(), description="Who is mentioned when the move is a person's.")
     identities: Words[values.Login] = Field(

@@ -13,9 +13,9 @@ from pipeline.errors import Outage, Unworkable, UsageError
 from pipeline.github.access import FRESH_FOR, Access
 from pipeline.github.failures import Json, whole_reply
 from pipeline.github.graph import Graph
-from pipeline.github.history import History
 from pipeline.github.items import REPOSITORY_QUERIES, Items, gone
 from pipeline.github.lookups import Lookup, lookup, pulls_query
+from pipeline.github.rest_lookups import RestLookups
 from pipeline.github.survey import SurveyResult, survey
 from pipeline.github.transport import Transport
 from pipeline.github.writing import Writer
@@ -36,7 +36,7 @@ class GitHub:
         access = Access(transport, name)
         self._graph = Graph(transport, name)
         self._items = Items(self._graph, access)
-        self._history = History(transport, access, name)
+        self._rest = RestLookups(transport, access, name)
         self._writer = Writer(self._items)
         self._cache: dict[object, tuple[datetime, object]] = {}
 
@@ -62,7 +62,7 @@ class GitHub:
         del lookups[1 + MAX_EXPECTED :]
         with whole_reply():
             if not lookups or lookups[0][0] != question:
-                return {**answers, question: self._add_to_cache(question, self._history.answer(question))}
+                return {**answers, question: self._add_to_cache(question, self._rest.answer(question))}
             own, *others = self._ask([found for _, found in lookups])
             answers[question] = self._add_to_cache(question, lookups[0][1].parse(*own))
             for (each, found), replies in zip(lookups[1:], others, strict=True):
@@ -92,7 +92,7 @@ class GitHub:
     def active_runs(self, workflow_file: str) -> tuple[q.Run, ...]:
         """The runs of the last day that have not ended."""
         with whole_reply():
-            return self._history.active_runs(workflow_file)
+            return self._rest.active_runs(workflow_file)
 
     def _ask(self, lookups: list[Lookup]) -> list[list[Json]]:
         """The replies for each look-up, from one request. A query that several share is sent once."""

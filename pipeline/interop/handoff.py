@@ -97,7 +97,7 @@ def digest_of(comments: list[Comment]) -> str:
 
 def trusted_comments(history: History) -> list[Comment]:
     """What our digest covers. With strangers' comments in it, an edit of theirs could stop the handoff."""
-    return [c for c in history.comments if history.trust.is_ours(c) or history.trust.is_maintainers(c)]
+    return [c for c in history.comments if history.trust.is_ours(c) or history.trust.is_by_maintainer(c)]
 
 
 def missed_by(history: History, handoff: Handoff) -> list[Comment] | None:

@@ -83,7 +83,7 @@ class Transaction:
         if not self._triage or fields["triage-comment"] != str(self._triage.id):
             return False
         missed = missed_by(history, handoff)
-        if missed is None or any(map(history.trust.is_maintainers, missed)):
+        if missed is None or any(map(history.trust.is_by_maintainer, missed)):
             return False
         decisions = [e for label in history.labels_like(labels.DECISION_PREFIX) for e in history.label_events(label)]
         if not history.is_after(handoff, *history.maintainers_comments, *decisions):

@@ -27,7 +27,7 @@ def read_route(history: History, triage: Comment, later: list[Comment]) -> Route
     """The route of this triage. `later` are the trusted comments after it."""
     if "pp:triage-route-claim" not in triage.body:
         return Route()
-    by_maintainers = filter(history.trust.is_maintainers, later)
+    by_maintainers = filter(history.trust.is_by_maintainer, later)
     if any(marker(comment.body, f"triage-route-void claim={triage.id}") for comment in by_maintainers):
         return Route()
     label = _finished_route(history.snapshot.number, triage, later)

@@ -37,7 +37,7 @@ class History(Timeline):
 
     @cached_property
     def maintainers_comments(self) -> list[Comment]:
-        return [comment for comment in self.comments if self.trust.is_maintainers(comment)]
+        return [comment for comment in self.comments if self.trust.is_by_maintainer(comment)]
 
     @cached_property
     def cards(self) -> list[Comment]:

@@ -51,6 +51,7 @@ class Timeline:
         return moment is not None and all(self._follows(moment, other) for other in others if other)
 
     def after(self, moment: Moment | None, candidates: Iterable[M]) -> list[M]:
+        """Those that came later. For None that is all of them."""
         return [each for each in candidates if self.is_after(each, moment)]
 
     def before(self, moment: Moment | None, candidates: Iterable[M]) -> list[M]:

@@ -29,7 +29,7 @@ class Trust:
         names = {found[1] for found in markers(comment.body, r"([a-z-]+).*")}
         return bool(names - _BY_HAND if self.is_maintainer(comment.actor) else names)
 
-    def is_maintainers(self, comment: Comment) -> bool:
+    def is_by_maintainer(self, comment: Comment) -> bool:
         if not self.is_maintainer(comment.actor):  # gate: maintainers-comment
             return False
         return not self.is_ours(comment)  # gate: ours-is-no-decision

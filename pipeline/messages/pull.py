@@ -42,7 +42,7 @@ def arbitration() -> Wait:
     return problem("The review's findings stand, and were not fixed.", todo, _PASS)
 
 
-def handed_off(head: str, why: str, people: list[str]) -> str:
+def left_to_maintainer(head: str, why: str, people: list[str]) -> str:
     marker = review_proof.decline_marker(head)
     todo = "A maintainer can type `/pipeline pass` to let this commit through, or `/pipeline fix <note>` to try again."
     return paragraphs(_NOT_REWORKED, addressed(people, todo), why, marker)

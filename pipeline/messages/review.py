@@ -11,6 +11,7 @@ from pipeline.protocol.snapshot import Check
 from pipeline.protocol.steps import Wait
 
 INLINE_INTRODUCTION = "The review's findings on changed lines."
+INLINE_MARKER = "<!-- pp:inline -->"
 REQUESTED = "A single review was asked for."
 
 
@@ -48,7 +49,7 @@ def _finding(finding: Finding) -> str:
 
 
 def inline(finding: Finding) -> str:
-    return paragraphs(f"**{finding.severity}: {line(finding.title)}**", prose(finding.body), "<!-- pp:inline -->")
+    return paragraphs(f"**{finding.severity}: {line(finding.title)}**", prose(finding.body), INLINE_MARKER)
 
 
 def carried(parent: str) -> str:

@@ -175,11 +175,15 @@ class Verdict(Entry):
     counted: bool = False  # Towards `review.max-reviews`.
     arbitrate: bool = False  # It blocks, and a maintainer settles it.
     carried_from: str | None = None  # The reviewed head that this is a clean base merge of.
-    claim: int | None = None  # Only in another reviewer's verdict; ours is its own claim.
+    claim: int | None = None  # The comment in which another reviewer claimed the head. None in a verdict of ours.
 
     @property
     def passed(self) -> bool:
         return self.outcome != "REQUEST_CHANGES"
+
+    @property
+    def is_anothers(self) -> bool:
+        return self.claim is not None
 
     @property
     def blockers(self) -> tuple[Finding, ...]:

@@ -39,6 +39,16 @@ def _key(*parts: object) -> Key:
 NONE = Key("")
 CAP = Key("cap")
 
+# Topics, for `Key.about`.
+
+HELD, LATE, FAILS_ON_BASE, UPDATE = "held", "late", "base", "update"
+REVIEW_LIMIT, NO_REVIEWER = "limit", "reviewer"
+
+
+def topic(*parts: object) -> str:
+    """For a stop that is said anew whenever one of these changes."""
+    return str(_key(*parts))
+
 
 def series(task: Task) -> Key:
     """For attempts at a task that share one bound, whatever they were for."""

@@ -4,7 +4,7 @@ from enum import Enum, StrEnum, auto
 
 
 class Status(StrEnum):
-    """The values are those of `state` in `pipeline status --json`."""
+    """`pipeline status --json` gives the value as `state`, but `shipping` for all its parts."""
 
     # An issue.
     NOT_APPROVED = "not approved"

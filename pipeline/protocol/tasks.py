@@ -60,6 +60,10 @@ class Task(StrEnum):
         return _TASKS[self].is_verified
 
     @property
+    def opens_pull(self) -> bool:
+        return _TASKS[self].opens_pull
+
+    @property
     def noun(self) -> str:
         return _TASKS[self].noun
 
@@ -75,12 +79,13 @@ class _Row(NamedTuple):
     noun: str  # What messages call it.
     outcome: str | None = None  # The `kind` of outcome that an order for it gives. None if it is never ordered.
     is_verified: bool = False  # Its commit has to pass `fix.verify`.
+    opens_pull: bool = False  # Its commit is the first of a new pull request.
 
 
 _TASKS = {
     Task.TRIAGE: _Row(Stage.TRIAGE, DoneBy.AGENT, "the triage", "triaged"),
-    Task.PLAN: _Row(Stage.FIX, DoneBy.AGENT, "the plan", "changed"),
-    Task.FIX: _Row(Stage.FIX, DoneBy.AGENT, "the fix", "changed", is_verified=True),
+    Task.PLAN: _Row(Stage.FIX, DoneBy.AGENT, "the plan", "changed", opens_pull=True),
+    Task.FIX: _Row(Stage.FIX, DoneBy.AGENT, "the fix", "changed", is_verified=True, opens_pull=True),
     Task.OPEN: _Row(Stage.FIX, DoneBy.PIPELINE, "the pull request"),
     Task.REWORK: _Row(Stage.FIX, DoneBy.AGENT, "the rework", "changed", is_verified=True),
     Task.REPAIR: _Row(Stage.FIX, DoneBy.AGENT, "the repair", "changed", is_verified=True),

@@ -101,7 +101,7 @@ class Merge(Write):
     commit: str
     method: str
     prompted_by: str = ""
-    second_try: bool = False
+    second_try: bool = False  # It only makes this another write than the first.
 
 
 @dataclass(frozen=True)

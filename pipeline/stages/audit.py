@@ -54,7 +54,7 @@ def _just_before(item: State, moment: Comment | Event | Entry) -> State:
 
 
 def _damage(item: State, then: State) -> Iterator[Link]:
-    """Only a restart before the work was accepted makes up for damage. A later one would hide it."""
+    """A gap if the journal is damaged. Only a restart before `then` mends that, or a later one could hide it."""
     if item.is_too_new:
         yield texts.too_new(item.number, item.url)
     elif damage := item.damage_unmended_in(then):
@@ -122,7 +122,7 @@ def _approval(then: PullState, intent: Intent | None) -> Iterator[Link]:
 
 
 def _lost_approval(then: PullState, intent: Intent) -> Link | None:
-    """The intent says which comment or event to look at, and is no evidence of it."""
+    """A gap if the comment or event that the intent cites no longer bears it out."""
     source = then.cited(intent.cites or "")
     if not source:
         return texts.approval_lost("deleted", intent.approver, then.url_of(intent))

@@ -5,7 +5,7 @@ from datetime import timedelta
 from pipeline.messages import stops as texts
 from pipeline.protocol import keys
 from pipeline.protocol.steps import Step
-from pipeline.stages.stops import ask
+from pipeline.stages.stops import ask_person
 from pipeline.state import ItemState
 
 
@@ -34,7 +34,7 @@ def capped(item: ItemState, *, silent: bool = False) -> Step | None:
         return None
     if silent and not item.commands.unanswered_retry:
         return wait
-    return ask(item, keys.CAP, wait, topic=str(len(runs)))
+    return ask_person(item, keys.CAP, wait, topic=keys.topic(len(runs)))
 
 
 def runs_today(item: ItemState) -> int:

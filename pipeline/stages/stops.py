@@ -10,7 +10,7 @@ from pipeline.protocol.writes import Write
 from pipeline.state import ItemState
 
 
-def ask(item: ItemState, key: Key, wait: Wait, *, topic: str = "", retry: bool = True) -> Step:
+def ask_person(item: ItemState, key: Key, wait: Wait, *, topic: str = "", retry: bool = True) -> Step:
     """Says it once, and then waits. A `retry` is recorded under `key`, and after it the same thing is said anew."""
     if retry and (typed := item.commands.unanswered_retry):
         return item.note(Heard(name="retry", key=key, cites=typed.ref), texts.heard("retry"))
@@ -23,7 +23,7 @@ def ask(item: ItemState, key: Key, wait: Wait, *, topic: str = "", retry: bool =
 def until_refused(item: ItemState, write: Write, key: Key, explain: Callable[[str], Wait]) -> Step:
     """The write, until GitHub refuses it. From then on a person's move, until they type `retry`."""
     if recorded := item.stops.refusal(key):
-        return ask(item, key, explain(recorded.why))
+        return ask_person(item, key, explain(recorded.why))
     if refusal := item.worker.lasting_refusal_of(write):
         failure = Failure(key=key, why=refusal.reason[:FAILURE_ROOM], cause="refused")
         return item.note(failure, texts.refused(refusal.reason))

@@ -12,7 +12,7 @@ from pipeline.protocol.orders import Brief, Failed, Order, Outcome
 from pipeline.protocol.steps import Append, Step, Wait, Work
 from pipeline.protocol.tasks import Task
 from pipeline.stages import costs
-from pipeline.stages.stops import ask
+from pipeline.stages.stops import ask_person
 from pipeline.state import ItemState, PullState
 
 ATTEMPTS = 3
@@ -87,6 +87,13 @@ def start(item: ItemState, assignment: Assignment) -> Append:
     return item.note(lease, texts.started(assignment.task, item.repository.url, worker.run))
 
 
+def start_write(item: ItemState, assignment: Assignment, attempts: list[Started], exhausted: Wait) -> Step:
+    """The lease for a write that must not be doubled, or the stop once its attempts are spent."""
+    if not item.stops.allows_another(assignment.key, attempts, assignment.limit):
+        return ask_person(item, assignment.key, exhausted)
+    return start(item, assignment)
+
+
 def as_wait(step: Step) -> Wait | None:
     """How a step looks to everybody else, if it is one that lasts."""
     if isinstance(step, Work):
@@ -105,11 +112,11 @@ def _take_lease(item: ItemState, assignment: Assignment) -> Step:
         return texts.working(assignment.task) if last.run else texts.working_elsewhere(assignment.task, last.deadline)
     failure = item.work.failure_of(last) if last else None
     attempts = item.work.attempts(assignment.series)
-    will_last = failure and failure.cause in ("fault", "unfit")
-    limit = 0 if will_last else assignment.limit
+    needs_retry = failure and failure.cause in ("fault", "unfit")  # Trying again by itself would change nothing.
+    limit = 0 if needs_retry else assignment.limit
     if not item.stops.allows_another(assignment.series, attempts, limit):  # gate: attempt-limit
         why = failure.why if failure else ""
-        return ask(item, assignment.series, texts.out_of_attempts(assignment.task, len(attempts), why))
+        return ask_person(item, assignment.series, texts.out_of_attempts(assignment.task, len(attempts), why))
     if last and failure and (pause := _pause_after(item, last, failure)):
         return pause
     if assignment.agent and (cap := costs.capped(item, silent=assignment.unasked)):

@@ -8,15 +8,13 @@ from pipeline.journal.history import History
 from pipeline.journal.timeline import last
 from pipeline.protocol.commands import Command, is_sha
 from pipeline.protocol.entries import Asked, Checked, Noted, Succeeded
-from pipeline.protocol.keys import Key
+from pipeline.protocol.keys import FAILS_ON_BASE, HELD, Key
 from pipeline.protocol.labels import STATUS_CONTEXT, WORKFLOW_PREFIX
 from pipeline.protocol.questions import RequiredCheck, RequiredChecks, RunById, RunsAt, Workflows
 from pipeline.protocol.snapshot import Check, Pull
 from pipeline.protocol.tasks import Task
 from pipeline.protocol.worker import Worker
 from pipeline.state.stops import Stops
-
-HELD, FAILS_ON_BASE = "held", "base"  # Topics of stops.
 
 _STARTED_BY_A_PULL = {"pull_request", "pull_request_target", "push"}
 

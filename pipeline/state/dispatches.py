@@ -14,10 +14,8 @@ class Dispatches:
     def __init__(self, history: History, pull: Pull, stops: Stops) -> None:
         self._history, self._pull, self._stops = history, pull, stops
 
-    def leases(self, key: Key) -> list[Started]:
-        return self._history.ever.all(Started, key)
-
     def lease(self, key: Key) -> Started | None:
+        """The latest, even if a restart has voided it: its run may have started."""
         return self._history.ever.last(Started, key)
 
     def refusal_of(self, lease: Started) -> Failure | None:
@@ -56,7 +54,7 @@ class Dispatches:
         history, restart, merged_at = self._history, self._history.journal.restart, self._pull.merged_at
         if not restart or not merged_at or restart.at < merged_at:
             return None
-        return restart if history.is_after(restart, *self.leases(key), *self._stops.retries(key)) else None
+        return restart if history.is_after(restart, self.lease(key), *self._stops.retries(key)) else None
 
     # The runs.
 
@@ -79,4 +77,6 @@ class Dispatches:
         lease = self.lease(key)
         if not lease:
             return None
-        return next((run for run in self.runs_since(lease) if self.lease_named_by(run) == lease.id), None)
+        return next(
+            (run for run in self.runs_since(lease) if re.search(rf"{self.pipeline_id(lease)}(?!\d)", run.title)), None
+        )

@@ -74,7 +74,7 @@ class IssueState(ItemState):
     # Dead ends and handoffs.
 
     def dead_end(self, key: Key | None = None) -> DeadEnd | None:
-        """The last dead end of this work, or of any."""
+        """The last dead end of this work, or of any. A restart does not forget it."""
         return self._history.ever.last(DeadEnd, key)
 
     @cached_property

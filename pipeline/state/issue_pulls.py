@@ -41,8 +41,11 @@ class IssuePulls:
         prepared = last(self.commits)
         return prepared if prepared and not self.is_settled(prepared) else None
 
-    def is_since_restart(self, prepared: Prepared) -> bool:
-        return prepared in self._history.chain.all(Prepared)
+    @property
+    def current_commit_since_restart(self) -> Prepared | None:
+        chain = self._history.chain
+        prepared = chain.last(Prepared)
+        return prepared if self._history.is_after(prepared, chain.last(Settled)) else None
 
     def lease_to_open(self, prepared: Prepared) -> Started | None:
         """The latest lease under which this commit's pull request may be opened. A refusal ends it."""

@@ -128,9 +128,10 @@ class ItemState:
     @cached_property
     def last_maintainer(self) -> str | None:
         """The maintainer who last did something here."""
-        for item in reversed(self._history.items):
-            if self.trust.is_maintainers(item) if isinstance(item, Comment) else self._history.by_maintainer(item):
-                return item.actor
+        events = (item for item in self._history.items if isinstance(item, Event))
+        actions: list[Comment | Event] = [*self.comments.by_maintainers, *filter(self._history.by_maintainer, events)]
+        if action := self._history.latest(*actions):
+            return action.actor
         return self.author if self.trust.is_maintainer(self.author) else None
 
     @property
@@ -164,13 +165,11 @@ class ItemState:
         return type(self)(earlier, config, self.worker)
 
     def damage_unmended_in(self, then: Self) -> Damage | None:
-        """Today's damage, where only a restart that `then` already held makes up for it."""
+        """The journal's damage as it would be if no restart had been typed since `then`."""
         return read_journal(self.snapshot, self.trust, then._history.commands, then.restart_command).damage
 
     def cited(self, ref: str) -> Comment | Event | None:
         """The comment or the event that an entry cites, if it is still there."""
         comment_id = ref.partition(":")[0]
-        for item in self._history.items:
-            if str(item.id) == comment_id if isinstance(item, Comment) else item.node == ref:
-                return item
-        return None
+        comment = next((each for each in self.comments.all if str(each.id) == comment_id), None)
+        return comment or next((each for each in self._history.items if each.node == ref), None)

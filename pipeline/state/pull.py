@@ -121,7 +121,7 @@ class PullState(ItemState):
 
     # The results of other work.
 
-    def dead_end(self, key: Key) -> DeadEnd | None:
+    def dead_end_since_restart(self, key: Key) -> DeadEnd | None:
         return self._history.chain.last(DeadEnd, key)
 
     def diagnosis(self, key: Key) -> Written | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import pairwise, takewhile
 
 from pipeline.config import Config
 from pipeline.interop import review_proof
@@ -50,6 +51,12 @@ class ReviewResult:
         return self.source.at
 
 
+def replacement_in(results: list[ReviewResult]) -> ReviewResult | None:
+    """The pass with which the last head that passed took the place of another, if it did."""
+    passes = [result for result in results if result.passed]
+    return last(later for earlier, later in pairwise(passes) if earlier.head != later.head)
+
+
 class Reviews:
     def __init__(self, history: History, pull: Pull, config: Config) -> None:
         self._history, self._pull, self._config = history, pull, config
@@ -94,6 +101,9 @@ class Reviews:
     def transition(self, answered: Verdict | Started) -> str:
         return review_proof.transition(self._history, self._pull.head, answered)
 
+    def transition_trailer(self, answered: Verdict | Started) -> str:
+        return review_proof.transition_trailer(self._pull.head, self.transition(answered))
+
     # Verdicts and passes together.
 
     @cached_property
@@ -123,6 +133,17 @@ class Reviews:
     @property
     def state(self) -> ReviewState:
         return self.changes[-1].state
+
+    @property
+    def rework_commands(self) -> list[Command]:
+        """The `fix` commands that nothing has followed."""
+        asking = takewhile(lambda change: change.state is ReviewState.REWORK_ASKED, reversed(self.changes))
+        return [change.command for change in asking if change.command][::-1]
+
+    @property
+    def before_rework_commands(self) -> ReviewChange:
+        """How the review stood before those."""
+        return self.changes[-1 - len(self.rework_commands)]
 
     def state_before(self, command: Command) -> ReviewState:
         earlier = [change for change in self.changes if self._history.is_after(command, change.moment)]

@@ -38,7 +38,7 @@ class TriageComment:
 
 
 def read_triage(history: History) -> TriageComment | None:
-    by_maintainers = filter(history.trust.is_maintainers, history.comments)  # gate: strangers-triage
+    by_maintainers = filter(history.trust.is_by_maintainer, history.comments)  # gate: strangers-triage
     trusted = [*history.our_comments, *(c for c in by_maintainers if not c.edited_at)]
     trusted.sort(key=lambda comment: comment.id)
     comment = next((each for each in trusted if marker(each.body, "triage")), None)

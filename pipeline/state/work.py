@@ -33,6 +33,10 @@ class WorkLog:
     def leases(self, key: Key) -> list[Started]:
         return self._history.chain.all(Started, key)
 
+    def leases_ever(self, key: Key) -> list[Started]:
+        """Also those that a restart has voided."""
+        return self._history.ever.all(Started, key)
+
     def attempts(self, series: Key) -> list[Started]:
         return [lease for lease in self._history.chain.all(Started) if lease.series == series]
 

@@ -27,7 +27,7 @@ Push a fix, or object with `/pipeline dispute <why>`. A maintainer can type `/pi
 [maintainer, problem] The review's findings stand, and were not fixed.
 Type `/pipeline pass` to let this commit through, or `/pipeline fix <note>` to insist on a fix.\
 """)
-    assert read(pull.handed_off(HEAD, "It needs no unit.", ADA)) == snapshot("""\
+    assert read(pull.left_to_maintainer(HEAD, "It needs no unit.", ADA)) == snapshot("""\
 **The rework was not made.**
 
 @ada A maintainer can type `/pipeline pass` to let this commit through, or `/pipeline fix <note>` to try again.

@@ -13,7 +13,7 @@ from pipeline import plain_json, plain_yaml
 from pipeline.agents import run
 from pipeline.engine.exchange import files, sizes, terms
 from pipeline.engine.work import review, workspace
-from pipeline.github import access, history, items, transport
+from pipeline.github import access, items, rest_lookups, transport
 from pipeline.protocol import commands, orders
 from pipeline.protocol.snapshot import Comment
 from pipeline.sandbox import process
@@ -38,7 +38,7 @@ LIMITS = {
     "Their paths together": sizes.MAX_PATH_BYTES,
     "Their depth": sizes.MAX_FOLDER_DEPTH,
     "The result of a work job": files.RESULT_LIMIT,
-    "A failed job's log, as an agent gets it": history.LOG_BYTES,
+    "A failed job's log, as an agent gets it": rest_lookups.LOG_BYTES,
     "That log's download": transport.MAX_DOWNLOAD_BYTES,
     "Each output stream of an agent or a command": process.OUTPUT_LIMIT,
     "A failed command's output, as an agent gets it": workspace.LOG_LIMIT,
@@ -167,7 +167,7 @@ def test_endless_output_and_logs_are_cut_to_their_ends(make_world):
     world.sim.finish_run(world.dispatched()[0]["id"], "failure", log="noise\n" * MIB + "The disk is full.")
     assert "The deploy failed" in capped_run(world, 2).stdout
     prompt = world.calls("diagnose")[0]["prompt"]
-    assert "The disk is full." in prompt and 0 < prompt.count("noise\n") * 6 <= history.LOG_BYTES
+    assert "The disk is full." in prompt and 0 < prompt.count("noise\n") * 6 <= rest_lookups.LOG_BYTES
 
 
 # Results and bundles.

@@ -105,7 +105,7 @@ def _prepare(space: Workspace, start: Merged) -> dict[str, object]:
             raise Unworkable(f"The plan {order.plan_file} is missing or empty. Commit it first.")
     space.worktree.reset(order.commit, start.tree)
     failure = space.set_up()
-    if failure and order.task in (Task.FIX, Task.PLAN):  # On a pull request it may be the very thing to mend.
+    if failure and order.task.opens_pull:  # On a pull request it may be the very thing to mend.
         raise Outage(f"A command of `setup` failed before the agent started.\n{tail(failure.log, 3000)}")
     space.worktree.mark()
     return {
@@ -143,7 +143,7 @@ def _leaks(space: Workspace, old: str, new: str) -> bool:
 
 def _bad_title(space: Workspace, title: str) -> Problem | None:
     pattern = space.config.fix.title_pattern
-    if not pattern or space.order.task not in (Task.FIX, Task.PLAN) or re.search(pattern, _short_title(title)):
+    if not pattern or not space.order.task.opens_pull or re.search(pattern, _short_title(title)):
         return None
     return Problem(f"The title `{_short_title(title)}` does not match `fix.title-pattern`: {pattern}")
 

@@ -25,7 +25,7 @@ def decide(issue: IssueState) -> Step:
 
 
 def flow(issue: IssueState) -> Step:
-    if step := pull_request.follow(issue):
+    if step := pull_request.track(issue):
         return step
     if not issue.is_open:
         return Done(texts.CLOSED)

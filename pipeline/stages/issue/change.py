@@ -17,11 +17,12 @@ from pipeline.protocol.writes import CreateBranch, OpenPull
 from pipeline.stages import work
 from pipeline.stages.commits import Description, Destination, have_pushed
 from pipeline.stages.issue import handoff, pull_request
-from pipeline.stages.issue.contract import Contract, passages
+from pipeline.stages.issue.contract import passages
 from pipeline.stages.issue.queue import once_admitted
-from pipeline.stages.stops import ask, until_refused
+from pipeline.stages.stops import ask_person, until_refused
 from pipeline.stages.work import Assignment
 from pipeline.state import IssueState
+from pipeline.state.contract import Contract
 
 
 def fix(issue: IssueState, contract: Contract, plan_file: str | None = None) -> Step:
@@ -65,7 +66,7 @@ def _make_commit(
     branch = issue.pulls.branch_for(assignment.key) or _free_branch(issue, assignment.task, stem)
     tip = _tip(issue, branch)
     if tip and not _holds_no_work(issue, tip):  # gate: persons-branch
-        return ask(issue, keys.foreign_branch(branch), texts.foreign_branch(branch))
+        return ask_person(issue, keys.foreign_branch(branch), texts.foreign_branch(branch))
     if tip is None and (lease := work.lease_in_progress(issue, assignment.key)):
         return _create_branch(issue, lease, branch)
 
@@ -132,7 +133,7 @@ def _create_branch(issue: IssueState, lease: Started, branch: str) -> Step:
 
 
 def _open_pull(issue: IssueState, prepared: Prepared) -> Step:
-    """This takes a lease, as GitHub refuses a second pull request only while the first is open on the same base."""
+    """The next step to its pull request. It takes a lease: GitHub refuses a twin only while both are on one base."""
     key, title = keys.opening(prepared.id), texts.pull_title(prepared.title)
     write = OpenPull(prepared.branch, issue.repository.default_branch, title, prepared.text, issue.stops.last_try(key))
     step = until_refused(issue, write, key, lambda reason: texts.pull_refused(prepared.branch, reason))
@@ -141,9 +142,9 @@ def _open_pull(issue: IssueState, prepared: Prepared) -> Step:
     if lease := _live_lease_to_open(issue, prepared):
         return write if issue.work.is_mine(lease) else working(prepared.task)
     attempts = issue.work.leases(key)
-    if not issue.stops.allows_another(key, attempts, work.ATTEMPTS):
-        return ask(issue, key, out_of_attempts(prepared.task, len(attempts), ""))
-    return work.start(issue, Assignment(Task.OPEN, key))
+    return work.start_write(
+        issue, Assignment(Task.OPEN, key), attempts, out_of_attempts(prepared.task, len(attempts), "")
+    )
 
 
 def _live_lease_to_open(issue: IssueState, prepared: Prepared) -> Started | None:
@@ -153,8 +154,8 @@ def _live_lease_to_open(issue: IssueState, prepared: Prepared) -> Started | None
 
 def _another_may_be_opening(issue: IssueState, key: Key) -> bool:
     """Whether a worker has pushed for an earlier contract, and may be past its last look before the pull request."""
-    prepared = issue.pulls.current_commit
-    if not prepared or prepared.key == key or not issue.pulls.is_since_restart(prepared):
+    prepared = issue.pulls.current_commit_since_restart
+    if not prepared or prepared.key == key:
         return False
     lease = _live_lease_to_open(issue, prepared)
     return lease is not None and not issue.work.is_mine(lease) and _is_pushed(issue, prepared)

@@ -1,16 +1,14 @@
 """Which of the triage's options is to be built, and what else maintainers have said about the work."""
 
 import re
-from dataclasses import dataclass
 
-from pipeline.interop import handoff
 from pipeline.messages import issue as texts
 from pipeline.protocol.commands import ON_ISSUES, Command, commands_in
 from pipeline.protocol.labels import DECISION_PREFIX
-from pipeline.protocol.orders import DeadEndReason
 from pipeline.protocol.snapshot import Comment
 from pipeline.protocol.text import split_lines
 from pipeline.state import IssueState
+from pipeline.state.contract import Choice
 from pipeline.state.triage import TriageComment
 
 _NUMBER = r"(?:option\s+)?`?#?(\d{1,3})`?"
@@ -18,14 +16,7 @@ _SEVERAL_NUMBERS = re.compile(rf"{_NUMBER}(?:(?:[\s,/&+]|or|and)+{_NUMBER})+[.?]
 _LEADING_NUMBER = re.compile(rf"{_NUMBER}(?:[.,:;)!]?$|[.,:;)!]\s|(?P<goes_on>\s))", re.I)
 
 
-@dataclass(frozen=True)
-class Choice:
-    source: str  # In the form that a handoff records.
-    words: str = ""  # For people and agents.
-    problem: DeadEndReason | None = None
-
-
-_INVALID = Choice(handoff.NO_CHOICE, problem="invalid-decision")
+_INVALID = Choice.unclear("invalid-decision")
 
 
 def choice_of(issue: IssueState, triage: TriageComment) -> Choice:
@@ -35,16 +26,16 @@ def choice_of(issue: IssueState, triage: TriageComment) -> Choice:
             return typed
     if labels := issue.labels.like(DECISION_PREFIX):
         picked = [n for n in triage.options if labels == [f"{DECISION_PREFIX}{n}"]]
-        return Choice(labels[0], texts.chosen_by_label(picked[0])) if picked else _INVALID
+        return Choice.by_label(labels[0], texts.chosen_by_label(picked[0])) if picked else _INVALID
     if not triage.has_options:
-        return Choice(handoff.choice_of_plan(triage.comment), texts.CHOSEN_PLAN)
+        return Choice.of_only_plan(triage, texts.CHOSEN_PLAN)
     # Code cannot tell whether a maintainer's remark overrules the recommendation.
     remarked = any(map(issue.is_after_triage, notes(issue)))  # gate: remark-overrules
     if remarked or triage.recommend is None:
-        return Choice(handoff.NO_CHOICE, problem="needs-choice")
+        return Choice.unclear("needs-choice")
     if triage.recommend not in triage.options:
         return _INVALID
-    return Choice(handoff.choice_by_recommendation(triage.recommend), texts.chosen_by_recommendation(triage.recommend))
+    return Choice.by_recommendation(triage.recommend, texts.chosen_by_recommendation(triage.recommend))
 
 
 def _typed_choice(issue: IssueState, triage: TriageComment, command: Command) -> Choice | None:
@@ -53,16 +44,16 @@ def _typed_choice(issue: IssueState, triage: TriageComment, command: Command) ->
     said = command.argument or (command.note if question else "")  # Unasked, the lines below may be a mere greeting.
     if command.name != "fix" or not said:
         return None
-    source, login = handoff.choice_by_comment(command.comment), command.actor or ""
+    login = command.actor or ""
     several, numbered = _SEVERAL_NUMBERS.fullmatch(said), _LEADING_NUMBER.match(said)
     if triage.has_options:
         is_answer = not (numbered or several)
     else:  # A number may be the very thing that the agent asked for.
         is_answer = not numbered or bool(numbered["goes_on"]) or bool(question and not question.is_about_choice)
     if is_answer:
-        return Choice(source, texts.chosen_by_answer(login))
+        return Choice.by_comment(command.comment, texts.chosen_by_answer(login))
     if numbered and not several and int(numbered[1]) in triage.options:
-        return Choice(source, texts.chosen_by_command(int(numbered[1]), login))
+        return Choice.by_comment(command.comment, texts.chosen_by_command(int(numbered[1]), login))
     return _INVALID if issue.approvals.is_after_reset(command) else None  # One that we have asked about gives way.
 
 
@@ -75,6 +66,7 @@ def notes(issue: IssueState) -> list[Comment]:
         if any(command.name == "retry" for command in commands) and comment not in approvals:
             return False
         lines = sum(bool(line.strip()) for line in split_lines(comment.body))
-        return lines > len(commands) or any(c.name != "plan" and c.note for c in commands if c.name in ON_ISSUES)
+        with_text = [command for command in commands if command.note and command.name != "plan"]
+        return lines > len(commands) or any(command.name in ON_ISSUES for command in with_text)
 
     return list(filter(says_something, issue.maintainers_remarks))

@@ -1,37 +1,18 @@
-"""The contract: all that decides what is to be built. Work is done for one contract and no other."""
+"""An issue's contract, and how an agent is told of it."""
 
-from dataclasses import dataclass
-
-from pipeline.interop.handoff import version_of
 from pipeline.messages import issue as texts
 from pipeline.protocol.orders import Passage
-from pipeline.protocol.text import hashed_record, sha256, without_markers
-from pipeline.stages.issue.choice import Choice, choice_of, notes
+from pipeline.protocol.text import without_markers
+from pipeline.stages.issue.choice import choice_of, notes
 from pipeline.state import IssueState
+from pipeline.state.contract import Contract, fingerprint
 from pipeline.state.issue_approval import IssueApproval
 from pipeline.state.triage import TriageComment
 
 
-@dataclass(frozen=True)
-class Contract:
-    triage: TriageComment
-    approval: IssueApproval
-    choice: Choice
-    fingerprint: str
-
-
 def contract_of(issue: IssueState, triage: TriageComment, approval: IssueApproval) -> Contract:
-    choice, reset = choice_of(issue, triage), issue.approvals.reset
-    fields: dict[str, object] = {
-        "title": sha256(issue.title),
-        "body": sha256(issue.body),
-        "basis": approval.label,
-        "since": reset.node if reset else "none",
-        "triage": version_of(triage.comment),
-        "choice": choice.source,
-        "notes": ",".join(map(version_of, notes(issue))),  # gate: contract-notes
-    }
-    return Contract(triage, approval, choice, sha256(hashed_record("pp-contract-v1", fields)))
+    choice = choice_of(issue, triage)
+    return Contract(triage, approval, choice, fingerprint(issue, triage, approval, choice, notes(issue)))
 
 
 def passages(issue: IssueState) -> tuple[Passage, ...]:

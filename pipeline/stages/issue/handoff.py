@@ -6,9 +6,9 @@ from pipeline.messages import issue as texts
 from pipeline.protocol.labels import DECISION_PREFIX
 from pipeline.protocol.orders import DeadEndReason
 from pipeline.protocol.steps import Step
-from pipeline.stages.issue.contract import Contract
 from pipeline.stages.stops import people_to_mention
 from pipeline.state import IssueState
+from pipeline.state.contract import Contract
 
 
 def begin(issue: IssueState, contract: Contract, reason: DeadEndReason) -> Step:

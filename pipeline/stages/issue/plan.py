@@ -12,8 +12,8 @@ from pipeline.protocol.labels import IN_WORK, PLAN_IN_REVIEW, PLAN_NEEDED, READY
 from pipeline.protocol.questions import Folder
 from pipeline.protocol.steps import Step
 from pipeline.stages.issue import change, pull_request
-from pipeline.stages.issue.contract import Contract
 from pipeline.state import IssueState
+from pipeline.state.contract import Contract
 from pipeline.state.triage import PLAN_NAME
 
 

@@ -18,7 +18,7 @@ from pipeline.state import IssueState, PullState
 _WORKING = (labels.APPROVED, labels.READY_FIX, labels.IN_WORK, labels.PLAN_NEEDED, labels.PLAN_IN_REVIEW)
 
 
-def follow(issue: IssueState) -> Step | None:
+def track(issue: IssueState) -> Step | None:
     """The issue's step while it has a pull request."""
     prepared = issue.pulls.current_commit
     if not prepared:
@@ -100,7 +100,7 @@ def claimed(issue: IssueState) -> Step | None:
 
 
 def _may_claim(issue: IssueState, summary: PullSummary) -> bool:
-    """Our work on another issue does not, and a stranger's pull request only if we follow it."""
+    """Whether its mention counts. That in our work on another issue does not, nor a stranger's unless we follow."""
     if issue.trust.is_identity(summary.author):
         ours = re.match(r"fix/(\d+)|plan/", summary.branch)
         return not ours or ours[1] == str(issue.number)

@@ -31,8 +31,8 @@ _OPEN: tuple[tuple[Status, Rule], ...] = (
     (Status.REWORK, rework.on_findings),
     (Status.REVIEW, review.in_progress),
     (Status.CHECKS, rework.on_conflict),
-    (Status.CHECKS, checks.projects),  # gate: checks-first
-    (Status.CHECKS, checks.githubs),
+    (Status.CHECKS, checks.of_project),  # gate: checks-first
+    (Status.CHECKS, checks.on_github),
     (Status.REVIEW, review.run),
     (Status.REVIEWED, _stacked),
     (Status.REVIEWED, approval.awaited),

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from pipeline.config import SHIP_OPTIONS
-from pipeline.messages import commands as replies
+from pipeline.messages import commands as command_texts
 from pipeline.messages import merge as texts
 from pipeline.protocol import keys
 from pipeline.protocol.entries import Replied
@@ -13,9 +13,9 @@ from pipeline.protocol.status import ReviewState, ShipRefusal, Status
 from pipeline.protocol.steps import Step, Wait
 from pipeline.protocol.tasks import AFTER_MERGE, Task
 from pipeline.stages.ownership import is_followed
-from pipeline.stages.stops import ask
+from pipeline.stages.stops import ask_person
 from pipeline.state import PullState
-from pipeline.state.reviews import ReviewChange, ReviewResult
+from pipeline.state.reviews import ReviewChange, ReviewResult, replacement_in
 from pipeline.state.ship import ShipRequest
 
 
@@ -36,11 +36,11 @@ class _Target(NamedTuple):
 
 def approval_of(pull: PullState) -> Approval | None:
     request = pull.ship_requests.current
-    found = judge(pull, request) if request else None
+    found = evaluate(pull, request) if request else None
     return found if isinstance(found, Approval) else None
 
 
-def judge(pull: PullState, request: ShipRequest) -> Approval | ShipRefusal:
+def evaluate(pull: PullState, request: ShipRequest) -> Approval | ShipRefusal:
     if pull.ship_requests.restarted_since(request):  # gate: restart-since-ship
         return ShipRefusal.RESTARTED
     if pull.ship_requests.withdrawals(request):  # gate: ship-withdrawn
@@ -75,8 +75,8 @@ def _named_commit(pull: PullState, request: ShipRequest, sha: str) -> _Target | 
     [head] = heads
     passes = [result for result in pull.reviews.results if result.passed and result.head == head]
     seen = [result for result in pull.reviews.results_before(request.source) if result in passes]
-    offer = seen[-1] if seen else passes[0] if passes else None
-    defaults = offer.defaults if offer else pull.config.merge.defaults
+    offers = seen[-1:] or passes[:1]  # The one that the maintainer saw, or else the first to come.
+    defaults = offers[0].defaults if offers else pull.config.merge.defaults
     return _Target(head, pull.ship_requests.epoch_of(request), defaults)
 
 
@@ -100,12 +100,8 @@ def _settings_require_sha(pull: PullState) -> bool:
 
 def _just_replaced(pull: PullState, request: ShipRequest, earlier: list[ReviewResult]) -> bool:
     """Whether the maintainer may still have been looking at the offer for another head."""
-    offers = [result for result in earlier if result.passed]
-    others = [index for index, offer in enumerate(offers) if offer.head != offers[-1].head]
-    if not others:
-        return False
-    replacement = offers[others[-1] + 1]
-    return request.source.at - replacement.at < timedelta(seconds=pull.config.limits.settle_seconds)
+    replacement, moment = replacement_in(earlier), timedelta(seconds=pull.config.limits.settle_seconds)
+    return replacement is not None and request.source.at - replacement.at < moment
 
 
 def _carries_over(pull: PullState, request: ShipRequest, approved: str) -> bool:
@@ -127,12 +123,9 @@ def available_options(pull: PullState) -> tuple[str, ...]:
 
 def review_of(pull: PullState) -> ReviewChange:
     """How the head's review stands. A `ship` calls off a `fix` that a maintainer asked of a commit that had passed."""
-    changes = pull.reviews.changes
-    if changes[-1].state is ReviewState.REWORK_ASKED and approval_of(pull):
-        before = next(change for change in reversed(changes) if change.state is not ReviewState.REWORK_ASKED)
-        if before.state is ReviewState.PASSED:
-            return before
-    return changes[-1]
+    before = pull.reviews.before_rework_commands
+    called_off = pull.reviews.rework_commands and before.state is ReviewState.PASSED and approval_of(pull)
+    return before if called_off else pull.reviews.changes[-1]
 
 
 def progress_of(pull: PullState) -> Status:
@@ -154,12 +147,12 @@ def refuse(pull: PullState) -> Step | None:
     if not request:
         return None
     if not is_followed(pull):
-        why = replies.NOT_FOLLOWED
-    elif isinstance(refusal := judge(pull, request), ShipRefusal):
+        why = command_texts.NOT_FOLLOWED
+    elif isinstance(refusal := evaluate(pull, request), ShipRefusal):
         why = texts.ship_refused(refusal, pull.head, pull.base, request.sha, _next_ship_needs_sha(pull))
     else:
         return None
-    return pull.say(Replied(cites=request.ref), replies.refusal(request.source.actor, why))
+    return pull.say(Replied(cites=request.ref), command_texts.refusal(request.source.actor, why))
 
 
 def _next_ship_needs_sha(pull: PullState) -> bool:
@@ -181,4 +174,4 @@ def awaited(pull: PullState) -> Step | None:
     wait = offer(pull, [result for result in pull.reviews.results if result.head == pull.head][-1].defaults)
     if verdict and passed.moment == verdict and verdict.shown and not verdict.one_off:
         return wait
-    return ask(pull, keys.offer(passed.cause), wait, retry=False)
+    return ask_person(pull, keys.offer(passed.cause), wait, retry=False)

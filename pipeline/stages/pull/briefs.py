@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from pipeline.messages.review import INLINE_MARKER
 from pipeline.protocol.commands import commands_in
 from pipeline.protocol.orders import CommandOutcome, Passage
 from pipeline.protocol.questions import FailureLog, OpenReviewComments
@@ -24,7 +25,7 @@ def maintainers_notes(pull: PullState) -> list[Passage]:
     found = [Passage(heading=heading, text=c.body) for c in pull.comments.by_maintainers if _says_something(c)]
     for comment in pull.ask(OpenReviewComments(pull.number)):
         by_maintainer = pull.trust.is_maintainer(comment.author) if pull.config.maintainers else comment.by_writer
-        if by_maintainer and "<!-- pp:inline" not in comment.body:
+        if by_maintainer and INLINE_MARKER not in comment.body:
             text = f"{comment.path}:{comment.line or ''}\n{comment.body}"
             found.append(Passage(heading="A maintainer's open inline comment", text=text))
     return found

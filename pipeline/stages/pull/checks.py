@@ -17,15 +17,15 @@ from pipeline.protocol.tasks import Task
 from pipeline.protocol.writes import Rerun
 from pipeline.stages.pull import briefs, dispatch, rework
 from pipeline.stages.pull.approval import approval_of
-from pipeline.stages.stops import ask
+from pipeline.stages.stops import ask_person
 from pipeline.stages.work import Assignment, have_done
 from pipeline.state import PullState
-from pipeline.state.checks import FAILS_ON_BASE, HELD
 
 LOG_ROOM = 8_000  # Characters, shared by the failures in one entry. Escaped, each can take six.
 
 
-def projects(pull: PullState) -> Step | None:
+def of_project(pull: PullState) -> Step | None:
+    """The next step until all of `checks` in the settings have passed."""
     return _run_all(pull, Task.CHECKS, pull.config.checks)
 
 
@@ -70,8 +70,10 @@ def _judge_commands(pull: PullState, stop: Key, checked: Checked) -> Step | None
 def _run_workflow(pull: PullState, task: Task, file: str) -> Step | None:
     # A dispatched workflow has the repository's secrets, so a maintainer has to name a fork's commit.
     if pull.is_fork and not pull.checks.head_was_named:
-        topic = f"{pull.epoch}:{pull.checks.follows_of_head}"
-        return ask(pull, keys.fork(pull.head), texts.fork_needs_follow(file, pull.head), topic=topic, retry=False)
+        topic = keys.topic(pull.epoch, pull.checks.follows_of_head)
+        return ask_person(
+            pull, keys.fork(pull.head), texts.fork_needs_follow(file, pull.head), topic=topic, retry=False
+        )
     key = keys.check_workflow(task, pull.head, pull.epoch, file)
 
     def failed(run: Run) -> Step:
@@ -85,13 +87,14 @@ def _run_workflow(pull: PullState, task: Task, file: str) -> Step | None:
     return step
 
 
-def githubs(pull: PullState) -> Step | None:
+def on_github(pull: PullState) -> Step | None:
+    """The next step until all of GitHub's checks on the head have passed."""
     key, seen = keys.ci(pull.head), pull.checks.listed
     reviewed = any(not verdict.one_off for verdict in pull.reviews.ours_on_head)
     if all(check.state != "pending" for check in seen) and (not reviewed or _last_look_is_due(pull)):
         seen += pull.checks.unlisted_runs
     if held := [check for check in seen if check.state == "held"]:  # gate: held-run
-        return ask(pull, key, texts.held(held), topic=HELD, retry=False)
+        return ask_person(pull, key, texts.held(held), topic=keys.HELD, retry=False)
     pending = [check for check in seen if check.state == "pending"]
     failed = [check for check in seen if check.state == "failed"]
     if failed and not pending:  # gate: failed-check
@@ -132,11 +135,11 @@ def _is_overdue(pull: PullState, key: Key, since: datetime) -> bool:
 
 
 def _ask_about_delay(pull: PullState, key: Key, pending: list[Check]) -> Step:
-    return ask(pull, key, texts.overdue(pending, pull.config.limits.checks_minutes), topic="late")
+    return ask_person(pull, key, texts.overdue(pending, pull.config.limits.checks_minutes), topic=keys.LATE)
 
 
 def _rerun(pull: PullState, key: Key, failed: list[Check]) -> Step | None:
-    """Failed jobs get one more run, and one for each `retry`. GitHub's count of attempts is the memory."""
+    """The re-run that is due. Failed jobs get one, and one for each `retry`. GitHub counts the attempts."""
     retries = pull.stops.retries(key)
     for run in filter(None, (pull.ask(RunById(check.run)) for check in failed if check.run)):
         if run.conclusion in (None, "success"):  # It changed between two reads.
@@ -163,11 +166,11 @@ def _judge_failure(pull: PullState, key: Key, failed: list[Check]) -> Step:
 def _base_is_broken(pull: PullState, key: Key, failed: list[Check], still: bool) -> Step:
     """The step for a failure that is not this pull request's. Once the base is mended, merging it in is the cure."""
     if still:
-        return ask(pull, key, texts.fails_on_base(failed, pull.base), topic=FAILS_ON_BASE)
+        return ask_person(pull, key, texts.fails_on_base(failed, pull.base), topic=keys.FAILS_ON_BASE)
     problem = texts.needs_mended_base(pull.base)
     if rework.may_repair(pull):
         return rework.update(pull, key, problem)
-    return ask(pull, key, rework.for_author(pull, problem), topic="update")
+    return ask_person(pull, key, rework.for_author(pull, problem), topic=keys.UPDATE)
 
 
 def _repair(pull: PullState, key: Key, failed: list[Check]) -> Step:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from datetime import timedelta
 
-from pipeline.interop.review_proof import transition_trailer
 from pipeline.messages import pull as texts
 from pipeline.protocol.entries import Pushed, Started, Verdict
 from pipeline.protocol.orders import Brief, Changed
@@ -24,7 +23,7 @@ def add(
     """The next step towards one more commit on the head."""
 
     def brief_with_trailer(lease: Started) -> Brief:
-        trailer = transition_trailer(pull.head, pull.reviews.transition(answers or lease))
+        trailer = pull.reviews.transition_trailer(answers or lease)
         return brief().model_copy(update={"trailers": (trailer,)})
 
     def describe(lease: Started, change: Changed) -> Description:

@@ -12,7 +12,7 @@ from pipeline.protocol.steps import Append, Step
 from pipeline.protocol.tasks import AFTER_MERGE, Task
 from pipeline.stages import costs
 from pipeline.stages.pull import briefs, dispatch
-from pipeline.stages.stops import ask
+from pipeline.stages.stops import ask_person
 from pipeline.stages.work import Assignment, have_done
 from pipeline.state import PullState
 
@@ -101,17 +101,17 @@ def _failed(pull: PullState, assignment: Assignment, failed: Run) -> Step:
     # Once a later commit goes out, running this one again, even by hand, would be a step back.
     if assignment.task is Task.DEPLOY and isinstance(deferral := _keep_order(pull, assignment.key), Append):
         return deferral
-    key, topic = keys.diagnosis(failed.id, failed.attempt), f"{failed.id}:{failed.attempt}"
+    key, topic = keys.diagnosis(failed.id, failed.attempt), keys.topic(failed.id, failed.attempt)
     announced, diagnosis = pull.stops.is_announced(assignment.key, topic), pull.diagnosis(key)
     log = "" if announced else pull.ask(FailureLog(failed.id))
     if not (announced or diagnosis or pull.commands.unanswered_retry) and (step := _diagnose(pull, key, log)):
         return step
     wait = texts.failed(assignment.task, assignment.workflow or "", failed, log, diagnosis.text if diagnosis else "")
-    return ask(pull, assignment.key, wait, topic=topic)
+    return ask_person(pull, assignment.key, wait, topic=topic)
 
 
 def _diagnose(pull: PullState, key: Key, log: str) -> Step | None:
-    """The diagnosis is a courtesy: it gets one try, and the failure is reported with or without it."""
+    """The next step of the diagnosis. It gets one try, and the failure is reported with or without it."""
     tried = pull.work.lease(key)
     if tried and not pull.work.is_live(tried):
         return None

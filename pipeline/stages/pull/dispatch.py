@@ -10,10 +10,10 @@ from pipeline.messages import release as texts
 from pipeline.messages.stops import attempt_failed, working
 from pipeline.protocol.entries import FAILURE_ROOM, Failure, Launched, Started, Succeeded
 from pipeline.protocol.questions import DispatchedRuns, Run, RunById, Workflow, Workflows
-from pipeline.protocol.steps import Reason, Step, Wait
+from pipeline.protocol.steps import Reason, Step, Wait, lease_in
 from pipeline.protocol.writes import Accepted, Dispatch
 from pipeline.stages import work
-from pipeline.stages.stops import ask
+from pipeline.stages.stops import ask_person
 from pipeline.stages.work import Assignment
 from pipeline.state import PullState
 
@@ -22,7 +22,7 @@ SENDING_TIME = work.GRACE / 2  # The early part of a lease, after which its writ
 
 
 def may_send(pull: PullState, lease: Started) -> bool:
-    """Only its holder may, and only early, so that the write has landed well before anyone can take over."""
+    """Whether this worker may send the lease's write: only early, so that it lands before anyone can take over."""
     if not pull.work.is_mine(lease):  # gate: holder-sends
         return False
     if pull.now >= lease.deadline - SENDING_TIME:  # gate: send-early
@@ -73,17 +73,16 @@ def run_once(
         if run and run.conclusion is None:
             return _running(pull, file, run)
         if not retried:
-            return failed(run) if run else ask(pull, key, texts.run_deleted(file))
+            return failed(run) if run else ask_person(pull, key, texts.run_deleted(file))
     elif lease and not retried and (step := _launch(pull, lease, inputs, not_yet)):
         return step
     workflow_of(pull, file)  # No lease is taken on what cannot be dispatched.
-    if not pull.stops.allows_another(key, pull.work.leases(key), work.ATTEMPTS):
-        return ask(pull, key, texts.never_started(file, ""))
-    return _find_forgotten_run(pull, assignment) or not_yet() or work.start(pull, assignment)
+    step = work.start_write(pull, assignment, pull.work.leases(key), texts.never_started(file, ""))
+    return (_find_forgotten_run(pull, assignment) or not_yet() or step) if lease_in(step) else step
 
 
 def _find_forgotten_run(pull: PullState, assignment: Assignment) -> Step | None:
-    """The record that a restart made up for may have been a lease, whose run only GitHub's list remembers."""
+    """After a restart, the step that rules out a run whose lease was the damaged record."""
     key, file = assignment.key, assignment.workflow or ""
     restart = pull.dispatches.unchecked_restart(key)
     if not restart or not pull.merged_at:
@@ -96,7 +95,7 @@ def _find_forgotten_run(pull: PullState, assignment: Assignment) -> Step | None:
             launched = Launched(key=key, lease=lease, run=run.id)
             return pull.note(launched, texts.launched(file, pull.repository.url, run.id))
     if runs and not workflow_of(pull, file).titled_by_id:
-        return ask(pull, key, texts.unclear_dispatch(file, [run.url for run in runs]))
+        return ask_person(pull, key, texts.unclear_dispatch(file, [run.url for run in runs]))
     landed = restart.at + SENDING_TIME  # Its holder may be past its last read.
     return replace(working(assignment.task), reason=Reason.WORKFLOW, until=landed) if pull.now < landed else None
 
@@ -105,7 +104,7 @@ def _launch(pull: PullState, lease: Started, inputs: dict[str, str], not_yet: Ca
     """The next step from a lease to its run. None if the lease is over and certainly started nothing."""
     key, file = lease.key, lease.workflow or ""
     if recorded := pull.dispatches.refusal_of(lease):
-        return ask(pull, key, texts.never_started(file, recorded.why))
+        return ask_person(pull, key, texts.never_started(file, recorded.why))
     # It is known by its lease and not by its inputs: new notes may have been typed since it was sent.
     sent = next((write for write in pull.worker.sent(Dispatch) if write.prompted_by == lease.node), None)
     if not sent and may_send(pull, lease):
@@ -118,7 +117,7 @@ def _launch(pull: PullState, lease: Started, inputs: dict[str, str], not_yet: Ca
     if wait := wait_for_holder(pull, lease):
         return sent or wait  # The engine never resends a write: it looks until a deadline.
     if unclear := possible_runs(pull, lease):  # gate: unclear-run
-        return ask(pull, key, texts.unclear_dispatch(file, [run.url for run in unclear]))
+        return ask_person(pull, key, texts.unclear_dispatch(file, [run.url for run in unclear]))
     return None
 
 
@@ -142,7 +141,7 @@ def _dispatch(pull: PullState, lease: Started, inputs: dict[str, str]) -> Dispat
 
 
 def _running(pull: PullState, file: str, run: Run) -> Wait:
-    """The end of a run that `GITHUB_TOKEN` started wakes nobody, so the wait says when to look again."""
+    """The wait for a run. The end of one that `GITHUB_TOKEN` started wakes nobody, so it says when to look again."""
     age = pull.now - (run.started_at or run.created_at)
     pause = min(max(age / 2, timedelta(seconds=2)), timedelta(seconds=30))
     return texts.running(file, run.url, pull.now + pause if run.actor == ACTIONS_BOT else None)

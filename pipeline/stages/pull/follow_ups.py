@@ -14,7 +14,6 @@ from pipeline.protocol.writes import OpenIssue
 from pipeline.stages import work
 from pipeline.stages.ownership import is_followed
 from pipeline.stages.pull import dispatch
-from pipeline.stages.stops import ask
 from pipeline.state import PullState
 
 _FILING = work.Assignment(Task.FOLLOW_UPS, keys.FOLLOW_UPS)
@@ -29,7 +28,7 @@ def due(pull: PullState) -> tuple[Finding, ...]:
 def run(pull: PullState) -> Step | None:
     if not due(pull):
         return None
-    leases = pull.dispatches.leases(_FILING.key)
+    leases = pull.work.leases_ever(_FILING.key)
     if not leases:
         return work.start(pull, _FILING)
     write = _next_to_file(pull, leases[0])
@@ -39,9 +38,7 @@ def run(pull: PullState) -> Step | None:
         return write
     if wait := dispatch.wait_for_holder(pull, leases[-1]):
         return wait
-    if not pull.stops.allows_another(_FILING.key, leases, work.ATTEMPTS):
-        return ask(pull, _FILING.key, follow_ups_not_filed())
-    return work.start(pull, _FILING)
+    return work.start_write(pull, _FILING, leases, follow_ups_not_filed())
 
 
 def _next_to_file(pull: PullState, first_lease: Started) -> OpenIssue | None:

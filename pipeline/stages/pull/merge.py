@@ -19,12 +19,12 @@ from pipeline.stages import guards
 from pipeline.stages.display import relabel, show
 from pipeline.stages.pull import dispatch, rework
 from pipeline.stages.pull.approval import Approval, approval_of, progress_of
-from pipeline.stages.stops import ask, until_refused
+from pipeline.stages.stops import ask_person, until_refused
 from pipeline.state import PullState
 
 
 def bring_up_to_date(pull: PullState) -> Step | None:
-    """One pull request at a time, or each merge would undo the others' updates."""
+    """The next step of a head that is behind. It is one at a time, or each merge would undo the others' updates."""
     if not pull.is_behind or pull.needs_queue:
         return None
     for other in pull.ask(OpenPulls()):
@@ -66,7 +66,7 @@ def _record_intent(pull: PullState, approval: Approval) -> Step:
         for file in files:
             dispatch.workflow_of(pull, file)
     except UsageError as fault:
-        step = ask(pull, keys.faulty_settings(approval.request.ref), not_merged_yet(str(fault)), retry=False)
+        step = ask_person(pull, keys.faulty_settings(approval.request.ref), not_merged_yet(str(fault)), retry=False)
         if isinstance(step, Append):
             return step
         raise
@@ -91,7 +91,7 @@ def _enqueue(pull: PullState, intent: Intent) -> Step:
     left = pull.merges.left_queue(intent, key)
     # If we took it out ourselves, what stood in the way has gone again.
     if left and (not pull.trust.is_identity(left.actor) or pull.trust.is_maintainer(left.actor)):
-        return ask(pull, key, texts.left_merge_queue(left.subject or "", pull.repository.viewer == ACTIONS_BOT))
+        return ask_person(pull, key, texts.left_merge_queue(left.subject or "", pull.repository.viewer == ACTIONS_BOT))
     write = Enqueue(pull.number, pull.head, left.node if left else pull.stops.last_try(key, intent))
     return until_refused(pull, write, key, texts.merge_refused)
 
@@ -106,7 +106,7 @@ def commit_status(pull: PullState) -> CommitStatus | None:
 
 
 def leave_queue(pull: PullState) -> Step | None:
-    """The queue would merge it by itself, so this is the one write that `hold` does not stop."""
+    """The write that takes it out of the queue once it may not merge. It is the only one that `hold` lets through."""
     intended = pull.merges.last_intent or SHIPPING in pull.labels  # The label outlives a damaged record.
     if not (pull.is_open and pull.is_queued and intended and pull.merges.we_enqueued):
         return None

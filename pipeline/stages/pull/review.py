@@ -17,7 +17,7 @@ from pipeline.stages.ownership import is_followed
 from pipeline.stages.pull import briefs, verdict
 from pipeline.stages.pull.approval import review_of
 from pipeline.stages.pull.reviewers import reviewer_for
-from pipeline.stages.stops import ask
+from pipeline.stages.stops import ask_person
 from pipeline.stages.work import Assignment, have_done
 from pipeline.state import PullState
 from pipeline.state.reviews import FIRST
@@ -38,12 +38,12 @@ def run(pull: PullState) -> Step | None:
         return carried
     limit = pull.config.review.max_reviews
     if sum(earlier.counted for earlier in pull.reviews.ours_ever) >= limit:  # gate: review-limit
-        return ask(pull, _key(pull), waits.review_limit(limit), topic="limit", retry=False)
+        return ask_person(pull, _key(pull), waits.review_limit(limit), topic=keys.REVIEW_LIMIT, retry=False)
     return _have_reviewed(pull)
 
 
 def in_progress(pull: PullState) -> Step | None:
-    """A check that turns up late does not waste a review that is under way. It still stops the merge."""
+    """The step of a review that is under way. A check that turns up late does not waste it, but stops the merge."""
     lease = pull.work.lease(_key(pull))
     return run(pull) if lease and pull.work.is_live(lease) else None
 
@@ -68,7 +68,7 @@ def _key(pull: PullState) -> Key:
 def _have_reviewed(pull: PullState) -> Step:
     key, reviewer = _key(pull), reviewer_for(pull.config, pull.head_message)
     if not reviewer:
-        return ask(pull, key, waits.no_reviewer(), topic="reviewer")
+        return ask_person(pull, key, waits.no_reviewer(), topic=keys.NO_REVIEWER)
 
     def record(lease: Started, found: Reviewed) -> Step:
         request = _request(pull)
@@ -100,7 +100,7 @@ def _brief(pull: PullState) -> Brief:
 
 
 def comment_inline(pull: PullState) -> Step | None:
-    """Only the worker that recorded the verdict tries, and only once: the verdict's comment holds it all anyway."""
+    """The inline comments of a verdict that this worker recorded. They get one try: the verdict holds them too."""
     order = pull.worker.last_order
     own = next((each for each in pull.reviews.ours_on_head if order and each.ends == order.lease), None)
     if not own:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
 
 from pipeline.messages import pull as texts
 from pipeline.messages.commands import cannot_push
@@ -17,7 +16,7 @@ from pipeline.protocol.tasks import Task
 from pipeline.stages.ownership import is_reworked_unasked, unpushable
 from pipeline.stages.pull import briefs, commits
 from pipeline.stages.pull.approval import approval_of, review_of
-from pipeline.stages.stops import ask, people_to_mention
+from pipeline.stages.stops import ask_person, people_to_mention
 from pipeline.stages.work import Assignment
 from pipeline.state import PullState
 
@@ -46,17 +45,16 @@ def on_findings(pull: PullState) -> Step | None:
     if review.state is ReviewState.REWORK_DECLINED:
         return texts.arbitration()
     if review.state is ReviewState.BLOCKED and verdict and (wait := person_to_move(pull, verdict)):
-        was_said_in_verdict = not verdict.one_off and not verdict.claim
-        return wait if was_said_in_verdict else ask(pull, keys.blocked(review.cause), wait, retry=False)
+        was_said_in_verdict = not verdict.one_off and not verdict.is_anothers
+        return wait if was_said_in_verdict else ask_person(pull, keys.blocked(review.cause), wait, retry=False)
     if review.state in (ReviewState.BLOCKED, ReviewState.REWORK_ASKED):
         return _rework(pull, review.cause)
     return None
 
 
 def _rework(pull: PullState, cause: str) -> Step:
-    verdict, changes = pull.reviews.verdict, pull.reviews.changes
-    asking = list(takewhile(lambda change: change.state is ReviewState.REWORK_ASKED, reversed(changes)))
-    before = changes[-1 - len(asking)].state
+    verdict, asking = pull.reviews.verdict, pull.reviews.rework_commands
+    before = pull.reviews.before_rework_commands.state
     if why := unpushable(pull):
         return _decline(pull, Declined(cites=cause), cannot_push(why), before)
     # A `fix` that answers a conflict buys the merge and no more, so that no other change hides in a merge commit.
@@ -71,7 +69,7 @@ def _rework(pull: PullState, cause: str) -> Step:
             merge_base=merging,
             findings=findings,
             passages=(*briefs.about(pull), *briefs.maintainers_notes(pull), *briefs.failures(pull)),
-            focus="\n\n".join(each.command.note for each in reversed(asking) if each.command and each.command.note),
+            focus="\n\n".join(command.note for command in asking if command.note),
         )
 
     def give_up(lease: Started, _: DeadEndReason, account: str) -> Step:
@@ -88,7 +86,7 @@ def _decline(pull: PullState, entry: Declined, account: str, before: ReviewState
     if pull.is_fork:  # Often only the author can let the push in.
         people = list(dict.fromkeys([*people, *people_to_mention(pull, for_author(pull, texts.arbitration()))]))
     if before.blocks:
-        return pull.say(entry, texts.handed_off(pull.head, account, people))
+        return pull.say(entry, texts.left_to_maintainer(pull.head, account, people))
     green = not pull.conflicts and all(check.state == "passed" for check in pull.checks.results)
     text = texts.declined(account, before is ReviewState.PASSED and green, people)
     return pull.say(entry.model_copy(update={"minor": True}), text)
@@ -116,15 +114,15 @@ def repair(
 ) -> Step:
     """The next step of the agent's repair. `problem` is what a person is told if the agent may not try, or cannot."""
     if not may_repair(pull):
-        return ask(pull, stop, for_author(pull, problem if unpushable(pull) else texts.or_the_agent(problem)))
+        return ask_person(pull, stop, for_author(pull, problem if unpushable(pull) else texts.or_the_agent(problem)))
     key, series = keys.repair(stop, pull.epoch, len(pull.stops.retries(stop))), keys.series(Task.REPAIR)
-    if dead_end := pull.dead_end(key):
-        return ask(pull, stop, texts.after_repair(problem, dead_end.text))
+    if dead_end := pull.dead_end_since_restart(key):
+        return ask_person(pull, stop, texts.after_repair(problem, dead_end.text))
     attempts, last = pull.work.attempts(series), pull.work.lease(key)
     is_allowed = pull.stops.allows_another(stop, attempts, pull.config.fix.max_repairs)  # gate: repair-limit
     if not is_allowed and not (last and pull.work.is_live(last)):
         failure = pull.work.last_failure(key)
-        return ask(pull, stop, texts.out_of_repairs(problem, len(attempts), failure.why if failure else ""))
+        return ask_person(pull, stop, texts.out_of_repairs(problem, len(attempts), failure.why if failure else ""))
 
     def brief() -> Brief:
         what = Passage(heading="What is wrong", text=problem.why)
@@ -138,10 +136,10 @@ def repair(
 def update(pull: PullState, stop: Key, problem: Wait) -> Step:
     """The next step of merging the base into the head, with git alone."""
     if unpushable(pull):
-        return ask(pull, stop, for_author(pull, problem), topic="update")
+        return ask_person(pull, stop, for_author(pull, problem), topic=keys.UPDATE)
     key = keys.update(pull.head, pull.epoch, len(pull.stops.retries(stop)))
-    if dead_end := pull.dead_end(key):
-        return ask(pull, stop, texts.after_repair(problem, dead_end.text), topic="update")
+    if dead_end := pull.dead_end_since_restart(key):
+        return ask_person(pull, stop, texts.after_repair(problem, dead_end.text), topic=keys.UPDATE)
     assignment = Assignment(Task.UPDATE, key, keys.series(Task.UPDATE), limit=MAX_UPDATES)
     return commits.add(pull, assignment, lambda: Brief(commit=pull.head, merge_base=True), partial(_dead_end, pull))
 

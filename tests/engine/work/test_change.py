@@ -133,7 +133,7 @@ def test_dead_ends(tmp_path, script, answer, reason):
         ("mkdir .GitHub; touch .GitHub/$'a\\nb'", ".GitHub/a b"),
     ],
 )
-def test_protected_paths_are_handed_off_with_the_patch(tmp_path, script, named):
+def test_protected_paths_are_left_to_maintainer_with_the_patch(tmp_path, script, named):
     bench = Bench(tmp_path)
     outcome = bench.run("fix", script)
     assert outcome.reason == "scope"

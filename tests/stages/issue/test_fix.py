@@ -193,7 +193,7 @@ def test_a_refused_pull_request_names_the_setting_and_retry_opens_it_without_the
     assert (fix(world, number).pull_request, tasks(world)) == (2, ["fix"])
 
 
-def test_a_branch_that_cannot_be_created_is_handed_off_before_the_agent_runs(world):
+def test_a_branch_that_cannot_be_created_is_left_to_maintainer_before_the_agent_runs(world):
     world.sim.commit("fix", {"mine.txt": "x\n"})
     number = world.issue()
     assert (fix(world, number).outcome, tasks(world)) == ("needs-human", [])
@@ -211,7 +211,7 @@ def test_a_branch_that_cannot_be_created_is_handed_off_before_the_agent_runs(wor
     ],
     ids=["empty", "unverified", "protected", "refused"],
 )
-def test_a_change_that_may_not_be_published_is_handed_off_with_its_patch(
+def test_a_change_that_may_not_be_published_is_left_to_maintainer_with_its_patch(
     make_world, monkeypatch, tmp_path, settings, files, said, patch
 ):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))

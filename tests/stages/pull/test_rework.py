@@ -45,7 +45,7 @@ def is_push(request):
     return request.kind == "git" and request.write
 
 
-def handed_off(world, number):
+def left_to_maintainer(world, number):
     marker = f"<!-- pp:fix-handoff needs-decision head={world.sim.head(number)} -->"
     [handoff] = holding(world, number, marker)
     assert marker in handoff["body"].split("\n")
@@ -100,7 +100,7 @@ def test_a_rejected_finding_goes_to_a_maintainer_who_can_insist(world):
     world.script(rework=[REJECTS, completed({"unit.txt": "metres\n"})])
     number = world.pull()
     assert world.run(number).outcome == "needs-human"
-    said = handed_off(world, number)
+    said = left_to_maintainer(world, number)
     assert "A count has no unit." in said
     assert "@maintainer A maintainer can type `/pipeline pass`" in said
     command(world, number, f"It does need one.\npp:fix-decision {world.sim.head(number)}")
@@ -126,7 +126,7 @@ def test_an_empty_or_forbidden_change_is_not_pushed(world, files, named):
     world.script(rework=[completed(files)])
     number, head = blocked(world)
     world.run(number)
-    assert named in handed_off(world, number)
+    assert named in left_to_maintainer(world, number)
     assert world.sim.head(number) == head
 
 
@@ -248,20 +248,20 @@ def test_a_fork_that_allows_edits_gets_the_commit(world):
     assert (count(world, "rework"), world.sim.tip("feature")) == (1, None)
 
 
-def test_a_fork_without_edits_is_handed_off_before_any_agent_runs(world):
+def test_a_fork_without_edits_is_left_to_maintainer_before_any_agent_runs(world):
     number = world.pull(by="outsider", maintainer_can_modify=False)
     world.run(number)
-    said = handed_off(world, number)
+    said = left_to_maintainer(world, number)
     assert ("@outsider" in said, "does not allow edits" in said, count(world, "rework")) == (True, True, 0)
 
 
 @slow
-def test_a_refused_push_is_handed_off_with_its_cure(world):
+def test_a_refused_push_is_left_to_maintainer_with_its_cure(world):
     world.sim.readings.bots_push_to_forks = False
     number, head = blocked(world, by="outsider")
     ended = world.run(number)
     assert (ended.outcome, world.sim.head(number)) == ("needs-human", head)
-    assert "must allow edits by maintainers" in handed_off(world, number)
+    assert "must allow edits by maintainers" in left_to_maintainer(world, number)
     world.sim.readings.bots_push_to_forks = True
     assert command(world, number, "/pipeline fix").verdict == "APPROVE"
 
@@ -271,7 +271,7 @@ def test_a_rework_of_a_workflow_file_names_the_missing_permission(make_world):
     world = make_world(settings={**REWORK_ALL, "protected-paths": []})
     world.script(rework=[completed({".github/workflows/x.yml": "on: workflow_dispatch\n"})])
     number = ready(world, BLOCKS)
-    assert "`workflows: write`" in handed_off(world, number)
+    assert "`workflows: write`" in left_to_maintainer(world, number)
 
 
 @slow

@@ -10,7 +10,7 @@ from pipeline.protocol.questions import RequiredCheck, RequiredChecks
 from pipeline.protocol.snapshot import Check, EventKind
 from pipeline.protocol.status import ReviewState, ShipRefusal, Status
 from pipeline.protocol.tasks import Task
-from pipeline.stages.pull.approval import Approval, judge, progress_of
+from pipeline.stages.pull.approval import Approval, evaluate, progress_of
 from tests.built import (
     BOT,
     HEAD,
@@ -170,7 +170,7 @@ TWIN = event(EventKind.COMMITTED, None, HEAD[:7].ljust(40, "0"))
 )
 def test_whether_a_ship_counts(timeline, refusal):
     pull = pull_state(*timeline)
-    found = judge(pull, pull.ship_requests.current)
+    found = evaluate(pull, pull.ship_requests.current)
     assert isinstance(found, Approval) if refusal is None else found is refusal
 
 

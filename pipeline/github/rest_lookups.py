@@ -22,7 +22,7 @@ MAX_FOUND_RUNS = 1_000  # GitHub ends a filtered list of runs here, and does not
 LONGEST_RUN = timedelta(days=1)
 
 
-class History:
+class RestLookups:
     def __init__(self, transport: Transport, access: Access, repository: str) -> None:
         self._transport = transport
         self._access = access
