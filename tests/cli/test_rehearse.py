@@ -66,6 +66,7 @@ def test_uncommitted_work_is_rehearsed_and_nothing_of_the_users_changes(pipeline
 
 
 @pytest.mark.parametrize("identity", ["our-app[bot]", "alice"])
+@pytest.mark.slow
 def test_it_ships_with_the_users_own_people_and_ci_and_says_what_it_pretended(pipeline, world, checkout, identity):
     people = {"maintainers": ["alice", "bob"], "identities": [identity], "merge": {"require-sha": "always"}}
     waits = {"checks": ["e2e.yml"], "required-checks": ["build"]} if identity == "alice" else {}

@@ -7,6 +7,8 @@ import pytest
 
 from tests.world import completed, finding, reviewed
 
+pytestmark = pytest.mark.slow
+
 CHECKED = {"fix": {"verify": ["grep -qx 42 app.txt"]}, "checks": [{"name": "unit", "run": "test ! -e broken"}]}
 
 
@@ -89,7 +91,6 @@ def test_a_dry_run_prints_the_next_step_as_json_and_writes_nothing(world):
     assert (world.writes(), world.calls()) == (0, [])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "token", "cause"),
     [
@@ -107,7 +108,6 @@ def test_bad_usage_exits_2_and_names_the_cause(world, arguments, token, cause):
     assert cause in detail
 
 
-@pytest.mark.slow
 def test_an_agents_crash_exits_1(world):
     world.script(fix=[{"exit": 3}])
     assert wake(world, world.issue())[::2] == ("failed", 1)

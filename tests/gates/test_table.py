@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import pytest
+
 from tests.gates.gate import GATES, marks_in
 from tests.tools import ROOT
 
@@ -22,6 +24,7 @@ def test_each_gate_has_one_row_and_one_mark():
     assert set(rows.values()) == {1}
 
 
+@pytest.mark.slow
 def test_each_gate_can_be_disabled_and_that_changes_the_code():
     assert faults(lambda gate: gate.disabled_in(ROOT)) == {}
 

@@ -9,6 +9,8 @@ from tests.promises.judge import breaches
 from tests.promises.rig import FastWorld
 from tests.world import World, finding, reviewed
 
+pytestmark = pytest.mark.slow
+
 TEST = {"name": "unit", "run": "test ! -e broken.txt"}
 
 
@@ -99,6 +101,5 @@ def test_the_judge_catches_broken_work(ship, monkeypatch, fault, change, reason)
     assert_caught(*ship(World, change), reason)
 
 
-@pytest.mark.slow
 def test_the_witness_sees_the_work_of_a_pipeline_in_another_process(ship):
     assert ship(World, "good", lambda world, number: world.cli("run", number, "--no-wait")) == (True, [])

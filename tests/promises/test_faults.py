@@ -28,6 +28,7 @@ def strike_all(bench, points):
 
 
 @pytest.mark.parametrize("story", STORIES)
+@pytest.mark.slow
 def test_each_story_ends_with_its_fix_merged_and_deployed_once(bench, story):
     end = bench.untroubled(story)[-1][2][True]
     pull = "#3" if story == "plan" else "#2"
@@ -36,6 +37,7 @@ def test_each_story_ends_with_its_fix_merged_and_deployed_once(bench, story):
 
 
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.slow
 def test_a_fault_at_the_merge_and_at_the_deploy(bench, fault):
     points = bench.points(["rework"], [fault])
     strike_all(bench, [point for point in points if point.what in DEEDS[2:]])

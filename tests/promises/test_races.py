@@ -13,6 +13,8 @@ from tests.promises.race import READINGS, WORKERS_MOVES, Race
 from tests.promises.starts import STARTS, TOKENS, world_at
 from tests.promises.stories import settle
 
+pytestmark = pytest.mark.slow
+
 PICKS = st.integers(0, races.PICKS)
 
 
@@ -48,13 +50,11 @@ class Schedules(RuleBasedStateMachine):
                 self.race.close()
 
 
-@pytest.mark.parametrize("examples", [10, pytest.param(120, marks=pytest.mark.slow)])
-def test_the_promises_hold_in_any_schedule(examples):
-    quick = settings(max_examples=examples, stateful_step_count=14, suppress_health_check=list(HealthCheck))
+def test_the_promises_hold_in_any_schedule():
+    quick = settings(max_examples=120, stateful_step_count=14, suppress_health_check=list(HealthCheck))
     run_state_machine_as_test(Schedules, settings=quick)
 
 
-@pytest.mark.slow
 def test_seeded_schedules_reach_the_dangerous_moments():
     counts = Counter()
     for seed in range(100):

@@ -12,6 +12,8 @@ from tests.promises.race import Race
 from tests.promises.starts import world_at
 from tests.promises.stories import PAST_A_LEASE
 
+pytestmark = pytest.mark.slow
+
 ISSUE, PULL = 1, 2
 
 

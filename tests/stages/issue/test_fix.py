@@ -109,6 +109,7 @@ def test_work_that_was_pushed_for_an_old_contract_stays_and_the_new_gets_another
         *(pytest.param(write, 1, marks=slow) for write in (OPEN, "queue:auto", "kind=opened")),
     ],
 )
+@pytest.mark.slow
 def test_a_crash_after_any_write_still_ends_in_one_pull_request(world, last_write, agent_runs):
     number = world.issue()
     crash(world, number, last_write)
