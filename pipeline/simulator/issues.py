@@ -119,12 +119,13 @@ def require_unlocked(hub: Hub, who: Token, thread: Thread) -> None:
         raise Refusal(403, "Unable to create comment because issue is locked.")
 
 
-def add_comment(hub: Hub, who: Token, thread: Thread, body: str) -> TimelineItem:
+def add_comment(hub: Hub, who: Token, thread: Thread, body: str, by_email: bool = False) -> TimelineItem:
     hub.require(who, "none", *CONVERSATION)
     require_unlocked(hub, who, thread)
     if len(thread.timeline) >= MAX_COMMENTS and len(thread.entries("IssueComment")) >= MAX_COMMENTS:
         raise Refusal(403, "Commenting is disabled on issues with more than 2500 comments")
-    comment = hub.add_entry(thread, "IssueComment", who.login, comment_text(hub, body))
+    details = {"by_email": True} if by_email else {}
+    comment = hub.add_entry(thread, "IssueComment", who.login, comment_text(hub, body), **details)
     hub.lag(f"comment:{comment.id}", hub.state.readings.comment_lag)
     return comment
 

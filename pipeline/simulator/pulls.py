@@ -3,7 +3,7 @@
 from . import diffs, issues, refs
 from .hub import ACTIONS_BOT, Hub
 from .model import Json, Pull, Thread, TimelineItem, Token
-from .wire import Refusal, invalid, unmodelled
+from .wire import Refusal, invalid, not_found, unmodelled
 
 REVIEW_STATES = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
 
@@ -158,6 +158,20 @@ def review(
     pull.requested_reviewers = [login for login in pull.requested_reviewers if login != who.login]
     state = REVIEW_STATES[event]
     return hub.add_entry(thread, "PullRequestReview", who.login, body, state=state, commit=commit, comments=inline)
+
+
+def dismiss_review(hub: Hub, who: Token, number: int, review_id: int, message: str) -> TimelineItem:
+    thread, _ = hub.pull(number)
+    hub.require(who, "write", "pull_requests")
+    found = next((each for each in thread.entries("PullRequestReview") if each.id == review_id), None)
+    if not found:
+        raise not_found()
+    previous = found.data["state"]
+    if previous in ("COMMENTED", "DISMISSED"):
+        raise Refusal(422, "Validation Failed", f"Can not dismiss a {previous.lower()} pull request review")
+    found.data = found.data | {"state": "DISMISSED"}
+    hub.add_entry(thread, "ReviewDismissedEvent", who.login, review=found.id, previous=previous, message=message)
+    return found
 
 
 def is_outdated(hub: Hub, pull: Pull, review: TimelineItem, comment: Json) -> bool:

@@ -6,7 +6,7 @@ import pickle
 import shutil
 import subprocess
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
@@ -259,7 +259,7 @@ class Simulator(Service):
         workflow: str = "ci.yml",
         conclusion: str | None = "success",
         *,
-        jobs: Mapping[str, str | None] | None = None,
+        jobs: Mapping[str, str | None] | Sequence[tuple[str, str | None]] | None = None,
         event: str = "pull_request",
         name: str | None = None,
         log: str = "",
@@ -277,9 +277,9 @@ class Simulator(Service):
         if held:
             workflows.set_status(hub, None, run, "completed", "action_required")
             return run.id
-        for job, outcome in (
-            dict.fromkeys(workflows.job_names(hub, run), conclusion) if jobs is None else jobs
-        ).items():
+        if jobs is None:
+            jobs = dict.fromkeys(workflows.job_names(hub, run), conclusion)
+        for job, outcome in jobs.items() if isinstance(jobs, Mapping) else jobs:  # Pairs may repeat a name.
             workflows.add_job(hub, run, job, outcome, log)
         workflows.set_status(hub, None, run, "completed" if conclusion else "in_progress", conclusion)
         return run.id
@@ -289,6 +289,11 @@ class Simulator(Service):
         self, run: int, conclusion: str = "success", *, log: str = "", jobs: Mapping[str, str] | None = None
     ) -> None:
         workflows.finish(self.hub, self.state.runs[run], conclusion, log, jobs)
+
+    @_locked
+    def await_environment(self, run: int, waiting: bool = True) -> None:
+        """Let a run wait for an environment's approval, or go on with it."""
+        workflows.set_status(self.hub, None, self.state.runs[run], "waiting" if waiting else "in_progress")
 
     # What GitHub, or an admin in its web pages, would do.
 
@@ -315,6 +320,11 @@ class Simulator(Service):
         thread = issues.open_thread(self.hub, self.state.tokens[by], title, body)
         issues.add_labels(self.hub, thread.actor, thread, labels)
         return thread.number
+
+    @_locked
+    def reply_by_email(self, by: str, number: int, body: str) -> int:
+        """Add a comment as a reply to a notification does, and give its id."""
+        return issues.add_comment(self.hub, self.state.tokens[by], self.hub.thread(number), body, by_email=True).id
 
     @_locked
     def transfer(self, number: int, to: str = "acme/elsewhere") -> None:

@@ -20,6 +20,7 @@ EVENT_TEXTS = {
     "AutomaticBaseChangeSucceededEvent": {"oldBase": "previous", "newBase": "current"},
     "BaseRefDeletedEvent": {"baseRefName": "name"},
     "RemovedFromMergeQueueEvent": {"reason": "reason"},
+    "ReviewDismissedEvent": {"previousReviewState": "previous", "dismissalMessage": "message"},
     "MergedEvent": {"mergeRefName": "base_ref"},
 }
 EVENT_COMMITS = {"before": "beforeCommit", "after": "afterCommit", "commit": "commit"}
@@ -131,7 +132,7 @@ class Nodes(CodeNodes):
             "authorAssociation": lambda: self.hub.association(item.actor),
             "viewerDidAuthor": item.actor == self.who.login,
             "body": item.body,
-            "createdViaEmail": False,
+            "createdViaEmail": isinstance(item, TimelineItem) and item.data.get("by_email", False),
             "createdAt": iso(item.at),
             "updatedAt": iso(item.updated),
             "lastEditedAt": last and iso(last.at),
@@ -281,6 +282,8 @@ class Nodes(CodeNodes):
         elif entry.kind == "ClosedEvent":
             node["stateReason"] = data["reason"] and data["reason"].upper()
             node["closer"] = lambda: data["closer"] and self.thread(self.hub.thread(data["closer"]))
+        elif entry.kind == "ReviewDismissedEvent":
+            node["review"] = lambda: self.entry(*self.hub.entry("PullRequestReview", data["review"]))
         elif entry.kind == "CommentDeletedEvent":
             node["deletedCommentAuthor"] = self.actor(data["author"])
             if not self.hub.may(self.who, "write", "contents", *issues.CONVERSATION):

@@ -240,6 +240,9 @@ def _event(call: Call, entry: TimelineItem) -> Json:
         shape["rename"] = {"from": entry.data["previous"], "to": entry.data["current"]}
     elif name == "closed":
         shape["state_reason"] = entry.data["reason"]
+    elif name == "review_dismissed":
+        dismissed = {"state": entry.data["previous"].lower(), "dismissal_message": entry.data["message"]}
+        shape["dismissed_review"] = dismissed | {"review_id": entry.data["review"]}
     elif name == "locked":
         shape["lock_reason"] = call.state.threads[call.state.homes[entry.id]].lock_reason
     elif "login" in entry.data:

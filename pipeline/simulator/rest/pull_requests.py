@@ -236,6 +236,12 @@ def create_review(call: Call, number: int) -> Json:
     return review_shape(call, pulls.review(call.hub, call.who, number, event, body, commit, comments))
 
 
+@route("PUT pulls/{n}/reviews/{n}/dismissals")
+def dismiss_review(call: Call, number: int, review_id: int) -> Json:
+    call.choice("event", "DISMISS", "DISMISS")
+    return review_shape(call, pulls.dismiss_review(call.hub, call.who, number, review_id, call.need("message", str)))
+
+
 @route("GET pulls/{n}/comments", reads=READS)
 def list_inline_comments(call: Call, number: int) -> list[Json]:
     reviews = call.hub.pull(number)[0].entries("PullRequestReview")
