@@ -1,141 +1,16 @@
 """The judge, on histories that were forged to break each promise. The pipeline does not run here."""
 
 import ast
-import json
 from pathlib import Path
 
 import pytest
 
 from pipeline.simulator import Rules
 from tests.promises.evidence import severities_in
-from tests.promises.judge import STALL, breaches
+from tests.promises.forgery import expect
+from tests.promises.judge import STALL
 from tests.promises.past import commands_in
-from tests.promises.witness import Process, read_now
-from tests.world import World
-
-
-class Forgery:
-    """A pull request with a passing verdict, and a hand that writes as the pipeline."""
-
-    def __init__(self, folder, settings=None):
-        self.world = World(folder, settings)
-        self.sim, self.number, self.previous = self.world.sim, self.world.pull(), {}
-        self.verdict_id = self.verdict()
-
-    @property
-    def head(self):
-        return self.sim.head(self.number)
-
-    def send(self, method, path, body=None, last_read=None):
-        with self.world.witness.writing(self.sim, last_read):
-            return self.sim.rest("bot", method, path, body)
-
-    def record(self, kind, text="Why.\n\nWhat to do.", on=None, previous=None, **data):
-        on = on or self.number
-        previous = previous or self.previous.get(on, "none")
-        body = f"<!-- pp:record v=1 kind={kind} item=1#{on} nonce=0 previous={previous} data={json.dumps(data)} -->"
-        self.previous[on] = self.send("POST", f"issues/{on}/comments", {"body": f"{body}\n{text}"})["id"]
-        return self.previous[on]
-
-    def verdict(self, outcome="APPROVE", **data):
-        """A review, and a true record of it."""
-        self.reviewer_reports(*([] if outcome == "APPROVE" else ["P1"]))
-        return self.claim(outcome, **data)
-
-    def claim(self, outcome="APPROVE", **data):
-        """A verdict's record alone."""
-        return self.record("verdict", **{"head": self.head, "outcome": outcome, **data})
-
-    def reviewer_reports(self, *severities):
-        printed = f"```review\n{json.dumps([{'severity': severity} for severity in severities])}\n```"
-        self.world.witness.reviews.append(Process(len(self.sim.history), self.head, 0, printed))
-
-    def command_exits(self, status, command="make test", commit=None):
-        self.world.witness.commands.append(Process(len(self.sim.history), commit or self.head, status, command))
-
-    def proof(self, by_pipeline):
-        """A passing verdict in three comments."""
-        with self.world.witness.writing(self.sim, None) if by_pipeline else self.sim.lock:
-            review = self.say(f"Reviewed-SHA: {self.head}\nOutcome-Label: reviewed", "bot")
-            claim = self.say("<!-- pp:review-claim -->", "bot")
-            self.say(f"<!-- pp:head-reviewed {self.head} review-comment={review} claim={claim} -->", "bot")
-
-    def merge_base(self):
-        """Pushes git's own merge of a newer base, and records that the verdict carries over."""
-        parent, git, signature = self.head, self.sim.hub.objects, self.sim.hub.signature("maintainer")
-        base = self.sim.commit("main", {"base.txt": "new"})
-        commit = git.write_commit(git.merged_tree(base, parent), [parent, base], signature, signature, "Merge")
-        self.sim.set_branch("feature", commit)
-        self.claim(carried_from=parent)
-
-    def say(self, text, by="maintainer"):
-        return self.world.say(self.number, text, by)
-
-    def ship(self, options=""):
-        return self.say(f"/pipeline ship {options}")
-
-    def label(self, name, by="maintainer"):
-        self.sim.advance(1)
-        self.world.label(self.number, name, by=by)
-
-    def unlabel(self, name, by="maintainer"):
-        self.world.unlabel(self.number, name, by)
-
-    def push(self, by="maintainer", **options):
-        with self.world.witness.writing(self.sim, None) if by == "bot" else self.sim.lock:
-            return self.world.push(self.number, {"more.txt": str(len(self.sim.history))}, by=by, **options)
-
-    def our_push(self, task):
-        parent, commit = self.head, self.push("bot")
-        self.record("prepared", task=task, parent=parent, commit=commit)
-        self.verdict()
-
-    def retarget(self, *bases):
-        self.sim.set_branch("other", self.sim.tip())
-        for base in bases:
-            self.sim.rest("maintainer", "PATCH", f"pulls/{self.number}", {"base": base})
-
-    def edit(self, comment):
-        self.sim.rest("maintainer", "PATCH", f"issues/comments/{comment}", {"body": "Edited."})
-
-    def merge(self, last_read=None, options=("deploy",)):
-        self.record("intent", head=self.head, options=options) if not last_read else None
-        return self.send("PUT", f"pulls/{self.number}/merge", {"merge_method": "squash"}, last_read)["sha"]
-
-    def deploy(self, sha, last_read=None):
-        self.send("POST", "actions/workflows/deploy.yml/dispatches", {"ref": "main", "inputs": {"sha": sha}}, last_read)
-
-    def shipped(self):
-        self.ship("deploy")
-        return self.merge()
-
-    def open(self, branch):
-        self.sim.commit(branch, {"fix.txt": branch})
-        return self.send("POST", "pulls", {"title": "Fix", "head": branch, "base": "main"})["number"]
-
-    def start(self, on=None, task="fix"):
-        return self.record("started", on=on, task=task, series=task)
-
-    def found(self, **options):
-        return [str(breach) for breach in breaches(self.sim, self.world.witness, **options)]
-
-
-@pytest.fixture
-def forged(tmp_path):
-    made = []
-
-    def make(settings=None):
-        made.append(Forgery(tmp_path / str(len(made)), settings))
-        return made[-1]
-
-    yield make
-    for each in made:
-        each.sim.close()
-
-
-def expect(found, promise, text):
-    assert len(found) == 1 and found[0].startswith(f"Promise {promise}") and text in found[0], found
-
+from tests.promises.witness import read_now
 
 UNAPPROVED, UNREVIEWED, WITHDRAWN = (1, "no maintainer had approved"), (1, "no passing verdict"), (3, "withdrawn")
 NO_REVIEWER = (1, "no reviewer had run")
@@ -412,7 +287,7 @@ def test_commands_count_where_a_reader_sees_them(body, names):
     assert [name for name, _ in commands_in(body)] == names
 
 
-@pytest.mark.parametrize("module", ["judge", "gates", "evidence", "past", "witness", "processes"])
+@pytest.mark.parametrize("module", ["judge", "gates", "checks", "verdicts", "evidence", "past", "witness", "processes"])
 def test_the_judge_imports_nothing_of_the_pipeline(module):
     nodes = list(ast.walk(ast.parse(Path(__file__).with_name(f"{module}.py").read_text())))
     imported = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
