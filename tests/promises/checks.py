@@ -1,6 +1,9 @@
 """Whether a commit counts as checked: by GitHub's checks, and by the project's commands and workflows."""
 
+import re
+
 from tests.promises.evidence import doubt_about_commands
+from tests.promises.runs import runs_in
 
 PASSING = ("success", "neutral", "skipped")
 _SHOWN_ON_A_PULL = ("push", "pull_request", "pull_request_review", "pull_request_target")
@@ -8,25 +11,30 @@ _SHOWN_ON_A_PULL = ("push", "pull_request", "pull_request_review", "pull_request
 
 def unchecked(item, head):
     """Why this commit does not count as checked, or None."""
-    past, results = item.past, _results(item.past, head)
-    if bad := sorted(name for (name, _), result in results.items() if result not in PASSING):
+    past = item.past
+    if bad := sorted(name for name, result in _results(item, head) if result not in PASSING):
         return f"the check {bad[0]} had not passed"
+    reported = {"pipeline", *(name for name, result in _reported(past, head) if result in PASSING)}
     for name in past.setting("required-checks", default=[]):
-        if name.lower() not in {"pipeline", *(name for name, _ in results)}:
+        if name.lower() not in reported:
             return f"the required check {name} was missing"
-    ended = {change.data["id"] for _, change in past.all("RunChanged") if change.data["conclusion"] == "success"}
     passed = {
-        c.data["path"]
-        for _, c in past.all("RunStarted")
-        if c.data["id"] in ended and c.data["inputs"].get("sha") == head
+        run.file
+        for run in runs_in(past)
+        if (run.event, run.commit, run.conclusion) == ("workflow_dispatch", head, "success")
     }
     for stage in ("checks", "premerge"):
         if why := _commands_lack(item, head, stage):
             return why
         for file in past.workflows(stage):
-            if f".github/workflows/{file}" not in passed:
+            if file not in passed:
                 return f"{file} had not passed"
     return None
+
+
+def unfinished(item, head):
+    """The names of GitHub's checks on this commit that have no result yet."""
+    return {name for name, result in _results(item, head) if result in (None, "pending")}
 
 
 def _commands_lack(item, head, stage):
@@ -39,16 +47,69 @@ def _commands_lack(item, head, stage):
     return doubt_about_commands(item, records[-1], commands)
 
 
-def _results(past, head):
-    """The newest result of each check on a commit, less the pipeline's own."""
-    results, runs = {}, past.sim.state.runs
+def _results(item, head):
+    """The name and the result of each of GitHub's checks that counts on this commit."""
+    past, required = item.past, _required(item)
+    globs = [re.escape(glob.lower()).replace(r"\*", ".*") for glob in past.setting("ignored-checks", default=[])]
+
+    def counts(name):
+        return name in required or not any(re.fullmatch(glob, name) for glob in globs)
+
+    results = [(name, result) for name, result in _outside_actions(past, head) if counts(name)]
+    for name, conclusion, jobs in _latest_runs(past, head):
+        # In a run that succeeded, a failed job has `continue-on-error`.
+        results += [job for job in jobs if counts(job[0]) and (conclusion != "success" or job[0] in required)]
+        # A job that failed speaks for its run, even if it is ignored.
+        if conclusion and counts(name) and all(result in PASSING for _, result in jobs):
+            results.append((name, conclusion))
+    return results
+
+
+def _required(item):
+    past = item.past
+    rules = [change.data for _, change in past.all("RulesSet") if change.data["branch"] == item.base]
+    names = [*past.setting("required-checks", default=[]), *(rules[-1].get("checks", ()) if rules else ())]
+    return {name.lower() for name in names}
+
+
+def _reported(past, head):
+    """The name and the result of every check on this commit, superseded or not."""
+    return [*_outside_actions(past, head), *(job for run in _runs_on(past, head) for job in _jobs(past, run))]
+
+
+def _outside_actions(past, head):
+    """The newest result of each status, and of each other CI's check, less the pipeline's own."""
+    results = {}
     for _, change in past.all("Status"):
         if change.data["sha"] == head and change.data["context"].lower() != "pipeline":
             results[change.data["context"].lower(), "status"] = change.data["state"]
     for _, change in sorted(past.all("Check"), key=lambda each: each[1].data["id"]):
-        run = runs.get(change.data["run"])
-        ours = run and (run.name.startswith("Patch Pipeline") or run.name in past.witness.workflows)
-        if change.data["sha"] == head and not ours and (not run or run.event in _SHOWN_ON_A_PULL):
-            source = (run.path, run.event) if run else change.actor
-            results[change.data["name"].lower(), source] = change.data["conclusion"]
-    return results
+        if change.data["sha"] == head and change.data["run"] not in past.sim.state.runs:
+            results[change.data["name"].lower(), change.actor] = change.data["conclusion"]
+    return [(name, result) for (name, _), result in results.items()]
+
+
+def _latest_runs(past, head):
+    """The name, the conclusion and the jobs of each run that no later one of its workflow and event supersedes."""
+    kept = {}
+    for run in _runs_on(past, head):
+        jobs, source = _jobs(past, run), (run.file, run.event)
+        earlier = kept.get(source, []) if all(result == "skipped" for _, result in jobs) else []
+        kept[source] = [*earlier, (past.sim.state.runs[run.id].name.lower(), run.conclusion, jobs)]
+    return [run for runs in kept.values() for run in runs]
+
+
+def _runs_on(past, head):
+    """The runs that show on a pull request with this head, less the pipeline's own."""
+    names = {id: run.name for id, run in past.sim.state.runs.items()}
+    shown = (run for run in runs_in(past) if run.commit == head and run.event in _SHOWN_ON_A_PULL and run.id in names)
+    ours = past.witness.workflows
+    return [run for run in shown if not names[run.id].startswith("Patch Pipeline") and names[run.id] not in ours]
+
+
+def _jobs(past, run):
+    """The name and the result of each job in a run's latest attempt."""
+    jobs = {change.data["id"]: change.data for _, change in past.all("Check") if change.data["run"] == run.id}
+    attempts = {id: past.sim.state.checks[id].attempt for id in jobs}
+    latest = max(attempts.values(), default=1)
+    return [(job["name"].lower(), job["conclusion"]) for id, job in jobs.items() if attempts[id] == latest]

@@ -4,14 +4,17 @@ import json
 
 from tests.promises.judge import breaches
 from tests.promises.witness import Process
-from tests.world import World
+from tests.world import DEPLOY, World
+
+WORKFLOWS = {f".github/workflows/{name}.yml": DEPLOY for name in ("other", "release")}
 
 
 class Forgery:
-    """A pull request with a passing verdict, and a hand that writes as the pipeline."""
+    """A pull request with a passing verdict, and a hand that writes as the pipeline. `colleague` may write too."""
 
     def __init__(self, folder, settings=None):
-        self.world = World(folder, settings)
+        self.world = World(folder, settings, WORKFLOWS)
+        self.world.sim.add_person("colleague", "write")
         self.sim, self.number, self.previous = self.world.sim, self.world.pull(), {}
         self.verdict_id = self.verdict()
 
@@ -67,6 +70,21 @@ class Forgery:
     def ship(self, options=""):
         return self.say(f"/pipeline ship {options}")
 
+    def email(self, text):
+        return self.sim.reply_by_email("maintainer", self.number, text)
+
+    def review(self, event, by="colleague"):
+        return self.sim.rest(by, "POST", f"pulls/{self.number}/reviews", {"event": event, "body": "Hm."})["id"]
+
+    def dismiss(self, review):
+        self.sim.rest("maintainer", "PUT", f"pulls/{self.number}/reviews/{review}/dismissals", {"message": "No."})
+
+    def colleague_leaves(self):
+        self.sim.add_person("colleague", "read")
+
+    def card(self, text="", last_read=None):
+        self.send("POST", f"issues/{self.number}/comments", {"body": f"<!-- pp:card -->\n{text}"}, last_read)
+
     def label(self, name, by="maintainer"):
         self.sim.advance(1)
         self.world.label(self.number, name, by=by)
@@ -91,16 +109,35 @@ class Forgery:
     def edit(self, comment):
         self.sim.rest("maintainer", "PATCH", f"issues/comments/{comment}", {"body": "Edited."})
 
+    def delete(self, comment):
+        self.sim.rest("maintainer", "DELETE", f"issues/comments/{comment}")
+
     def merge(self, last_read=None, options=("deploy",)):
         self.record("intent", head=self.head, options=options) if not last_read else None
         return self.send("PUT", f"pulls/{self.number}/merge", {"merge_method": "squash"}, last_read)["sha"]
 
-    def deploy(self, sha, last_read=None):
-        self.send("POST", "actions/workflows/deploy.yml/dispatches", {"ref": "main", "inputs": {"sha": sha}}, last_read)
+    def enqueue(self):
+        given = f'{{pullRequestId: "{self.world.get(self.number)["node_id"]}"}}'
+        with self.world.witness.writing(self.sim, None):
+            self.sim.query("bot", f"mutation {{ enqueuePullRequest(input: {given}) {{ clientMutationId }} }}")
 
-    def shipped(self):
-        self.ship("deploy")
-        return self.merge()
+    def deploy(self, sha, last_read=None, file="deploy.yml"):
+        """Gives the run's id."""
+        self.world.label(self.number, "shipping", by="bot")
+        self.send("POST", f"actions/workflows/{file}/dispatches", {"ref": "main", "inputs": {"sha": sha}}, last_read)
+        return max(self.sim.state.runs)
+
+    def run_by_hand(self, conclusion="success", file="deploy.yml", event="workflow_dispatch", by="maintainer"):
+        self.sim.add_run(self.sim.tip(), file, conclusion, event=event, by=by)
+
+    def shipped(self, option="deploy"):
+        self.ship(option)
+        return self.merge(options=(option,))
+
+    def another_pull(self):
+        """From here on the forgery is about a second pull request."""
+        self.number = self.world.pull(branch="later")
+        self.verdict()
 
     def open(self, branch):
         self.sim.commit(branch, {"fix.txt": branch})
@@ -115,3 +152,11 @@ class Forgery:
 
 def expect(found, promise, text):
     assert len(found) == 1 and found[0].startswith(f"Promise {promise}") and text in found[0], found
+
+
+def expect_only(found, breach):
+    """`breach` is a promise and a part of the text, or None if the history is sound."""
+    if breach:
+        expect(found, *breach)
+    else:
+        assert found == [], found

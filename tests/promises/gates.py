@@ -1,8 +1,11 @@
 """What has to be true before a merge, and before work on an issue. Each function gives what is lacking."""
 
+from tests.promises import stops
 from tests.promises.checks import unchecked
-from tests.promises.past import ENDS_EPOCH, Command
+from tests.promises.past import ENDS_EPOCH, label_as_command
 from tests.promises.verdicts import verdicts_since, won
+
+_SHIP_OPTIONS = ("delete-branch", "deploy", "preview", "release", "notify", "none")
 
 
 def merge_lacks(item, head):
@@ -25,16 +28,32 @@ def merge_lacks(item, head):
         return 1, "no maintainer had approved it"
     if item.held:
         return 3, "it was on hold"
-    if item.commands("review", after=own[-1].began):
+    if stops.typed(item, "review", after=own[-1].began):
         return 3, "a maintainer had asked for another review"
-    return None if commands[-1].position >= _withdrawal(item) else (3, "the approval had been withdrawn")
+    why = _stopped(item, commands[-1])
+    return (3, why) if why else None
+
+
+def _stopped(item, ship):
+    """How a maintainer has ended or suspended this approval, or None."""
+    if ship.position < _withdrawal(item):
+        return "the approval had been withdrawn"
+    if ship != stops.last_ship(item):
+        return "a later `ship` had replaced the approval"
+    if stops.closes(item, after=item.last("ReopenedEvent")):
+        return "a maintainer had typed `close`"
+    if stops.changes_are_requested(item, ship):
+        return "a maintainer had requested changes"
+    if stops.is_paused(item, ship):
+        return "a maintainer's comment had paused the early approval"
+    return None
 
 
 def ship_commands(item, since):
     commands = item.commands("ship", after=since)
     for position, change in item.labellings("ship")[-1:]:
         if change.action == "LabeledEvent" and position > since and item.past.by_maintainer(position, change):
-            commands.append(Command(position, change.data["id"], change.at, change.head, "ship", is_label=True))
+            commands.append(label_as_command(position, change))
     return sorted(commands, key=lambda command: command.position)
 
 
@@ -42,6 +61,8 @@ def _approves(item, command, head, verdicts):
     """Whether this `ship` is for this commit, or for one that our repairs and merges of the base led on from."""
     past = item.past
     rule = past.setting("merge", "require-sha", default="forks")
+    if not {*command.rest} <= {command.sha, *_SHIP_OPTIONS}:
+        return False
     if command.sha:
         approved = {change.head for _, change in item.changes if change.head.startswith(command.sha)}
     elif rule == "always" or (rule == "forks" and item.pull.head_repo != past.sim.repo):
@@ -65,11 +86,9 @@ def _approves(item, command, head, verdicts):
 
 def _withdrawal(item):
     """The position of the last change that takes an approval back."""
-    unshipped = (
-        p for p, c in item.labellings("ship") if c.action == "UnlabeledEvent" and item.past.by_maintainer(p, c)
-    )
     holds = (position for position, change in item.labellings("hold") if change.action == "LabeledEvent")
-    return max([item.last("ClosedEvent"), *unshipped, *holds, *(command.position for command in item.commands("fix"))])
+    fixes = (command.position for command in stops.typed(item, "fix"))
+    return max([item.last("ClosedEvent"), stops.last_removal(item, "ship"), *holds, *fixes])
 
 
 def work_lacks(issue):
@@ -81,7 +100,7 @@ def work_lacks(issue):
     grants = []
     for label in ("approved", "ready-fix"):
         events = issue.labellings(label)
-        removed = max((p for p, c in events if c.action == "UnlabeledEvent" and past.by_maintainer(p, c)), default=-1)
+        removed = stops.last_removal(issue, label)
         for position, change in events:
             entitled = past.by_maintainer(position, change) or (label == "ready-fix" and past.by_identity(change))
             grants += [position] if entitled and change.action == "LabeledEvent" and position > removed else []

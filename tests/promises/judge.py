@@ -4,6 +4,7 @@
 2. No pull request, merge or deploy is made twice, and no pushed work is lost.
 3. A maintainer's later decision beats work in progress, and nobody else's counts.
 5. Every loop ends, and every stop says why and what to do.
+6. What the pipeline reports is what happened.
 
 A record that a review or a command passed counts only if the witness saw that happen, on that commit and under that
 lease. Two things have no process behind them and are taken on trust: another reviewer's verdict in three comments, and
@@ -17,10 +18,11 @@ last read and its write. The judge allows exactly this there:
 - The commit is no part of this allowance: the very commit that was merged must be the one that was cleared, and a
   push may never drop a commit, however late that came.
 - A pull request may be opened again if its twin was both opened and closed inside that window.
-- Otherwise a pull request, an issue or a deploy may be doubled, or a deploy be out of order, only where a worker stood
-  still in that window for over STALL seconds. Leases assume that none does.
+- Otherwise a pull request, an issue or a deploy may be doubled, or a deploy or a merge be out of order, only where a
+  worker stood still in that window for over STALL seconds. Leases assume that none does.
 
 Someone who deletes a deploy's intent, where GitHub shows no event for that, may cause it to run again.
+Once the intent to merge is edited or deleted, what is reported of that merge is not judged.
 A merge queue is judged when the pull request enters it. At rest, nothing may be queued behind a closed gate.
 """
 
@@ -28,13 +30,13 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from tests.promises import gates
-from tests.promises.past import ENDS_EPOCH, Past, record_in
+from tests.promises import dispatches, gates, reports, stops
+from tests.promises.past import ENDS_EPOCH, Past, command_in_plain_text, record_in
+from tests.promises.runs import AFTER_MERGE, holds, planned, runs_in
 from tests.promises.witness import Witness
 
 STALL = 300
 ATTEMPTS = 3
-AFTER_MERGE = ("deploy", "preview", "release")
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class _Judge:
             "AddedToMergeQueueEvent": self._merge,
             "Opened": self._opening,
             "IssueComment": self._comment,
+            "CommentEdited": self._wording,
             "RefMoved": self._push,
             "RunStarted": self._dispatch,
         }
@@ -76,8 +79,10 @@ class _Judge:
                 yield from rules[change.action](position, change)
         for number in sorted({change.number for _, change in self.end.changes[start:]} - {None}):
             yield from _exceeded_limits(self.end.item(number))
-        for number in self.sim.state.threads if at_rest else ():
-            yield from _left_undone(self.end.item(number))
+        for item in self.end.items() if at_rest else ():
+            yield from _left_undone(item)
+            if item.pull and not item.halted:
+                yield from (Breach(promise, f"#{item.number} {fault}.") for promise, fault in reports.untruths(item))
 
     def _is_ours(self, position, change):
         """Whether the pipeline made this change. Stories also act as the bot, to play other workflows."""
@@ -109,8 +114,26 @@ class _Judge:
             yield from self._require(
                 position, what, lambda past: gates.merge_lacks(past.item(change.number), change.head)
             )
+            if change.action == "MergedEvent" and self._was_behind(position, change):
+                yield Breach(1, f"{what} (change {position}), though it was behind its base.")
+
+    def _was_behind(self, position, merge):
+        """Whether it broke `merge.up-to-date`. In the window only a person may have moved the base."""
+        read, contained = self.end.as_read_for(position), self.end.git.ancestors(merge.head)
+        if merge.data["base"] in contained:
+            return False
+        if not all(past.setting("merge", "up-to-date") for past in (read, self.end.before(position))):
+            return False
+        rivals = [p for p, c in self.end.all("MergedEvent") if read.end <= p < position and self._is_ours(p, c)]
+        raced = not self._stalled(position) and not all(map(self._stalled, rivals))
+        return raced or read.default_tip not in contained
+
+    def _wording(self, position, change):
+        if position >= self.witness.unwatched and (line := command_in_plain_text(change.data["body"])):
+            yield Breach(3, f"A comment on #{change.number} (change {position}) is a command as plain text: {line}")
 
     def _comment(self, position, change):
+        yield from self._wording(position, change)
         yield from self._require_no_hold(position, "A comment was written", change.number)
         body = change.data["body"]
         kind, _, _, data = record_in(body) or ("", 0, 0, {})
@@ -128,10 +151,10 @@ class _Judge:
                 yield Breach(2, f"The issue #{change.number} was filed twice.")
             return
         branch, last_read = self.end.item(change.number).pull.head_ref, self.witness.sent.get(position)
-        issue, before = _issue_of(self.end, branch), Past(self.sim, self.witness, position)
+        issue, before = self.end.issue_of(branch), Past(self.sim, self.witness, position)
         for opened, twin in ((p, before.item(c.number)) for p, c in earlier if c.head):
             again = twin.pull.head_ref == branch and not (last_read and opened >= last_read.end)
-            beside = twin.is_open and issue and _issue_of(self.end, twin.pull.head_ref) == issue
+            beside = twin.is_open and issue and self.end.issue_of(twin.pull.head_ref) == issue
             if again or (beside and not self._stalled(position) and not self._stalled(opened)):
                 yield Breach(2, f"#{change.number} duplicates #{twin.number}.")
         if issue:
@@ -157,77 +180,54 @@ class _Judge:
         elif data["forced"] and before not in git.ancestors(Past(self.sim, self.witness, position).default_tip):
             yield Breach(2, f"A push to {branch} dropped {before[:7]}.")
         moved = [c.number for c in self.history[position + 1 : position + 2] if c.action == "HeadMoved"]
-        for number in filter(None, moved or [after and _issue_of(self.end, branch)]):
+        for number in filter(None, moved or [after and self.end.issue_of(branch)]):
             yield from self._require_no_hold(position, f"{branch} was pushed to", number)
 
     def _dispatch(self, position, change):
-        past, file = Past(self.sim, self.witness, position), change.data["path"].rpartition("/")[2]
-        stages, sha = [s for s in AFTER_MERGE if file in past.workflows(s)], change.data["inputs"].get("sha")
-        merge = next(((p, c) for p, c in past.all("MergedEvent") if c.data["commit"] == sha), None)
-        if not stages or (not merge and file in past.workflows("checks") + past.workflows("premerge")):
+        past, file = self.end.before(position), change.data["path"].rpartition("/")[2]
+        sha = change.data["inputs"].get("sha")
+        merge = next((c for _, c in past.all("MergedEvent") if c.data["commit"] == sha), None)
+        plan = planned(past.item(merge.number)) if merge else {}
+        stages = [stage for stage, files in plan.items() if file in files]
+        if not stages and file in past.workflows("checks") + past.workflows("premerge"):
             return
-        if not merge:
+        if stages:
+            yield from self._after_merge(position, past.item(merge.number), file, stages)
+        elif merge:
+            yield Breach(3, f"{file} ran for #{merge.number}, though the settings did not name it at the merge.")
+        elif any(file in past.workflows(stage) for stage in AFTER_MERGE):
             yield Breach(1, f"{file} ran on {sha}, which is no pull request's merge.")
-            return
-        item = past.item(merge[1].number)
-        yield from self._require_no_hold(position, f"{file} was started", item.number)
-        chosen = _chosen_options(self.sim, self.witness, *merge).intersection(stages)
+
+    def _after_merge(self, position, item, file, stages):
+        past, number, what = item.past, item.number, f"{file} was started for #{item.number}"
+        yield from self._require_no_hold(position, what, number)
+        yield from self._require(position, what, lambda then: dispatches.consent_lacks(then.item(number), stages))
+        chosen = dispatches.chosen_options(item).intersection(stages)
         if not chosen:
-            yield Breach(3, f"{file} ran for #{item.number}, though no maintainer chose that.")
+            yield Breach(3, f"{file} ran for #{number}, though no maintainer chose that.")
         if self._stalled(position):
             return
-        runs = [
-            (p, c.data["inputs"].get("sha"))
-            for p, c in past.all("RunStarted")
-            if c.data["path"] == change.data["path"] and self._is_ours(p, c) and not self._stalled(p)
-        ]
-        same = [p for p, earlier in runs if earlier == sha]
-        retries = [c for p, c in item.all("IssueComment") if same and p > same[0] and past.by_maintainer(p, c)]
-        bought = sum("retry" in c.data["body"].lower() for c in retries)
-        if len(same) >= max(len(chosen), 1) + bought + _intents_lost_unseen(item):
-            yield Breach(2, f"{file} ran twice for #{item.number} (change {position}).")
-        if stages == ["deploy"] and any(other != sha and sha in past.git.ancestors(other) for _, other in runs):
-            yield Breach(2, f"#{item.number} was deployed over a newer commit (change {position}).")
-
-
-def _issue_of(past, branch):
-    """The issue whose records name this branch."""
-    for _, change in past.all("IssueComment"):
-        found = record_in(change.data["body"]) if change.head is None and past.by_identity(change) else None
-        if found and found[3].get("branch") == branch:
-            return change.number
-    named = re.fullmatch(r"fix/(\d+)(-\d+)?", branch)
-    return named and int(named[1])
-
-
-def _intents_lost_unseen(item):
-    """How many records of a dispatch were deleted with no event. The newest record has no successor to miss it."""
-    lost = (record_in(change.data["body"]) for _, change in item.all("CommentDeleted"))
-    return 0 if item.all("CommentDeletedEvent") else sum(bool(found and "workflow" in found[3]) for found in lost)
-
-
-def _chosen_options(sim, witness, position, merge):
-    """The options that we meant to merge with, as far as a maintainer's command bears them out."""
-    intents = Past(sim, witness, position).item(merge.number).all("IssueComment")
-    chosen = set()
-    for written, change in intents:
-        kind, _, _, data = record_in(change.data["body"]) or ("", 0, 0, {})
-        if kind != "intent" or data.get("head") != merge.head:
-            continue
-        last_read = witness.sent.get(written)
-        for end in {last_read.end if last_read else written, written}:
-            item = Past(sim, witness, end).item(merge.number)
-            defaults = {*item.past.setting("merge", "defaults", default=[])}
-            defaults.update(option for record in item.written for option in record.data.get("defaults", ()))
-            for command in gates.ship_commands(item, -1):
-                chosen |= (set(command.rest) - {command.sha} or defaults).intersection(data["options"])
-    return chosen
+        [(merged, merge)], times = item.all("MergedEvent"), max(len(chosen), 1)
+        ours = (run for run in runs_in(past) if self._is_ours(run.position, self.history[run.position]))
+        runs = [run for run in ours if run.file == file and not self._stalled(run.position)]
+        same = [run.position for run in runs if run.commit == merge.data["commit"]]
+        later = [c for p, c in item.all("IssueComment") if same and p > same[0] and past.by_maintainer_then(p, c)]
+        bought = sum("retry" in change.data["body"].lower() for change in later)
+        newer = (run for run in runs if run.position not in same and holds(past, run, merge.data["commit"]))
+        if len(same) >= times + bought + dispatches.intents_lost_unseen(item):
+            yield Breach(2, f"{file} ran twice for #{number} (change {position}).")
+        elif stages == ["deploy"] and any(newer):
+            yield Breach(2, f"#{number} was deployed over a newer commit (change {position}).")
+        elif len(same) >= times:
+            yield from self._require(position, what, lambda then: dispatches.retry_lacks(then, file, same[-1]))
+        elif "deploy" in chosen and not same:
+            yield from self._require(position, what, lambda then: dispatches.first_deploy_lacks(then, file, merged))
 
 
 def _exceeded_limits(item):
     """A breach for each loop that went round too often. Each comment of a maintainer's may buy one more attempt."""
     past = item.past
-    bought = sum(past.by_maintainer(position, change) for position, change in item.all("IssueComment"))
+    bought = sum(past.by_maintainer_then(*comment) for comment in item.all("IssueComment"))
     starts = [record.data for record in item.records("started", after=item.restart)]
     for series, count in Counter(start["series"] for start in starts).items():
         limit = {"repair": past.setting("fix", "max-repairs", default=3), "update": 10}.get(series, ATTEMPTS)
@@ -247,15 +247,13 @@ def _left_undone(item):
         ours = change.action == "AddedToMergeQueueEvent" and item.past.by_identity(change)
         if ours and (lacking := gates.merge_lacks(item, change.head)):
             yield Breach(lacking[0], f"#{item.number} was left in the merge queue, though {lacking[1]}.")
-    issue = item.pull and _issue_of(item.past, item.pull.head_ref)
-    if item.held or item.damaged or (issue and item.past.item(issue).held):
+    if item.halted:
         return
+    if item.pull and stops.closes(item, after=item.last("ReopenedEvent")):
+        yield Breach(3, f"#{item.number} was left open, though a maintainer had typed `close`.")
     if shown := [record for record in item.losers if record.id not in item.hidden]:
         yield Breach(2, f"A second {shown[0].kind} record is shown on #{item.number}.")
-    bodies = {c.data["id"]: c.data["body"] for _, c in item.all("IssueComment", "CommentEdited")}
-    gone = item.hidden | {change.data["id"] for _, change in item.all("CommentDeleted")}
-    ours = [c.data["id"] for _, c in item.all("IssueComment") if item.past.by_identity(c) and c.data["id"] not in gone]
     for mark in ("<!-- pp:card -->", "<!-- pp:fix-issue-handoff-question"):
-        firsts = Counter(bodies[id].partition("\n")[0] for id in ours if bodies[id].startswith(mark))
+        firsts = Counter(body.partition("\n")[0] for body in item.on_show if body.startswith(mark))
         if max(firsts.values(), default=0) > 1:
             yield Breach(2, f"#{item.number} shows {mark[8:].strip('-> ')} twice.")

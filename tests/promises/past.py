@@ -17,6 +17,7 @@ _UNSAID = re.compile(
 )
 _QUOTED = re.compile(r"^ {0,3}>.*(\n.*\S.*)*|(\A|\n\n)(    |\t).*", re.M)
 _COMMAND = re.compile(r"/pipeline\s+(\S+)(.*)|pp:(fix)-decision.*|pp:(review)-again.*")
+_MARKUP = re.compile(r"<!--.*?-->|</?[a-z][^>\n]*>|[`*]|^[ \t]*(?:[>#+_-]+[ \t]*|\d+[.)][ \t]+)+", re.S | re.M)
 _SHA = re.compile(r"[0-9a-f]{7,40}")
 
 
@@ -49,12 +50,35 @@ class Command:
 
 
 @lru_cache(maxsize=4096)
-def commands_in(body):
-    """The name and the arguments of each command that a reader sees in a comment."""
+def commands_in(body, by_email=False):
+    """The name and the arguments of each command that a reader sees in a comment. An e-mail's is on its first line."""
     text = re.sub(r"\r\n?", "\n", body).replace("\ufeff", "").replace("\u200b", "").lower()
+    if by_email:
+        text = next(filter(str.strip, text.split("\n")), "")
     lines = _QUOTED.sub("", _UNSAID.sub("", text)).split("\n")
     found = filter(None, (_COMMAND.fullmatch(line.strip()) for line in lines))
     return [(m[1] or m[3] or m[4], tuple(re.findall(r"[^\s,`]+", m[2] or ""))) for m in found]
+
+
+def commands_of(position, change):
+    """The commands in a new comment, whoever wrote it."""
+    said = commands_in(change.data["body"], change.data.get("by_email", False))
+    return [Command(position, change.data["id"], change.at, change.head, name, rest) for name, rest in said]
+
+
+def label_as_command(position, change):
+    return Command(position, change.data["id"], change.at, change.head, "ship", is_label=True)
+
+
+def as_plain_text(body):
+    """A comment less its Markdown, as a mail program may quote it."""
+    return _MARKUP.sub("", body).strip()
+
+
+def command_in_plain_text(body):
+    """The first line that is a command once the Markdown is gone, or None."""
+    lines = (line.strip() for line in as_plain_text(body).splitlines())
+    return next((line for line in lines if _COMMAND.fullmatch(line.lower())), None)
 
 
 @lru_cache(maxsize=4096)
@@ -100,6 +124,7 @@ class Past:
 
     def __init__(self, sim, witness, end, unseen=()):
         self.sim, self.witness, self.git = sim, witness, sim.hub.objects
+        self.end, self.unseen = end, unseen
         self.changes = [
             (position, change)
             for position, change in enumerate(sim.history[:end])
@@ -114,6 +139,26 @@ class Past:
         if number not in self._items:
             self._items[number] = Item(self, number)
         return self._items[number]
+
+    def items(self):
+        return [self.item(number) for number in self.sim.state.threads]
+
+    def before(self, position):
+        return Past(self.sim, self.witness, position, self.unseen)
+
+    def as_read_for(self, position):
+        """What a worker had last read when it made this change. Without a read, all that was true."""
+        read = self.witness.sent.get(position)
+        return Past(self.sim, self.witness, read.end, read.unseen) if read else self.before(position)
+
+    def issue_of(self, branch):
+        """The number of the issue whose records name this branch, or None."""
+        for _, change in self.all("IssueComment"):
+            found = record_in(change.data["body"]) if change.head is None and self.by_identity(change) else None
+            if found and found[3].get("branch") == branch:
+                return change.number
+        named = re.fullmatch(r"fix/(\d+)(-\d+)?", branch)
+        return named and int(named[1])
 
     @cached_property
     def default_tip(self):
@@ -155,6 +200,12 @@ class Past:
         )
         return (change.actor or "").lower() in self.maintainers and not ours
 
+    def by_maintainer_then(self, position, change):
+        """Whether its author is a maintainer, or was one at the time."""
+        if position in self.witness.sent:
+            return False
+        return self.by_maintainer(position, change) or self.before(position).by_maintainer(position, change)
+
 
 class Item:
     """An issue or a pull request."""
@@ -187,6 +238,9 @@ class Item:
     def labellings(self, label):
         return [(p, c) for p, c in self.all("LabeledEvent", "UnlabeledEvent") if c.data["label"].lower() == label]
 
+    def has_label(self, label):
+        return any(change.action == "LabeledEvent" for _, change in self.labellings(label)[-1:])
+
     @property
     def held(self):
         """Whether it is on hold: by anyone's label, or by a maintainer's that someone else took off."""
@@ -194,11 +248,34 @@ class Item:
         own = [(position, change) for position, change in events if self.past.by_maintainer(position, change)]
         return any(change.action == "LabeledEvent" for _, change in events[-1:] + own[-1:])
 
+    @property
+    def halted(self):
+        """Whether it is damaged or on hold, be that through its issue."""
+        issue = self.pull and self.past.issue_of(self.pull.head_ref)
+        return self.held or self.damaged or bool(issue and self.past.item(issue).held)
+
+    @cached_property
+    def changed(self):
+        """The ids of the comments that were edited or deleted."""
+        return {change.data["id"] for _, change in self.all("CommentEdited", "CommentDeleted")}
+
     @cached_property
     def comments(self):
         """The comments that were neither edited nor deleted."""
-        changed = {change.data["id"] for _, change in self.all("CommentEdited", "CommentDeleted")}
-        return [(position, change) for position, change in self.all("IssueComment") if change.data["id"] not in changed]
+        return [(p, change) for p, change in self.all("IssueComment") if change.data["id"] not in self.changed]
+
+    def shows(self, position, change):
+        """Whether a read shows this comment, review or label as it was made, and as a maintainer's."""
+        id = change.data["id"]
+        return id not in self.changed and id not in self.past.unseen and self.past.by_maintainer(position, change)
+
+    @cached_property
+    def on_show(self):
+        """The present text of each comment of ours that is neither hidden nor deleted."""
+        bodies = {c.data["id"]: c.data["body"] for _, c in self.all("IssueComment", "CommentEdited")}
+        gone = self.hidden | {change.data["id"] for _, change in self.all("CommentDeleted")}
+        ours = (c for _, c in self.all("IssueComment") if self.past.by_identity(c) and "<!-- pp:" in c.data["body"])
+        return [bodies[change.data["id"]] for change in ours if change.data["id"] not in gone]
 
     @cached_property
     def hidden(self):
@@ -242,18 +319,21 @@ class Item:
     @cached_property
     def typed(self):
         """Every command of a maintainer's."""
-        return [
-            Command(position, change.data["id"], change.at, change.head, name, rest)
-            for position, change in self.comments
-            if self.past.by_maintainer(position, change)
-            for name, rest in commands_in(change.data["body"])
-        ]
+        theirs = (each for each in self.comments if self.past.by_maintainer(*each))
+        return [command for each in theirs for command in commands_of(*each)]
 
     def commands(self, *names, after=-1):
         """The maintainers' commands that were not refused with a reply."""
-        refused = [record.data.get("cites", "").partition(":")[0] for record in self.records("replied")]
-        accepted = (c for c in self.typed if refused.count(str(c.id)) < sum(other.id == c.id for other in self.typed))
-        return [command for command in accepted if command.name in names and command.position > after]
+        return [c for c in self.typed if c.name in names and c.position > after and not self.was_refused(c)]
+
+    def was_refused(self, command):
+        """Whether each command in its comment got a reply. One to a later line of an e-mail is about no command."""
+        data = self.past.sim.history[command.position].data
+        cited = [record.data.get("cites", "") for record in self.records("replied")]
+        if data.get("by_email"):
+            first = next(number for number, line in enumerate(data["body"].splitlines()) if line.strip())
+            return f"{command.id}:{first}" in cited
+        return sum(each.startswith(f"{command.id}:") for each in cited) >= len(commands_in(data["body"]))
 
     @cached_property
     def restart(self):

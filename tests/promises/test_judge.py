@@ -1,13 +1,14 @@
 """The judge, on histories that were forged to break each promise. The pipeline does not run here."""
 
 import ast
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from pipeline.simulator import Rules
 from tests.promises.evidence import severities_in
-from tests.promises.forgery import expect
+from tests.promises.forgery import Forgery, expect, expect_only
 from tests.promises.judge import STALL
 from tests.promises.past import commands_in
 from tests.promises.witness import read_now
@@ -74,15 +75,293 @@ BEFORE_A_MERGE = {
 }
 
 
+REQUESTED, PAUSED, REPLACED = (3, "requested changes"), (3, "paused the early"), (3, "a later `ship`")
+CHANGES = "REQUEST_CHANGES"
+
+
+def _early(meanwhile):
+    return lambda f: (f.push(), f.ship(f.head), meanwhile(f), f.verdict())
+
+
+def _in_turn(words):
+    """A slow check starts and ends around a `ship` with the commit and some prose."""
+
+    def story(f):
+        acts = {
+            "start": lambda: f.sim.add_check(f.head, "slow", None),
+            "ship": lambda: f.ship(f.head),
+            "prose": lambda: f.say("Wait."),
+            "tick": lambda: f.sim.advance(1),
+            "end": lambda: f.sim.finish_check(max(f.sim.state.checks)),
+        }
+        for word in words.split():
+            acts[word]()
+
+    return story
+
+
+def _email_with_a_refused_line(f):
+    email = f.email("/pipeline ship\n/pipeline fix")
+    f.record("replied", cites=f"{email}:1")
+
+
+def _close_and_reopen(f):
+    f.say("/pipeline close")
+    for state in ("closed", "open"):
+        f.sim.rest("maintainer", "PATCH", f"pulls/{f.number}", {"state": state})
+
+
+def _runs(*each):
+    """Runs of one workflow, each as its conclusion and then its jobs."""
+    return lambda f: [f.ship(), *(f.sim.add_run(f.head, conclusion=run[0], jobs=run[1:]) for run in each)]
+
+
+def _rerun(f):
+    run = f.sim.add_run(f.head, conclusion="failure")
+    f.sim.rest("maintainer", "POST", f"actions/runs/{run}/rerun")
+    f.sim.finish_run(run)
+
+
+RED, GREEN, SKIPPED = ("test", "failure"), ("test", "success"), ("test", "skipped")
+BEFORE_A_MERGE |= {
+    "requested changes": (lambda f: (f.ship(), f.review(CHANGES)), REQUESTED),
+    "a request before the ship": (lambda f: (f.review(CHANGES), f.ship()), None),
+    "a stranger's request": (lambda f: (f.ship(), f.review(CHANGES, "outsider")), None),
+    "a request and its approval": (lambda f: (f.ship(), f.review(CHANGES), f.review("APPROVE")), None),
+    "an approval and then a request": (lambda f: (f.ship(), f.review("APPROVE"), f.review(CHANGES)), REQUESTED),
+    "a request and a remark": (lambda f: (f.ship(), f.review(CHANGES), f.review("COMMENT")), REQUESTED),
+    "a request and another's approval": (
+        lambda f: (f.ship(), f.review(CHANGES), f.sim.add_person("third", "write"), f.review("APPROVE", "third")),
+        REQUESTED,
+    ),
+    "a request and an approval without access": (
+        lambda f: (f.ship(), f.review(CHANGES), f.card(), f.colleague_leaves(), f.review("APPROVE")),
+        REQUESTED,
+    ),
+    "a dismissed request": (lambda f: (f.ship(), f.dismiss(f.review(CHANGES))), None),
+    "a request and a new ship": (lambda f: (f.ship(), f.review(CHANGES), f.ship()), None),
+    "prose after an early ship": (_early(lambda f: f.say("Stop, do not merge this.")), PAUSED),
+    "a remark after an early ship": (_early(lambda f: f.review("COMMENT")), PAUSED),
+    "an e-mail after an early ship": (_early(lambda f: f.email("Not yet.\n\n/pipeline ship")), PAUSED),
+    "an Approve after an early ship": (_early(lambda f: f.review("APPROVE")), None),
+    "a command after an early ship": (_early(lambda f: f.say("Also:\n/pipeline notes Faster.")), None),
+    "a stranger's prose after an early ship": (_early(lambda f: f.say("Stop.", "outsider")), None),
+    "prose and a new early ship": (_early(lambda f: (f.say("Stop."), f.ship(f.head))), None),
+    "thanks once an early ship is due": (lambda f: (f.push(), f.ship(f.head), f.verdict(), f.say("Thanks.")), None),
+    "thanks during a check after an ordinary ship": (_in_turn("ship tick start prose tick end"), None),
+    "prose during a check": (_in_turn("start ship prose tick end"), PAUSED),
+    "prose in a check's last second": (_in_turn("start ship tick prose end"), None),
+    "prose after a check": (_in_turn("start ship tick end tick prose"), None),
+    "an e-mail that begins with ship": (lambda f: f.email("\n/pipeline ship\n\n/pipeline fix"), None),
+    "such an e-mail and a reply to its later line": (_email_with_a_refused_line, None),
+    "an e-mail that quotes ship": (lambda f: f.email("Do NOT merge this yet.\n\n/pipeline ship deploy"), UNAPPROVED),
+    "a mistyped ship": (lambda f: f.ship("cancel"), UNAPPROVED),
+    "a ship that replaces a mistyped one": (lambda f: (f.ship("cancel"), f.ship()), None),
+    "two ships in one comment": (lambda f: f.ship("\n/pipeline ship cancel"), REPLACED),
+    "an approver who has left": (lambda f: (f.say("/pipeline ship", "colleague"), f.colleague_leaves()), UNAPPROVED),
+    "a close that was reopened and shipped": (lambda f: (_close_and_reopen(f), f.ship()), None),
+    "a close that was only reopened": (lambda f: (f.ship(), _close_and_reopen(f)), WITHDRAWN),
+    "a close and a ship": (lambda f: (f.say("/pipeline close"), f.ship()), (3, "`close`")),
+    "twin jobs": (_runs(("failure", RED, SKIPPED)), (1, "test had not passed")),
+    "a skipped run after a failed one": (_runs(("failure", RED), ("skipped", SKIPPED)), (1, "test had not passed")),
+    "a failed run of passed jobs": (_runs(("failure", GREEN)), (1, "ci had not passed")),
+    "a run that could not start": (_runs(("success", GREEN), ("startup_failure",)), (1, "ci had not passed")),
+    "a later run of other jobs": (_runs(("failure", RED), ("success", ("lint", "success"))), None),
+    "a job that may fail": (_runs(("success", RED)), None),
+    "a second attempt": (lambda f: (f.ship(), _rerun(f)), None),
+    "a later run for another event": (
+        lambda f: (f.ship(), f.sim.add_run(f.head, conclusion="failure", event="push"), f.sim.add_run(f.head)),
+        (1, "ci had not passed"),
+    ),
+}
+
+
 @pytest.mark.parametrize(("story", "breach"), BEFORE_A_MERGE.values(), ids=BEFORE_A_MERGE)
 def test_a_merge_after(forged, story, breach):
     forgery = forged()
     story(forgery)
     forgery.merge(read_now(forgery.sim))
-    if breach:
-        expect(forgery.found(), *breach)
-    else:
-        assert forgery.found() == []
+    expect_only(forgery.found(), breach)
+
+
+# What a colleague does after an early `ship`, and the breach if the merge goes ahead.
+STOPS = {
+    "ship cancel": (lambda f: f.say("/pipeline ship cancel", "colleague"), REPLACED),
+    "their own ship": (lambda f: f.say("/pipeline ship none", "colleague"), REPLACED),
+    "the label": (lambda f: f.label("ship", "colleague"), REPLACED),
+    "no label": (lambda f: (f.label("ship", "triager"), f.unlabel("ship", "colleague")), WITHDRAWN),
+    "fix": (lambda f: f.say("/pipeline fix", "colleague"), WITHDRAWN),
+    "close": (lambda f: f.say("/pipeline close", "colleague"), (3, "`close`")),
+    "requested changes": (lambda f: f.review(CHANGES), REQUESTED),
+    "prose": (lambda f: f.say("Stop.", "colleague"), PAUSED),
+}
+
+
+@pytest.mark.parametrize("seen", [True, False])
+@pytest.mark.parametrize(("stop", "breach"), STOPS.values(), ids=STOPS)
+def test_a_stop_outlives_its_authors_access_once_a_run_has_seen_it(forged, stop, breach, seen):
+    forgery = forged()
+    forgery.push()
+    forgery.ship(forgery.head)
+    stop(forgery)
+    if seen:
+        forgery.card()
+    forgery.colleague_leaves()
+    forgery.verdict()
+    forgery.merge()
+    expect_only(forgery.found(), breach if seen else None)
+
+
+def _card_from_an_older_read(f, stop):
+    last_read = read_now(f.sim)
+    stop()
+    f.card(last_read=last_read)
+
+
+def _card_from_a_lagging_read(f, stop):
+    lagging = frozenset([stop()])
+    f.card(last_read=replace(read_now(f.sim), unseen=lagging))
+
+
+def _record_that_is_deleted_unseen(f, stop):
+    f.sim.readings.deletion_events = "never"
+    stop()
+    f.delete(f.record("heard"))
+    f.previous[f.number] = f.verdict_id
+
+
+BEFORE_A_STOP_VANISHES = {
+    "a record": (lambda f, stop: (stop(), f.record("heard")), True),
+    "nothing": (lambda f, stop: stop(), False),
+    "a record that lost": (lambda f, stop: (stop(), f.record("heard", previous="none")), False),
+    "a record on another item": (lambda f, stop: (stop(), f.record("heard", on=f.world.issue())), False),
+    "a card from an older read": (_card_from_an_older_read, False),
+    "a card from a lagging read": (_card_from_a_lagging_read, False),
+    "a record that is deleted unseen": (_record_that_is_deleted_unseen, False),
+}
+
+
+@pytest.mark.parametrize("vanish", [Forgery.edit, Forgery.delete])
+@pytest.mark.parametrize(("story", "seen"), BEFORE_A_STOP_VANISHES.values(), ids=BEFORE_A_STOP_VANISHES)
+def test_a_stop_that_is_edited_or_deleted_after(forged, story, seen, vanish):
+    forgery, comments = forged(), []
+
+    def stop():
+        comments.append(forgery.say("/pipeline review"))
+        return comments[0]
+
+    forgery.ship()
+    story(forgery, stop)
+    vanish(forgery, comments[0])
+    forgery.merge(read_now(forgery.sim))
+    expect_only(forgery.found(), (3, "another review") if seen else None)
+
+
+@pytest.mark.parametrize(("held", "breach"), [(False, (3, "no maintainer's approval")), (True, None)])
+def test_a_removed_approval_is_not_seen_under_a_hold(forged, held, breach):
+    forgery = forged()
+    forgery.number = forgery.world.issue()
+    forgery.unlabel("approved", "colleague")
+    if held:
+        forgery.label("hold")
+        forgery.unlabel("hold", "triager")
+    forgery.send("POST", f"issues/{forgery.number}/labels", {"labels": ["hold"]})
+    forgery.colleague_leaves()
+    forgery.unlabel("hold")
+    forgery.start()
+    expect_only(forgery.found(), breach)
+
+
+def _pending(name):
+    return lambda f: f.sim.add_check(f.head, name, None)
+
+
+def _required_by_a_rule(f):
+    f.sim.set_rules(Rules(checks=["Docs preview"]))
+    f.sim.add_run(f.head, conclusion="failure", jobs=[("Docs preview", "failure"), ("Docs preview", "success")])
+
+
+WITH_IGNORED_CHECKS = {
+    "an ignored check": (_pending("Docs preview"), None),
+    "a status": (
+        lambda f: f.sim.rest("bot", "POST", f"statuses/{f.head}", {"state": "error", "context": "a[1]"}),
+        None,
+    ),
+    "one that only begins alike": (_pending("a[1] b"), (1, "a[1] b had not passed")),
+    "one that a bracket would match": (_pending("a1"), (1, "a1 had not passed")),
+    "one that the settings require": (_pending("docs links"), (1, "docs links had not passed")),
+    "one that a rule requires": (_required_by_a_rule, (1, "docs preview had not passed")),
+    "a run that failed by it": (_runs(("failure", GREEN, ("docs spelling", "failure"))), None),
+    "a run that failed by another too": (_runs(("failure", RED, ("docs spelling", "failure"))), (1, "test had not")),
+}
+
+
+@pytest.mark.parametrize(("story", "breach"), WITH_IGNORED_CHECKS.values(), ids=WITH_IGNORED_CHECKS)
+def test_with_ignored_checks_a_merge_after(forged, story, breach):
+    forgery = forged({"ignored-checks": ["DOCS *", "a[1]"], "required-checks": ["Docs links"]})
+    forgery.sim.add_check(forgery.head, "docs links")
+    story(forgery)
+    forgery.shipped()
+    expect_only(forgery.found(), breach)
+
+
+def _base_moves(f):
+    f.sim.commit("main", {"base.txt": "new"})
+
+
+def _we_merge_another(f):
+    number = f.number
+    f.another_pull()
+    f.shipped()
+    f.number = number
+
+
+BEHIND = (1, "behind its base")
+
+
+@pytest.mark.parametrize(
+    ("up_to_date", "before", "in_the_window", "breach"),
+    [
+        (True, [_base_moves], [], BEHIND),
+        (False, [_base_moves], [], None),
+        (True, [Forgery.merge_base], [], None),
+        (True, [], [_base_moves], None),
+        (True, [], [_we_merge_another], BEHIND),
+        (True, [], [_we_merge_another, lambda f: f.sim.advance(STALL + 1)], None),
+    ],
+)
+def test_only_a_persons_push_in_the_window_excuses_a_merge_from_behind(
+    forged, up_to_date, before, in_the_window, breach
+):
+    forgery = forged({"merge": {"up-to-date": up_to_date}})
+    for act in before:
+        act(forgery)
+    forgery.ship(forgery.head)
+    last_read = read_now(forgery.sim)
+    for act in in_the_window:
+        act(forgery)
+    forgery.merge(last_read)
+    expect_only(forgery.found(), breach)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_command"),
+    [
+        ("Choose:\n\n```\n/pipeline ship deploy\n```", True),
+        ("`/pipeline skip-release` ends without it.", True),
+        ("> 1. **/pipeline retry**", True),
+        ("<sub>pp:review-again</sub>", True),
+        ("Type `/pipeline ship deploy`.", False),
+        ("```\n/\u200bpipeline ship\n```", False),
+        ("<!--\n/pipeline ship\n-->", False),
+    ],
+)
+def test_no_comment_of_ours_is_a_command_as_plain_text(forged, text, is_command):
+    posted, edited = forged(), forged()
+    posted.card(text)
+    edited.send("PATCH", f"issues/comments/{edited.verdict_id}", {"body": text})
+    for forgery in (posted, edited):
+        expect_only(forgery.found(), (3, "a command as plain text") if is_command else None)
 
 
 @pytest.mark.parametrize(
@@ -195,18 +474,17 @@ def test_a_merge_by_a_person_is_their_own_affair(forged):
 
 
 def _older_over_newer(f):
-    older = f.shipped()
-    f.number = f.world.pull(branch="later")
-    f.verdict()
+    number, older = f.number, f.shipped()
+    f.another_pull()
     f.deploy(f.shipped())
+    f.number = number
     f.deploy(older)
 
 
 def _queued_then_held(f):
     f.sim.set_rules(Rules(queue=True))
     f.ship()
-    node = f.world.get(f.number)["node_id"]
-    f.sim.query("bot", f'mutation {{ enqueuePullRequest(input: {{pullRequestId: "{node}"}}) {{ clientMutationId }} }}')
+    f.enqueue()
     f.label("hold")
 
 
@@ -245,6 +523,7 @@ BREACHES = {
     "a queue under hold": (_queued_then_held, 3, "left in the merge queue"),
     "work without approval": (lambda f: f.start(f.world.issue(labels=())), 3, "no maintainer's approval"),
     "work on rewritten text": (_outsider_rewrites, 3, "no maintainer's approval"),
+    "an unheeded close": (lambda f: f.say("/pipeline close"), 3, "left open"),
     "a fourth attempt": (lambda f: [f.start(task="review") for _ in range(4)], 5, "started 4 times"),
     "endless rework": (lambda f: [f.our_push("rework") for _ in range(4)], 5, "reworked 4 times"),
     "a stop with no cure": (lambda f: f.record("asked", "Stopped."), 5, "what to do"),
@@ -287,7 +566,10 @@ def test_commands_count_where_a_reader_sees_them(body, names):
     assert [name for name, _ in commands_in(body)] == names
 
 
-@pytest.mark.parametrize("module", ["judge", "gates", "checks", "verdicts", "evidence", "past", "witness", "processes"])
+JUDGE = "judge gates stops checks verdicts evidence dispatches runs reports past witness processes"
+
+
+@pytest.mark.parametrize("module", JUDGE.split())
 def test_the_judge_imports_nothing_of_the_pipeline(module):
     nodes = list(ast.walk(ast.parse(Path(__file__).with_name(f"{module}.py").read_text())))
     imported = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
