@@ -1,8 +1,10 @@
 """What people do in a race. Each move takes a number and picks with it; GitHub refuses what they may not do."""
 
-from tests.promises.past import record_in
+from tests.promises.past import as_plain_text, record_in
+from tests.promises.stories import FATE, play_ci, sweep_once
 
-PEOPLE = ("maintainer", "maintainer", "triager", "outsider")
+COLLEAGUE = "colleague"  # A second maintainer, whose access comes and goes.
+PEOPLE = ("maintainer", "maintainer", "triager", "outsider", COLLEAGUE)
 
 
 def _choose(pick, *lists):
@@ -92,7 +94,7 @@ def unship(world, pick, number, pull):
 @on_a_pull
 def command(world, pick, number, pull):
     words = ("review", "fix Name the unit.", "pass", f"pass {pull.head[:12]}", "retry", "dispute It needs none.")
-    word, by = _choose(pick, words, PEOPLE)
+    word, by = _choose(pick, (*words, "retry", "close", "skip-release"), PEOPLE)
     world.say(number, f"/pipeline {word}", by)
 
 
@@ -103,7 +105,108 @@ def merge(world, pick, number, pull):
 
 @on_a_pull
 def fail_a_check(world, pick, number, pull):
-    world.sim.add_check(pull.head, "lint", *_choose(pick, ("failure", "success")))
+    world.sim.add_check(pull.head, "lint", *_choose(pick, ("failure", "success", None)))
+
+
+@on_a_pull
+def twin_jobs(world, pick, number, pull):
+    """A failed job, and a skipped one of its name: in the same run, or in a later one."""
+    failed, skipped = ("twin", "failure"), ("twin", "skipped")
+    world.sim.add_run(pull.head, "twins.yml", "failure", jobs=[failed, skipped] if pick % 2 else [failed])
+    if not pick % 2:
+        world.sim.add_run(pull.head, "twins.yml", "skipped", jobs=[skipped])
+
+
+@on_a_pull
+def review(world, pick, number, pull):
+    events = ("REQUEST_CHANGES", "REQUEST_CHANGES", "APPROVE", "COMMENT", "dismiss")
+    event, by = _choose(pick, events, (COLLEAGUE, *PEOPLE))
+    if event != "dismiss":
+        _review(world, number, event, by)
+        return
+    for found in world.sim.state.threads[number].entries("PullRequestReview")[-1:]:
+        world.sim.rest(by, "PUT", f"pulls/{number}/reviews/{found.id}/dismissals", {"message": "It is settled."})
+
+
+def _review(world, number, event, by):
+    world.sim.rest(by, "POST", f"pulls/{number}/reviews", {"event": event, "body": "Mind the unit."})
+
+
+@on_a_pull
+def prose(world, pick, number, pull):
+    world.say(number, "Stop, do not merge this.", *_choose(pick, PEOPLE))
+    world.sim.advance(1)
+
+
+@on_a_pull
+def email(world, pick, number, pull):
+    """A reply that quotes our last comment as plain text, without `>`."""
+    first, by = _choose(pick, ("Do NOT merge this yet.", "Thanks.", "/pipeline ship none"), PEOPLE)
+    comments = world.sim.state.threads[number].entries("IssueComment")
+    ours = [each.body for each in comments if record_in(each.body) and not each.minimized]
+    for body in ours[-1:]:
+        world.sim.advance(1)
+        world.sim.reply_by_email(by, number, f"{first}\n\nOn Monday, the pipeline wrote:\n\n{as_plain_text(body)}")
+
+
+@on_a_pull
+def call_off(world, pick, number, pull):
+    """The colleague stops it. A sweep may come by, and then the stop may vanish from GitHub."""
+    stops = ("ship cancel", "ship none", "fix Name the unit.", "review", "close", "label", "request", "prose")
+    how, swept, vanishes = _choose(pick, stops, (True, True, False), ("access", "access", "PATCH", "DELETE", None))
+    comment = None
+    if how == "label":
+        world.label(number, "ship", by="triager")
+        world.unlabel(number, "ship", COLLEAGUE)
+    elif how == "request":
+        _review(world, number, "REQUEST_CHANGES", COLLEAGUE)
+    else:
+        comment = world.say(number, "Not yet." if how == "prose" else f"/pipeline {how}", COLLEAGUE)
+    if swept:
+        sweep_once(world)
+    if vanishes == "access":
+        world.sim.add_person(COLLEAGUE, "read")
+    elif vanishes and comment:
+        body = {"body": "Never mind."} if vanishes == "PATCH" else None
+        world.sim.rest(COLLEAGUE, vanishes, f"issues/comments/{comment}", body)
+
+
+def access(world, pick):
+    """The colleague loses write access, or gets it back."""
+    world.sim.add_person(COLLEAGUE, "read" if world.sim.hub.has_role(COLLEAGUE, "write") else "write")
+
+
+def settings(world, pick):
+    """The deploy's workflow is dropped, renamed, joined by another, or put back."""
+    [files] = _choose(pick, ([], ["other.yml"], ["deploy.yml", "other.yml"], ["deploy.yml"]))
+    world.configure(deploy=files)
+
+
+@on_a_pull
+def shipping(world, pick, number, pull):
+    """The label is removed, deleted, or put on a stranger's pull request."""
+    how, by = _choose(pick, ("remove", "delete", "misplace"), ("maintainer", "triager"))
+    if how == "remove":
+        world.unlabel(number, "shipping", by)
+    elif how == "delete":
+        world.sim.rest("maintainer", "DELETE", "labels/shipping")
+    else:
+        world.label(world.pull(branch="idle", by="outsider"), "shipping", by=by)
+
+
+def deploy_by_hand(world, pick):
+    """Of a hotfix, or of the default branch as it is."""
+    by, file, hotfix = _choose(pick, ("maintainer", COLLEAGUE), ("deploy.yml", "deploy.yml", "release.yml"), (1, 0))
+    sha = world.sim.commit("main", {"hotfix.txt": f"{len(world.sim.history)}\n"}) if hotfix else world.sim.tip()
+    world.sim.rest(by, "POST", f"actions/workflows/{file}/dispatches", {"ref": "main", "inputs": {"sha": sha}})
+
+
+def fate(world, pick):
+    """From now on, deploys and releases end in this way, or do not end."""
+    fates = ("failure", "failure", "cancelled", "waiting", "in_progress", "success", "waiting")
+    world.sim.state.variables[FATE], at_once = _choose(pick, fates, (True, False))
+    if at_once:
+        play_ci(world)
 
 
 def move_base(world, pick):
@@ -166,6 +269,7 @@ MOVES = {
     move.__name__: move
     for move in (
         *(push, force_push, drop_branch, retarget, ship, unship, command, merge, fail_a_check),
+        *(twin_jobs, review, prose, email, call_off, access, settings, shipping, deploy_by_hand, fate),
         *(move_base, hold, approve, edit, close, tamper, forge),
     )
 }

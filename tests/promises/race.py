@@ -14,12 +14,13 @@ from pipeline.errors import PipelineError
 from pipeline.protocol.entries import Started
 from pipeline.protocol.steps import Append, Wait
 from pipeline.simulator import LostReply, Readings, Refusal
-from tests.promises import faults, people
+from tests.promises import faults, moments, people
 from tests.promises.judge import uphold
 from tests.promises.past import Past
 from tests.promises.stories import play_ci, settle
 
 WORKERS = 3
+PAST_A_DEADLINE = 61 * 60
 READINGS = {
     "head_lag": (0, 1, 3),
     "comment_lag": (0, 1, 2),
@@ -259,13 +260,16 @@ class Race:
             self._settle(queue=False)
             uphold(self.sim, self.world.witness, at_rest=True, start=self.start)
         seen, engine = self._settle(), self.world.engine()
+        if any(isinstance(step, Wait) and step.who in ("CI", "GitHub") for step in seen.values()):
+            self.sim.advance(PAST_A_DEADLINE)
+            seen = self._settle()
         uphold(self.sim, self.world.witness, at_rest=True, start=self.start)
         for thread, pull in self.sim.hub.pulls():
             if pull.merged_at and thread.number not in seen:
                 step = engine.next_step(thread.number, engine.worker())[1]
                 forgotten = isinstance(step, Append) and isinstance(step.entry, Started)
                 assert not forgotten, f"Promise 5: no sweep finds #{thread.number}, where this is due: {step.text}"
-        self._count()
+        self.counts.update(moments.reached(Past(self.sim, self.world.witness, len(self.sim.history)), self.start))
 
     def _settle(self, queue=True):
         self.sim.state.readings = replace(self.readings, head_lag=0, comment_lag=0, mergeable_lag=0)
@@ -285,34 +289,8 @@ class Race:
             runner.kill()
         self.sim.intercept = None
 
-    def _count(self):
-        past = Past(self.sim, self.world.witness, len(self.sim.history))
-        names = {
-            "MergedEvent": "merge",
-            "AddedToMergeQueueEvent": "merge queue entry",
-            "HeadMoved": "push",
-            "Opened": "pull request or issue",
-            "RunStarted": "deploy or release",
-        }
-        for position, change in past.changes[self.start :]:
-            if position in past.witness.sent and change.action in names:
-                self.counts[f"our {names[change.action]}"] = 1
-            last_read = past.witness.sent.get(position)
-            meanwhile = range(last_read.end, position) if last_read else ()
-            if any(self.sim.history[p].number and p not in past.witness.sent for p in meanwhile):
-                self.counts["a person between a read and its write"] = 1
-        for item in map(past.item, self.sim.state.threads):
-            found = {
-                "a lost compare-and-swap": item.losers,
-                "a refused command": item.records("replied", after=self.start),
-                "damage": item.damaged or item.restart > 0,
-                "a new chain after damage": item.restart > 0,
-            }
-            self.counts.update(name for name, there in found.items() if there and name not in self.counts)
-
 
 WORKERS_MOVES = {
     **{"to_write": 14, "request": 4, "to_deed": 8, "to_end": 3, "overtake": 2, "obey": 3},
     **{"crash": 2, "trouble": 3, "clock": 3, "ci": 1},
 }
-WEIGHTS = WORKERS_MOVES | dict.fromkeys(people.MOVES, 1) | {"ship": 3, "command": 2}

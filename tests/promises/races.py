@@ -11,10 +11,26 @@ import time
 from collections import Counter
 
 from tests.promises.people import MOVES
-from tests.promises.race import READINGS, WEIGHTS, Race
+from tests.promises.race import READINGS, WORKERS_MOVES, Race
 from tests.promises.starts import STARTS, TOKENS, world_at
 
 PICKS = 10_000
+LIKELIER = {"ship": 3, "command": 3, "call_off": 2}
+# Half of the schedules keep to one theme: some starts, and the people's moves that matter there.
+THEMES = (
+    (
+        ("offered", "shipped", "early ship", "shipped during a check", "merge queue"),
+        ("review", "prose", "email", "call_off", "access", "ship", "twin_jobs"),
+    ),
+    (
+        ("merged", "two deploys", "release", "deploying", "deploying, to fail", "failed deploy", "failed release"),
+        ("fate", "settings", "shipping", "deploy_by_hand", "command", "access", "call_off"),
+    ),
+    (
+        ("three behind", "three in conflict"),
+        ("hold", "tamper", "shipping", "review", "fail_a_check", "move_base", "fate"),
+    ),
+)
 
 
 def play(start, moves, token="bot", **readings):
@@ -32,13 +48,13 @@ def play(start, moves, token="bot", **readings):
 
 def schedule(seed):
     chance = random.Random(seed)
-    start, token = chance.choice(list(STARTS)), chance.choice(TOKENS)
+    starts, moves = chance.choice(THEMES) if chance.random() < 0.5 else (list(STARTS), MOVES)
+    start, token = chance.choice(starts), chance.choice(TOKENS)
     readings = {name: chance.choice(values[1:]) for name, values in READINGS.items() if chance.random() < 0.3}
     # Each schedule has only some of the moves, so that these meet each other often.
-    weights = {
-        name: weight * chance.choice((0, 0, 1, 3) if name in MOVES else (0, 1, 1, 2))
-        for name, weight in WEIGHTS.items()
-    }
+    weights = {name: weight * chance.choice((0, 1, 1, 2)) for name, weight in WORKERS_MOVES.items()}
+    odds = (0, 0, 1, 3) if moves is MOVES else (0, 4, 8)
+    weights |= {name: LIKELIER.get(name, 1) * chance.choice(odds) for name in moves}
     weights["to_write"] += 4
     names = chance.choices(list(weights), list(weights.values()), k=chance.randint(6, 24))
     return start, [f"{name}:{chance.randrange(PICKS)}" for name in names], {"token": token, **readings}

@@ -236,5 +236,5 @@ class FastWorld(World):
     def clone(self):
         twin = object.__new__(type(self))
         twin.__dict__ = {**vars(self), "sim": self.sim.clone(), "witness": self.witness.copy()}
-        twin.sim.keep_log = False
+        twin.settings, twin.sim.keep_log = dict(self.settings), False
         return twin

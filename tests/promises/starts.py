@@ -6,11 +6,13 @@ from functools import cache, partial
 from pathlib import Path
 
 from pipeline.simulator import Rules
+from tests.promises.people import COLLEAGUE
 from tests.promises.rig import FastWorld
-from tests.promises.stories import STORIES, Story, approve, say, settle
-from tests.world import completed
+from tests.promises.stories import FATE, STORIES, WITH_CI, Story, approve, say, settle, sweep_once
+from tests.world import DEPLOY, completed
 
 SHIP = say("/pipeline ship deploy delete-branch")
+_TAKEN = dict.fromkeys(("one.txt", "two.txt", "three.txt"), "from the base\n")
 
 
 def _until(mark):
@@ -36,9 +38,40 @@ def _until(mark):
     return act
 
 
-def _two_shipped(world):
-    for number in (1, 2):
+def _all_shipped(world):
+    for number in world.pulls():
         world.say(number, "/pipeline ship deploy")
+
+
+def _colleague_ships(options):
+    return lambda world: world.say(2, f"/pipeline ship {options}", COLLEAGUE)
+
+
+def _early_ship(world):
+    number = world.pull()
+    world.say(number, f"/pipeline ship {world.sim.head(number)} deploy")
+
+
+def _slow_check(world):
+    """A check that the next turn of CI ends, and a `ship` that does not wait for it."""
+    world.sim.add_run(world.sim.head(2), "slow.yml", None)
+    world.say(2, f"/pipeline ship {world.sim.head(2)} deploy")
+    world.sim.advance(1)
+
+
+def _runs_fail(world):
+    world.sim.state.variables[FATE] = "failure"
+
+
+def _runs_succeed(world):
+    del world.sim.state.variables[FATE]
+
+
+def _three_fixes(world):
+    for name in _TAKEN:
+        world.script(fix=[completed({name: "new\n"})])
+        world.issue()
+        settle(world)
 
 
 def _pull(**options):
@@ -49,11 +82,16 @@ def _base_moves(name):
     return lambda world: world.sim.commit("main", {name: "from the base\n"})
 
 
+def _base_takes_their_files(world):
+    world.sim.commit("main", _TAKEN)
+
+
 def _like(story, *acts, **changes):
     return replace(STORIES[story], acts=acts, **changes)
 
 
 _SHIPPED = (approve, settle, SHIP)
+_DEPLOYING = (approve, settle, _colleague_ships("deploy"), sweep_once)
 STARTS = {
     "triage": _like("happy path", STORIES["happy path"].acts[0]),
     "fix": Story((approve,)),
@@ -82,8 +120,19 @@ STARTS = {
     ),
     "merge queue": _like("merge queue", *_SHIPPED),
     "merged": Story((*_SHIPPED, _until('task\\":\\"deploy'))),
-    "two deploys": Story((_pull(branch="one"), _pull(branch="two"), settle, _two_shipped)),
+    "two deploys": Story((_pull(branch="one"), _pull(branch="two"), settle, _all_shipped)),
     "release": _like("release", approve, settle, say("/pipeline ship release"), _until('task\\":\\"notes')),
+    "early ship": Story((_early_ship,), WITH_CI),
+    "shipped during a check": Story((approve, settle, _slow_check)),
+    "deploying": Story(_DEPLOYING),
+    "deploying, to fail": Story((*_DEPLOYING, _runs_fail)),
+    "failed deploy": Story((*_DEPLOYING, _runs_fail, settle, _runs_succeed)),
+    "failed release": _like("release", approve, settle, _colleague_ships("release"), _runs_fail, settle, _runs_succeed),
+    "three behind": Story((_three_fixes, _all_shipped, _base_moves("base.txt")), rules=Rules(strict=True)),
+    "three in conflict": Story(
+        (_three_fixes, _all_shipped, _base_takes_their_files),
+        moves={"repair": [completed({**_TAKEN, "repair.txt": "{n}\n"})]},
+    ),
 }
 TOKENS = ("bot", "app", "maintainer")
 
@@ -92,8 +141,10 @@ _folder = tempfile.TemporaryDirectory(prefix="pipeline-races-")
 
 @cache
 def _built(start, token):
-    world = STARTS[start].begin(partial(FastWorld, Path(_folder.name)), token)
-    for act in STARTS[start].acts:
+    story = replace(STARTS[start], files={**STARTS[start].files, ".github/workflows/other.yml": DEPLOY})
+    world = story.begin(partial(FastWorld, Path(_folder.name)), token)
+    world.sim.add_person(COLLEAGUE, "write")
+    for act in story.acts:
         act(world)
     return world
 

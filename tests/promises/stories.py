@@ -17,6 +17,7 @@ from tests.world import DEPLOY, TRIAGE, completed, finding, reviewed
 ISSUE = 1
 ROUNDS = 14
 PAST_A_LEASE = 41 * 60
+FATE = "FATE"  # The repository's variable that says what becomes of dispatched runs: a conclusion, or a status.
 
 
 def blocks_until(path):
@@ -95,21 +96,27 @@ STORIES = {
 
 
 def play_ci(world, queue=True):
-    """Ends every run and moves the merge queue. Says whether there was anything to do."""
+    """Ends every run that is to end, and moves the merge queue. Says whether there was anything to do."""
     sim, before = world.sim, len(world.sim.history)
 
     def result(sha):
         find = sim.hub.objects.find
         return "failure" if find(sha, "needs-repair.txt") and not find(sha, "repair.txt") else "success"
 
-    tested = {run.sha for run in sim.state.runs.values() if run.event == "pull_request"}
+    tested = {run.sha for run in sim.state.runs.values() if run.event == "pull_request" and run.name == "ci"}
     for thread, pull in sim.hub.pulls():
         if thread.is_open and "required-checks" in world.settings and pull.head not in tested:
             sim.add_run(pull.head, conclusion=result(pull.head), jobs={"test": result(pull.head)}, log="1 failed")
+    dispatched = sim.state.variables.get(FATE, "success")
     for run in list(sim.state.runs.values()):
-        if run.attempts[-1].status != "completed" and run.name != "Patch Pipeline":
-            sim.finish_run(run.id, result(run.sha) if run.event == "pull_request" else "success")
-    if queue and sim.state.queue:
+        fate = result(run.sha) if run.event == "pull_request" else dispatched
+        if run.attempts[-1].status in ("completed", fate) or run.name == "Patch Pipeline":
+            continue
+        if fate in ("waiting", "in_progress"):
+            sim.await_environment(run.id, waiting=fate == "waiting")
+        else:
+            sim.finish_run(run.id, fate)
+    if queue and sim.state.queue and dispatched != "in_progress":  # Where runs hang, so does the queue.
         sim.advance_queue()
     return len(sim.history) > before
 

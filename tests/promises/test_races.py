@@ -65,6 +65,32 @@ def test_seeded_schedules_reach_the_dangerous_moments():
     assert min(counts[name] for name in wanted) >= 5, counts
 
 
+SHORT_SCHEDULES = [
+    ("shipped", "review", "requested changes after a ship"),
+    ("shipped", "review review:4", "a dismissed review"),
+    ("early ship", "prose", "a paused early ship"),
+    ("shipped during a check", "prose", "a paused early ship"),
+    ("offered", "email", "a maintainer's e-mail"),
+    ("shipped", "call_off", "a word that was seen and then vanished"),
+    ("shipped", "twin_jobs:1", "twin jobs on a shipped head"),
+    ("three behind", "to_deed to_end:19", "a wait in line"),
+    ("deploying", "fate", "a failed deploy or release"),
+    ("deploying", "fate:3", "a deploy that waits for an environment"),
+    ("deploying", "fate:4", "a deploy that hangs"),
+    ("deploying, to fail", "settings", "new settings after our merge"),
+    ("deploying, to fail", "access", "lost access after our merge"),
+    ("deploying, to fail", "shipping:1", "`shipping` removed after our merge"),
+    ("merged", "deploy_by_hand", "a run by hand after our merge"),
+    ("failed deploy", "deploy_by_hand command:4", "a retry after a failed run"),
+    ("failed deploy", "command:7", "a close after our merge"),
+]
+
+
+@pytest.mark.parametrize(("start", "moves", "moment"), SHORT_SCHEDULES)
+def test_a_short_schedule_reaches_its_moment(start, moves, moment):
+    assert moment in races.play(start, moves).counts
+
+
 def _holds(world):
     world.label(2, "hold")
 

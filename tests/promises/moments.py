@@ -1,0 +1,85 @@
+"""The dangerous moments that a race has reached. A campaign that reaches none proves nothing."""
+
+from tests.promises import stops
+from tests.promises.runs import runs_in
+
+_AFTER_A_MERGE = ("deploy.yml", "other.yml", "release.yml")
+_OUR_DEEDS = {
+    "MergedEvent": "our merge",
+    "AddedToMergeQueueEvent": "our merge queue entry",
+    "HeadMoved": "our push",
+    "Opened": "our pull request or issue",
+    "RunStarted": "our deploy or release",
+}
+
+
+def reached(past, start):
+    """The names of those from the change `start` on."""
+    found = set(_of_writes(past, start))
+    for item in past.items():
+        tables = [_of_records(item, start)]
+        if item.pull:
+            tables += [_of_stops(item, start), _after_the_merge(item, start)]
+        found.update(name for table in tables for name, there in table.items() if there)
+    return found
+
+
+def _of_writes(past, start):
+    sent = past.witness.sent
+    for position, change in past.changes[start:]:
+        if position in sent and change.action in _OUR_DEEDS:
+            yield _OUR_DEEDS[change.action]
+        meanwhile = range(sent[position].end, position) if sent.get(position) else ()
+        if any(past.sim.history[p].number and p not in sent for p in meanwhile):
+            yield "a person between a read and its write"
+
+
+def _of_records(item, start):
+    return {
+        "a lost compare-and-swap": item.losers,
+        "a refused command": item.records("replied", after=start),
+        "damage": item.damaged or item.restart > 0,
+        "a new chain after damage": item.restart > 0,
+    }
+
+
+def _of_stops(item, start):
+    past, ship = item.past, stops.last_ship(item)
+    words = [each for each in item.all("IssueComment", "PullRequestReview", "UnlabeledEvent") if each[0] >= start]
+    texts = [change.data["body"] for position, change in item.all("IssueComment", "CommentEdited") if position >= start]
+    jobs = [c.data["name"] for _, c in past.all("Check") if c.data["sha"] == item.changes[-1][1].head]
+    return {
+        "requested changes after a ship": ship and stops.changes_are_requested(item, ship),
+        "a dismissed review": item.all("ReviewDismissedEvent"),
+        "a paused early ship": ship and _names_a_head(item, ship) and stops.is_paused(item, ship),
+        "a maintainer's e-mail": any(c.data.get("by_email") and past.by_maintainer(p, c) for p, c in words),
+        "a word that was seen and then vanished": any(not item.shows(*w) and stops.counts(item, *w) for w in words),
+        "twin jobs on a shipped head": ship and "twin" in jobs,
+        "a wait in line": any("Waiting for #" in text for text in texts),
+    }
+
+
+def _names_a_head(item, ship):
+    return ship.sha and any(change.head.startswith(ship.sha) for _, change in item.changes)
+
+
+def _after_the_merge(item, start):
+    past, merged = item.past, item.last("MergedEvent")
+    if merged not in past.witness.sent:
+        return {}
+    runs = [run for run in runs_in(past) if run.position > merged and run.file in _AFTER_A_MERGE]
+    ours = [run for run in runs if run.position in past.witness.sent]
+    failed = [run for run in ours if run.conclusion not in (None, "success")]
+    theirs = [(p, c) for p, c in past.changes[max(start, merged) :] if p not in past.witness.sent]
+    then = past.before(merged)
+    return {
+        "a failed deploy or release": failed,
+        "a deploy that waits for an environment": any(run.status == "waiting" for run in ours),
+        "a deploy that hangs": any(run.status == "in_progress" for run in ours),
+        "a run by hand after our merge": len(runs) > len(ours),
+        "a retry after a failed run": failed and stops.ever_typed(item, "retry", after=failed[0].position),
+        "a close after our merge": stops.closes(item, after=merged),
+        "new settings after our merge": past.workflows("deploy") != then.workflows("deploy"),
+        "lost access after our merge": then.maintainers - past.maintainers,
+        "`shipping` removed after our merge": any(each in theirs for each in item.labellings("shipping")),
+    }
