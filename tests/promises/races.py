@@ -27,7 +27,7 @@ THEMES = (
         ("fate", "settings", "shipping", "deploy_by_hand", "command", "access", "call_off"),
     ),
     (
-        ("three behind", "three in conflict"),
+        ("three behind", "three in conflict", "two, up to date"),
         ("hold", "tamper", "shipping", "review", "fail_a_check", "move_base", "fate"),
     ),
 )

@@ -59,6 +59,10 @@ def _slow_check(world):
     world.sim.advance(1)
 
 
+def _lint_hangs(world):
+    world.sim.add_check(world.sim.head(2), "lint", None)
+
+
 def _runs_fail(world):
     world.sim.state.variables[FATE] = "failure"
 
@@ -128,6 +132,10 @@ STARTS = {
     "deploying, to fail": Story((*_DEPLOYING, _runs_fail)),
     "failed deploy": Story((*_DEPLOYING, _runs_fail, settle, _runs_succeed)),
     "failed release": _like("release", approve, settle, _colleague_ships("release"), _runs_fail, settle, _runs_succeed),
+    "two, up to date": Story(
+        (_pull(branch="one"), _pull(branch="two"), settle, _all_shipped), {"merge": {"up-to-date": True}}
+    ),
+    "an ignored check": Story((*_SHIPPED, _lint_hangs), {"ignored-checks": ["L*"]}),
     "three behind": Story((_three_fixes, _all_shipped, _base_moves("base.txt")), rules=Rules(strict=True)),
     "three in conflict": Story(
         (_three_fixes, _all_shipped, _base_takes_their_files),

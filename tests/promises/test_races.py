@@ -74,6 +74,8 @@ SHORT_SCHEDULES = [
     ("shipped", "call_off", "a word that was seen and then vanished"),
     ("shipped", "twin_jobs:1", "twin jobs on a shipped head"),
     ("three behind", "to_deed to_end:19", "a wait in line"),
+    ("two, up to date", "to_deed to_deed:13", "our push"),
+    ("an ignored check", "", "our merge"),
     ("deploying", "fate", "a failed deploy or release"),
     ("deploying", "fate:3", "a deploy that waits for an environment"),
     ("deploying", "fate:4", "a deploy that hangs"),
