@@ -132,6 +132,9 @@ class MergeSettings(Section):
     require_sha: Annotated[Literal["forks", "always", "never"], one_of("forks", "always", "never")] = Field(
         default="forks", description="When an approval must name its commit."
     )
+    up_to_date: bool = Field(
+        default=False, description="Merge only a head that contains the base's tip, with or without a branch rule."
+    )
 
     @classmethod
     def _complete(cls, settings: dict[str, Any]) -> dict[str, Any]:
@@ -142,7 +145,9 @@ class MergeSettings(Section):
 
 class Limits(Section):
     agent_minutes: Amount = Field(default=30, gt=0, description="The time for one piece of an agent's work.")
-    checks_minutes: Amount = Field(default=60, gt=0, description="The wait for checks before we ask a person.")
+    checks_minutes: Amount = Field(
+        default=60, gt=0, description="The wait for checks, a deploy or GitHub before we ask a person."
+    )
     settle_seconds: Count = Field(default=120, description="The wait for checks that have not yet appeared.")
     open_fixes: Count = Field(default=3, description="Issues in work or with an open PR of ours, at once.")
     usd_per_issue: Amount = Field(default=25, description="The cost of one issue with its PR, in dollars.")
@@ -185,6 +190,9 @@ class Config(Section):
     checks: Runnables = Field(default=(), description="Entries that must pass before a review.")
     required_checks: Many[Text] = Field(
         default=(), description="Names of GitHub checks that must appear, beside the branch's own rules."
+    )
+    ignored_checks: Many[Text] = Field(
+        default=(), description="Names of GitHub checks that count for nothing unless required. `*` is any text."
     )
     premerge: Runnables = Field(default=(), description="Entries run once for each approved commit.")
     merge: MergeSettings = Field(default={}, validate_default=True, description="Approving and merging.")

@@ -1,6 +1,6 @@
 """Builds an item's state by hand, with no simulator, so that a table can vary one fact of it.
 
-A timeline is a list of parts: an entry, or what `says`, `heard`, `labels` and `event` give.
+A timeline is a list of parts: an entry, or what `says`, `heard`, `labels` and their like give.
 """
 
 from dataclasses import dataclass, replace
@@ -38,6 +38,10 @@ def says(text, by="maintainer"):
     return _Part("comment", text, by)
 
 
+def mails(text, by="maintainer"):
+    return _Part("mail", text, by)
+
+
 def heard(command, **fields):
     """A maintainer's `/pipeline COMMAND`, and our entry about it."""
     return _Part("heard", (command, fields))
@@ -65,6 +69,19 @@ def unlabels(label, by="maintainer"):
     return event(EventKind.UNLABELED, by, label)
 
 
+def requests_changes(by="colleague"):
+    return event(EventKind.CHANGES_REQUESTED, by)
+
+
+def approves(by="colleague"):
+    return event(EventKind.APPROVED, by)
+
+
+def dismisses(place, by="maintainer"):
+    """The review at this place on the timeline, counted from 1."""
+    return event(EventKind.DISMISSED, by, f"e{place}")
+
+
 class _Timeline:
     """Each item comes a second after the one before."""
 
@@ -76,8 +93,8 @@ class _Timeline:
             self.chain.append(self._record(part, self.chain[-1]))
         elif part.kind == "lost":
             self._record(part.what, self.chain[-2])
-        elif part.kind == "comment":
-            self._comment(part.what, part.by)
+        elif part.kind in ("comment", "mail"):
+            self._comment(part.what, part.by, by_email=part.kind == "mail")
         elif part.kind == "heard":
             command, fields = part.what
             typed = self._comment(f"/pipeline {command}", "maintainer")
@@ -91,9 +108,9 @@ class _Timeline:
     def _now(self):
         return START + timedelta(seconds=len(self.items))
 
-    def _comment(self, body, by):
+    def _comment(self, body, by, by_email=False):
         id = len(self.items) + 1
-        self.items.append(Comment(id, f"c{id}", by, self._now(), body))
+        self.items.append(Comment(id, f"c{id}", by, self._now(), body, by_email=by_email))
         return id
 
     def _record(self, entry, previous):

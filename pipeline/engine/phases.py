@@ -154,8 +154,10 @@ class Phases:
 
 
 def _frees_the_queue(ended: Report) -> bool:
-    """Whether the item is finished, handed to a maintainer, or waiting to be admitted."""
+    """Whether others may move now: it is finished, stopped or handed to a maintainer, or waits to be admitted."""
     step = ended.step
     if isinstance(step, Wait):
-        return step.reason is Reason.QUEUED or (step.who == "maintainer" and not ended.pull_request)
+        return step.reason is Reason.QUEUED or (
+            step.who == "maintainer" and (step.is_problem or not ended.pull_request)
+        )
     return isinstance(step, Done)

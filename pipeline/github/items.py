@@ -9,7 +9,7 @@ from pipeline.github.access import Access
 from pipeline.github.failures import TRY_LATER, Json
 from pipeline.github.graph import Graph, Query, item_query
 from pipeline.protocol.questions import RequiredChecks
-from pipeline.protocol.snapshot import Check, Comment, Edit, Login, Pull, Repository, Snapshot
+from pipeline.protocol.snapshot import REVIEW_KINDS, Check, Comment, Edit, Login, Pull, Repository, Snapshot
 
 MAX_TIMELINE = 10_000  # GitHub itself stops a thread at 2,500 comments.
 MAX_CHECKS = 5_000
@@ -87,7 +87,7 @@ class Items:
         self.item_ids[number] = node["id"]
         query = item_query(number, "...PullTimeline" if is_pull else "...IssueTimeline")
         entries = self.graph.nodes(query, {"item": node}, "item", "timelineItems", limit=MAX_TIMELINE)
-        timeline = tuple(self.access.truncate_spam(map(parsing.timeline_entry, entries)))
+        timeline = parsing.with_dismissed_approvals(list(self.access.truncate_spam(parsing.timeline(entries))))
         author, edits = parsing.login(node["author"]), self._edits(node)
         people: list[Login] = [author, *(edit.actor for edit in edits), *(entry.actor for entry in timeline)]
         people += [entry.editor for entry in timeline if isinstance(entry, Comment)]
@@ -130,7 +130,7 @@ class Items:
         timeline = tuple(
             entry
             for entry in snapshot.timeline
-            if not (isinstance(entry, Comment) and self.access.is_stranger(entry.actor))
+            if not ((isinstance(entry, Comment) or entry.kind in REVIEW_KINDS) and self.access.is_stranger(entry.actor))
         )
         pull = snapshot.pull and replace(snapshot.pull, checks=(), conflicts=None)
         still = snapshot.created_at

@@ -41,6 +41,9 @@ def lookup(question: q.Question[Any], items: Items) -> Lookup | None:
             return _merged_since(items, time)
         case q.Folder(commit, path):
             return _folder(commit, path, "name", lambda entries: tuple(entry["name"] for entry in entries))
+        case q.TreeOf(commit):
+            query = Query("object(expression: $commit) { ... on Commit { tree { oid } } }", {"commit": commit})
+            return Lookup((query,), lambda data: require_commit(data["object"], commit)["tree"]["oid"])
         case q.Workflows(commit):
             return _folder(commit, WORKFLOWS_FOLDER, "name type object { ...Text }", _workflows)
         case q.RequiredChecks(branch):

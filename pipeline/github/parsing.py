@@ -1,6 +1,7 @@
 """Turns the nodes of GitHub's replies into the protocol's values."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from pipeline.config import SETTINGS_PATH
@@ -10,6 +11,7 @@ from pipeline.protocol.questions import RequiredCheck, Run
 from pipeline.protocol.snapshot import Check, Comment, Edit, Event, EventKind, Login, Pull, Repository
 
 MAX_SUMMARY_CHARACTERS = 4_000
+MAX_REVIEW_CHARACTERS = 200
 
 _EVENTS = {
     "LabeledEvent": EventKind.LABELED,
@@ -28,6 +30,12 @@ _EVENTS = {
     "AutomaticBaseChangeSucceededEvent": EventKind.BASE_CHANGED,
     "AddedToMergeQueueEvent": EventKind.ENQUEUED,
     "RemovedFromMergeQueueEvent": EventKind.DEQUEUED,
+}
+_REVIEWS = {
+    "APPROVED": EventKind.APPROVED,
+    "CHANGES_REQUESTED": EventKind.CHANGES_REQUESTED,
+    "COMMENTED": EventKind.COMMENTED,
+    "DISMISSED": EventKind.CHANGES_REQUESTED,  # Until `with_dismissed_approvals` knows better.
 }
 # Any other word, such as one that GitHub adds later, is a failure.
 _CHECK_STATES: dict[str, Json] = {
@@ -75,6 +83,13 @@ def repository(node: Json, viewer: str) -> Repository:
     )
 
 
+def timeline(nodes: Iterable[Json]) -> Iterator[Comment | Event]:
+    """The entries, less reviews that are still being written."""
+    for node in nodes:
+        if node["__typename"] != "PullRequestReview" or node["submittedAt"]:
+            yield timeline_entry(node)
+
+
 def timeline_entry(node: Json) -> Comment | Event:
     match node["__typename"]:
         case "IssueComment":
@@ -87,12 +102,29 @@ def timeline_entry(node: Json) -> Comment | Event:
                 edited_at=optional_time(node["lastEditedAt"]),
                 editor=login(node["editor"]),
                 hidden=node["isMinimized"],
+                by_email=node["createdViaEmail"],
             )
         case "PullRequestCommit":
             commit = node["commit"]
             return Event(EventKind.COMMITTED, node["id"], None, time(commit["committedDate"]), commit["oid"])
-        case kind:
-            return Event(_EVENTS[kind], node["id"], login(node["actor"]), time(node["createdAt"]), _subject(node))
+        case "PullRequestReview":
+            kind, text = _REVIEWS[node["reviewState"]], node["body"][:MAX_REVIEW_CHARACTERS]
+            return Event(kind, node["id"], login(node["author"]), time(node["submittedAt"]), text=text)
+        case "ReviewDismissedEvent":
+            review, was = within(node["review"], "id"), _REVIEWS[node["previousReviewState"]]
+            return Event(EventKind.DISMISSED, node["id"], login(node["actor"]), time(node["createdAt"]), review, was)
+        case name:
+            return Event(_EVENTS[name], node["id"], login(node["actor"]), time(node["createdAt"]), _subject(node))
+
+
+def with_dismissed_approvals(entries: Sequence[Comment | Event]) -> tuple[Comment | Event, ...]:
+    """The entries with each review as it was submitted. Only its dismissal says what a dismissed one was."""
+    dismissals = (each for each in entries if isinstance(each, Event) and each.kind is EventKind.DISMISSED)
+    approvals = {dismissal.subject for dismissal in dismissals if dismissal.text == EventKind.APPROVED}
+    return tuple(
+        replace(each, kind=EventKind.APPROVED) if isinstance(each, Event) and each.node in approvals else each
+        for each in entries
+    )
 
 
 def _subject(event: Json) -> str | None:
@@ -119,6 +151,7 @@ def check(node: Json) -> Check:
             summary=node["description"] or "",
             url=node["targetUrl"] or "",
             started_at=time(node["createdAt"]),
+            finished_at=None if node["state"] in ("PENDING", "EXPECTED") else time(node["createdAt"]),
             source="status",
         )
     app, run = within(node["checkSuite"], "app", "databaseId"), node["checkSuite"]["workflowRun"]
@@ -130,6 +163,8 @@ def check(node: Json) -> Check:
         summary="\n".join(filter(None, (node["title"], node["summary"])))[:MAX_SUMMARY_CHARACTERS],
         url=node["detailsUrl"] or "",
         started_at=optional_time(node["startedAt"]),
+        finished_at=optional_time(node["completedAt"]),
+        skipped=node["conclusion"] == "SKIPPED",
         id=int(node["databaseId"]),
         source="/".join(str(part) for part in source if part),
         app=app,
@@ -183,4 +218,7 @@ def run(node: Json) -> Run:
         started_at=optional_time(node.get("run_started_at")),
         event=node["event"],
         file=node.get("path") or "",
+        commit=node["head_sha"],
+        updated_at=optional_time(node.get("updated_at")),
+        is_held=node["status"] == "waiting" or "action_required" in (node["status"], node["conclusion"]),
     )

@@ -7,8 +7,9 @@ from pipeline.journal.chain import Entries, Journal, read_journal
 from pipeline.journal.records import CARD
 from pipeline.journal.timeline import Timeline, last
 from pipeline.journal.trust import Trust
+from pipeline.protocol import keys
 from pipeline.protocol.commands import Command, commands_in, disputes_in
-from pipeline.protocol.entries import Heard
+from pipeline.protocol.entries import Heard, Noted
 from pipeline.protocol.questions import Answer, Question, answer_in
 from pipeline.protocol.snapshot import Comment, Event, EventKind, Snapshot
 
@@ -101,8 +102,16 @@ class History(Timeline):
     def by_maintainer(self, event: Event) -> bool:
         """Whether a maintainer did it, and not the pipeline with a maintainer's personal token."""
         if not self.trust.is_maintainer(event.actor):
-            return False
+            return self.is_recorded_withdrawal(event)
         return not (self.trust.is_identity(event.actor) and self._was_asked_for(event))
+
+    def is_recorded_withdrawal(self, event: Event) -> bool:
+        """Whether an entry says that a maintainer took an approval back with it. Their access may have gone since."""
+        return event.kind is EventKind.UNLABELED and event.node in self._withdrawals
+
+    @cached_property
+    def _withdrawals(self) -> set[str | None]:
+        return {entry.cites for entry in self.ever.all(Noted, keys.WITHDRAWN)}
 
     def _was_asked_for(self, event: Event) -> bool:
         """Whether it is the first event to change a label as an entry asked."""

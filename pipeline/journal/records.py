@@ -5,6 +5,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pipeline.protocol.entries import KINDS, Entry
@@ -59,3 +60,9 @@ def read_record(comment: Comment) -> Record | None:
     _, kind, item, previous, data = found.groups()
     entry = KINDS[kind].model_validate_json(data).found_in(comment)
     return Record(comment, item, None if previous == "none" else int(previous), entry)
+
+
+def looks_unfinished(bodies: Iterable[str]) -> bool:
+    """Whether these comments on a merged pull request hold a merge or a run of ours, and no end. It is only a hint."""
+    kinds = {found[2] for body in bodies if (found := _MARKER.match(body))}
+    return not kinds.isdisjoint({"intent", "launched", "deferred"}) and "finished" not in kinds

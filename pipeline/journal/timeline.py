@@ -58,6 +58,10 @@ class Timeline:
         """Those that came earlier. Everything is earlier than what has not happened yet."""
         return [each for each in candidates if moment is None or self._follows(moment, each)]
 
+    def submitted_after(self, moment: Command | Event, reviews: Iterable[Event]) -> list[Event]:
+        """The reviews that came later. GitHub may list one where it was begun, so its time counts too."""
+        return [review for review in reviews if self.is_after(review, moment) or review.at > moment.at]
+
     def latest(self, *moments: M | None) -> M | None:
         return max(filter(None, moments), key=self.sort_key, default=None)
 

@@ -22,7 +22,7 @@ class Trust:
 
     def is_ours(self, comment: Comment) -> bool:
         """Whether the pipeline wrote it. With a personal token, only a marker tells that from its owner's comment."""
-        if not self.is_identity(comment.actor):
+        if not self.is_identity(comment.actor) or comment.by_email:  # A reply may quote our markers.
             return False
         if comment.body.startswith((PREFIX, CARD)):
             return True

@@ -95,6 +95,20 @@ def passed(login: Login, url: str) -> Link:
     return Link("review", True, f"Passed by the maintainer {_who(login)}.", url, {"by": login, "verdict": "passed"})
 
 
+def reviewed_itself(reviewer: str, url: str) -> Link:
+    text = f"{reviewer} reviewed its own commit, though the settings have another agent for that."
+    return Link("review", False, text, url, {"by": reviewer})
+
+
+def not_up_to_date(base: str, url: str) -> Link:
+    text = f"The head did not contain the tip of {base}, so what was merged is not what was checked."
+    return Link("base", False, text, url)
+
+
+def objected(login: Login, url: str) -> Link:
+    return Link("approval", False, f"{_who(login)} requested changes after the approval, and that still stood.", url)
+
+
 def unreviewed(blocked: bool, url: str) -> Link:
     text = "The last word on this commit asks for changes." if blocked else "No verdict or pass stands on this commit."
     return Link("review", False, text, url)

@@ -34,6 +34,7 @@ _HEADLINES = {
     Status.DEPLOYING: ("Merged, deploying", "Merged, but not deployed"),
     Status.RELEASING: ("Merged, releasing", "Merged, but not released"),
     Status.FINISHING: ("Merged, finishing", "Merged, but not finished"),
+    Status.NEEDS_DECISION: ("Not closed", "Not closed"),
     Status.MERGED: ("Merged", "Merged"),
     Status.CLOSED: ("Closed", "Closed"),
 }
@@ -104,7 +105,7 @@ def _headline(facts: Facts) -> str:
     if facts.status is Status.CHECKS and any(check.state == "failed" for check in facts.checks):
         return "Checks failed"
     going_on, stopped = _HEADLINES[facts.status]
-    return stopped if isinstance(facts.step, Wait) and facts.step.is_problem else going_on
+    return stopped if isinstance(facts.step, Done) or facts.step.is_problem else going_on
 
 
 def _headline_says_it_all(facts: Facts) -> bool:
@@ -200,4 +201,5 @@ def _workflows(facts: Facts, name: str, status: Status, runs: list[RunLink]) -> 
     links = listed([link(run.file, run.url) for run in runs])
     if status.is_before(facts.status):
         return _Row(DONE if runs else NONE, name, links or "skipped")
-    return _Row(_mark(facts, status), name, links)
+    given_up = "given up" if isinstance(facts.step, Done) and facts.merge_commit else ""
+    return _Row(_mark(facts, status), name, ", ".join(filter(None, (links, given_up))))

@@ -34,9 +34,10 @@ def held(checks: Sequence[Check]) -> Wait:
     return problem(why, "Open the link, read the change, and approve the run.")
 
 
-def overdue(checks: Sequence[Check], minutes: float) -> Wait:
+def overdue(checks: Sequence[Check], minutes: float, ignorable: bool) -> Wait:
     why = f"No result from {names(checks)} after {minutes:g} minutes."
-    return problem(why, f"Make sure that it runs, or type `{RETRY}` to wait again.", RETRY)
+    ignore = " To go on without an optional check, name it under `ignored-checks` in the settings." if ignorable else ""
+    return problem(why, f"Make sure that it runs, or type `{RETRY}` to wait again.{ignore}", RETRY)
 
 
 def failed(checks: Sequence[Check], log: str = "") -> Wait:

@@ -12,6 +12,12 @@ HINT = "Plain replies are not read as a decision. Type `/pipeline fix` with an o
 MANUAL = "This issue is labelled `manual`, so no agent works on it. Remove the label, then type the command again."
 NOT_FOLLOWED = "The pipeline does not follow this pull request. Type `/pipeline follow` first."
 NOTHING_TO_RELEASE = "No release is waiting here, so this changes nothing."
+MISPLACED = (
+    "In an e-mail only the first line can be a command, so a later line was not carried out. "
+    "If you meant it, put it first."
+)
+NOTHING_TO_CLOSE = "This is merged and nothing is left to follow, so there is nothing to give up."
+WITHDRAWN = "A maintainer took the approval back."
 NOTES_NEEDED = "The notes are missing. Type `/pipeline notes <text>`; the text may go on over several lines."
 REASON_NEEDED = "The reason is missing. Type `/pipeline dispute <why>`."
 PASSED_ALREADY = "This commit has passed its review already. Type `/pipeline ship` to approve it."

@@ -28,19 +28,34 @@ _LAPSES = {
     ShipRefusal.REWORK_ASKED: "a rework was asked for",
     ShipRefusal.RESTARTED: "the records started afresh",
     ShipRefusal.WITHDRAWN: "a `hold`, a close or the removal of `ship` withdrew it",
+    ShipRefusal.PAUSED: "a maintainer commented while it waited for checks or review",
+    ShipRefusal.LOST_ACCESS: "its author is no longer a maintainer",
 }
+
+REPLACED = "A later approval has taken the place of an earlier one."
+STUCK_QUEUE_CURE = "Look at the merge queue and its checks"
 
 
 def ship(sha: str | None) -> str:
     return f"/pipeline ship {sha[:12]}" if sha else "/pipeline ship"
 
 
-def offer(sha: str | None, available: tuple[str, ...], defaults: tuple[str, ...]) -> Wait:
+def offer(sha: str | None, available: tuple[str, ...], defaults: tuple[str, ...], after_pause: bool = False) -> Wait:
+    """The sample stands inside a sentence: alone on its line it would be a command in any reply that quotes it."""
     todo = f"Type `{ship(sha)}` to {joined(['merge', *(_OPTIONS[option] for option in defaults)])}."
     none = ", or put `none` in their place" if defaults else ""
-    every = f"```\n{ship(sha)} {' '.join(available)}\n```"
-    detail = paragraphs(f"To choose what follows the merge, keep the options you want{none}:", every)
-    return Wait(Reason.OFFER, "maintainer", "Ready to ship.", todo, ship(sha), detail)
+    sample = f"To choose what follows the merge, keep the options you want{none}: `{ship(sha)} {' '.join(available)}`"
+    paused = f"The earlier approval no longer stands: {_LAPSES[ShipRefusal.PAUSED]}." if after_pause else None
+    return Wait(Reason.OFFER, "maintainer", "Ready to ship.", todo, ship(sha), paragraphs(paused, sample))
+
+
+def suspended(reviewers: list[str], sha: str | None) -> Wait:
+    why = f"The approval is suspended: {joined([line(login) for login in reviewers])} requested changes."
+    todo = (
+        f"It counts again once they approve or their review is dismissed. Type `{ship(sha)}` to merge all the same, "
+        "or `/pipeline fix <note>` to have it changed."
+    )
+    return Wait(Reason.CHANGES_REQUESTED, "maintainer", why, todo, ship(sha))
 
 
 def joined(parts: list[str]) -> str:
@@ -86,7 +101,7 @@ def behind(base: str) -> Wait:
 
 
 def in_line(number: int) -> Wait:
-    why = f"Waiting for #{number} to merge, as branches are brought up to date one at a time."
+    why = f"Waiting for #{number} to merge, as pull requests take in their base and merge one at a time."
     return Wait(Reason.OTHER_ITEM, "pipeline", why)
 
 

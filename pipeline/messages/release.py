@@ -13,10 +13,14 @@ from pipeline.protocol.tasks import Task
 
 CLOSED = "Closed without a merge."
 MERGED_ELSEWHERE = "Merged outside the pipeline, so no branch deletion, deploy or release follows."
+MERGED_UNAPPROVED = "Merged when its approval no longer stood, so no branch deletion, deploy or release follows."
+GIVING_UP = "Gave up what was to follow the merge."
 NOTES_WRITTEN = "Wrote the release notes."
 FOLLOW_UPS_FILED = "Dealt with the follow-ups."
 DIAGNOSED = "Looked into the failure."
 
+CLOSE = "/pipeline close"
+_NO_STEP_BACK = f"Running this commit now could undo that, so the pipeline will not. Type `{CLOSE}` to give it up."
 _ENDINGS = {"cancelled": "was cancelled", "timed_out": "timed out", "skipped": "was skipped"}
 
 
@@ -74,16 +78,56 @@ def unclear_dispatch(file: str, urls: list[str]) -> Wait:
     )
 
 
-def failed(task: Task, file: str, run: Run, log: str, diagnosis: str) -> Wait:
-    skip = "" if task is Task.DEPLOY else " `/pipeline skip-release` ends without it."
-    return problem(
-        f"The {task} {_ENDINGS.get(run.conclusion or '', 'failed')}: {link(file, run.url)}.",
-        f"Type `{RETRY}` to start it again, or re-run it by hand.{skip}",
-        RETRY,
-        paragraphs(
-            diagnosis and f"An agent read the log:\n\n{prose(diagnosis)}", folded("The end of the log", log_block(log))
-        ),
+def failed(task: Task, file: str, run: Run, log: str, diagnosis: str, newer: Run | None = None) -> Wait:
+    why = f"The {task} {_ENDINGS.get(run.conclusion or '', 'failed')}: {link(file, run.url)}."
+    detail = paragraphs(
+        diagnosis and f"An agent read the log:\n\n{prose(diagnosis)}", folded("The end of the log", log_block(log))
     )
+    if newer:
+        return problem(f"{why} There has been {link('a later run', newer.url)} since.", _NO_STEP_BACK, CLOSE, detail)
+    give_up = f"`{CLOSE}` gives it up" if task is Task.DEPLOY else "`/pipeline skip-release` ends without it"
+    return problem(
+        why, f"Type `{RETRY}` to start it again, or re-run it by hand. To do neither, {give_up}.", RETRY, detail
+    )
+
+
+def overtaken(task: Task, file: str, newer: Run | None) -> Wait:
+    later = link("a later run", newer.url) if newer else "a later run"
+    return problem(
+        f"The {task} with {code(file)} was not started, because there has been {later}.", _NO_STEP_BACK, CLOSE
+    )
+
+
+def workflow_gone(file: str) -> Wait:
+    why = f"{code(file)} was to follow this merge, but it left the default branch or lost its input `sha`."
+    return problem(why, f"Put it back and type `{RETRY}`, or give it up with `{CLOSE}`.", RETRY)
+
+
+def held(file: str, url: str) -> Wait:
+    why = f"GitHub is holding {link(file, url)} until someone approves it."
+    return problem(why, f"Approve or reject it on {link('the page of the run', url)}.")
+
+
+def stuck_run_cure(url: str) -> str:
+    return f"Look at {link('the run', url)} and cancel it if it hangs"
+
+
+def after_earlier_run(file: str, url: str) -> Wait:
+    return Wait(Reason.OTHER_ITEM, "CI", f"Waiting for an earlier run of {link(file, url)}.")
+
+
+def later_given_up(number: int) -> Wait:
+    why = f"This was to go out with #{number}, whose deploy was given up."
+    return problem(why, f"It goes out with the next deploy. Type `{CLOSE}` to stop waiting for that.", CLOSE)
+
+
+def given_up(task: Task | None) -> str:
+    return f"Merged. {f'The {task}' if task else 'The rest'} was given up by a maintainer."
+
+
+def close_refused(reason: str) -> Wait:
+    why = f"GitHub refused to close this: {line(reason, 300)}"
+    return problem(why, f"Close it by hand, or type `{RETRY}`.", RETRY)
 
 
 def deferred(number: int) -> str:

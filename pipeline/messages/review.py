@@ -6,12 +6,12 @@ from pipeline.interop import review_proof
 from pipeline.messages.escape import code, line, prose, title
 from pipeline.messages.parts import addressed, counted, folded, paragraphs, short
 from pipeline.protocol.entries import Verdict
+from pipeline.protocol.labels import INLINE_MARKER
 from pipeline.protocol.orders import Finding
 from pipeline.protocol.snapshot import Check
 from pipeline.protocol.steps import Wait
 
-INLINE_INTRODUCTION = "The review's findings on changed lines."
-INLINE_MARKER = "<!-- pp:inline -->"
+INLINE_INTRODUCTION = f"{INLINE_MARKER}\nThe review's findings on changed lines."
 REQUESTED = "A single review was asked for."
 
 

@@ -26,7 +26,7 @@ def describe(step: Step) -> str:
             return f"Label #{number} {', '.join(map(code, labels))}."
         case writes.RemoveLabels(number, labels):
             return f"Remove {', '.join(map(code, labels))} from #{number}."
-        case writes.CloseIssue(number):
+        case writes.CloseIssue(number) | writes.ClosePull(number):
             return f"Close #{number}."
         case writes.OpenIssue(title):
             return f"File the issue {code(title)}."

@@ -10,6 +10,7 @@ from pipeline.protocol.steps import Reason, Wait
 from pipeline.protocol.tasks import Stage, Task
 
 RETRY = "/pipeline retry"
+GITHUB_CURE = "See whether https://www.githubstatus.com lists an outage"
 
 _OTHER_WAYS = {
     Task.REVIEW: ", or `/pipeline pass` to go on without a review",
@@ -83,6 +84,11 @@ def daily_cap(cap: int) -> Wait:
     why = f"The cap of {counted(cap, 'agent run')} in 24 hours is reached; this goes on when there is room."
     todo = f"Type `{RETRY}` to run it now, or raise `limits.agent-runs-per-day`."
     return problem(why, todo, RETRY, reason=Reason.DAILY_CAP)
+
+
+def overdue(wait: Wait, minutes: float, cure: str) -> Wait:
+    why = f"{wait.why} That has not changed in {minutes:g} minutes."
+    return problem(why, f"{cure}, or type `{RETRY}` to wait again.", RETRY)
 
 
 def on_hold(number: int) -> Wait:

@@ -10,7 +10,8 @@ from pipeline.protocol.snapshot import Comment, Login
 from pipeline.protocol.text import own_lines, split_lines
 
 ON_ISSUES = ("fix", "plan", "retry")
-ON_PULLS = ("ship", "fix", "review", "pass", "retry", "follow", "dispute", "notes", "skip-release")
+ON_PULLS = ("ship", "fix", "review", "pass", "retry", "follow", "dispute", "notes", "skip-release", "close")
+MISPLACED = "misplaced in an e-mail"  # The name of a command that does not count there. Nobody can type it.
 MAX_COMMANDS = 20  # In one comment.
 MAX_DISPUTES = 20
 DISPUTE_ROOM = 4000
@@ -63,8 +64,12 @@ def commands_in(comment: Comment) -> list[Command]:
     visible = (line for line in own_lines(comment.body) if line.visible)  # gate: visible-command
     typed = [(line.number, found) for line in visible if (found := _COMMAND.fullmatch(line.text))]
     ends = [*(number for number, _ in typed[1:]), len(source)]
-    commands = []
+    first_line = next((number for number, text in enumerate(source) if text.strip()), 0)
+    commands: list[Command] = []
     for (number, match), end in zip(typed[:MAX_COMMANDS], ends, strict=False):
+        # Below the first line, a mail may hold a quotation that has lost its `>`.
+        if comment.by_email and number != first_line:  # gate: email-first-line
+            return [*commands, Command(comment, number, MISPLACED, "", "")]
         if not match[3]:
             argument = match[2] or ""
             note = "\n".join([argument, *source[number + 1 : end]]).strip()

@@ -209,6 +209,9 @@ class Intent(Entry):
 
     approver: str
     options: tuple[str, ...]
+    # The files that each option runs. None in an intent from an earlier version, which left that to the settings.
+    workflows: Mapping[str, tuple[str, ...]] | None = None
+    up_to_date: bool = False  # The settings demand that the head contains the base.
 
 
 class Launched(Entry):
@@ -233,7 +236,7 @@ class Written(Entry):
 
 
 class Finished(Entry):
-    pass
+    given_up: bool = False  # By `/pipeline close`, and so perhaps with runs that have not succeeded.
 
 
 KINDS = {kind.__name__.lower(): kind for kind in Entry.__subclasses__()}

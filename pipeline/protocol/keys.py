@@ -42,6 +42,7 @@ CAP = Key("cap")
 # Topics, for `Key.about`.
 
 HELD, LATE, FAILS_ON_BASE, UPDATE = "held", "late", "base", "update"
+OVERTAKEN, MISSING = "overtaken", "missing"
 REVIEW_LIMIT, NO_REVIEWER = "limit", "reviewer"
 
 
@@ -61,6 +62,7 @@ PLAN_NEEDED = Key("plan-needed")
 PLAN_LANDED = Key("plan-landed")
 REOPENED = Key("reopened")  # The issue was reopened after its fix was merged.
 APPROVED_ANEW = Key("approved-anew")  # Between its pull request's close and our noticing that.
+WITHDRAWN = Key("withdrawn")  # A maintainer removed an approving label.
 
 
 def triage(title: str, body: str) -> Key:
@@ -88,6 +90,10 @@ def hint(question: str) -> Key:
 
 
 # On an open pull request.
+
+REPLACED = Key("replaced")  # A later `ship` has taken the place of the one that the entry cites.
+PAUSED = Key("paused")  # A maintainer's comment ended the early `ship` that the entry cites.
+CLOSE = Key("close")
 
 
 def failed_commands(task: Task, head: str) -> Key:
@@ -140,6 +146,15 @@ def update(head: str, epoch: str, retries: int) -> Key:
 
 def offer(cause: str) -> Key:
     return _key("offer", cause)
+
+
+def objection(review: str) -> Key:
+    return _key("objection", review)
+
+
+def waiting(what: str, *parts: object) -> Key:
+    """For the deadline of a wait. A `retry` under it only waits again."""
+    return _key("waiting", what, *parts)
 
 
 def faulty_settings(approval: str) -> Key:

@@ -19,6 +19,7 @@ NO_TAIL = "no-tail"
 DECISION_PREFIX = "decision:"
 
 STATUS_CONTEXT = "pipeline"
+INLINE_MARKER = "<!-- pp:inline -->"  # On our inline comments, and on the review that holds them.
 WORKFLOW_PREFIX = "Patch Pipeline"
 
 _YOURS, _OURS, _ASKING = "0e8a16", "1d76db", "d93f0b"

@@ -55,6 +55,17 @@ class Run:
     started_at: datetime | None = None  # Of the latest attempt.
     event: str = ""
     file: str = ""
+    commit: str = ""  # Where its workflow file is from. A dispatched run may work on another.
+    updated_at: datetime | None = None
+    is_held: bool = False  # It waits for a person to approve it, or its environment.
+
+    @property
+    def is_over(self) -> bool:
+        return self.conclusion is not None and not self.is_held
+
+    @property
+    def last_change(self) -> datetime:
+        return max(filter(None, (self.created_at, self.started_at, self.updated_at)))
 
 
 @dataclass(frozen=True)
@@ -130,6 +141,13 @@ class Contains(Question[bool]):
 
 
 @dataclass(frozen=True)
+class TreeOf(Question[str]):
+    """The id of a commit's tree. Commits with the same files have the same."""
+
+    commit: str
+
+
+@dataclass(frozen=True)
 class Folder(Question[tuple[str, ...]]):
     """The names in a folder at a commit; none if it is missing."""
 
@@ -174,6 +192,13 @@ class DispatchedRuns(Question[tuple[Run, ...]]):
 
     workflow: str
     since: datetime
+
+
+@dataclass(frozen=True)
+class RecentRuns(Question[tuple[Run, ...]]):
+    """The last hundred runs of a workflow file, whatever started them, newest first."""
+
+    workflow: str
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Literal
 # Logins are spelled as REST spells them, so a bot's ends in "[bot]". None is a deleted account.
 Login = str | None
 State = Literal["open", "closed", "merged"]
+CheckState = Literal["pending", "passed", "failed", "held"]
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Comment:
     edited_at: datetime | None = None
     editor: Login = None
     hidden: bool = False
+    by_email: bool = False
 
     @property
     def updated_at(self) -> datetime:
@@ -42,6 +44,14 @@ class EventKind(StrEnum):
     BASE_CHANGED = "base changed"  # By hand or automatically; also force-pushed or deleted.
     ENQUEUED = "enqueued"
     DEQUEUED = "dequeued"
+    # GitHub's own reviews.
+    APPROVED = "approved"
+    CHANGES_REQUESTED = "changes requested"
+    COMMENTED = "commented"
+    DISMISSED = "dismissed"
+
+
+REVIEW_KINDS = (EventKind.APPROVED, EventKind.CHANGES_REQUESTED, EventKind.COMMENTED)
 
 
 @dataclass(frozen=True)
@@ -50,8 +60,10 @@ class Event:
     node: str
     actor: Login
     at: datetime
-    # The label in lower case, the commit's SHA, the deleted comment's author, or why it left the queue.
+    # The label in lower case, the commit's SHA, the deleted comment's author, why it left the queue,
+    # or the node of the review that was dismissed.
     subject: str | None = None
+    text: str = ""  # The start of a review's text; for a dismissal, the kind that the review was.
 
 
 @dataclass(frozen=True)
@@ -65,7 +77,7 @@ class Check:
     """A check run or a commit status."""
 
     name: str
-    state: Literal["pending", "passed", "failed", "held"]
+    state: CheckState
     summary: str = ""
     url: str = ""
     started_at: datetime | None = None
@@ -74,6 +86,8 @@ class Check:
     app: int | None = None
     workflow: str = ""
     run: int | None = None
+    finished_at: datetime | None = None
+    skipped: bool = False
     reported: bool = True  # False for a required check that has not appeared.
 
 

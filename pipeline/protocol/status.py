@@ -73,6 +73,8 @@ class ShipRefusal(Enum):
     REWORK_ASKED = auto()
     RESTARTED = auto()
     WITHDRAWN = auto()
+    PAUSED = auto()
+    LOST_ACCESS = auto()
 
 
 class Unpushable(Enum):

@@ -88,6 +88,12 @@ class OpenPull(Write):
 
 
 @dataclass(frozen=True)
+class ClosePull(Write):
+    number: int
+    prompted_by: str = ""
+
+
+@dataclass(frozen=True)
 class InlineReview(Write):
     number: int
     commit: str

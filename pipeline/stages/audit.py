@@ -5,14 +5,15 @@ from typing import TypeVar
 
 from pipeline.messages import audit as texts
 from pipeline.messages.audit import Link
-from pipeline.protocol.entries import Entry, Intent
+from pipeline.protocol.entries import Entry, Intent, Verdict
 from pipeline.protocol.keys import Key
-from pipeline.protocol.questions import RunById
+from pipeline.protocol.questions import RunById, TreeOf
 from pipeline.protocol.snapshot import Comment, Event
 from pipeline.protocol.status import ReviewState
 from pipeline.protocol.tasks import AFTER_MERGE, Task
-from pipeline.stages.pull.approval import Approval, approval_of, review_of
-from pipeline.stages.pull.deploy import deployer_of
+from pipeline.stages.pull.approval import Approval, approval_of, review_of, suspension_of
+from pipeline.stages.pull.deploy_order import deployer_of
+from pipeline.stages.pull.reviewers import reviewer_for, writers_of
 from pipeline.state import IssueState, Item, ItemState, PullState
 
 State = TypeVar("State", bound=ItemState)
@@ -32,6 +33,7 @@ def chain(item: Item) -> list[Link]:
         *_issue(pull),
         _commit(pull, intent),
         _checks(then, intent),
+        *_base(pull, intent),
         _review(then),
         *_approval(then, intent),
         texts.merged(merge_commit, pull.base, merge.actor, bool(ours), _commit_url(pull, merge_commit)),
@@ -98,10 +100,28 @@ def _checks(then: PullState, intent: Intent | None) -> Link:
     return texts.checks(found, missing, then.url_of(checked) if checked else f"{then.url}/checks")
 
 
+def _base(pull: PullState, intent: Intent | None) -> Iterator[Link]:
+    """A gap if the head had to contain its base and did not. What was merged then differs from what was checked."""
+    says_itself = intent and intent.workflows is not None
+    demanded = intent.up_to_date if intent and says_itself else pull.config.merge.up_to_date
+    if not demanded or not pull.merge_commit or pull.merges.went_through_queue:
+        return
+    if pull.ask(TreeOf(pull.merge_commit)) != pull.ask(TreeOf(pull.head)):
+        yield texts.not_up_to_date(pull.base, _commit_url(pull, pull.merge_commit))
+
+
+def _reviewed_itself(then: PullState, verdict: Verdict) -> bool:
+    """Whether the reviewer wrote the commit, though the settings name another agent for it."""
+    writers = writers_of(then.config, then.head_message)
+    return [verdict.reviewer] == writers[:1] and reviewer_for(then.config, then.head_message) != verdict.reviewer
+
+
 def _review(then: PullState) -> Link:
     review, verdict = review_of(then), then.reviews.verdict
     if review.state is ReviewState.PASSED and review.command:
         return texts.passed(review.command.actor, then.url_of(review.command))
+    if review.state is ReviewState.PASSED and verdict and _reviewed_itself(then, verdict):
+        return texts.reviewed_itself(verdict.reviewer, then.url_of(verdict))
     if review.state is ReviewState.PASSED and verdict:
         return texts.reviewed(verdict, then.url_of(verdict))
     return texts.unreviewed(review.state is not ReviewState.DUE, then.url_of(verdict))
@@ -111,6 +131,8 @@ def _approval(then: PullState, intent: Intent | None) -> Iterator[Link]:
     approval = approval_of(then)
     if lost := intent and _lost_approval(then, intent):
         yield lost
+    elif suspension := suspension_of(then):
+        yield texts.objected(suspension.objections[0].actor, then.url)
     elif not approval:
         yield texts.unapproved(then.url)
     else:
@@ -164,7 +186,9 @@ def _run(pull: PullState, task: Task, key: Key) -> Link:
         return texts.never_ran(task, pull.url)
     run = pull.ask(RunById(launches[-1].run))
     if not run:
-        return texts.run_gone(task, key.workflow, pull.merges.is_finished, deployer.url_of(launches[-1]))
+        return texts.run_gone(
+            task, key.workflow, pull.merges.is_finished and not pull.merges.was_given_up, deployer.url_of(launches[-1])
+        )
     return texts.ran(task, key.workflow, run.conclusion, None if deployer is pull else deployer.number, run.url)
 
 

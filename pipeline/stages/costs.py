@@ -8,6 +8,8 @@ from pipeline.protocol.steps import Step
 from pipeline.stages.stops import ask_person
 from pipeline.state import ItemState
 
+SMALLEST_BUDGET = 0.01  # Dollars. No agent takes a budget of less than a cent.
+
 
 def cost(item: ItemState) -> tuple[float, bool]:
     """The known cost of an item with its issue, in dollars, and whether that is all of it."""
@@ -16,9 +18,15 @@ def cost(item: ItemState) -> tuple[float, bool]:
 
 
 def budget(item: ItemState) -> float | None:
-    """What is left for the next run. Past the cap, a run that `retry` bought is bounded by time alone."""
-    left = item.config.limits.usd_per_issue - cost(item)[0]
-    return round(left, 4) if left >= 0.01 else None
+    """What is left for the run that has just been started. One that `retry` bought past the cap has only its time."""
+    left = _left(item)
+    if left < SMALLEST_BUDGET and item.stops.retried_since(keys.CAP, *item.work.agent_runs[:-1]):  # gate: bought-run
+        return None
+    return round(max(left, SMALLEST_BUDGET), 4)
+
+
+def _left(item: ItemState) -> float:
+    return item.config.limits.usd_per_issue - cost(item)[0]
 
 
 def capped(item: ItemState, *, silent: bool = False) -> Step | None:
@@ -26,7 +34,7 @@ def capped(item: ItemState, *, silent: bool = False) -> Step | None:
     limits, runs, spent = item.config.limits, item.work.agent_runs, cost(item)[0]
     if item.stops.retried_since(keys.CAP, *runs):
         return None
-    if spent >= limits.usd_per_issue:  # gate: cost-cap
+    if _left(item) < SMALLEST_BUDGET:  # gate: cost-cap
         wait = texts.cost_cap(spent, limits.usd_per_issue)
     elif runs_today(item) >= limits.agent_runs_per_day:  # gate: daily-cap
         wait = texts.daily_cap(limits.agent_runs_per_day)

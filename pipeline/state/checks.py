@@ -1,7 +1,9 @@
 """What is known of the checks on a pull request's head."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import datetime
 
 from pipeline.config import Config
 from pipeline.journal.history import History
@@ -10,10 +12,11 @@ from pipeline.protocol.commands import Command, is_sha
 from pipeline.protocol.entries import Asked, Checked, Noted, Succeeded
 from pipeline.protocol.keys import FAILS_ON_BASE, HELD, Key
 from pipeline.protocol.labels import STATUS_CONTEXT, WORKFLOW_PREFIX
-from pipeline.protocol.questions import RequiredCheck, RequiredChecks, RunById, RunsAt, Workflows
+from pipeline.protocol.questions import RequiredCheck, RequiredChecks, Run, RunById, RunsAt, Workflows
 from pipeline.protocol.snapshot import Check, Pull
 from pipeline.protocol.tasks import Task
 from pipeline.protocol.worker import Worker
+from pipeline.state.current_checks import current_checks, run_as_check
 from pipeline.state.stops import Stops
 
 _STARTED_BY_A_PULL = {"pull_request", "pull_request_target", "push"}
@@ -60,16 +63,16 @@ class Checks:
 
     # GitHub's checks.
 
-    def newest(self, checks: Iterable[Check]) -> list[Check]:
-        """The latest of each check, less our own jobs and status. GitHub keeps superseded runs, in no useful order."""
-        oldest_first = sorted(checks, key=lambda check: check.id)  # gate: newest-check
-        latest = {(check.source, check.name.lower()): check for check in oldest_first}
-        return sorted((check for check in latest.values() if not self._is_ours(check)), key=lambda check: check.name)
+    def counted(self, checks: Iterable[Check]) -> list[Check]:
+        """Those that count, by name: the current ones, less our own jobs and status and less `ignored-checks`."""
+        others = (check for check in checks if not self._is_ours(check))
+        current = (check for check in current_checks(others, self._run) if not self._is_ignored(check))
+        return sorted(current, key=lambda check: check.name)
 
     @property
     def reported(self) -> list[Check]:
         """GitHub's checks on the head, as it shows them."""
-        return self.newest(self._pull.checks)
+        return self.counted(self._pull.checks)
 
     @property
     def listed(self) -> list[Check]:
@@ -78,28 +81,39 @@ class Checks:
 
     @property
     def unlisted_runs(self) -> list[Check]:
-        """Runs that have not passed and may be absent from the checks: held, queued or unable to start."""
+        """Runs that have not passed, where no job may show that: held, queued or unable to start."""
         runs = sorted(self._history.ask(RunsAt(self._pull.head)), key=lambda run: run.id)
-        latest = {(run.file, run.event): run for run in runs if run.event in _STARTED_BY_A_PULL}
-        listed, found = {check.run for check in self.listed}, []
-        for run in latest.values():
-            if self._is_our_workflow(run.workflow) or run.id == self._worker.run:
-                continue
-            check = Check(run.workflow, "pending", url=run.url, started_at=run.started_at, run=run.id)
-            if run.conclusion is None:
-                found.append(check)
-            elif run.conclusion == "action_required":
-                found.append(replace(check, state="held"))
-            elif run.conclusion not in ("success", "neutral", "skipped") and run.id not in listed:
-                found.append(replace(check, state="failed"))
-        return found
+        counted = (run for run in runs if run.event in _STARTED_BY_A_PULL and run.conclusion != "skipped")
+        latest = {(run.file, run.event): run for run in counted}
+        others = (
+            run for run in latest.values() if not self._is_our_workflow(run.workflow) and run.id != self._worker.run
+        )
+        found = (run_as_check(run) for run in others)
+        return [check for check in found if check.state != "passed" and not self._is_explained(check)]
+
+    def _is_explained(self, run: Check) -> bool:
+        """Whether a job of the run is the cause of its state, so that the job decides and not the run."""
+        jobs = [job for job in current_checks(self._pull.checks, self._run) if job.run == run.run]
+        if run.state == "failed" and any(job.state == "failed" for job in jobs):
+            return True
+        waits_for_ignored = any(job.state != "passed" and self._is_ignored(job) for job in jobs)
+        return self._is_ignored(run) or (run.state == "pending" and waits_for_ignored)
 
     @property
     def missing(self) -> list[Check]:
         """Required checks that have not reported."""
-        required = (rule for rule in self._required if rule.name.lower() != STATUS_CONTEXT)
-        absent = (rule.name for rule in required if not any(_meets(check, rule) for check in self._pull.checks))
+        required = [rule for rule in self._required if rule.name.lower() != STATUS_CONTEXT]
+        current = current_checks(self._pull.checks, self._run) if required else []
+        absent = (rule.name for rule in required if not any(_meets(check, rule) for check in current))
         return [Check(name, "pending", reported=False) for name in dict.fromkeys(absent)]
+
+    def is_required(self, check: Check) -> bool:
+        return any(_meets(check, rule) for rule in self._required)
+
+    def were_unfinished_at(self, time: datetime) -> bool:
+        """Whether a check had begun by then and had no result yet. One that ended in that very second may not have."""
+        begun = (check for check in self.reported if not check.id or not check.started_at or check.started_at <= time)
+        return any(not check.finished_at or check.finished_at >= time for check in begun)
 
     @property
     def our_status(self) -> Check | None:
@@ -125,12 +139,20 @@ class Checks:
     def _required(self) -> list[RequiredCheck]:
         return [*map(RequiredCheck, self._config.required_checks), *self._history.ask(RequiredChecks(self._pull.base))]
 
+    def _run(self, run: int) -> Run | None:
+        return self._history.ask(RunById(run))
+
+    def _is_ignored(self, check: Check) -> bool:
+        patterns = (".*".join(map(re.escape, name.split("*"))) for name in self._config.ignored_checks)
+        is_named = any(re.fullmatch(pattern, check.name, re.I | re.S) for pattern in patterns)
+        return is_named and not self.is_required(check)  # gate: required-beats-ignored
+
     def _with_its_run(self, check: Check) -> Check:
-        run = self._history.ask(RunById(check.run)) if check.state == "failed" and check.run else None
+        run = self._run(check.run) if check.state == "failed" and check.run else None
         if not run or run.conclusion not in (None, "success"):
             return check
         # In a run that succeeded, the job has `continue-on-error`, or its second attempt does not show yet.
-        tolerated = run.conclusion and not any(_meets(check, rule) for rule in self._required)
+        tolerated = run.conclusion and not self.is_required(check)
         return replace(check, state="passed" if tolerated else "pending", started_at=run.started_at)
 
     def _is_our_workflow(self, name: str) -> bool:

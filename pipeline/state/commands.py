@@ -41,6 +41,9 @@ class Commands:
         end = history.merge or last(history.events(EventKind.CLOSED))
         return history.snapshot.state != "open" and history.is_after(end, command)
 
+    def predates_reopening(self, command: Command) -> bool:
+        return bool(self._history.after(command, self._history.events(EventKind.REOPENED)))
+
     def predates_epoch(self, command: Command) -> bool:
         """Whether the head has been rewritten, or the base changed, since it was typed."""
         return self._history.epoch_at(command) != self._history.epoch

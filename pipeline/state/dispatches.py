@@ -7,6 +7,7 @@ from pipeline.protocol.entries import Deferred, Failure, Launched, Started, Succ
 from pipeline.protocol.keys import Key
 from pipeline.protocol.questions import DispatchedRuns, Run, RunById
 from pipeline.protocol.snapshot import Comment, Pull
+from pipeline.protocol.tasks import Task
 from pipeline.state.stops import Stops
 
 
@@ -29,6 +30,10 @@ class Dispatches:
         """The run of the latest lease. It is found by its key, so it outlives a damaged record of that lease."""
         launched = self._history.ever.last(Launched, key)
         return launched if self._history.is_after(launched, self.lease(key)) else None
+
+    def workflows_started(self, task: Task) -> list[str]:
+        entries = (entry for entry in self._history.ever if isinstance(entry, Started | Launched | Deferred))
+        return list(dict.fromkeys(entry.key.workflow for entry in entries if entry.key.is_for(task)))
 
     def is_intended(self, key: Key) -> bool:
         return bool(self.lease(key) or self.launch(key))
@@ -66,6 +71,11 @@ class Dispatches:
         """The id of the lease on this pull request that the run's title shows."""
         found = re.search(rf"pp-{self._history.snapshot.number}-(\d+)", run.title)
         return int(found[1]) if found else None
+
+    @staticmethod
+    def shows_a_pipeline_id(run: Run) -> bool:
+        """Whether its title says that we started it, for whichever pull request."""
+        return bool(re.search(r"pp-\d+-\d+", run.title))
 
     def runs_since(self, lease: Started) -> tuple[Run, ...]:
         return self._history.ask(DispatchedRuns(lease.workflow or "", lease.at))

@@ -11,8 +11,8 @@ from pipeline.protocol import keys
 from pipeline.protocol.commands import Command
 from pipeline.protocol.entries import DeadEnd, Noted, Replied, Started, Triage
 from pipeline.protocol.keys import Key
-from pipeline.protocol.labels import APPROVED, NEEDS_DECISION
-from pipeline.protocol.snapshot import Comment, EventKind
+from pipeline.protocol.labels import APPROVED, NEEDS_DECISION, READY_FIX
+from pipeline.protocol.snapshot import Comment, Event, EventKind
 from pipeline.state.issue_approval import IssueApproval, IssueApprovals
 from pipeline.state.issue_pulls import IssuePulls
 from pipeline.state.item import ItemState
@@ -34,6 +34,18 @@ class IssueState(ItemState):
     @cached_property
     def pulls(self) -> IssuePulls:
         return IssuePulls(self._history)
+
+    @property
+    def unrecorded_withdrawal(self) -> Event | None:
+        """A maintainer's removal of `approved` or `ready-fix`, which an entry of ours would otherwise put back."""
+        history = self._history
+        for label in (APPROVED, READY_FIX) if self.is_open else ():
+            entry = last(each for each in history.ever if label in each.labels)
+            removals = history.after(entry, history.events(EventKind.UNLABELED, subject=label))
+            removal = last(filter(history.by_maintainer, removals))
+            if entry and entry.labels[label] and removal and not history.is_recorded_withdrawal(removal):
+                return removal
+        return None
 
     # The triage.
 

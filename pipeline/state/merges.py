@@ -5,9 +5,10 @@ from functools import cached_property
 from pipeline.journal.history import History
 from pipeline.journal.timeline import ENDS_EPOCH, Moment, last
 from pipeline.protocol.commands import Command
-from pipeline.protocol.entries import Deferred, Finished, Intent, Started
+from pipeline.protocol.entries import Deferred, Entry, Finished, Intent, Launched, Started
 from pipeline.protocol.keys import Key
 from pipeline.protocol.snapshot import Event, EventKind, Pull
+from pipeline.protocol.tasks import AFTER_MERGE, Task
 from pipeline.state.commands import Commands
 from pipeline.state.ship import ShipRequest, ShipRequests
 from pipeline.state.stops import Stops
@@ -39,8 +40,15 @@ class Merges:
 
     @property
     def we_enqueued(self) -> bool:
-        event = last(self._history.events(EventKind.ENQUEUED))
-        return event is not None and self._history.trust.is_identity(event.actor)
+        return self.enqueued is not None and self._history.trust.is_identity(self.enqueued.actor)
+
+    @property
+    def enqueued(self) -> Event | None:
+        return last(self._history.events(EventKind.ENQUEUED))
+
+    @property
+    def went_through_queue(self) -> bool:
+        return self._pull.queue_required and bool(self.enqueued)
 
     def left_queue(self, intent: Intent, key: Key) -> Event | None:
         """Its last removal from the queue since the intent and the retries under `key`."""
@@ -52,8 +60,8 @@ class Merges:
     @cached_property
     def ours(self) -> Intent | None:
         """The intent that the merge fulfilled. Any merge of that commit is ours if its approval still stood then."""
-        history, intent = self._history, self.last_intent
-        if not intent or history.snapshot.state != "merged":
+        intent = self.last_intent
+        if not intent or self._history.snapshot.state != "merged":
             return None
         if intent.head != self._pull.head:  # gate: merge-of-intent
             return None
@@ -61,15 +69,37 @@ class Merges:
             return None
         requests = [request for request in self._ships.all if self._precedes_merge(request.source)]
         cited = next((request for request in requests if request.ref == intent.cites), None)
-        if not (cited or self._edited_since_merge(intent) or self.is_finished):  # gate: merge-cites-ship
-            return None
-        endings = history.after(intent, history.events(*ENDS_EPOCH)) + (self._ships.withdrawals(cited) if cited else [])
-        if any(map(self._precedes_merge, endings)) or self._commands.was_refused(intent.cites):
+        if not self._begun and not self._approval_stood(intent, cited):  # gate: fixed-once-begun
             return None
         # A later `ship` that came too late for an intent of its own can still take options away.
         kept = requests[-1].options if cited else None
-        options = tuple(option for option in intent.options if kept is None or option in kept)
+        if self._ships.was_replaced(intent.cites) and (not cited or cited == requests[-1]):
+            kept = ()  # That `ship` has vanished, and what it kept is not known.
+        options = tuple(option for option in intent.options if kept is None or option in kept or option in self._begun)
         return intent.model_copy(update={"options": options})
+
+    @cached_property
+    def _begun(self) -> set[Task]:
+        """The tasks that follow a merge and have been started. Nothing that changes later takes those back."""
+        started: list[Entry] = [*self._history.ever.all(Started), *self._history.ever.all(Launched)]
+        started += self._history.ever.all(Deferred)
+        return {task for task in AFTER_MERGE for entry in started if entry.key.is_for(task)}
+
+    def _approval_stood(self, intent: Intent, cited: ShipRequest | None) -> bool:
+        history = self._history
+        stood_when_seen = self._edited_since_merge(intent) or self.is_finished or self._merged_by_us
+        if not (cited or stood_when_seen):  # gate: merge-cites-ship
+            return False
+        if cited and self._ships.objections(cited, until=self.event):  # gate: objection-before-merge
+            return False
+        endings = history.after(intent, history.events(*ENDS_EPOCH)) + (self._ships.withdrawals(cited) if cited else [])
+        return not any(map(self._precedes_merge, endings)) and not self._commands.was_refused(intent.cites)
+
+    @property
+    def _merged_by_us(self) -> bool:
+        """Whether it was certainly our own call, which we make just after a look at the approval."""
+        trust, actor = self._history.trust, self.event.actor if self.event else None
+        return trust.is_identity(actor) and not trust.is_maintainer(actor) and not self.went_through_queue
 
     def _precedes_merge(self, moment: Moment) -> bool:
         return not self.event or self._history.is_after(self.event, moment)
@@ -91,6 +121,10 @@ class Merges:
     @property
     def is_finished(self) -> bool:
         return bool(self._history.ever.last(Finished))
+
+    @property
+    def was_given_up(self) -> bool:
+        return any(finished.given_up for finished in self._history.ever.all(Finished))
 
     def finished_before(self, command: Command) -> bool:
         return self.is_finished and self._history.is_after(command, self._history.ever.last(Finished))

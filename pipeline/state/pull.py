@@ -8,7 +8,7 @@ from functools import cached_property
 from pipeline.config import Config
 from pipeline.journal.timeline import ENDS_EPOCH, Moment, last
 from pipeline.protocol import keys
-from pipeline.protocol.entries import Asked, DeadEnd, Prepared, Pushed, Written
+from pipeline.protocol.entries import Asked, DeadEnd, Heard, Noted, Prepared, Pushed, Written
 from pipeline.protocol.keys import Key
 from pipeline.protocol.snapshot import EventKind, Snapshot
 from pipeline.protocol.tasks import Task
@@ -135,7 +135,35 @@ class PullState(ItemState):
     def conflict_was_announced(self) -> bool:
         return bool(self._history.on_head.last(Asked, keys.conflict(self.head).about("")))
 
+    # What maintainers have called off. Our entry keeps it so, whatever becomes of their comment or their access.
+
+    @property
+    def close_request(self) -> Heard | None:
+        """The `close` that has not been undone by a reopening."""
+        heard = last(entry for entry in self._history.ever.all(Heard) if entry.name == "close")
+        return heard if self._history.is_after(heard, *self._history.events(EventKind.REOPENED)) else None
+
+    @property
+    def release_is_skipped(self) -> bool:
+        was_heard = any(entry.name == "skip-release" for entry in self._history.ever.all(Heard))
+        return was_heard or bool(self.commands.named("skip-release"))
+
+    # What follows the merge.
+
+    def workflows_after_merge(self, task: Task) -> Sequence[str]:
+        """The files that the intent names. No later change of the settings adds one or takes one away."""
+        intent = self.merges.last_intent
+        if intent and intent.workflows is not None:  # gate: intent-names-workflows
+            return intent.workflows.get(task, ())
+        # An earlier version's intent names none. The settings hold as long as they agree with what was started.
+        configured, started = self.config.workflows_for(task), self.dispatches.workflows_started(task)
+        return configured if set(started) <= set(configured) else started
+
     # Time.
+
+    def clock(self, key: Key) -> Noted | None:
+        """The entry that a wait on this head is measured from."""
+        return self._history.on_head.last(Noted, key)
 
     @property
     def last_change(self) -> Moment | None:

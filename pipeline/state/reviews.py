@@ -12,7 +12,7 @@ from pipeline.journal.history import History
 from pipeline.journal.timeline import Moment, last
 from pipeline.protocol.commands import Command
 from pipeline.protocol.entries import Asked, Declined, Heard, Requested, Started, Verdict
-from pipeline.protocol.snapshot import Pull
+from pipeline.protocol.snapshot import Comment, Event, Pull
 from pipeline.protocol.status import ReviewState
 from pipeline.protocol.tasks import Task
 
@@ -117,6 +117,13 @@ class Reviews:
     def results_before(self, moment: Moment) -> list[ReviewResult]:
         return [each for each in self.results if self._history.is_after(moment, each.source)]  # gate: prior-verdict
 
+    def had_passed(self, head: str, moment: Command | Comment | Event) -> bool:
+        """Whether a verdict or a pass had let this commit through by then. An edit counts from its own time."""
+        earlier = self.results_before(moment)
+        if isinstance(moment, Comment) and moment.edited_at:
+            earlier = [result for result in self.results if result.at < moment.edited_at]
+        return any(result.passed and result.head == head for result in earlier)
+
     def blocked_since(self, moment: Moment) -> bool:
         """Whether a review of any head has asked for changes since."""
         return any(not result.passed and self._history.is_after(result.source, moment) for result in self.results)
@@ -127,6 +134,7 @@ class Reviews:
     def changes(self) -> list[ReviewChange]:
         """For this head in this epoch, oldest first. The first makes a review due."""
         found = [ReviewChange(ReviewState.DUE, FIRST), *self._by_verdicts(), *self._by_commands(), *self._by_declines()]
+        found += self._by_vanished_commands()
         found += (ReviewChange(ReviewState.DUE, str(each.id), each) for each in self._history.on_head.all(Requested))
         return sorted(found, key=lambda change: self._history.sort_key(change.moment))
 
@@ -170,6 +178,13 @@ class Reviews:
             yield ReviewChange(
                 _BY_COMMAND[command.name], command.ref, command if answered_meanwhile else heard, command
             )
+
+    def _by_vanished_commands(self) -> Iterator[ReviewChange]:
+        """A review that a maintainer asked for stays due, whatever becomes of their comment or their access."""
+        present = {command.ref for command in self._history.commands}
+        for heard in self._history.on_head.all(Heard):
+            if heard.name == "review" and heard.cites and heard.cites not in present:  # gate: review-stays-asked
+                yield ReviewChange(ReviewState.DUE, heard.cites, heard)
 
     def _by_declines(self) -> Iterator[ReviewChange]:
         for declined in review_proof.read_declines(self._history, self._pull.head):

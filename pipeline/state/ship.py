@@ -1,15 +1,16 @@
 """Maintainers' `ship` commands and labels, and what has happened since each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pipeline.config import SHIP_OPTIONS
 from pipeline.journal.history import History
-from pipeline.journal.timeline import last
-from pipeline.protocol.commands import Command, is_sha
-from pipeline.protocol.entries import Prepared
-from pipeline.protocol.labels import HOLD, SHIP
-from pipeline.protocol.snapshot import Event, EventKind
+from pipeline.journal.timeline import Moment, last
+from pipeline.protocol import keys
+from pipeline.protocol.commands import MISPLACED, Command, commands_in, is_sha
+from pipeline.protocol.entries import Asked, Heard, Intent, Noted, Prepared, Replied
+from pipeline.protocol.labels import HOLD, INLINE_MARKER, SHIP
+from pipeline.protocol.snapshot import Comment, Event, EventKind
 from pipeline.state.commands import Commands
 
 
@@ -20,6 +21,7 @@ class ShipRequest:
     sha: str | None = None
     options: tuple[str, ...] | None = None  # None asks for the defaults.
     unknown_word: str | None = None
+    lost_access: bool = False  # Its author was a maintainer when we answered it, and is none now.
 
     @property
     def is_label(self) -> bool:
@@ -37,6 +39,8 @@ def read_ship_command(command: Command) -> ShipRequest:
 
 
 class ShipRequests:
+    """GitHub shows only today's access and text. So whatever ends a request is recorded, and then ends it for good."""
+
     def __init__(self, history: History, commands: Commands) -> None:
         self._history, self._commands = history, commands
 
@@ -47,17 +51,50 @@ class ShipRequests:
         labels = filter(history.by_maintainer, history.events(EventKind.LABELED, subject=SHIP))  # gate: ship-label
         found = [ShipRequest(label, label.node) for label in labels]
         found += map(read_ship_command, history.commands_named("ship"))
+        found += self._by_former_maintainers()  # gate: former-maintainers-ship
         return sorted(found, key=lambda request: history.sort_key(request.source))
+
+    def _by_former_maintainers(self) -> list[ShipRequest]:
+        history = self._history
+        cited = {entry.cites for entry in history.ever if isinstance(entry, Intent | Replied) and entry.cites}
+        cited_comments = {ref.partition(":")[0] for ref in cited}
+        commands = (
+            command for each in history.comments if str(each.id) in cited_comments for command in commands_in(each)
+        )
+        found = [read_ship_command(command) for command in commands if command.name == "ship"]
+        found += (ShipRequest(label, label.node) for label in history.events(EventKind.LABELED, subject=SHIP))
+        former = (each for each in found if each.ref in cited and not history.trust.is_maintainer(each.source.actor))
+        return [replace(request, lost_access=True) for request in former]
 
     @cached_property
     def current(self) -> ShipRequest | None:
         """The latest, unless it was refused. It replaces all before it even then: `ship cancel` must not merge."""
         request = last(self.all)  # gate: last-ship-counts
-        if not request or request.unknown_word or self._commands.was_refused(request.ref):
-            return None
-        if request.is_label and request.source != self._history.labelled(SHIP):
-            return None
-        return request
+        return request if request and self._could_count(request) else None
+
+    @property
+    def newly_replaced(self) -> ShipRequest | None:
+        """An earlier request that would count again if the later ones vanished."""
+        return next(filter(self._could_count, self.all[:-1]), None)
+
+    def was_replaced(self, ref: str | None) -> bool:
+        return any(entry.cites == ref for entry in self._history.ever.all(Noted, keys.REPLACED))
+
+    def _could_count(self, request: ShipRequest) -> bool:
+        if request.unknown_word or self._commands.was_refused(request.ref):
+            return False
+        if self.was_replaced(request.ref):  # gate: replaced-for-good
+            return False
+        if isinstance(request.source, Command):
+            return True
+        return SHIP in self._history.snapshot.labels and request.source == last(self._history.label_events(SHIP))
+
+    @property
+    def last_was_paused(self) -> bool:
+        request = last(self.all)
+        return any(request and reply.cites == request.ref for reply in self._history.ever.all(Replied, keys.PAUSED))
+
+    # What has happened since.
 
     def restarted_since(self, request: ShipRequest) -> bool:
         return self._history.is_after(self._history.journal.restart, request.source)
@@ -71,11 +108,47 @@ class ShipRequests:
         return history.after(request.source, events)
 
     def rework_asked_since(self, request: ShipRequest) -> bool:
+        """Where the command has vanished, our entry about it stands in for it."""
         history = self._history
-        return bool(history.after(request.source, (heard.command for heard in history.heard(history.chain, "fix"))))
+        commands = {command.ref: command for command in history.commands_named("fix")}
+        heard = (entry for entry in history.chain.all(Heard) if entry.name == "fix")
+        asked: list[Moment] = [commands.get(entry.cites or "", entry) for entry in heard]
+        return bool(history.after(request.source, asked))
 
     def epoch_of(self, request: ShipRequest) -> str:
         return self._history.epoch_at(request.source)
 
     def our_commits_since(self, request: ShipRequest) -> list[Prepared]:
         return self._history.after(request.source, self._history.chain.all(Prepared))  # gate: carry-only-later
+
+    def our_commit_at(self, request: ShipRequest, moment: Moment) -> Prepared | None:
+        """Our last commit between the request and that moment."""
+        return last(self._history.before(moment, self.our_commits_since(request)))
+
+    def objections(self, request: ShipRequest, until: Event | None = None) -> list[Event]:
+        """Maintainers' reviews since that request changes, and have been neither taken back nor dismissed."""
+        history = self._history
+        reviews = history.submitted_after(request.source, history.events(EventKind.CHANGES_REQUESTED))
+        by_maintainers = filter(self._was_a_maintainers, reviews)  # gate: maintainers-objection
+        return [review for review in history.before(until, by_maintainers) if not self._is_lifted(review, until)]
+
+    def _was_a_maintainers(self, review: Event) -> bool:
+        return self._history.trust.is_maintainer(review.actor) or self.is_announced(review)
+
+    def is_announced(self, objection: Event) -> bool:
+        return bool(self._history.ever.last(Asked, keys.objection(objection.node)))
+
+    def _is_lifted(self, objection: Event, until: Event | None) -> bool:
+        history = self._history
+        approvals = (each for each in history.events(EventKind.APPROVED) if each.actor == objection.actor)
+        lifts = [*history.after(objection, approvals), *history.events(EventKind.DISMISSED, subject=objection.node)]
+        return any(history.trust.is_maintainer(lift.actor) for lift in history.before(until, lifts))
+
+    def prose_since(self, request: ShipRequest) -> list[Comment | Event]:
+        """What maintainers have written since with no command in it: comments, and reviews that only comment."""
+        history = self._history
+        plain = (c for c in history.maintainers_comments if all(each.name == MISPLACED for each in commands_in(c)))
+        comments = [c for c in plain if history.is_after(c, request.source) or c.updated_at > request.source.at]
+        reviews = history.submitted_after(request.source, history.events(EventKind.COMMENTED))
+        by_maintainers = (review for review in reviews if history.trust.is_maintainer(review.actor))
+        return [*comments, *(review for review in by_maintainers if not review.text.startswith(INLINE_MARKER))]

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from pipeline.simulator import Readings, Rules
+from tests.stages.pull.steps import review
 from tests.world import DEPLOY, World, completed, finding, reviewed
 
 SHIP = "/pipeline ship deploy delete-branch"
@@ -204,3 +205,72 @@ def test_an_issue_that_was_planned_first_leads_to_its_fix(pipeline, world):
         gaps, links = audit(pipeline, world, issue)
         assert gaps == []
         assert links["commit"]["text"].endswith(f"the pipeline's {task}.")
+
+
+def merge_by_hand(world, number=1):
+    world.sim.advance(2)
+    world.sim.rest("maintainer", "PUT", f"pulls/{number}/merge", {})
+
+
+def objection(world):
+    world.say(1, "/pipeline ship")
+    review(world, "REQUEST_CHANGES")
+
+
+def prose(world):
+    head = world.sim.head(1)
+    run = world.sim.add_run(head, conclusion=None)
+    world.say(1, f"/pipeline ship {head}")
+    world.say(1, "Stop, do not merge this")
+    world.sim.advance(5)
+    world.sim.finish_run(run)
+
+
+def quoted_offer(world):
+    world.sim.reply_by_email("maintainer", 1, "Do NOT merge this yet\n\n/pipeline ship")
+
+
+def revived_ship(world):
+    world.say(1, "/pipeline ship")
+    world.say(1, "/pipeline ship cancel", by="colleague")
+    world.run(1)
+    world.sim.add_person("colleague", "read")
+
+
+def twin_jobs(world):
+    world.say(1, "/pipeline ship")
+    world.sim.add_run(world.sim.head(1), conclusion="failure", jobs=[("test", "failure"), ("test", "skipped")])
+
+
+def stale_base(world):
+    world.say(1, "/pipeline ship")
+    world.configure(merge={"up-to-date": True})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("wrong", "gap"),
+    [
+        (objection, "approval"),
+        (prose, "approval"),
+        (quoted_offer, "approval"),
+        (revived_ship, "approval"),
+        (twin_jobs, "checks"),
+        (stale_base, "base"),
+    ],
+)
+def test_a_merge_that_the_rules_would_not_have_made_is_a_gap(pipeline, world, wrong, gap):
+    world.sim.add_person("colleague", "write")
+    world.run(world.pull())
+    wrong(world)
+    merge_by_hand(world)
+    assert audit(pipeline, world, 1)[0] == [gap, "merge"]
+
+
+@pytest.mark.slow
+def test_a_writers_review_of_its_own_commit_is_a_gap(pipeline, world):
+    world.configure(review={"reviewers": {"*": "writer"}})
+    ship(world, world.offered()[1])
+    assert audit(pipeline, world, 2)[0] == []
+    world.configure(review={})
+    assert audit(pipeline, world, 2)[0] == ["review"]

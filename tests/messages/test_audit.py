@@ -72,3 +72,12 @@ def test_audit_messages():
     assert read(audit.unfinished(URL)) == snapshot(
         "[ending, gap] The pipeline has not recorded that all after the merge is done."
     )
+    assert read(audit.reviewed_itself("writer", URL)) == snapshot(
+        "[review, gap] writer reviewed its own commit, though the settings have another agent for that."
+    )
+    assert read(audit.not_up_to_date("main", URL)) == snapshot(
+        "[base, gap] The head did not contain the tip of main, so what was merged is not what was checked."
+    )
+    assert read(audit.objected("ada", URL)) == snapshot(
+        "[approval, gap] ada requested changes after the approval, and that still stood."
+    )

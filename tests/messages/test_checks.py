@@ -1,3 +1,4 @@
+# ruff: noqa: E501
 from inline_snapshot import snapshot
 
 from pipeline.messages import checks
@@ -22,9 +23,9 @@ def test_checks_messages():
 [maintainer, problem] GitHub is holding [lint](https://x.test) until someone approves the run.
 Open the link, read the change, and approve the run.\
 """)
-    assert read(checks.overdue([LINT], 60)) == snapshot("""\
+    assert read(checks.overdue([LINT], 60, ignorable=True)) == snapshot("""\
 [maintainer, problem] No result from [lint](https://x.test) after 60 minutes.
-Make sure that it runs, or type `/pipeline retry` to wait again.\
+Make sure that it runs, or type `/pipeline retry` to wait again. To go on without an optional check, name it under `ignored-checks` in the settings.\
 """)
     assert read(checks.failed([LINT], "1 failed")) == snapshot("""\
 [maintainer, problem] Failed: [lint](https://x.test).

@@ -65,3 +65,10 @@ def test_commands_messages():
     assert read(commands.cannot_push(Unpushable.NO_SIDE_BRANCH)) == snapshot(
         "The pipeline only pushes to a side branch that targets the default branch."
     )
+    assert read(commands.MISPLACED) == snapshot(
+        "In an e-mail only the first line can be a command, so a later line was not carried out. If you meant it, put it first."
+    )
+    assert read(commands.NOTHING_TO_CLOSE) == snapshot(
+        "This is merged and nothing is left to follow, so there is nothing to give up."
+    )
+    assert read(commands.WITHDRAWN) == snapshot("A maintainer took the approval back.")

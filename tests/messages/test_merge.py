@@ -11,11 +11,7 @@ def test_merge_messages():
     assert read(merge.offer(None, ("deploy", "notify"), ("deploy",))) == snapshot("""\
 [maintainer, offer] Ready to ship.
 Type `/pipeline ship` to merge and deploy.
-To choose what follows the merge, keep the options you want, or put `none` in their place:
-
-```
-/pipeline ship deploy notify
-```\
+To choose what follows the merge, keep the options you want, or put `none` in their place: `/pipeline ship deploy notify`\
 """)
     assert read(merge.joined(["a", "b", "c"])) == snapshot("a, b and c")
     assert read(merge.ship_refused(ShipRefusal.TOO_EARLY, HEAD, "main", None, False)) == snapshot(
@@ -59,7 +55,7 @@ To choose what follows the merge, keep the options you want, or put `none` in th
 Update the branch; the new commit needs its own approval.\
 """)
     assert read(merge.in_line(3)) == snapshot(
-        "[pipeline, other_item] Waiting for #3 to merge, as branches are brought up to date one at a time."
+        "[pipeline, other_item] Waiting for #3 to merge, as pull requests take in their base and merge one at a time."
     )
     assert read(merge.computing(NOW)) == snapshot(
         "[GitHub, mergeability] GitHub is working out whether this can merge."
@@ -81,3 +77,22 @@ Approve it in a GitHub review as well, then type `/pipeline retry`. Merging by h
 Type `/pipeline retry` to queue it again, or `/pipeline fix <note>` to have it changed.
 What `GITHUB_TOKEN` queues starts no workflow. If the queue needs one, give the pipeline an App's token.\
 """)
+    assert read(merge.REPLACED) == snapshot("A later approval has taken the place of an earlier one.")
+    assert read(merge.STUCK_QUEUE_CURE) == snapshot("Look at the merge queue and its checks")
+    assert read(merge.suspended(["ada", "grace"], None)) == snapshot("""\
+[maintainer, changes_requested] The approval is suspended: ada and grace requested changes.
+It counts again once they approve or their review is dismissed. Type `/pipeline ship` to merge all the same, or `/pipeline fix <note>` to have it changed.\
+""")
+    assert read(merge.offer(HEAD, ("notify",), (), after_pause=True)) == snapshot("""\
+[maintainer, offer] Ready to ship.
+Type `/pipeline ship 123456789012` to merge.
+The earlier approval no longer stands: a maintainer commented while it waited for checks or review.
+
+To choose what follows the merge, keep the options you want: `/pipeline ship 123456789012 notify`\
+""")
+    assert read(merge.ship_refused(ShipRefusal.PAUSED, HEAD, "main", None, False)) == snapshot(
+        "The approval no longer stands: a maintainer commented while it waited for checks or review. Type `/pipeline ship` when the card offers it."
+    )
+    assert read(merge.ship_refused(ShipRefusal.LOST_ACCESS, HEAD, "main", None, False)) == snapshot(
+        "The approval no longer stands: its author is no longer a maintainer. Type `/pipeline ship` when the card offers it."
+    )

@@ -49,7 +49,7 @@ Put the input `pipeline-id` in that workflow's `run-name`, and this is never in 
 """)
     assert read(release.failed(Task.DEPLOY, "deploy.yml", RUN, "No space left", "The disk was full.")) == snapshot("""\
 [maintainer, problem] The deploy failed: [deploy.yml](https://x.test).
-Type `/pipeline retry` to start it again, or re-run it by hand.
+Type `/pipeline retry` to start it again, or re-run it by hand. To do neither, `/pipeline close` gives it up.
 An agent read the log:
 
 The disk was full.
@@ -64,7 +64,7 @@ No space left
 """)
     assert read(release.failed(Task.RELEASE, "release.yml", RUN, "", "")) == snapshot("""\
 [maintainer, problem] The release failed: [release.yml](https://x.test).
-Type `/pipeline retry` to start it again, or re-run it by hand. `/pipeline skip-release` ends without it.\
+Type `/pipeline retry` to start it again, or re-run it by hand. To do neither, `/pipeline skip-release` ends without it.\
 """)
     assert read(release.deferred(3)) == snapshot("#3 was merged later and deploys this commit too.")
     assert read(release.after_earlier(1)) == snapshot(
@@ -90,3 +90,38 @@ Type `/pipeline retry`, or add the label `no-tail`.\
     assert read(release.finished("ada", [release.RunLink(Task.DEPLOY, "deploy.yml", URL)])) == snapshot(
         "@ada All done. Merged and [deployed](https://x.test)."
     )
+    assert read(release.MERGED_UNAPPROVED) == snapshot(
+        "Merged when its approval no longer stood, so no branch deletion, deploy or release follows."
+    )
+    assert read(release.GIVING_UP) == snapshot("Gave up what was to follow the merge.")
+    assert read(release.CLOSE) == snapshot("/pipeline close")
+    assert read(release.failed(Task.DEPLOY, "deploy.yml", RUN, "", "", newer=RUN)) == snapshot("""\
+[maintainer, problem] The deploy failed: [deploy.yml](https://x.test). There has been [a later run](https://x.test) since.
+Running this commit now could undo that, so the pipeline will not. Type `/pipeline close` to give it up.\
+""")
+    assert read(release.overtaken(Task.DEPLOY, "deploy.yml", RUN)) == snapshot("""\
+[maintainer, problem] The deploy with `deploy.yml` was not started, because there has been [a later run](https://x.test).
+Running this commit now could undo that, so the pipeline will not. Type `/pipeline close` to give it up.\
+""")
+    assert read(release.workflow_gone("deploy.yml")) == snapshot("""\
+[maintainer, problem] `deploy.yml` was to follow this merge, but it left the default branch or lost its input `sha`.
+Put it back and type `/pipeline retry`, or give it up with `/pipeline close`.\
+""")
+    assert read(release.held("deploy.yml", URL)) == snapshot("""\
+[maintainer, problem] GitHub is holding [deploy.yml](https://x.test) until someone approves it.
+Approve or reject it on [the page of the run](https://x.test).\
+""")
+    assert read(release.stuck_run_cure(URL)) == snapshot("Look at [the run](https://x.test) and cancel it if it hangs")
+    assert read(release.after_earlier_run("deploy.yml", URL)) == snapshot(
+        "[CI, other_item] Waiting for an earlier run of [deploy.yml](https://x.test)."
+    )
+    assert read(release.later_given_up(3)) == snapshot("""\
+[maintainer, problem] This was to go out with #3, whose deploy was given up.
+It goes out with the next deploy. Type `/pipeline close` to stop waiting for that.\
+""")
+    assert read(release.given_up(Task.DEPLOY)) == snapshot("Merged. The deploy was given up by a maintainer.")
+    assert read(release.given_up(None)) == snapshot("Merged. The rest was given up by a maintainer.")
+    assert read(release.close_refused("Not permitted")) == snapshot("""\
+[maintainer, problem] GitHub refused to close this: Not permitted
+Close it by hand, or type `/pipeline retry`.\
+""")

@@ -7,8 +7,10 @@ from tests.messages.samples import ADA, ASSENT, BLOCKER, HEAD, LINT, MINOR, OBJE
 
 
 def test_review_messages():
-    assert read(review.INLINE_MARKER) == snapshot("<!-- pp:inline -->")
-    assert read(review.INLINE_INTRODUCTION) == snapshot("The review's findings on changed lines.")
+    assert read(review.INLINE_INTRODUCTION) == snapshot("""\
+<!-- pp:inline -->
+The review's findings on changed lines.\
+""")
     assert read(review.REQUESTED) == snapshot("A single review was asked for.")
     assert read(review.tally(OBJECTION)) == snapshot("1 blocking finding, 1 minor finding")
     assert read(review.verdict(OBJECTION, HEAD, None, [])) == snapshot("""\

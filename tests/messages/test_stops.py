@@ -85,3 +85,8 @@ Update the action's version in every workflow that uses it.\
     assert read(stops.other_stage("merge")) == snapshot(
         "[pipeline, other_stage] The next step belongs to the stage `merge`."
     )
+    assert read(stops.GITHUB_CURE) == snapshot("See whether https://www.githubstatus.com lists an outage")
+    assert read(stops.overdue(stops.working(Task.FIX), 60, stops.GITHUB_CURE)) == snapshot("""\
+[maintainer, problem] Working on the fix. That has not changed in 60 minutes.
+See whether https://www.githubstatus.com lists an outage, or type `/pipeline retry` to wait again.\
+""")

@@ -118,13 +118,15 @@ def test_the_wake_follows_the_repositorys_workflows(project):
         "Deploy",
     ]
     assert [entry.workflow for entry in parse_config(project.read(SETTINGS)).deploy] == ["deploy.yml"]
+    assert parse_config(project.read(SETTINGS)).merge.up_to_date
     assert "broken.yml, line 1" in said
 
 
 def test_a_deploy_that_also_runs_on_push_is_not_proposed(project):
     project.write({".github/workflows/deploy.yml": "on: {push: , workflow_dispatch: {inputs: {sha: }}}"})
     project.init()
-    assert parse_config(project.read(SETTINGS)).deploy == ()
+    config = parse_config(project.read(SETTINGS))
+    assert (config.deploy, config.merge.up_to_date) == ((), False)
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])

@@ -38,10 +38,10 @@ def retry_lacks(past, file, repeated):
     return (2, "a later run of it had started") if _runs_since(past, file, repeated) else None
 
 
-def first_deploy_lacks(past, file, merged):
-    """Why the merge at the position `merged` may not be deployed."""
+def first_deploy_lacks(past, file, merged, commit):
+    """Why the merge at the position `merged` may not be deployed. The run that its own push starts is no later one."""
     others = (run for run in _runs_since(past, file, merged) if run.position not in past.witness.sent)
-    by_hand = any(not run.actor.endswith("[bot]") for run in others)
+    by_hand = any(not run.actor.endswith("[bot]") and (run.event, run.commit) != ("push", commit) for run in others)
     return (2, "a person had run it since the merge") if by_hand else None
 
 

@@ -221,7 +221,9 @@ class _Judge:
         elif len(same) >= times:
             yield from self._require(position, what, lambda then: dispatches.retry_lacks(then, file, same[-1]))
         elif "deploy" in chosen and not same:
-            yield from self._require(position, what, lambda then: dispatches.first_deploy_lacks(then, file, merged))
+            yield from self._require(
+                position, what, lambda then: dispatches.first_deploy_lacks(then, file, merged, merge.data["commit"])
+            )
 
 
 def _exceeded_limits(item):

@@ -13,7 +13,7 @@ from pipeline import plain_json, plain_yaml
 from pipeline.agents import run
 from pipeline.engine.exchange import files, sizes, terms
 from pipeline.engine.work import review, workspace
-from pipeline.github import access, items, rest_lookups, transport
+from pipeline.github import access, items, rest_lookups, survey, transport
 from pipeline.protocol import commands, orders
 from pipeline.protocol.snapshot import Comment
 from pipeline.sandbox import process
@@ -29,6 +29,8 @@ LIMITS = {
     "Disputes on a pull request, by an author who is no maintainer": commands.MAX_DISPUTES,
     "Each such dispute's comment": commands.DISPUTE_ROOM,
     "Checks on one commit": items.MAX_CHECKS,
+    "A workflow's runs, searched for a later one": rest_lookups.RECENT_RUNS,
+    "Merged pull requests that a sweep finds without their label `shipping`": survey.RECENT_MERGES,
     "The diff of a review": review.DIFF_LIMIT,
     "The changed files of a review, binary ones included": review.FILES_LIMIT,
     "Findings of a review": orders.MAX_FINDINGS,

@@ -107,3 +107,16 @@ def test_the_combined_status_takes_the_latest_of_each_context(sim):
         sim.rest("bot", "POST", f"statuses/{sim.head(2)}", {"context": context, "state": state})
     assert sim.rest("bot", "GET", "commits/fix/status")["state"] == "success"
     assert [one["state"] for one in sim.rest("bot", "GET", "statuses/fix")] == ["success", "failure"]
+
+
+def test_a_run_waits_for_its_environment_and_goes_on(sim):
+    run = dispatch(sim, sha="abc")
+    for waiting, status in ((True, "waiting"), (False, "in_progress")):
+        sim.await_environment(run, waiting)
+        assert sim.rest("bot", "GET", f"actions/runs/{run}")["status"] == status
+
+
+def test_one_run_may_have_two_jobs_of_one_name(sim):
+    run = sim.add_run(sim.tip(), conclusion="failure", jobs=[("unit", "failure"), ("unit", "skipped")])
+    jobs = sim.rest("bot", "GET", f"actions/runs/{run}/jobs")["jobs"]
+    assert sorted((job["name"], job["conclusion"]) for job in jobs) == [("unit", "failure"), ("unit", "skipped")]

@@ -175,3 +175,20 @@ def test_the_queue_merges_in_order_and_evicts_a_conflict(sim):
     assert [sim.advance_queue(), sim.advance_queue()] == [sim.tip(), None]
     assert pull(sim, "merged")["merged"]
     assert timeline(sim, rival)[1:] == ["added_to_merge_queue", "removed_from_merge_queue"]
+
+
+def test_only_its_dismissal_says_what_a_dismissed_review_was(sim):
+    review = sim.rest("maintainer", "POST", "pulls/2/reviews", {"event": "REQUEST_CHANGES", "body": "No."})
+    sim.rest("maintainer", "PUT", f"pulls/2/reviews/{review['id']}/dismissals", {"message": "Settled."})
+    fields = "... on PullRequestReview { state } ... on ReviewDismissedEvent { previousReviewState review { id } }"
+    assert pull(sim, f"timelineItems(last: 2) {{ nodes {{ {fields} }} }}")["timelineItems"]["nodes"] == [
+        {"state": "DISMISSED"},
+        {"previousReviewState": "CHANGES_REQUESTED", "review": {"id": review["node_id"]}},
+    ]
+
+
+def test_a_reply_by_email_says_so(sim):
+    sim.rest("maintainer", "POST", "issues/2/comments", {"body": "From the web"})
+    sim.reply_by_email("maintainer", 2, "By mail")
+    nodes = pull(sim, "comments(last: 2) { nodes { createdViaEmail } }")["comments"]["nodes"]
+    assert [node["createdViaEmail"] for node in nodes] == [False, True]

@@ -13,6 +13,7 @@ from pipeline.state import IssueState
 def decide(issue: IssueState) -> Step:
     first = (
         guards.guard(issue, lambda: flow(issue))
+        or commands.record_withdrawal(issue)  # gate: withdrawal-recorded
         or commands.answer(issue)
         or display.relabel(issue, issue.label_changes)
     )

@@ -3,8 +3,8 @@
 from pipeline.messages import commands as texts
 from pipeline.messages.stops import heard
 from pipeline.protocol import keys
-from pipeline.protocol.commands import ON_ISSUES, Command
-from pipeline.protocol.entries import Heard, Replied
+from pipeline.protocol.commands import MISPLACED, ON_ISSUES, Command
+from pipeline.protocol.entries import Heard, Noted, Replied
 from pipeline.protocol.labels import APPROVED, MANUAL
 from pipeline.protocol.steps import Step
 from pipeline.stages.issue.plan import typed_path
@@ -31,6 +31,8 @@ def _approves(issue: IssueState, command: Command) -> bool:
 
 
 def _why_refused(issue: IssueState, command: Command) -> str | None:
+    if command.name == MISPLACED:
+        return texts.MISPLACED
     if command.name not in ON_ISSUES or command.sha is not None:
         return texts.unknown(command.name, ON_ISSUES, "an issue")
     if command.name == "retry":
@@ -52,6 +54,12 @@ def _open_pull(issue: IssueState) -> int | None:
         return None
     pull = issue.other(opened.pull, PullState)
     return pull.number if pull and pull.is_open else None
+
+
+def record_withdrawal(issue: IssueState) -> Step | None:
+    """The entry that keeps a maintainer's removal of an approval in force, should they lose their access."""
+    removal = issue.unrecorded_withdrawal
+    return issue.note(Noted(key=keys.WITHDRAWN, cites=removal.node), texts.WITHDRAWN) if removal else None
 
 
 def hint(issue: IssueState) -> Step | None:

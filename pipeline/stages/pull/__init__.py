@@ -8,7 +8,7 @@ from pipeline.protocol.steps import Decision, Done, Step
 from pipeline.protocol.writes import Write
 from pipeline.stages import guards, replies
 from pipeline.stages.ownership import is_followed
-from pipeline.stages.pull import approval, checks, commands, commits, display, ending, merge, review, rework
+from pipeline.stages.pull import checks, commands, commits, display, ending, line, merge, offer, review, rework
 from pipeline.state import PullState
 
 Rule = Callable[[PullState], Step | None]
@@ -35,7 +35,8 @@ _OPEN: tuple[tuple[Status, Rule], ...] = (
     (Status.CHECKS, checks.on_github),
     (Status.REVIEW, review.run),
     (Status.REVIEWED, _stacked),
-    (Status.REVIEWED, approval.awaited),
+    (Status.REWORK, offer.while_suspended),
+    (Status.REVIEWED, offer.until_approved),
     (Status.APPROVED, merge.bring_up_to_date),
     (Status.APPROVED, checks.premerge),  # gate: premerge-first
 )
@@ -46,7 +47,7 @@ def decide(pull: PullState) -> Step:
         merge.leave_queue(pull)
         or guards.guard(pull, lambda: flow(pull).step)
         or commands.answer(pull)
-        or approval.refuse(pull)
+        or offer.record_ending(pull)
         or review.comment_inline(pull)
     )
     if first:
@@ -59,8 +60,17 @@ def decide(pull: PullState) -> Step:
 
 
 def flow(pull: PullState) -> Decision:
+    decision = _on_its_own(pull)
+    in_line = line.take_turn(pull, decision.step, lambda other: _on_its_own(other).step)
+    return Decision(Status.APPROVED, in_line) if in_line else decision
+
+
+def _on_its_own(pull: PullState) -> Decision:
+    """The step that is due if no other pull request is ahead."""
     if not pull.is_open:
         return ending.flow(pull)
+    if step := ending.close(pull):  # gate: close-first
+        return Decision(Status.NEEDS_DECISION, step)
     if not is_followed(pull):  # gate: not-followed
         if step := review.single(pull):
             return Decision(Status.REVIEW, step)

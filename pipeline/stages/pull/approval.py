@@ -1,19 +1,15 @@
 """The approval to merge. It is derived from the maintainer's own comment or label each time, never from an entry."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from pipeline.config import SHIP_OPTIONS
-from pipeline.messages import commands as command_texts
-from pipeline.messages import merge as texts
-from pipeline.protocol import keys
-from pipeline.protocol.entries import Replied
+from pipeline.protocol.commands import Command
+from pipeline.protocol.entries import Prepared
+from pipeline.protocol.snapshot import Comment, Event, Login
 from pipeline.protocol.status import ReviewState, ShipRefusal, Status
-from pipeline.protocol.steps import Step, Wait
 from pipeline.protocol.tasks import AFTER_MERGE, Task
-from pipeline.stages.ownership import is_followed
-from pipeline.stages.stops import ask_person
 from pipeline.state import PullState
 from pipeline.state.reviews import ReviewChange, ReviewResult, replacement_in
 from pipeline.state.ship import ShipRequest
@@ -24,6 +20,14 @@ class Approval:
     request: ShipRequest
     head: str  # The commit that the maintainer approved, from which the present head may descend.
     options: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Suspension:
+    """An approval that counts again once these reviews no longer request changes."""
+
+    approver: Login
+    objections: tuple[Event, ...]
 
 
 class _Target(NamedTuple):
@@ -40,7 +44,15 @@ def approval_of(pull: PullState) -> Approval | None:
     return found if isinstance(found, Approval) else None
 
 
-def evaluate(pull: PullState, request: ShipRequest) -> Approval | ShipRefusal:
+def suspension_of(pull: PullState) -> Suspension | None:
+    request = pull.ship_requests.current
+    found = evaluate(pull, request) if request else None
+    return found if isinstance(found, Suspension) else None
+
+
+def evaluate(pull: PullState, request: ShipRequest) -> Approval | Suspension | ShipRefusal:
+    if request.lost_access:  # gate: approver-lost-access
+        return ShipRefusal.LOST_ACCESS
     if pull.ship_requests.restarted_since(request):  # gate: restart-since-ship
         return ShipRefusal.RESTARTED
     if pull.ship_requests.withdrawals(request):  # gate: ship-withdrawn
@@ -60,6 +72,10 @@ def evaluate(pull: PullState, request: ShipRequest) -> Approval | ShipRefusal:
         return ShipRefusal.HEAD_MOVED
     if not _carries_over(pull, request, target.head):
         return ShipRefusal.HEAD_MOVED
+    if _is_paused(pull, request, target.head):  # gate: prose-pauses
+        return ShipRefusal.PAUSED
+    if objections := pull.ship_requests.objections(request):  # gate: objection-suspends
+        return Suspension(request.source.actor, tuple(objections))
     wanted = target.defaults if request.options is None else request.options
     return Approval(request, target.head, tuple(option for option in available_options(pull) if option in wanted))
 
@@ -86,14 +102,14 @@ def _offered_commit(pull: PullState, request: ShipRequest) -> _Target | ShipRefu
         earlier = [result for result in earlier if result.at < request.source.at]  # gate: label-second
     if not earlier or not earlier[-1].passed:
         return ShipRefusal.TOO_EARLY
-    if _settings_require_sha(pull):  # gate: require-sha
+    if settings_require_sha(pull):  # gate: require-sha
         return ShipRefusal.SHA_NEEDED
     if _just_replaced(pull, request, earlier):  # gate: just-replaced
         return ShipRefusal.JUST_REPLACED
     return _Target(earlier[-1].head, earlier[-1].epoch, earlier[-1].defaults)
 
 
-def _settings_require_sha(pull: PullState) -> bool:
+def settings_require_sha(pull: PullState) -> bool:
     rule = pull.config.merge.require_sha
     return rule == "always" or (rule == "forks" and pull.is_fork)
 
@@ -105,14 +121,32 @@ def _just_replaced(pull: PullState, request: ShipRequest, earlier: list[ReviewRe
 
 
 def _carries_over(pull: PullState, request: ShipRequest, approved: str) -> bool:
-    """Whether the head is the approved commit, or came of it by our own repairs and base merges since the `ship`."""
-    reached = {approved}
-    for prepared in pull.ship_requests.our_commits_since(request):
+    return descends_by_repairs(pull, approved, pull.ship_requests.our_commits_since(request))
+
+
+def descends_by_repairs(pull: PullState, commit: str, our_commits: list[Prepared]) -> bool:
+    """Whether the head is that commit, or came of it by the repairs and base merges among these alone."""
+    reached = {commit}
+    for prepared in our_commits:
         if prepared.task is Task.REWORK:  # gate: carry-no-rework
             continue
         if prepared.parent in reached:  # gate: carry-from-approved
             reached.add(prepared.commit)
     return pull.head in reached  # gate: carry-only-ours
+
+
+def _is_paused(pull: PullState, request: ShipRequest, approved: str) -> bool:
+    """Whether the `ship` came early, and a maintainer wrote prose while it waited. That may say stop."""
+
+    def was_waiting(moment: Command | Comment | Event, time: datetime) -> bool:
+        carried_to = pull.ship_requests.our_commit_at(request, moment)
+        head = carried_to.commit if carried_to else approved
+        return not pull.reviews.had_passed(head, moment) or (head == pull.head and pull.checks.were_unfinished_at(time))
+
+    prose = pull.ship_requests.prose_since(request) if request.sha else []
+    if not prose or not was_waiting(request.source, request.source.at):
+        return False
+    return any(was_waiting(each, each.updated_at if isinstance(each, Comment) else each.at) for each in prose)
 
 
 def available_options(pull: PullState) -> tuple[str, ...]:
@@ -133,45 +167,11 @@ def progress_of(pull: PullState) -> Status:
     match review_of(pull).state:
         case ReviewState.DUE:
             return Status.REVIEW if pull.reviews.has_begun else Status.CHECKS
+        case ReviewState.PASSED if suspension_of(pull):
+            return Status.REWORK
         case ReviewState.PASSED:
             return Status.APPROVED if approval_of(pull) else Status.REVIEWED
         case ReviewState.BLOCKED | ReviewState.REWORK_ASKED:
             return Status.REWORK
         case ReviewState.REWORK_DECLINED:
             return Status.NEEDS_DECISION
-
-
-def refuse(pull: PullState) -> Step | None:
-    """The reply to a `ship` that does not count, or no longer does."""
-    request = pull.ship_requests.current if pull.is_open else None
-    if not request:
-        return None
-    if not is_followed(pull):
-        why = command_texts.NOT_FOLLOWED
-    elif isinstance(refusal := evaluate(pull, request), ShipRefusal):
-        why = texts.ship_refused(refusal, pull.head, pull.base, request.sha, _next_ship_needs_sha(pull))
-    else:
-        return None
-    return pull.say(Replied(cites=request.ref), command_texts.refusal(request.source.actor, why))
-
-
-def _next_ship_needs_sha(pull: PullState) -> bool:
-    replaced = any(result.passed and result.head != pull.head for result in pull.reviews.results)
-    return replaced or _settings_require_sha(pull)
-
-
-def offer(pull: PullState, defaults: tuple[str, ...]) -> Wait:
-    available = available_options(pull)
-    sha = pull.head if _next_ship_needs_sha(pull) else None
-    return texts.offer(sha, available, tuple(option for option in available if option in defaults))
-
-
-def awaited(pull: PullState) -> Step | None:
-    """The offer to ship, until a maintainer has approved. A verdict of ours has made it already."""
-    if approval_of(pull):
-        return None
-    passed, verdict = review_of(pull), pull.reviews.verdict
-    wait = offer(pull, [result for result in pull.reviews.results if result.head == pull.head][-1].defaults)
-    if verdict and passed.moment == verdict and verdict.shown and not verdict.one_off:
-        return wait
-    return ask_person(pull, keys.offer(passed.cause), wait, retry=False)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from pipeline.messages.review import INLINE_MARKER
 from pipeline.protocol.commands import commands_in
+from pipeline.protocol.labels import INLINE_MARKER
 from pipeline.protocol.orders import CommandOutcome, Passage
 from pipeline.protocol.questions import FailureLog, OpenReviewComments
 from pipeline.protocol.snapshot import Check, Comment

@@ -1,7 +1,7 @@
 """Checks come before the review: the project's own, then GitHub's. Pre-merge checks take the same path."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from pipeline.config import Runnable
 from pipeline.messages import checks as texts
@@ -15,12 +15,13 @@ from pipeline.protocol.snapshot import Check
 from pipeline.protocol.steps import Reason, Step, waits_for
 from pipeline.protocol.tasks import Task
 from pipeline.protocol.writes import Rerun
-from pipeline.stages.pull import briefs, dispatch, rework
+from pipeline.stages.pull import briefs, deadlines, dispatch, rework
 from pipeline.stages.pull.approval import approval_of
 from pipeline.stages.stops import ask_person
 from pipeline.stages.work import Assignment, have_done
 from pipeline.state import PullState
 
+LOOK_LASTS = timedelta(minutes=1)
 LOG_ROOM = 8_000  # Characters, shared by the failures in one entry. Escaped, each can take six.
 
 
@@ -82,8 +83,8 @@ def _run_workflow(pull: PullState, task: Task, file: str) -> Step | None:
 
     step = dispatch.run_once(pull, Assignment(task, key, workflow=file), {"sha": pull.head}, failed)
     run = pull.dispatches.run(key) if waits_for(step, Reason.WORKFLOW) else None
-    if run and _is_overdue(pull, key, run.started_at or run.created_at):
-        return _ask_about_delay(pull, key, [Check(file, "pending", url=run.url)])
+    if run and deadlines.is_overdue(pull, key, run.last_change):
+        return _ask_about_delay(pull, key, [Check(file, "pending", url=run.url)], ignorable=False)
     return step
 
 
@@ -111,7 +112,8 @@ def on_github(pull: PullState) -> Step | None:
 
 def _last_look_is_due(pull: PullState) -> bool:
     """A run can turn up after the review. Listing runs costs a request, so that waits for the approval."""
-    about_to_merge = approval_of(pull) and not pull.merges.intents_on_head
+    just_looked = any(pull.now - intent.at < LOOK_LASTS for intent in pull.merges.intents_on_head)
+    about_to_merge = approval_of(pull) and not just_looked
     return bool(about_to_merge) and pull.checks.could_start(pull.repository.tip)
 
 
@@ -124,18 +126,14 @@ def _wait_for(pull: PullState, key: Key, pending: list[Check]) -> Step | None:
         settled = since.at + timedelta(seconds=pull.config.limits.settle_seconds)
         return texts.settling(settled) if pull.now < settled else None
     starts = (check.started_at for check in (*pending, *pull.checks.listed) if check.started_at)
-    if _is_overdue(pull, key, max([since.at, *starts])):  # gate: overdue-check
-        return _ask_about_delay(pull, key, pending)
+    if deadlines.is_overdue(pull, key, max([since.at, *starts])):  # gate: overdue-check
+        return _ask_about_delay(pull, key, pending, ignorable=not all(map(pull.checks.is_required, pending)))
     return texts.running(pending)
 
 
-def _is_overdue(pull: PullState, key: Key, since: datetime) -> bool:
-    since = max([since, *(retry.at for retry in pull.stops.retries(key))])
-    return pull.now - since >= timedelta(minutes=pull.config.limits.checks_minutes)
-
-
-def _ask_about_delay(pull: PullState, key: Key, pending: list[Check]) -> Step:
-    return ask_person(pull, key, texts.overdue(pending, pull.config.limits.checks_minutes), topic=keys.LATE)
+def _ask_about_delay(pull: PullState, key: Key, pending: list[Check], ignorable: bool) -> Step:
+    wait = texts.overdue(pending, pull.config.limits.checks_minutes, ignorable)
+    return ask_person(pull, key, wait, topic=keys.LATE)
 
 
 def _rerun(pull: PullState, key: Key, failed: list[Check]) -> Step | None:
@@ -153,7 +151,7 @@ def _rerun(pull: PullState, key: Key, failed: list[Check]) -> Step | None:
 
 
 def _judge_failure(pull: PullState, key: Key, failed: list[Check]) -> Step:
-    on_base = pull.checks.newest(pull.ask(ChecksAt(pull.base_tip))) if pull.base_tip else []
+    on_base = pull.checks.counted(pull.ask(ChecksAt(pull.base_tip))) if pull.base_tip else []
     failing_on_base = {check.name for check in on_base if check.state == "failed"}
     own = [check for check in failed if check.name not in failing_on_base]
     if own and not pull.checks.base_was_blamed(key):

@@ -3,22 +3,24 @@
 from pipeline.config import SHIP_OPTIONS
 from pipeline.messages import commands as texts
 from pipeline.messages.stops import heard
-from pipeline.protocol.commands import ON_PULLS, Command, is_sha
+from pipeline.protocol.commands import MISPLACED, ON_PULLS, Command, is_sha
 from pipeline.protocol.entries import Heard
 from pipeline.protocol.status import ReviewState, Unpushable
 from pipeline.protocol.steps import Step
 from pipeline.stages.ownership import is_followed, unpushable
+from pipeline.stages.pull import ending
 from pipeline.stages.replies import refuse
 from pipeline.state import PullState
 from pipeline.state.ship import read_ship_command
 
 # Other rules read these when their time comes.
-_READ_LATER = ("ship", "retry", "notes", "skip-release")
+_READ_LATER = ("ship", "retry", "notes")
+_CALLING_OFF = ("close", "skip-release")
 
 
 def answer(pull: PullState) -> Step | None:
     for command in pull.commands.unanswered:
-        if pull.commands.predates_end(command):
+        if _is_outdated(pull, command):
             continue
         if why := _why_refused(pull, command):
             # A stranger gets no reply, or they could make us write without end.
@@ -30,14 +32,30 @@ def answer(pull: PullState) -> Step | None:
     return None
 
 
+def _is_outdated(pull: PullState, command: Command) -> bool:
+    """Whether a merge or a close has overtaken it. One that calls off what is still to come outlives a merge."""
+    if command.name == "close" and pull.commands.predates_reopening(command):
+        return True
+    if command.name in _CALLING_OFF and ending.is_unfinished(pull):
+        return False
+    had_its_effect = (
+        command.name == "skip-release" and pull.merges.is_finished and not pull.merges.finished_before(command)
+    )
+    return had_its_effect or pull.commands.predates_end(command)
+
+
 def _why_refused(pull: PullState, command: Command) -> str | None:
     name = command.name
+    if name == MISPLACED:
+        return texts.MISPLACED
     if name not in ON_PULLS:
         return texts.unknown(name, ON_PULLS, "a pull request")
     if name in ("notes", "skip-release"):
         return _why_no_release(pull, command)
     if name == "retry":
         return None
+    if name == "close" and pull.is_merged:
+        return None if ending.is_unfinished(pull) else texts.NOTHING_TO_CLOSE
     if not pull.is_open:
         return texts.closed("pull request")
     if name == "ship":
@@ -46,7 +64,7 @@ def _why_refused(pull: PullState, command: Command) -> str | None:
     sha = _named_commit(command)
     if sha is not None and not (is_sha(sha) and pull.head.startswith(sha)):
         return texts.no_such_head(sha, pull.head)
-    if name in ("review", "follow"):
+    if name in ("review", "follow", "close"):
         return None
     if not is_followed(pull):
         return texts.NOT_FOLLOWED

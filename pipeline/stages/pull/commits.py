@@ -4,12 +4,14 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from pipeline.messages import pull as texts
+from pipeline.protocol import keys
 from pipeline.protocol.entries import Pushed, Started, Verdict
 from pipeline.protocol.orders import Brief, Changed
 from pipeline.protocol.questions import Tip
 from pipeline.protocol.steps import Step
 from pipeline.protocol.tasks import Task
 from pipeline.stages.commits import Description, Destination, GiveUp, have_pushed
+from pipeline.stages.pull import deadlines
 from pipeline.stages.work import Assignment
 from pipeline.state import PullState
 
@@ -53,4 +55,5 @@ def announce(pull: PullState) -> Step | None:
     if tip in (pull.head, None):
         return None
     next_look = pull.now + READ_BACK_PAUSE
-    return texts.head_lags(next_look if next_look < prepared.at + READ_BACK else None)
+    wait = texts.head_lags(next_look if next_look < prepared.at + READ_BACK else None)
+    return deadlines.from_now(pull, keys.waiting("head", tip), wait)

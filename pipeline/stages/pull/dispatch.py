@@ -8,11 +8,14 @@ from pipeline.config import ACTIONS_BOT
 from pipeline.errors import UsageError
 from pipeline.messages import release as texts
 from pipeline.messages.stops import attempt_failed, working
+from pipeline.protocol import keys
 from pipeline.protocol.entries import FAILURE_ROOM, Failure, Launched, Started, Succeeded
+from pipeline.protocol.keys import Key
 from pipeline.protocol.questions import DispatchedRuns, Run, RunById, Workflow, Workflows
 from pipeline.protocol.steps import Reason, Step, Wait, lease_in
 from pipeline.protocol.writes import Accepted, Dispatch
 from pipeline.stages import work
+from pipeline.stages.pull import deadlines
 from pipeline.stages.stops import ask_person
 from pipeline.stages.work import Assignment
 from pipeline.state import PullState
@@ -46,9 +49,14 @@ def workflow_of(pull: PullState, file: str) -> Workflow:
     return workflow
 
 
+def is_titled_by_id(pull: PullState, file: str) -> bool:
+    workflow = pull.ask(Workflows(pull.repository.tip)).get(file)
+    return bool(workflow and workflow.titled_by_id)
+
+
 def possible_runs(pull: PullState, lease: Started) -> list[Run]:
     """Runs that cannot be told from this lease's, because the workflow's title does not show the id."""
-    if workflow_of(pull, lease.workflow or "").titled_by_id:
+    if is_titled_by_id(pull, lease.workflow or ""):
         return []
     return [run for run in pull.dispatches.runs_since(lease) if pull.trust.is_identity(run.actor)]
 
@@ -70,15 +78,32 @@ def run_once(
         if run and run.conclusion == "success":
             entry = Succeeded(key=key, ends=launched.lease, url=run.url)
             return pull.note(entry, texts.succeeded(file, run.url)) if pull.is_open else None
-        if run and run.conclusion is None:
-            return _running(pull, file, run)
+        if run and not run.is_over:
+            wait = _running(pull, file, run)  # The checks have a deadline of their own.
+            return (
+                (deadlines.held(pull, file, run) or wait) if pull.is_open else deadlines.for_run(pull, file, run, wait)
+            )
         if not retried:
             return failed(run) if run else ask_person(pull, key, texts.run_deleted(file))
     elif lease and not retried and (step := _launch(pull, lease, inputs, not_yet)):
         return step
-    workflow_of(pull, file)  # No lease is taken on what cannot be dispatched.
+    if stop := _undispatchable(pull, key, file):
+        return stop
     step = work.start_write(pull, assignment, pull.work.leases(key), texts.never_started(file, ""))
     return (_find_forgotten_run(pull, assignment) or not_yet() or step) if lease_in(step) else step
+
+
+def _undispatchable(pull: PullState, key: Key, file: str) -> Step | None:
+    """The stop for a workflow that has gone since the merge. Putting it back starts nothing without a `retry`."""
+    try:
+        workflow_of(pull, file)
+    except UsageError:
+        if pull.is_open:
+            raise
+    else:
+        if not pull.stops.is_announced(key, keys.MISSING):  # gate: missing-workflow-stays
+            return None
+    return ask_person(pull, key, texts.workflow_gone(file), topic=keys.MISSING)
 
 
 def _find_forgotten_run(pull: PullState, assignment: Assignment) -> Step | None:
@@ -94,7 +119,7 @@ def _find_forgotten_run(pull: PullState, assignment: Assignment) -> Step | None:
         if lease := pull.dispatches.lease_named_by(run):
             launched = Launched(key=key, lease=lease, run=run.id)
             return pull.note(launched, texts.launched(file, pull.repository.url, run.id))
-    if runs and not workflow_of(pull, file).titled_by_id:
+    if runs and not is_titled_by_id(pull, file):
         return ask_person(pull, key, texts.unclear_dispatch(file, [run.url for run in runs]))
     landed = restart.at + SENDING_TIME  # Its holder may be past its last read.
     return replace(working(assignment.task), reason=Reason.WORKFLOW, until=landed) if pull.now < landed else None
@@ -108,7 +133,7 @@ def _launch(pull: PullState, lease: Started, inputs: dict[str, str], not_yet: Ca
     # It is known by its lease and not by its inputs: new notes may have been typed since it was sent.
     sent = next((write for write in pull.worker.sent(Dispatch) if write.prompted_by == lease.node), None)
     if not sent and may_send(pull, lease):
-        return not_yet() or _dispatch(pull, lease, inputs)
+        return _undispatchable(pull, key, file) or not_yet() or _dispatch(pull, lease, inputs)
     if sent and (refusal := pull.worker.refusal_of(sent)):
         failure = Failure(key=key, ends=lease.id, why=refusal.reason[:FAILURE_ROOM], cause="refused")
         return pull.note(failure, attempt_failed(lease.task, refusal.reason))

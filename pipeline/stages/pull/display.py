@@ -13,7 +13,7 @@ from pipeline.stages import costs, work
 from pipeline.stages.display import relabel, show
 from pipeline.stages.ownership import is_followed, unpushable
 from pipeline.stages.pull import deploy, ending, merge
-from pipeline.stages.pull.approval import approval_of, progress_of, review_of
+from pipeline.stages.pull.approval import approval_of, progress_of, review_of, suspension_of
 from pipeline.state import PullState
 from pipeline.state.labels import LabelChanges
 
@@ -69,7 +69,9 @@ def _label_changes(pull: PullState, step: Wait | Done) -> LabelChanges:
     if pull.is_open:
         wanted = labels.of_status(Status.NEEDS_DECISION if needs_decision else progress_of(pull))
         wanted[labels.NEEDS_DECISION] = needs_decision  # Not while a draft or the author has the move.
-        if not approval_of(pull):
+        if suspension_of(pull):  # Its label `ship` may count again.
+            enforced = {labels.SHIPPING: False}
+        elif not approval_of(pull):
             enforced = {labels.SHIP: False, labels.SHIPPING: False}
         elif isinstance(step, Wait) and step.who == "author":  # Others must not wait in line behind it.
             enforced = {labels.SHIPPING: False}
@@ -78,7 +80,8 @@ def _label_changes(pull: PullState, step: Wait | Done) -> LabelChanges:
     else:
         unfinished = ending.is_unfinished(pull)
         wanted = {} if unfinished else {**labels.of_status(Status.CLOSED), labels.SHIP: False}
-        wanted |= {labels.NEEDS_DECISION: needs_decision, labels.SHIPPING: unfinished}
+        wanted[labels.NEEDS_DECISION] = needs_decision
+        (enforced if unfinished else wanted)[labels.SHIPPING] = unfinished  # Sweeps and later deploys go by it.
     # With a personal token our own labels look like a maintainer's, so every change of state must outdate them.
     return pull.labels.changes_unless_overruled(wanted, since=pull.last_change) | pull.labels.changes(enforced)
 

@@ -8,8 +8,8 @@ from pipeline.protocol.orders import Brief, Wrote
 from pipeline.protocol.questions import OpenPulls, Tip
 from pipeline.protocol.status import Status
 from pipeline.protocol.steps import Decision, Done, Step
-from pipeline.protocol.tasks import Task
-from pipeline.protocol.writes import Push
+from pipeline.protocol.tasks import AFTER_MERGE, Task
+from pipeline.protocol.writes import ClosePull, Push
 from pipeline.stages import guards
 from pipeline.stages.display import relabel
 from pipeline.stages.issue.pull_request import settle
@@ -25,9 +25,13 @@ def flow(pull: PullState) -> Decision:
     if not pull.is_merged:
         return Decision(Status.CLOSED, Done(texts.CLOSED))
     intent = pull.merges.ours
+    if pull.merges.was_given_up:
+        return _given_up(pull, intent)
+    if pull.close_request and is_unfinished(pull):  # gate: close-gives-up
+        return Decision(Status.FINISHING, pull.note(Finished(given_up=True), texts.GIVING_UP))
     if not intent:
         step = _after_anothers_merge(pull)
-        return Decision(Status.SHIPPING, step) if step else Decision(Status.MERGED, Done(texts.MERGED_ELSEWHERE))
+        return Decision(Status.SHIPPING, step) if step else Decision(Status.MERGED, Done(_why_nothing_follows(pull)))
     if pull.merges.is_finished:
         return Decision(Status.MERGED, Done(texts.shipped(successful_runs(pull))))
     if "delete-branch" in intent.options and (step := _delete_branch(pull)):
@@ -37,6 +41,31 @@ def flow(pull: PullState) -> Decision:
     if step := _release(pull, intent):
         return Decision(Status.RELEASING, step)
     return Decision(Status.FINISHING, follow_ups.run(pull) or _finish(pull, intent))
+
+
+def close(pull: PullState) -> Step | None:
+    """The next step of a maintainer's `close` on an open pull request."""
+    request = pull.close_request
+    if not request:
+        return None
+    write = ClosePull(pull.number, pull.stops.last_try(keys.CLOSE, request))
+    return until_refused(pull, write, keys.CLOSE, texts.close_refused)
+
+
+def _given_up(pull: PullState, intent: Intent | None) -> Decision:
+    """The end after a `close`, with the status at which it stopped."""
+    for task in (task for task in AFTER_MERGE if intent and task in intent.options):
+        is_skipped = task is not Task.DEPLOY and pull.release_is_skipped
+        if not is_skipped and not all(
+            deploy.has_succeeded(pull, task, file) for file in pull.workflows_after_merge(task)
+        ):
+            return Decision(Status.DEPLOYING if task is Task.DEPLOY else Status.RELEASING, Done(texts.given_up(task)))
+    return Decision(Status.FINISHING, Done(texts.given_up(None)))
+
+
+def _why_nothing_follows(pull: PullState) -> str:
+    intent = pull.merges.last_intent
+    return texts.MERGED_UNAPPROVED if intent and intent.head == pull.head else texts.MERGED_ELSEWHERE
 
 
 def _finish(pull: PullState, intent: Intent) -> Step:
@@ -49,7 +78,7 @@ def _after_anothers_merge(pull: PullState) -> Step | None:
     """Follow-ups are owed whoever merged. The label lets a sweep finish them after a crash."""
     if not is_unfinished(pull):
         return None
-    marking = relabel(pull, pull.labels.changes_unless_overruled({SHIPPING: True}, since=pull.merges.event))
+    marking = relabel(pull, pull.labels.changes({SHIPPING: True}))
     return marking or follow_ups.run(pull) or pull.note(Finished(), texts.FOLLOW_UPS_FILED)
 
 
@@ -58,11 +87,13 @@ def is_unfinished(pull: PullState) -> bool:
 
 
 def successful_runs(pull: PullState) -> list[texts.RunLink]:
-    """For when all is done. Every run has then succeeded, but for one that `skip-release` walked away from."""
+    """For when all is done. Every run has then succeeded, but for those that a maintainer walked away from."""
     links = deploy.links(pull)
-    if not pull.commands.named("skip-release"):
+    if pull.merges.was_given_up or not pull.merges.ours:
+        return [link for link in links if deploy.has_succeeded(pull, link.task, link.file)]
+    if not pull.release_is_skipped:
         return links
-    return [link for link in links if link.task is Task.DEPLOY or deploy.has_succeeded(pull, link)]
+    return [link for link in links if link.task is Task.DEPLOY or deploy.has_succeeded(pull, link.task, link.file)]
 
 
 def _settle_issue(pull: PullState) -> Step | None:
@@ -97,7 +128,7 @@ def _is_in_use(pull: PullState) -> bool:
 
 def _release(pull: PullState, intent: Intent) -> Step | None:
     tasks = [task for task in (Task.PREVIEW, Task.RELEASE) if task in intent.options]
-    if not tasks or pull.commands.named("skip-release"):
+    if not tasks or pull.release_is_skipped:
         return None
     if typed := [command.note for command in pull.commands.named("notes") if command.note]:
         notes = typed[-1]

@@ -9,38 +9,43 @@ from pipeline.messages import merge as texts
 from pipeline.messages.release import not_merged_yet
 from pipeline.protocol import keys
 from pipeline.protocol.entries import Intent
-from pipeline.protocol.labels import HOLD, NEEDS_DECISION, SHIPPING
-from pipeline.protocol.questions import OpenPulls
+from pipeline.protocol.labels import SHIPPING
+from pipeline.protocol.questions import Contains
 from pipeline.protocol.status import Status
-from pipeline.protocol.steps import Append, Step, lease_in
+from pipeline.protocol.steps import Append, Step
 from pipeline.protocol.tasks import AFTER_MERGE
 from pipeline.protocol.writes import CommitStatus, Dequeue, Enqueue, Merge, Show, Uncertain
 from pipeline.stages import guards
 from pipeline.stages.display import relabel, show
-from pipeline.stages.pull import dispatch, rework
+from pipeline.stages.pull import deadlines, dispatch, rework
 from pipeline.stages.pull.approval import Approval, approval_of, progress_of
 from pipeline.stages.stops import ask_person, until_refused
 from pipeline.state import PullState
 
 
+def is_behind(pull: PullState) -> bool:
+    """Whether the base has to be merged in first. A merge queue tests the two together itself."""
+    if pull.needs_queue:
+        return False
+    if pull.is_behind:
+        return True
+    must_be_current = pull.config.merge.up_to_date  # gate: up-to-date
+    return must_be_current and pull.base_tip is not None and not pull.ask(Contains(pull.head, pull.base_tip))
+
+
 def bring_up_to_date(pull: PullState) -> Step | None:
-    """The next step of a head that is behind. It is one at a time, or each merge would undo the others' updates."""
-    if not pull.is_behind or pull.needs_queue:
-        return None
-    for other in pull.ask(OpenPulls()):
-        is_moving = SHIPPING in other.labels and not other.labels & {HOLD, NEEDS_DECISION}
-        goes_first = other.number < pull.number if SHIPPING in pull.labels else other.number != pull.number
-        if is_moving and goes_first:
-            return texts.in_line(other.number)
-    step = rework.update(pull, keys.behind(pull.head), texts.behind(pull.base))
-    claim = relabel(pull, pull.labels.changes({SHIPPING: True})) if lease_in(step) else None
-    return claim or step
+    return rework.update(pull, keys.behind(pull.head), texts.behind(pull.base)) if is_behind(pull) else None
 
 
 def intent_of(pull: PullState) -> Intent | None:
-    """Our intent to merge this head on the approval that stands."""
+    """Our intent to merge this head on the approval that stands. Until the merge it has to fit the settings."""
     approval = approval_of(pull)
-    return pull.merges.intent_for(approval.request) if approval else None
+    intent = pull.merges.intent_for(approval.request) if approval else None
+    return intent if approval and intent and intent.workflows in (None, _workflows(pull, approval)) else None
+
+
+def _workflows(pull: PullState, approval: Approval) -> dict[str, tuple[str, ...]]:
+    return {task: tuple(pull.config.workflows_for(task)) for task in AFTER_MERGE if task in approval.options}
 
 
 def run(pull: PullState) -> Step:
@@ -54,16 +59,17 @@ def run(pull: PullState) -> Step:
     if show(pull, green):
         return green
     if isinstance(pull.worker.reply_to(green), Uncertain):  # A branch rule may require that status.
-        return texts.status_unset()
+        return deadlines.from_now(pull, keys.waiting("status", intent.id), texts.status_unset())
     return _enqueue(pull, intent) if pull.needs_queue else _merge(pull, intent)
 
 
 def _record_intent(pull: PullState, approval: Approval) -> Step:
     if pull.conflicts is None and not pull.is_queued:
-        return texts.computing(pull.now + timedelta(seconds=2))
-    files = [file for task in AFTER_MERGE if task in approval.options for file in pull.config.workflows_for(task)]
+        wait = texts.computing(pull.now + timedelta(seconds=2))
+        return deadlines.from_now(pull, keys.waiting("base", pull.base_tip), wait)
+    workflows = _workflows(pull, approval)
     try:  # A fault in the settings shows before the merge, not after.
-        for file in files:
+        for file in (file for files in workflows.values() for file in files):
             dispatch.workflow_of(pull, file)
     except UsageError as fault:
         step = ask_person(pull, keys.faulty_settings(approval.request.ref), not_merged_yet(str(fault)), retry=False)
@@ -71,7 +77,13 @@ def _record_intent(pull: PullState, approval: Approval) -> Step:
             return step
         raise
     approver = approval.request.source.actor or ""
-    intent = Intent(cites=approval.request.ref, approver=approver, options=approval.options)
+    intent = Intent(
+        cites=approval.request.ref,
+        approver=approver,
+        options=approval.options,
+        workflows=workflows,
+        up_to_date=pull.config.merge.up_to_date,
+    )
     return pull.note(intent, texts.merging(pull.head, approver))
 
 
@@ -86,7 +98,9 @@ def _merge(pull: PullState, intent: Intent) -> Step:
 
 def _enqueue(pull: PullState, intent: Intent) -> Step:
     if pull.is_queued:
-        return texts.in_merge_queue()
+        entered = pull.merges.enqueued or intent
+        key = keys.waiting("queue", entered.node)
+        return deadlines.since(pull, key, texts.in_merge_queue(), entered.at, texts.STUCK_QUEUE_CURE)
     key = keys.merge(intent.id)
     left = pull.merges.left_queue(intent, key)
     # If we took it out ourselves, what stood in the way has gone again.

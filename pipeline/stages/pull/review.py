@@ -15,7 +15,7 @@ from pipeline.protocol.tasks import Stage, Task
 from pipeline.protocol.writes import InlineReview
 from pipeline.stages.ownership import is_followed
 from pipeline.stages.pull import briefs, verdict
-from pipeline.stages.pull.approval import review_of
+from pipeline.stages.pull.approval import descends_by_repairs, review_of
 from pipeline.stages.pull.reviewers import reviewer_for
 from pipeline.stages.stops import ask_person
 from pipeline.stages.work import Assignment, have_done
@@ -36,10 +36,20 @@ def run(pull: PullState) -> Step | None:
         return _have_reviewed(pull)
     if carried := verdict.carry_over(pull):
         return carried
+    if _repairs_a_passed_commit(pull):
+        return _have_reviewed(pull)
     limit = pull.config.review.max_reviews
     if sum(earlier.counted for earlier in pull.reviews.ours_ever) >= limit:  # gate: review-limit
         return ask_person(pull, _key(pull), waits.review_limit(limit), topic=keys.REVIEW_LIMIT, retry=False)
     return _have_reviewed(pull)
+
+
+def _repairs_a_passed_commit(pull: PullState) -> bool:
+    """Whether only our own repairs and base merges lie between the head and the last commit that passed."""
+    results = pull.reviews.results
+    if not results or not results[-1].passed or results[-1].head == pull.head:
+        return False
+    return descends_by_repairs(pull, results[-1].head, pull.our_commits_since_restart)
 
 
 def in_progress(pull: PullState) -> Step | None:

@@ -1,24 +1,59 @@
-"""The reviewer table: who reviews whose commits."""
+"""Who reviews whose commits."""
 
+import posixpath
 import re
 
-from pipeline.config import Config
+from pipeline.config import AgentSettings, Config
+
+# How each vendor's tools sign as a co-author. A person who shares the name has another address.
+_CO_AUTHORS = {
+    "claude": r"claude.*(?:@anthropic\.com|\[bot\])",
+    "codex": r"(?:codex|chatgpt|openai).*(?:@openai\.com|\[bot\])",
+    "gemini": r"gemini.*(?:@google\.com|\[bot\])|gemini-cli",
+}
 
 
 def reviewer_for(config: Config, commit_message: str) -> str | None:
-    """From the most specific row for the commit's author. With no table, another agent than the author."""
-    author = _author(config, commit_message)
+    """The agent in the most specific row for the commit's author. With no table, one that did not write it."""
+    writers = writers_of(config, commit_message)
     rows = {row.lower(): reviewer for row, reviewer in config.review.reviewers.items()}
     if not rows:
-        writer = author[0] if author else config.fix.agent.lower()
-        return next((name for name in config.agents if name.lower() != writer), config.fix.agent)
+        writers = writers or [config.fix.agent]
+        innocent = [name for name in config.agents if name not in writers]
+        return next(iter(innocent + [name for name in config.agents if name != writers[0]]), config.fix.agent)
+    author = [writers[0].lower(), *_signature(commit_message)[1:]] if writers else []
     candidates = [*("|".join(author[:length]) for length in range(len(author), 0, -1)), "*"]
     return next((rows[row] for row in candidates if row in rows), None)
 
 
-def _author(config: Config, message: str) -> list[str]:
-    """The agent, model and effort, as far as the trailers tell, in lower case."""
-    if named := re.findall(r"^pp-agent:(.+)$", message.lower(), re.M):
-        return [part.strip() for part in named[-1].split("|")]
-    tools = re.findall(r"^generated-with:(.+)$", message.lower(), re.M)
-    return [name.lower() for name, agent in config.agents.items() if agent.cli and tools and agent.cli in tools[-1]][:1]
+def writers_of(config: Config, message: str) -> list[str]:
+    """The agents that may have written the commit, the likeliest first. Their names may have changed since."""
+    signature = _signature(message)
+    named = [name for name in config.agents if [name.lower()] == signature[:1]]
+    by_tool = [name for name, agent in config.agents.items() if _signed_with(agent, message)]
+    by_model = [name for name in by_tool if [(config.agents[name].model or "default").lower()] == signature[1:2]]
+    fitting = by_model or by_tool
+    if named and (named[0] in fitting or not fitting):
+        return named
+    if signature and not fitting:  # gate: renamed-writer
+        return [config.fix.agent]
+    return sorted(fitting, key=lambda name: name != config.fix.agent)
+
+
+def _trailers(message: str, name: str) -> list[str]:
+    """The values of a trailer, in lower case."""
+    return [value.strip() for value in re.findall(rf"^{name}:(.+)$", message.lower(), re.M)]
+
+
+def _signature(message: str) -> list[str]:
+    """The agent's name, model and effort, as far as our own trailer tells."""
+    return [part.strip() for value in _trailers(message, "pp-agent")[-1:] for part in value.split("|")]
+
+
+def _signed_with(agent: AgentSettings, message: str) -> bool:
+    tools = _trailers(message, "generated-with")[-1:]
+    if not agent.cli:
+        return tools == [posixpath.basename(agent.command[0]).lower()]
+    if tools:
+        return agent.cli in tools[0]
+    return any(re.search(_CO_AUTHORS[agent.cli], value[:200]) for value in _trailers(message, "co-authored-by"))

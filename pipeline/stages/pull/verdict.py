@@ -8,7 +8,7 @@ from pipeline.protocol.orders import Finding, Reviewed
 from pipeline.protocol.steps import Append, Step, Wait
 from pipeline.protocol.tasks import Task
 from pipeline.stages.ownership import is_followed
-from pipeline.stages.pull import approval, rework
+from pipeline.stages.pull import approval, offer, rework
 from pipeline.stages.stops import people_to_mention
 from pipeline.state import PullState
 
@@ -40,10 +40,16 @@ def record(pull: PullState, lease: Started, found: Reviewed, focus: str, dispute
         focus=clip(focus, FOCUS_ROOM),
         defaults=pull.config.merge.defaults,
         one_off=not followed,
-        counted=followed and not _repeats_last_review(pull, found),
+        counted=followed and _uses_up_limit(pull, found, outcome),
         arbitrate=disputed and outcome == "REQUEST_CHANGES",
     )
     return _fit_into_comment(pull, verdict, found)
+
+
+def _uses_up_limit(pull: PullState, found: Reviewed, outcome: VerdictOutcome) -> bool:
+    """Whether it counts towards `review.max-reviews`. A pass of our own repair does not: repairs have their own."""
+    is_repair = any(each.commit == pull.head and each.task is Task.REPAIR for each in pull.our_commits)
+    return not (is_repair and outcome != "REQUEST_CHANGES") and not _repeats_last_review(pull, found)
 
 
 def _repeats_last_review(pull: PullState, found: Reviewed) -> bool:
@@ -82,7 +88,7 @@ def _next_move(pull: PullState, verdict: Verdict) -> Wait | None:
         return rework.person_to_move(pull, verdict)
     if pull.is_stacked:
         return rework.for_author(pull, waits.stacked(pull.base, pull.repository.default_branch))
-    return None if approval.approval_of(pull) else approval.offer(pull, verdict.defaults)
+    return None if approval.approval_of(pull) else offer.while_suspended(pull) or offer.to_ship(pull, verdict.defaults)
 
 
 def carry_over(pull: PullState) -> Step | None:

@@ -103,33 +103,36 @@ interactions:
       statusCheckRollup { contexts(first: 100, after: $after) { pageInfo { ...More
       } nodes { __typename ... on StatusContext { context state description targetUrl
       createdAt } ... on CheckRun { databaseId name status conclusion title summary
-      detailsUrl startedAt checkSuite { app { databaseId } workflowRun { databaseId
-      event workflow { databaseId name } } } } } } } }\nfragment PullTimeline on PullRequest
-      { timelineItems(first: $depth, after: $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT,
-      UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT,
-      MERGED_EVENT, PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT, HEAD_REF_DELETED_EVENT,
-      HEAD_REF_RESTORED_EVENT, BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT,
+      detailsUrl startedAt completedAt checkSuite { app { databaseId } workflowRun
+      { databaseId event workflow { databaseId name } } } } } } } }\nfragment PullTimeline
+      on PullRequest { timelineItems(first: $depth, after: $after, itemTypes: [ ISSUE_COMMENT,
+      LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT,
+      COMMENT_DELETED_EVENT, MERGED_EVENT, PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT,
+      HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT, BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT,
       BASE_REF_DELETED_EVENT, AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT,
-      REMOVED_FROM_MERGE_QUEUE_EVENT ]) { filteredCount pageInfo { ...More } nodes
-      { __typename ...Said ...IssueEvent ...PullEvent } } }\nfragment More on PageInfo
-      { hasNextPage endCursor }\nfragment Said on IssueComment { id fullDatabaseId
-      createdAt body lastEditedAt isMinimized author { ...Who } editor { ...Who }
-      }\nfragment IssueEvent on Node { id ... on LabeledEvent { createdAt actor {
-      ...Who } label { name } } ... on UnlabeledEvent { createdAt actor { ...Who }
-      label { name } } ... on RenamedTitleEvent { createdAt actor { ...Who } } ...
-      on ClosedEvent { createdAt actor { ...Who } } ... on ReopenedEvent { createdAt
-      actor { ...Who } } ... on CommentDeletedEvent { createdAt actor { ...Who } deletedCommentAuthor
-      { ...Who } } }\nfragment PullEvent on PullRequestTimelineItems { ... on PullRequestCommit
-      { commit { oid committedDate } } ... on MergedEvent { createdAt actor { ...Who
-      } result: commit { oid } } ... on HeadRefForcePushedEvent { createdAt actor
-      { ...Who } result: afterCommit { oid } } ... on HeadRefDeletedEvent { createdAt
-      actor { ...Who } } ... on HeadRefRestoredEvent { createdAt actor { ...Who }
-      } ... on BaseRefChangedEvent { createdAt actor { ...Who } } ... on BaseRefForcePushedEvent
-      { createdAt actor { ...Who } } ... on BaseRefDeletedEvent { createdAt actor
-      { ...Who } } ... on AutomaticBaseChangeSucceededEvent { createdAt actor { ...Who
-      } } ... on AddedToMergeQueueEvent { createdAt actor { ...Who } } ... on RemovedFromMergeQueueEvent
-      { createdAt actor { ...Who } reason } }", "variables": {"owner": "acme", "name":
-      "demo", "path0": "HEAD:.github/pipeline.yml", "number2": 1}}'
+      REMOVED_FROM_MERGE_QUEUE_EVENT, PULL_REQUEST_REVIEW, REVIEW_DISMISSED_EVENT
+      ]) { filteredCount pageInfo { ...More } nodes { __typename ...Said ...IssueEvent
+      ...PullEvent } } }\nfragment More on PageInfo { hasNextPage endCursor }\nfragment
+      Said on IssueComment { id fullDatabaseId createdAt body lastEditedAt isMinimized
+      createdViaEmail author { ...Who } editor { ...Who } }\nfragment IssueEvent on
+      Node { id ... on LabeledEvent { createdAt actor { ...Who } label { name } }
+      ... on UnlabeledEvent { createdAt actor { ...Who } label { name } } ... on RenamedTitleEvent
+      { createdAt actor { ...Who } } ... on ClosedEvent { createdAt actor { ...Who
+      } } ... on ReopenedEvent { createdAt actor { ...Who } } ... on CommentDeletedEvent
+      { createdAt actor { ...Who } deletedCommentAuthor { ...Who } } }\nfragment PullEvent
+      on PullRequestTimelineItems { ... on PullRequestCommit { commit { oid committedDate
+      } } ... on MergedEvent { createdAt actor { ...Who } result: commit { oid } }
+      ... on HeadRefForcePushedEvent { createdAt actor { ...Who } result: afterCommit
+      { oid } } ... on HeadRefDeletedEvent { createdAt actor { ...Who } } ... on HeadRefRestoredEvent
+      { createdAt actor { ...Who } } ... on BaseRefChangedEvent { createdAt actor
+      { ...Who } } ... on BaseRefForcePushedEvent { createdAt actor { ...Who } } ...
+      on BaseRefDeletedEvent { createdAt actor { ...Who } } ... on AutomaticBaseChangeSucceededEvent
+      { createdAt actor { ...Who } } ... on AddedToMergeQueueEvent { createdAt actor
+      { ...Who } } ... on RemovedFromMergeQueueEvent { createdAt actor { ...Who }
+      reason } ... on PullRequestReview { submittedAt reviewState: state body author
+      { ...Who } } ... on ReviewDismissedEvent { createdAt actor { ...Who } previousReviewState
+      review { id } } }", "variables": {"owner": "acme", "name": "demo", "path0":
+      "HEAD:.github/pipeline.yml", "number2": 1}}'
     headers:
       X-GitHub-Api-Version:
       - '2022-11-28'
@@ -153,8 +156,8 @@ interactions:
         [{"__typename": "IssueComment", "id": "N_SXNzdWVDb21tZW50OjMwMDAwMDAwMDI",
         "fullDatabaseId": "3000000002", "createdAt": "2027-01-01T00:00:00Z", "body":
         "Cassette: \"\u00e9\" \ud83d\udc1b", "lastEditedAt": null, "isMinimized":
-        false, "author": {"__typename": "User", "login": "maintainer"}, "editor":
-        null}, {"__typename": "LabeledEvent", "id": "N_TGFiZWxlZEV2ZW50OjMwMDAwMDAwMDQ",
+        false, "createdViaEmail": false, "author": {"__typename": "User", "login":
+        "maintainer"}, "editor": null}, {"__typename": "LabeledEvent", "id": "N_TGFiZWxlZEV2ZW50OjMwMDAwMDAwMDQ",
         "createdAt": "2027-01-01T00:00:00Z", "actor": {"__typename": "User", "login":
         "maintainer"}, "label": {"name": "approved"}}, {"__typename": "LabeledEvent",
         "id": "N_TGFiZWxlZEV2ZW50OjMwMDAwMDAwMDY", "createdAt": "2027-01-01T00:00:00Z",
@@ -343,33 +346,36 @@ interactions:
       on Commit { oid message statusCheckRollup { contexts(first: 100, after: $after)
       { pageInfo { ...More } nodes { __typename ... on StatusContext { context state
       description targetUrl createdAt } ... on CheckRun { databaseId name status conclusion
-      title summary detailsUrl startedAt checkSuite { app { databaseId } workflowRun
-      { databaseId event workflow { databaseId name } } } } } } } }\nfragment PullTimeline
-      on PullRequest { timelineItems(first: $depth, after: $after, itemTypes: [ ISSUE_COMMENT,
-      LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT,
-      COMMENT_DELETED_EVENT, MERGED_EVENT, PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT,
+      title summary detailsUrl startedAt completedAt checkSuite { app { databaseId
+      } workflowRun { databaseId event workflow { databaseId name } } } } } } } }\nfragment
+      PullTimeline on PullRequest { timelineItems(first: $depth, after: $after, itemTypes:
+      [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT,
+      REOPENED_EVENT, COMMENT_DELETED_EVENT, MERGED_EVENT, PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT,
       HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT, BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT,
       BASE_REF_DELETED_EVENT, AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT,
-      REMOVED_FROM_MERGE_QUEUE_EVENT ]) { filteredCount pageInfo { ...More } nodes
-      { __typename ...Said ...IssueEvent ...PullEvent } } }\nfragment More on PageInfo
-      { hasNextPage endCursor }\nfragment Said on IssueComment { id fullDatabaseId
-      createdAt body lastEditedAt isMinimized author { ...Who } editor { ...Who }
-      }\nfragment IssueEvent on Node { id ... on LabeledEvent { createdAt actor {
-      ...Who } label { name } } ... on UnlabeledEvent { createdAt actor { ...Who }
-      label { name } } ... on RenamedTitleEvent { createdAt actor { ...Who } } ...
-      on ClosedEvent { createdAt actor { ...Who } } ... on ReopenedEvent { createdAt
-      actor { ...Who } } ... on CommentDeletedEvent { createdAt actor { ...Who } deletedCommentAuthor
-      { ...Who } } }\nfragment PullEvent on PullRequestTimelineItems { ... on PullRequestCommit
-      { commit { oid committedDate } } ... on MergedEvent { createdAt actor { ...Who
-      } result: commit { oid } } ... on HeadRefForcePushedEvent { createdAt actor
-      { ...Who } result: afterCommit { oid } } ... on HeadRefDeletedEvent { createdAt
-      actor { ...Who } } ... on HeadRefRestoredEvent { createdAt actor { ...Who }
-      } ... on BaseRefChangedEvent { createdAt actor { ...Who } } ... on BaseRefForcePushedEvent
-      { createdAt actor { ...Who } } ... on BaseRefDeletedEvent { createdAt actor
-      { ...Who } } ... on AutomaticBaseChangeSucceededEvent { createdAt actor { ...Who
-      } } ... on AddedToMergeQueueEvent { createdAt actor { ...Who } } ... on RemovedFromMergeQueueEvent
-      { createdAt actor { ...Who } reason } }", "variables": {"owner": "acme", "name":
-      "demo", "number0": 2}}'
+      REMOVED_FROM_MERGE_QUEUE_EVENT, PULL_REQUEST_REVIEW, REVIEW_DISMISSED_EVENT
+      ]) { filteredCount pageInfo { ...More } nodes { __typename ...Said ...IssueEvent
+      ...PullEvent } } }\nfragment More on PageInfo { hasNextPage endCursor }\nfragment
+      Said on IssueComment { id fullDatabaseId createdAt body lastEditedAt isMinimized
+      createdViaEmail author { ...Who } editor { ...Who } }\nfragment IssueEvent on
+      Node { id ... on LabeledEvent { createdAt actor { ...Who } label { name } }
+      ... on UnlabeledEvent { createdAt actor { ...Who } label { name } } ... on RenamedTitleEvent
+      { createdAt actor { ...Who } } ... on ClosedEvent { createdAt actor { ...Who
+      } } ... on ReopenedEvent { createdAt actor { ...Who } } ... on CommentDeletedEvent
+      { createdAt actor { ...Who } deletedCommentAuthor { ...Who } } }\nfragment PullEvent
+      on PullRequestTimelineItems { ... on PullRequestCommit { commit { oid committedDate
+      } } ... on MergedEvent { createdAt actor { ...Who } result: commit { oid } }
+      ... on HeadRefForcePushedEvent { createdAt actor { ...Who } result: afterCommit
+      { oid } } ... on HeadRefDeletedEvent { createdAt actor { ...Who } } ... on HeadRefRestoredEvent
+      { createdAt actor { ...Who } } ... on BaseRefChangedEvent { createdAt actor
+      { ...Who } } ... on BaseRefForcePushedEvent { createdAt actor { ...Who } } ...
+      on BaseRefDeletedEvent { createdAt actor { ...Who } } ... on AutomaticBaseChangeSucceededEvent
+      { createdAt actor { ...Who } } ... on AddedToMergeQueueEvent { createdAt actor
+      { ...Who } } ... on RemovedFromMergeQueueEvent { createdAt actor { ...Who }
+      reason } ... on PullRequestReview { submittedAt reviewState: state body author
+      { ...Who } } ... on ReviewDismissedEvent { createdAt actor { ...Who } previousReviewState
+      review { id } } }", "variables": {"owner": "acme", "name": "demo", "number0":
+      2}}'
     headers:
       X-GitHub-Api-Version:
       - '2022-11-28'
@@ -486,34 +492,37 @@ interactions:
       } } } } } }\nfragment Checks on Commit { oid message statusCheckRollup { contexts(first:
       100, after: $after) { pageInfo { ...More } nodes { __typename ... on StatusContext
       { context state description targetUrl createdAt } ... on CheckRun { databaseId
-      name status conclusion title summary detailsUrl startedAt checkSuite { app {
-      databaseId } workflowRun { databaseId event workflow { databaseId name } } }
-      } } } } }\nfragment PullTimeline on PullRequest { timelineItems(first: $depth,
-      after: $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT,
-      CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT, MERGED_EVENT, PULL_REQUEST_COMMIT,
-      HEAD_REF_FORCE_PUSHED_EVENT, HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT,
+      name status conclusion title summary detailsUrl startedAt completedAt checkSuite
+      { app { databaseId } workflowRun { databaseId event workflow { databaseId name
+      } } } } } } } }\nfragment PullTimeline on PullRequest { timelineItems(first:
+      $depth, after: $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT,
+      RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT, MERGED_EVENT,
+      PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT, HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT,
       BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT, BASE_REF_DELETED_EVENT,
-      AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT
-      ]) { filteredCount pageInfo { ...More } nodes { __typename ...Said ...IssueEvent
-      ...PullEvent } } }\nfragment Said on IssueComment { id fullDatabaseId createdAt
-      body lastEditedAt isMinimized author { ...Who } editor { ...Who } }\nfragment
-      IssueEvent on Node { id ... on LabeledEvent { createdAt actor { ...Who } label
-      { name } } ... on UnlabeledEvent { createdAt actor { ...Who } label { name }
-      } ... on RenamedTitleEvent { createdAt actor { ...Who } } ... on ClosedEvent
-      { createdAt actor { ...Who } } ... on ReopenedEvent { createdAt actor { ...Who
-      } } ... on CommentDeletedEvent { createdAt actor { ...Who } deletedCommentAuthor
-      { ...Who } } }\nfragment PullEvent on PullRequestTimelineItems { ... on PullRequestCommit
-      { commit { oid committedDate } } ... on MergedEvent { createdAt actor { ...Who
-      } result: commit { oid } } ... on HeadRefForcePushedEvent { createdAt actor
-      { ...Who } result: afterCommit { oid } } ... on HeadRefDeletedEvent { createdAt
-      actor { ...Who } } ... on HeadRefRestoredEvent { createdAt actor { ...Who }
-      } ... on BaseRefChangedEvent { createdAt actor { ...Who } } ... on BaseRefForcePushedEvent
-      { createdAt actor { ...Who } } ... on BaseRefDeletedEvent { createdAt actor
-      { ...Who } } ... on AutomaticBaseChangeSucceededEvent { createdAt actor { ...Who
-      } } ... on AddedToMergeQueueEvent { createdAt actor { ...Who } } ... on RemovedFromMergeQueueEvent
-      { createdAt actor { ...Who } reason } }", "variables": {"owner": "acme", "name":
-      "demo", "path0": "HEAD:.github/pipeline.yml", "number2": 2, "branch3": "fix/1",
-      "commit4": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b", "path4": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b:"}}'
+      AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT,
+      PULL_REQUEST_REVIEW, REVIEW_DISMISSED_EVENT ]) { filteredCount pageInfo { ...More
+      } nodes { __typename ...Said ...IssueEvent ...PullEvent } } }\nfragment Said
+      on IssueComment { id fullDatabaseId createdAt body lastEditedAt isMinimized
+      createdViaEmail author { ...Who } editor { ...Who } }\nfragment IssueEvent on
+      Node { id ... on LabeledEvent { createdAt actor { ...Who } label { name } }
+      ... on UnlabeledEvent { createdAt actor { ...Who } label { name } } ... on RenamedTitleEvent
+      { createdAt actor { ...Who } } ... on ClosedEvent { createdAt actor { ...Who
+      } } ... on ReopenedEvent { createdAt actor { ...Who } } ... on CommentDeletedEvent
+      { createdAt actor { ...Who } deletedCommentAuthor { ...Who } } }\nfragment PullEvent
+      on PullRequestTimelineItems { ... on PullRequestCommit { commit { oid committedDate
+      } } ... on MergedEvent { createdAt actor { ...Who } result: commit { oid } }
+      ... on HeadRefForcePushedEvent { createdAt actor { ...Who } result: afterCommit
+      { oid } } ... on HeadRefDeletedEvent { createdAt actor { ...Who } } ... on HeadRefRestoredEvent
+      { createdAt actor { ...Who } } ... on BaseRefChangedEvent { createdAt actor
+      { ...Who } } ... on BaseRefForcePushedEvent { createdAt actor { ...Who } } ...
+      on BaseRefDeletedEvent { createdAt actor { ...Who } } ... on AutomaticBaseChangeSucceededEvent
+      { createdAt actor { ...Who } } ... on AddedToMergeQueueEvent { createdAt actor
+      { ...Who } } ... on RemovedFromMergeQueueEvent { createdAt actor { ...Who }
+      reason } ... on PullRequestReview { submittedAt reviewState: state body author
+      { ...Who } } ... on ReviewDismissedEvent { createdAt actor { ...Who } previousReviewState
+      review { id } } }", "variables": {"owner": "acme", "name": "demo", "path0":
+      "HEAD:.github/pipeline.yml", "number2": 2, "branch3": "fix/1", "commit4": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
+      "path4": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b:"}}'
     headers:
       X-GitHub-Api-Version:
       - '2022-11-28'
@@ -548,15 +557,15 @@ interactions:
         "commit": {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b", "committedDate":
         "2027-01-01T00:00:00Z"}}, {"__typename": "IssueComment", "id": "N_SXNzdWVDb21tZW50OjMwMDAwMDAwMTA",
         "fullDatabaseId": "3000000010", "createdAt": "2027-01-01T00:00:00Z", "body":
-        "Card", "lastEditedAt": null, "isMinimized": false, "author": {"__typename":
-        "User", "login": "maintainer"}, "editor": null}]}}}, "q3": {"pullRequests":
-        {"pageInfo": {"hasNextPage": false, "endCursor": "MCwy"}, "nodes": [{"number":
-        2, "title": "Cassette: \"\u00e9\" \ud83d\udc1b", "body": "A fix", "headRefName":
-        "fix/1", "baseRefName": "main", "isCrossRepository": false, "pullState": "OPEN",
-        "author": {"__typename": "User", "login": "maintainer"}, "labels": {"pageInfo":
-        {"hasNextPage": false, "endCursor": null}, "nodes": []}}]}}, "q4": {"commit":
-        {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b"}, "folder": {"entries":
-        [{"name": "1.txt"}, {"name": "README.md"}]}}}}'
+        "Card", "lastEditedAt": null, "isMinimized": false, "createdViaEmail": false,
+        "author": {"__typename": "User", "login": "maintainer"}, "editor": null}]}}},
+        "q3": {"pullRequests": {"pageInfo": {"hasNextPage": false, "endCursor": "MCwy"},
+        "nodes": [{"number": 2, "title": "Cassette: \"\u00e9\" \ud83d\udc1b", "body":
+        "A fix", "headRefName": "fix/1", "baseRefName": "main", "isCrossRepository":
+        false, "pullState": "OPEN", "author": {"__typename": "User", "login": "maintainer"},
+        "labels": {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes":
+        []}}]}}, "q4": {"commit": {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b"},
+        "folder": {"entries": [{"name": "1.txt"}, {"name": "README.md"}]}}}}'
     headers:
       Content-Type:
       - application/json; charset=utf-8

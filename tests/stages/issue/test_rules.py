@@ -4,10 +4,12 @@ from datetime import timedelta
 
 import pytest
 
-from pipeline.protocol.entries import Settled
+from pipeline.protocol.entries import Settled, Triage
 from pipeline.protocol.questions import OpenPulls, PullSummary, Tip
 from pipeline.protocol.snapshot import Edit, EventKind
-from tests.built import BOT, OTHER, START, event, heard, issue_state, labels, next_step, says, unlabels
+from pipeline.protocol.steps import Append
+from pipeline.stages import decide
+from tests.built import BOT, OTHER, START, event, heard, issue_state, labels, mails, next_step, says, unlabels
 
 TRIAGE, APPROVED = says("Add one.\n\n<!-- pp:triage -->"), labels("approved")
 CHOICE = says("One or two.\n\n<!-- pp:triage -->\n<!-- pp:options=1,2 pp:recommend=2 -->")
@@ -64,3 +66,19 @@ def test_one_fact_differs(fact, step):
 )
 def test_the_timeline_differs(timeline, step):
     assert next_step(issue_state(*timeline, worker=BY_PERSON)) == step
+
+
+READY = Triage(labels={"ready-fix": True})
+
+
+@pytest.mark.parametrize("approval", [heard("fix", labels={"approved": True}), READY], ids=["approved", "ready-fix"])
+def test_an_approval_that_was_taken_back_stays_so_when_that_maintainer_leaves(approval):
+    label = "ready-fix" if approval is READY else "approved"
+    before = [TRIAGE, approval, labels(label, BOT)]
+    entry = decide(issue_state(*before, unlabels(label, "colleague"), worker=BY_PERSON))
+    assert isinstance(entry, Append)
+    assert next_step(issue_state(*before, unlabels(label, "former"), entry.entry, worker=BY_PERSON)) == "wait: problem"
+
+
+def test_a_later_line_of_a_mail_approves_nothing():
+    assert next_step(issue_state(TRIAGE, mails("Not yet.\n\n/pipeline fix"), worker=BY_PERSON)) == "replied"

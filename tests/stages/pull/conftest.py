@@ -11,6 +11,7 @@ def offer(make_world):
         world = make_world(token=token, settings={**CHOICES, **settings}, files={**RELEASES, **(files or {})})
         if review:
             world.script(review=review)
+        world.sim.add_person("colleague", "write")
         world.sim.set_rules(rules)
         world.run(world.pull(by=by))
         return world

@@ -71,3 +71,19 @@ def crash(world, number, write_type, *, sent):
     except Crash:
         return
     raise AssertionError(f"The worker never came to a {write_type.__name__}.")
+
+
+def review(world, event, by="colleague", body="Not like this.", number=1):
+    """One of GitHub's own reviews. Gives its id."""
+    return world.sim.rest(by, "POST", f"pulls/{number}/reviews", {"event": event, "body": body})["id"]
+
+
+def run_by_hand(world, workflow="deploy.yml", conclusion="success"):
+    """A maintainer dispatches the workflow for the default branch's tip. None leaves it running."""
+    world.sim.advance(2)
+    request = {"ref": "main", "inputs": {"sha": world.sim.tip()}}
+    world.sim.rest("maintainer", "POST", f"actions/workflows/{workflow}/dispatches", request)
+    run = world.dispatched(workflow)[-1]["id"]
+    if conclusion:
+        world.sim.finish_run(run, conclusion)
+    return run

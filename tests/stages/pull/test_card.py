@@ -41,11 +41,7 @@ Waiting for [unit].
 
 **A maintainer's move.** Type `/pipeline ship` to merge, delete the branch and deploy.
 
-To choose what follows the merge, keep the options you want, or put `none` in their place:
-
-```
-/pipeline ship delete-branch deploy notify
-```
+To choose what follows the merge, keep the options you want, or put `none` in their place: `/pipeline ship delete-branch deploy notify`
 
 To have the findings fixed first, type `/pipeline fix`.
 
@@ -84,7 +80,7 @@ Changed files: `feature.txt` 1
 
 The deploy failed: [deploy.yml].
 
-**A maintainer's move.** Type `/pipeline retry` to start it again, or re-run it by hand.
+**A maintainer's move.** Type `/pipeline retry` to start it again, or re-run it by hand. To do neither, `/pipeline close` gives it up.
 
 - ✅ **Checks**: [unit] passed
   - unit: 212 tests

@@ -45,6 +45,15 @@ TABLE = {"*": "writer", "writer": "critic", "writer|opus": "third", "writer|opus
         ({}, "", "critic"),
         ({}, "PP-Agent: critic", "writer"),
         ({}, "Generated-with: codex", "writer"),
+        ({}, "PP-Agent: old-name|default|\nGenerated-with: claude", "critic"),
+        ({}, "PP-Agent: old-name|default|\nGenerated-with: codex", "writer"),
+        ({}, "PP-Agent: writer|default|\nGenerated-with: codex", "writer"),
+        (TABLE, "PP-Agent: old-name|default|\nGenerated-with: claude", "critic"),
+        pytest.param(TABLE, "PP-Agent: old-name", "critic", id="a renamed writer"),
+        ({}, "Co-authored-by: Codex <noreply@openai.com>", "writer"),
+        ({}, "Co-Authored-By: Claude Opus <noreply@anthropic.com>", "critic"),
+        (TABLE, "Co-authored-by: Claude <noreply@anthropic.com>", "critic"),
+        (TABLE, "Co-authored-by: Claude Martin <claude@example.org>", "writer"),
     ],
 )
 def test_the_most_specific_row_names_the_reviewer(table, trailers, reviewer):
@@ -213,3 +222,12 @@ def test_what_a_bot_cannot_do_is_a_maintainers_move(make_world):
     command(world, number, "/pipeline fix")
     assert "another bot" in last(world, number)
     assert count(world, "rework") == 0
+
+
+@slow
+def test_a_writer_that_is_renamed_in_mid_flight_does_not_review_its_own_commit(world):
+    world.run(world.issue(), stage="fix-approved")
+    writer, critic = world.settings["agents"].values()
+    world.configure(agents={"author": writer, "critic": critic})
+    world.run(2)
+    assert [call["agent"] for call in world.calls("review")] == ["critic"]

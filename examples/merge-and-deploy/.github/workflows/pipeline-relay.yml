@@ -16,7 +16,7 @@ on:
       - converted_to_draft
       - dequeued
   pull_request_review:
-    types: [submitted]
+    types: [submitted, dismissed]
 
 permissions: {}
 

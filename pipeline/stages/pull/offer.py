@@ -1,0 +1,90 @@
+"""What we say about the approval: the offer to ship, and that a `ship` no longer counts."""
+
+from pipeline.messages import commands as command_texts
+from pipeline.messages import merge as texts
+from pipeline.messages.parts import addressed
+from pipeline.messages.stops import announcement
+from pipeline.protocol import keys
+from pipeline.protocol.entries import Asked, Noted, Replied
+from pipeline.protocol.status import ReviewState, ShipRefusal
+from pipeline.protocol.steps import Step, Wait
+from pipeline.stages.ownership import is_followed
+from pipeline.stages.pull.approval import (
+    Suspension,
+    approval_of,
+    available_options,
+    evaluate,
+    review_of,
+    settings_require_sha,
+    suspension_of,
+)
+from pipeline.stages.stops import ask_person, people_to_mention
+from pipeline.state import PullState
+
+
+def record_ending(pull: PullState) -> Step | None:
+    """The entry about a `ship` that has been replaced, refused or suspended. It keeps it so, whatever happens later."""
+    if not pull.is_open:
+        return None
+    if replaced := pull.ship_requests.newly_replaced:
+        return pull.note(Noted(key=keys.REPLACED, cites=replaced.ref), texts.REPLACED)
+    request = pull.ship_requests.current
+    if not request:
+        return None
+    if not is_followed(pull):
+        return pull.say(
+            Replied(cites=request.ref), command_texts.refusal(request.source.actor, command_texts.NOT_FOLLOWED)
+        )
+    found = evaluate(pull, request)
+    if isinstance(found, Suspension):
+        return _announce(pull, found)
+    if not isinstance(found, ShipRefusal):
+        return None
+    why = texts.ship_refused(found, pull.head, pull.base, request.sha, _next_ship_needs_sha(pull))
+    if found is ShipRefusal.LOST_ACCESS:
+        return pull.say(Replied(cites=request.ref), addressed(people_to_mention(pull), why))
+    entry = Replied(key=keys.PAUSED if found is ShipRefusal.PAUSED else keys.NONE, cites=request.ref)
+    if found is ShipRefusal.PAUSED and pull.reviews.state is ReviewState.DUE:
+        return pull.note(entry, why)  # The verdict will say so.
+    return pull.say(entry, command_texts.refusal(request.source.actor, why))
+
+
+def _announce(pull: PullState, suspension: Suspension) -> Step | None:
+    for review in suspension.objections:
+        if not pull.ship_requests.is_announced(review):
+            text = announcement(_suspended(pull, suspension), [suspension.approver or ""])
+            return pull.say(Asked(key=keys.objection(review.node)), text)
+    return None
+
+
+def _suspended(pull: PullState, suspension: Suspension) -> Wait:
+    reviewers = list(dict.fromkeys(review.actor or "" for review in suspension.objections))
+    return texts.suspended(reviewers, pull.head if _next_ship_needs_sha(pull) else None)
+
+
+def while_suspended(pull: PullState) -> Wait | None:
+    suspension = suspension_of(pull)
+    return _suspended(pull, suspension) if suspension else None
+
+
+def _next_ship_needs_sha(pull: PullState) -> bool:
+    replaced = any(result.passed and result.head != pull.head for result in pull.reviews.results)
+    return replaced or settings_require_sha(pull)
+
+
+def to_ship(pull: PullState, defaults: tuple[str, ...]) -> Wait:
+    available = available_options(pull)
+    sha = pull.head if _next_ship_needs_sha(pull) else None
+    defaults = tuple(option for option in available if option in defaults)
+    return texts.offer(sha, available, defaults, after_pause=pull.ship_requests.last_was_paused)
+
+
+def until_approved(pull: PullState) -> Step | None:
+    """The offer to ship, until a maintainer has approved. A verdict of ours has made it already."""
+    if approval_of(pull):
+        return None
+    passed, verdict = review_of(pull), pull.reviews.verdict
+    wait = to_ship(pull, [result for result in pull.reviews.results if result.head == pull.head][-1].defaults)
+    if verdict and passed.moment == verdict and verdict.shown and not verdict.one_off:
+        return wait
+    return ask_person(pull, keys.offer(passed.cause), wait, retry=False)
