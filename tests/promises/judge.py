@@ -82,7 +82,8 @@ class _Judge:
         for item in self.end.items() if at_rest else ():
             yield from _left_undone(item)
             if item.pull and not item.halted:
-                yield from (Breach(promise, f"#{item.number} {fault}.") for promise, fault in reports.untruths(item))
+                untruths = reports.untruths(item, self._stalled)
+                yield from (Breach(promise, f"#{item.number} {fault}.") for promise, fault in untruths)
 
     def _is_ours(self, position, change):
         """Whether the pipeline made this change. Stories also act as the bot, to play other workflows."""

@@ -18,8 +18,11 @@ _CLAIMS = {
 }
 
 
-def untruths(item):
-    """The promise and the fault, for each thing that this pull request shows wrongly or fails to show."""
+def untruths(item, stalled):
+    """The promise and the fault, for each thing that this pull request shows wrongly or fails to show.
+
+    `stalled` tells whether the write at a position came from a worker that had outlived its lease.
+    """
     card = _card(item)
     text = "\n".join(re.sub(r"<!--.*?-->", "", body) for body in item.on_show)
     yield from _wrong_commits(item, card)
@@ -28,7 +31,7 @@ def untruths(item):
         return
     if "Merged outside the pipeline" in text and _we_merged(item):
         yield 6, "is said to be merged outside the pipeline, which merged it"
-    yield from _after_the_merge(item, card, text)
+    yield from _after_the_merge(item, card, text, stalled)
 
 
 def _card(item):
@@ -74,11 +77,11 @@ def _we_merged(item):
     return item.last("AddedToMergeQueueEvent") in past.witness.sent and not gates.merge_lacks(queued, merge.head)
 
 
-def _after_the_merge(item, card, text):
+def _after_the_merge(item, card, text, stalled):
     past, plan, commit = item.past, planned(item), item.all("MergedEvent")[0][1].data["commit"]
     runs = [run for run in runs_in(past) if not run.event.startswith("pull_request") and holds(past, run, commit)]
     succeeded = {run.file for run in runs if run.conclusion == "success"}
-    ours = [run for run in runs if run.position in past.witness.sent]
+    ours = [run for run in runs if run.position in past.witness.sent and not stalled(run.position)]
     # Of each workflow that has not succeeded: the last run that we started, if it was for this very commit.
     owed = [run for run in {run.file: run for run in ours}.values() if run.commit == commit]
     owed = [run for run in owed if not any(each.file == run.file and each.conclusion == "success" for each in ours)]

@@ -22,13 +22,26 @@ def _was_seen(item, position, change):
     records = {c.data["id"] for _, c in item.all("IssueComment") if past.by_identity(c) and record_in(c.data["body"])}
     harm = [p for p, c in item.all("CommentEdited", "CommentDeleted") if c.data["id"] in records]
     lost = {record.position for record in item.losers}
-    for written, _ in item.all("IssueComment", "CommentEdited", "LabeledEvent", "UnlabeledEvent"):
+    for written, write in item.all("IssueComment", "CommentEdited", "LabeledEvent", "UnlabeledEvent"):
         if written > position and written in past.witness.sent and written not in lost:
+            if _answers_another(write, change):
+                continue
             read = past.as_read_for(written)
             seen = read.item(item.number)
             if read.end > max([position, *harm]) and seen.shows(position, change) and not seen.halted:
                 return True
     return False
+
+
+def _answers_another(write, stop):
+    """Whether it is the record about some other word. Of several that are seen at once, each takes a write."""
+    record = record_in(write.data.get("body", ""))
+    if not record or record[0] not in ("heard", "replied", "noted", "asked"):
+        return False
+    cites, key = record[3].get("cites", ""), record[3].get("key", "")
+    if key.startswith("objection:"):
+        return stop.data.get("state") != "CHANGES_REQUESTED"
+    return bool(cites) and not cites.startswith(f"{stop.data['id']}:")
 
 
 def ever_typed(item, name, after=-1):
