@@ -23,7 +23,7 @@ OLD, OTHER, HEAD, TIP = (letter * 40 for letter in "abcd")
 START = datetime(2027, 1, 1, tzinfo=UTC)
 REPOSITORY = Repository(7, "acme/demo", "", "main", TIP, BOT, "")
 PULL = Pull(HEAD, "feature", "main", TIP, "acme/demo")
-NOTHING = {q.Workflows: {}, q.Tip: None, q.ItemByNumber: None, q.RunById: None}
+NOTHING = {q.Workflows: {}, q.Tip: None, q.ItemByNumber: None, q.RunById: None, q.SettingsAt: None}
 
 
 @dataclass(frozen=True)

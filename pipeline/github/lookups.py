@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import takewhile
 from typing import Any
 
-from pipeline.config import WORKFLOWS_FOLDER
+from pipeline.config import SETTINGS_PATH, WORKFLOWS_FOLDER
 from pipeline.github import parsing, workflows
 from pipeline.github.failures import Json
 from pipeline.github.graph import Query, item_query
@@ -44,6 +44,9 @@ def lookup(question: q.Question[Any], items: Items) -> Lookup | None:
         case q.TreeOf(commit):
             query = Query("object(expression: $commit) { ... on Commit { tree { oid } } }", {"commit": commit})
             return Lookup((query,), lambda data: require_commit(data["object"], commit)["tree"]["oid"])
+        case q.SettingsAt(commit):
+            query = Query("object(expression: $path) { ...Text }", {"path": f"{commit}:{SETTINGS_PATH}"})
+            return Lookup((query,), lambda data: (data["object"] or {}).get("text"))
         case q.Workflows(commit):
             return _folder(commit, WORKFLOWS_FOLDER, "name type object { ...Text }", _workflows)
         case q.RequiredChecks(branch):

@@ -19,7 +19,6 @@ from pipeline.protocol.snapshot import Comment
 LOG_BYTES = 32_000  # Of each job.
 LOGGED_JOBS = 3
 MAX_FOUND_RUNS = 1_000  # GitHub ends a filtered list of runs here, and does not say so.
-RECENT_RUNS = 100  # One page.
 LONGEST_RUN = timedelta(days=1)
 
 
@@ -42,7 +41,7 @@ class RestLookups:
                 runs = self._runs_of(file, event="workflow_dispatch", created=f">={_timestamp(since)}")
                 return _complete_list(runs, file)
             case q.RecentRuns(file):
-                return tuple(islice(self._runs_of(file), RECENT_RUNS))
+                return tuple(islice(self._runs_of(file), q.RECENT_RUNS))
             case q.FailureLog(run, job):
                 return self._failure_log(run, job)
             case q.IssueEvents(number):

@@ -162,6 +162,14 @@ def ran(kind: str, file: str, conclusion: str | None, along_with: int | None, ur
     return Link(kind, conclusion == "success", f"{file} {outcome}{shared}.", url, {"workflow": file})
 
 
+def not_named(kind: str, file: str, url: str) -> Link:
+    return Link(kind, False, f"{file} ran, though the settings did not name it at the merge.", url, {"workflow": file})
+
+
+def went_over(kind: str, file: str, url: str) -> Link:
+    return Link(kind, False, f"{file} was started over a run that may be of a newer commit.", url, {"workflow": file})
+
+
 def run_gone(kind: str, file: str, finished: bool, url: str) -> Link:
     known = "the closing record says that it succeeded" if finished else "its result is unknown"
     return Link(kind, finished, f"GitHub no longer has the run of {file}; {known}.", url, {"workflow": file})

@@ -38,6 +38,7 @@ _HEADLINES = {
     Status.MERGED: ("Merged", "Merged"),
     Status.CLOSED: ("Closed", "Closed"),
 }
+_GIVEN_UP = {Status.DEPLOYING: "Merged, deploy given up", Status.RELEASING: "Merged, release given up"}
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Facts:
     merge_commit: str | None
     branch_kept: bool
     runs: list[RunLink]
+    abandoned: list[RunLink]  # Started, but not known to have succeeded when all ended.
     cost: tuple[float, bool]
 
     @property
@@ -100,10 +102,12 @@ def cost(known: float, complete: bool) -> str:
 def _headline(facts: Facts) -> str:
     if facts.is_stacked:
         return "Reviewed, but stacked"
-    if facts.status is Status.MERGED and facts.runs:
+    if facts.status is Status.MERGED and facts.runs and not any(run.task is Task.DEPLOY for run in facts.abandoned):
         return "Shipped"
     if facts.status is Status.CHECKS and any(check.state == "failed" for check in facts.checks):
         return "Checks failed"
+    if isinstance(facts.step, Done) and facts.status in _GIVEN_UP:
+        return _GIVEN_UP[facts.status]
     going_on, stopped = _HEADLINES[facts.status]
     return stopped if isinstance(facts.step, Done) or facts.step.is_problem else going_on
 
@@ -140,11 +144,9 @@ def _lines(row: _Row) -> str:
 def _rows(facts: Facts) -> list[_Row]:
     rows = [_checks(facts), _review(facts), _merge(facts)]
     if Task.DEPLOY in facts.options:
-        deploys = [run for run in facts.runs if run.task is Task.DEPLOY]
-        rows.append(_workflows(facts, "Deploy", Status.DEPLOYING, deploys))
+        rows.append(_workflows(facts, "Deploy", Status.DEPLOYING, Task.DEPLOY))
     if Task.PREVIEW in facts.options or Task.RELEASE in facts.options:
-        releases = [run for run in facts.runs if run.task is not Task.DEPLOY]
-        rows.append(_workflows(facts, "Release", Status.RELEASING, releases))
+        rows.append(_workflows(facts, "Release", Status.RELEASING, Task.PREVIEW, Task.RELEASE))
     return rows
 
 
@@ -197,9 +199,11 @@ def _merge(facts: Facts) -> _Row:
     return _Row(DONE, "Merge", ", ".join(filter(None, (approved, f"merged as {short(facts.merge_commit)}", branch))))
 
 
-def _workflows(facts: Facts, name: str, status: Status, runs: list[RunLink]) -> _Row:
-    links = listed([link(run.file, run.url) for run in runs])
+def _workflows(facts: Facts, name: str, status: Status, *tasks: Task) -> _Row:
+    runs = [link(run.file, run.url) for run in facts.runs if run.task in tasks]
+    abandoned = [f"{link(run.file, run.url)} given up" for run in facts.abandoned if run.task in tasks]
+    links = listed(runs + abandoned)
     if status.is_before(facts.status):
-        return _Row(DONE if runs else NONE, name, links or "skipped")
+        return _Row(DONE if runs and not abandoned else NONE, name, links or "skipped")
     given_up = "given up" if isinstance(facts.step, Done) and facts.merge_commit else ""
     return _Row(_mark(facts, status), name, ", ".join(filter(None, (links, given_up))))

@@ -13,7 +13,7 @@ from pipeline.protocol.tasks import Task
 
 CLOSED = "Closed without a merge."
 MERGED_ELSEWHERE = "Merged outside the pipeline, so no branch deletion, deploy or release follows."
-MERGED_UNAPPROVED = "Merged when its approval no longer stood, so no branch deletion, deploy or release follows."
+MERGED_UNAPPROVED = "Merged, but its approval no longer stands, so no branch deletion, deploy or release follows."
 GIVING_UP = "Gave up what was to follow the merge."
 NOTES_WRITTEN = "Wrote the release notes."
 FOLLOW_UPS_FILED = "Dealt with the follow-ups."
@@ -116,13 +116,17 @@ def after_earlier_run(file: str, url: str) -> Wait:
     return Wait(Reason.OTHER_ITEM, "CI", f"Waiting for an earlier run of {link(file, url)}.")
 
 
-def later_given_up(number: int) -> Wait:
-    why = f"This was to go out with #{number}, whose deploy was given up."
-    return problem(why, f"It goes out with the next deploy. Type `{CLOSE}` to stop waiting for that.", CLOSE)
+def later_given_up(task: Task, number: int) -> Wait:
+    why = f"This was to go out with #{number}, whose {task} was given up."
+    return problem(why, f"It goes out with the next {task}. Type `{CLOSE}` to stop waiting for that.", CLOSE)
 
 
 def given_up(task: Task | None) -> str:
-    return f"Merged. {f'The {task}' if task else 'The rest'} was given up by a maintainer."
+    if not task:
+        return "Merged. The rest was given up by a maintainer."
+    return (
+        f"Merged. The {task} was given up by a maintainer. A run that had started was not stopped, and is not followed."
+    )
 
 
 def close_refused(reason: str) -> Wait:
@@ -131,18 +135,18 @@ def close_refused(reason: str) -> Wait:
 
 
 def deferred(number: int) -> str:
-    return f"#{number} was merged later and deploys this commit too."
+    return f"#{number} was merged later, and its run holds this commit too."
 
 
-def after_earlier(number: int) -> Wait:
-    return Wait(Reason.OTHER_ITEM, "CI", f"Waiting for the deploy of #{number}, which was merged earlier.")
+def after_earlier(task: Task, number: int) -> Wait:
+    return Wait(Reason.OTHER_ITEM, "CI", f"Waiting for the {task} of #{number}, which was merged earlier.")
 
 
-def with_later(number: int, stopped: bool) -> Wait:
+def with_later(task: Task, number: int, stopped: bool) -> Wait:
     if stopped:
-        why = f"This goes out with #{number}, whose deploy has stopped."
-        return problem(why, f"Type `{RETRY}` on #{number}.", RETRY)
-    return Wait(Reason.OTHER_ITEM, "CI", f"This goes out with the deploy of #{number}, which was merged later.")
+        why = f"This goes out with #{number}, whose {task} has stopped."
+        return problem(why, f"Type `{RETRY}` on #{number}, or what else its card says.", RETRY)
+    return Wait(Reason.OTHER_ITEM, "CI", f"This goes out with the {task} of #{number}, which was merged later.")
 
 
 def deletion_refused(branch: str, reason: str) -> Wait:

@@ -11,6 +11,8 @@ from typing import Any, Generic, TypeVar, cast
 
 from pipeline.protocol.snapshot import Check, Comment, Login, Snapshot, State
 
+RECENT_RUNS = 100  # One page.
+
 Answer = TypeVar("Answer")
 
 
@@ -148,6 +150,13 @@ class TreeOf(Question[str]):
 
 
 @dataclass(frozen=True)
+class SettingsAt(Question[str | None]):
+    """The text of the settings at a commit."""
+
+    commit: str
+
+
+@dataclass(frozen=True)
 class Folder(Question[tuple[str, ...]]):
     """The names in a folder at a commit; none if it is missing."""
 
@@ -196,7 +205,7 @@ class DispatchedRuns(Question[tuple[Run, ...]]):
 
 @dataclass(frozen=True)
 class RecentRuns(Question[tuple[Run, ...]]):
-    """The last hundred runs of a workflow file, whatever started them, newest first."""
+    """The last `RECENT_RUNS` runs of a workflow file, whatever started them, newest first."""
 
     workflow: str
 

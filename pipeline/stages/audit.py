@@ -1,6 +1,7 @@
 """The chain from an issue to its deploy, derived from the timeline by the same rules that guard the merge."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TypeVar
 
 from pipeline.messages import audit as texts
@@ -12,7 +13,7 @@ from pipeline.protocol.snapshot import Comment, Event
 from pipeline.protocol.status import ReviewState
 from pipeline.protocol.tasks import AFTER_MERGE, Task
 from pipeline.stages.pull.approval import Approval, approval_of, review_of, suspension_of
-from pipeline.stages.pull.deploy_order import deployer_of
+from pipeline.stages.pull.deploy_order import deployer_of, run_overtaken_by
 from pipeline.stages.pull.reviewers import reviewer_for, writers_of
 from pipeline.state import IssueState, Item, ItemState, PullState
 
@@ -32,11 +33,11 @@ def chain(item: Item) -> list[Link]:
         *_damage(pull, then),
         *_issue(pull),
         _commit(pull, intent),
-        _checks(then, intent),
+        _checks(then, intent, merge),
         *_base(pull, intent),
         _review(then),
         *_approval(then, intent),
-        texts.merged(merge_commit, pull.base, merge.actor, bool(ours), _commit_url(pull, merge_commit)),
+        texts.merged(merge_commit, pull.base, merge.actor, bool(ours and intent), _commit_url(pull, merge_commit)),
         *(_after_merge(pull, ours) if ours else ()),
     ]
 
@@ -90,8 +91,9 @@ def _commit(pull: PullState, intent: Intent | None) -> Link:
     return texts.commit(pull.head, pull.number, made_by.get(pull.head), url)
 
 
-def _checks(then: PullState, intent: Intent | None) -> Link:
+def _checks(then: PullState, intent: Intent | None, merge: Event) -> Link:
     found = then.checks.results + then.checks.command_results(Task.PREMERGE)
+    found += (run for run in then.checks.unlisted_runs if run.finished_at and run.finished_at <= merge.at)
     # An intent is recorded only after the checks of its day. Without one, today's settings are all there is.
     was_gated = intent and intent.head == then.head
     wanted = {*(each.workflow or each.name for each in then.config.checks), *then.config.required_checks}
@@ -112,8 +114,8 @@ def _base(pull: PullState, intent: Intent | None) -> Iterator[Link]:
 
 def _reviewed_itself(then: PullState, verdict: Verdict) -> bool:
     """Whether the reviewer wrote the commit, though the settings name another agent for it."""
-    writers = writers_of(then.config, then.head_message)
-    return [verdict.reviewer] == writers[:1] and reviewer_for(then.config, then.head_message) != verdict.reviewer
+    facts = then.config, then.head_message, partial(then.settings_at, then.head)
+    return [verdict.reviewer] == writers_of(*facts)[:1] and reviewer_for(*facts) != verdict.reviewer
 
 
 def _review(then: PullState) -> Link:
@@ -189,6 +191,10 @@ def _run(pull: PullState, task: Task, key: Key) -> Link:
         return texts.run_gone(
             task, key.workflow, pull.merges.is_finished and not pull.merges.was_given_up, deployer.url_of(launches[-1])
         )
+    if key.workflow not in pull.workflows_at_merge(task):
+        return texts.not_named(task, key.workflow, run.url)
+    if overtaken := run_overtaken_by(deployer, key, run):
+        return texts.went_over(task, key.workflow, overtaken.url)
     return texts.ran(task, key.workflow, run.conclusion, None if deployer is pull else deployer.number, run.url)
 
 

@@ -26,7 +26,7 @@ def _for_issue(issue: IssueState) -> list[Question[Any]]:
 def _for_pull(pull: PullState) -> list[Question[Any]]:
     workflows = Workflows(pull.repository.tip)
     if pull.is_open:
-        return [workflows] if pull.reviews.ours_on_head else [workflows, Workflows(pull.head)]
+        return [workflows, Workflows(pull.head)]
     if pull.merged_at and pull.merges.last_intent and not (pull.dispatches.launches or pull.merges.is_finished):
         return [workflows, OpenPulls(), MergedSince(pull.merged_at)]
     return []

@@ -7,9 +7,9 @@ from datetime import datetime
 
 from pipeline.config import Config
 from pipeline.journal.history import History
-from pipeline.journal.timeline import last
+from pipeline.journal.timeline import Moment, last
 from pipeline.protocol.commands import Command, is_sha
-from pipeline.protocol.entries import Asked, Checked, Noted, Succeeded
+from pipeline.protocol.entries import Asked, Checked, Noted, Started, Succeeded
 from pipeline.protocol.keys import FAILS_ON_BASE, HELD, Key
 from pipeline.protocol.labels import STATUS_CONTEXT, WORKFLOW_PREFIX
 from pipeline.protocol.questions import RequiredCheck, RequiredChecks, Run, RunById, RunsAt, Workflows
@@ -66,7 +66,7 @@ class Checks:
     def counted(self, checks: Iterable[Check]) -> list[Check]:
         """Those that count, by name: the current ones, less our own jobs and status and less `ignored-checks`."""
         others = (check for check in checks if not self._is_ours(check))
-        current = (check for check in current_checks(others, self._run) if not self._is_ignored(check))
+        current = (check for check in self._current(others) if not self._is_ignored(check))
         return sorted(current, key=lambda check: check.name)
 
     @property
@@ -82,18 +82,20 @@ class Checks:
     @property
     def unlisted_runs(self) -> list[Check]:
         """Runs that have not passed, where no job may show that: held, queued or unable to start."""
+        latest = {(run.file, run.event): run for run in self._runs}
+        found = (run_as_check(run) for run in latest.values())
+        return [check for check in found if check.state != "passed" and not self._is_explained(check)]
+
+    @property
+    def _runs(self) -> list[Run]:
+        """The runs that this head started, less ours and those that were skipped, oldest first."""
         runs = sorted(self._history.ask(RunsAt(self._pull.head)), key=lambda run: run.id)
         counted = (run for run in runs if run.event in _STARTED_BY_A_PULL and run.conclusion != "skipped")
-        latest = {(run.file, run.event): run for run in counted}
-        others = (
-            run for run in latest.values() if not self._is_our_workflow(run.workflow) and run.id != self._worker.run
-        )
-        found = (run_as_check(run) for run in others)
-        return [check for check in found if check.state != "passed" and not self._is_explained(check)]
+        return [run for run in counted if not self._is_our_workflow(run.workflow) and run.id != self._worker.run]
 
     def _is_explained(self, run: Check) -> bool:
         """Whether a job of the run is the cause of its state, so that the job decides and not the run."""
-        jobs = [job for job in current_checks(self._pull.checks, self._run) if job.run == run.run]
+        jobs = [job for job in self._current(self._pull.checks) if job.run == run.run]
         if run.state == "failed" and any(job.state == "failed" for job in jobs):
             return True
         waits_for_ignored = any(job.state != "passed" and self._is_ignored(job) for job in jobs)
@@ -102,18 +104,35 @@ class Checks:
     @property
     def missing(self) -> list[Check]:
         """Required checks that have not reported."""
-        required = [rule for rule in self._required if rule.name.lower() != STATUS_CONTEXT]
-        current = current_checks(self._pull.checks, self._run) if required else []
+        required = self._required_of_others
+        current = self._current(self._pull.checks) if required else []
         absent = (rule.name for rule in required if not any(_meets(check, rule) for check in current))
         return [Check(name, "pending", reported=False) for name in dict.fromkeys(absent)]
 
     def is_required(self, check: Check) -> bool:
         return any(_meets(check, rule) for rule in self._required)
 
-    def were_unfinished_at(self, time: datetime) -> bool:
-        """Whether a check had begun by then and had no result yet. One that ended in that very second may not have."""
-        begun = (check for check in self.reported if not check.id or not check.started_at or check.started_at <= time)
-        return any(not check.finished_at or check.finished_at >= time for check in begun)
+    def had_passed_at(self, time: datetime) -> bool:
+        """Whether GitHub's checks had all passed by then. One that ended in that very second may not have."""
+        # GitHub shows only the last state of a commit status, so that one may have been pending at any time before.
+        begun = [each for each in self._pull.checks if not each.id or not each.started_at or each.started_at <= time]
+        then = self.counted(begun)
+        if not all(self._with_its_run(check).state == "passed" and _ended_before(check, time) for check in then):
+            return False
+        if not all(any(_meets(check, rule) for check in then) for rule in self._required_of_others):
+            return False
+        listed = {check.run for check in begun}
+        unlisted = (run_as_check(run) for run in self._runs if run.created_at <= time and run.id not in listed)
+        return all(_ended_before(run, time) or self._is_ignored(run) for run in unlisted)
+
+    def own_had_passed(self, task: Task, moment: Moment) -> bool:
+        """Whether the project's `checks` or `premerge` had passed by then, as far as any have been started."""
+        entries = (each for each in self._history.on_head if isinstance(each, Started | Checked | Succeeded))
+        latest = last(entry for entry in entries if entry.key.is_for(task))
+        if not latest:
+            return True
+        has_failed = isinstance(latest, Checked) and not all(outcome.passed for outcome in latest.outcomes)
+        return self._history.is_after(moment, latest) and not isinstance(latest, Started) and not has_failed
 
     @property
     def our_status(self) -> Check | None:
@@ -138,6 +157,13 @@ class Checks:
     @property
     def _required(self) -> list[RequiredCheck]:
         return [*map(RequiredCheck, self._config.required_checks), *self._history.ask(RequiredChecks(self._pull.base))]
+
+    @property
+    def _required_of_others(self) -> list[RequiredCheck]:
+        return [rule for rule in self._required if rule.name.lower() != STATUS_CONTEXT]
+
+    def _current(self, checks: Iterable[Check]) -> list[Check]:
+        return current_checks(checks, self._run, self._is_ignored)
 
     def _run(self, run: int) -> Run | None:
         return self._history.ask(RunById(run))
@@ -164,6 +190,10 @@ class Checks:
 
 def _is_our_status(check: Check) -> bool:
     return not check.id and check.name.lower() == STATUS_CONTEXT
+
+
+def _ended_before(check: Check, time: datetime) -> bool:
+    return check.finished_at is not None and check.finished_at < time
 
 
 def _meets(check: Check, rule: RequiredCheck) -> bool:

@@ -14,7 +14,9 @@ from pipeline.protocol.snapshot import Check, CheckState
 _PASSING = ("success", "neutral", "skipped")
 
 
-def current_checks(checks: Iterable[Check], run_by_id: Callable[[int], Run | None]) -> list[Check]:
+def current_checks(
+    checks: Iterable[Check], run_by_id: Callable[[int], Run | None], is_ignored: Callable[[Check], bool]
+) -> list[Check]:
     """`run_by_id` is asked only about runs that have a failed job."""
     oldest_first = sorted(checks, key=lambda check: check.id)  # gate: newest-check
     without_run = {(check.source, check.name.lower()): check for check in oldest_first if not check.run}
@@ -25,7 +27,8 @@ def current_checks(checks: Iterable[Check], run_by_id: Callable[[int], Run | Non
     current = list(without_run.values())
     for jobs_by_run in runs.values():
         # A run in which nothing ran, as after a label that its `if` ignores, says nothing about an earlier failure.
-        ran = [run for run, jobs in jobs_by_run.items() if not all(job.skipped for job in jobs)]  # gate: skipped-run
+        idle = [run for run, jobs in jobs_by_run.items() if all(job.skipped or is_ignored(job) for job in jobs)]
+        ran = [run for run in jobs_by_run if run not in idle]  # gate: skipped-run
         latest = max(ran or jobs_by_run)  # gate: newest-run
         jobs = jobs_by_run[latest]
         run = run_by_id(latest) if any(job.state == "failed" for job in jobs) else None

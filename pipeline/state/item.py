@@ -6,7 +6,8 @@ from datetime import datetime
 from functools import cached_property
 from typing import ClassVar, Self, TypeVar
 
-from pipeline.config import Config
+from pipeline.config import Config, parse_config
+from pipeline.errors import UsageError
 from pipeline.journal.chain import Damage, read_journal
 from pipeline.journal.history import History
 from pipeline.journal.records import item_name
@@ -14,7 +15,7 @@ from pipeline.journal.timeline import ENDS_EPOCH, Moment
 from pipeline.journal.trust import Trust
 from pipeline.protocol.entries import Entry
 from pipeline.protocol.labels import CATALOGUE
-from pipeline.protocol.questions import Answer, ItemByNumber, Question
+from pipeline.protocol.questions import Answer, ItemByNumber, Question, SettingsAt
 from pipeline.protocol.snapshot import Comment, Event, EventKind, Snapshot
 from pipeline.protocol.steps import Append
 from pipeline.protocol.tasks import DoneBy
@@ -68,6 +69,14 @@ class ItemState:
 
     def ask(self, question: Question[Answer]) -> Answer:
         return self._history.ask(question)
+
+    def settings_at(self, commit: str) -> Config | None:
+        """The settings as that commit has them. None if they are missing or faulty."""
+        text = self.ask(SettingsAt(commit))
+        try:
+            return parse_config(text) if text else None
+        except UsageError:
+            return None
 
     def other(self, number: int, kind: type[Other]) -> Other | None:
         """Another item. None if it is gone, or is not of this kind."""

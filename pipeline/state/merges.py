@@ -61,8 +61,10 @@ class Merges:
     def ours(self) -> Intent | None:
         """The intent that the merge fulfilled. Any merge of that commit is ours if its approval still stood then."""
         intent = self.last_intent
-        if not intent or self._history.snapshot.state != "merged":
+        if self._history.snapshot.state != "merged":
             return None
+        if not intent:  # Its record was damaged, but what it began is still followed to the end.
+            return Intent(head=self._pull.head, approver="", options=tuple(self._begun)) if self._begun else None
         if intent.head != self._pull.head:  # gate: merge-of-intent
             return None
         if not self._precedes_merge(intent):
@@ -79,21 +81,30 @@ class Merges:
         return intent.model_copy(update={"options": options})
 
     @cached_property
-    def _begun(self) -> set[Task]:
+    def _begun(self) -> list[Task]:
         """The tasks that follow a merge and have been started. Nothing that changes later takes those back."""
         started: list[Entry] = [*self._history.ever.all(Started), *self._history.ever.all(Launched)]
         started += self._history.ever.all(Deferred)
-        return {task for task in AFTER_MERGE for entry in started if entry.key.is_for(task)}
+        return [task for task in AFTER_MERGE if any(entry.key.is_for(task) for entry in started)]
 
     def _approval_stood(self, intent: Intent, cited: ShipRequest | None) -> bool:
         history = self._history
         stood_when_seen = self._edited_since_merge(intent) or self.is_finished or self._merged_by_us
-        if not (cited or stood_when_seen):  # gate: merge-cites-ship
+        still_stands = cited and not cited.lost_access  # GitHub does not say when access was lost.
+        if not (still_stands or stood_when_seen):  # gate: merge-cites-ship
+            return False
+        if cited and self._was_called_back(cited):  # gate: word-before-merge
             return False
         if cited and self._ships.objections(cited, until=self.event):  # gate: objection-before-merge
             return False
         endings = history.after(intent, history.events(*ENDS_EPOCH)) + (self._ships.withdrawals(cited) if cited else [])
         return not any(map(self._precedes_merge, endings)) and not self._commands.was_refused(intent.cites)
+
+    def _was_called_back(self, request: ShipRequest) -> bool:
+        """Whether a `fix`, or a `review` that we had no time for, came between the approval and the merge."""
+        unheard = (command for command in self._commands.unanswered if command.name in ("fix", "review"))
+        in_time = filter(self._precedes_merge, self._history.after(request.source, unheard))
+        return self._ships.rework_asked_since(request) or any(in_time)
 
     @property
     def _merged_by_us(self) -> bool:

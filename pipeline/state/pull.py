@@ -150,14 +150,20 @@ class PullState(ItemState):
 
     # What follows the merge.
 
-    def workflows_after_merge(self, task: Task) -> Sequence[str]:
-        """The files that the intent names. No later change of the settings adds one or takes one away."""
+    def workflows_at_merge(self, task: Task) -> Sequence[str]:
+        """The files that the intent names. An earlier version's names none, so the merge commit's settings do."""
         intent = self.merges.last_intent
         if intent and intent.workflows is not None:  # gate: intent-names-workflows
             return intent.workflows.get(task, ())
-        # An earlier version's intent names none. The settings hold as long as they agree with what was started.
-        configured, started = self.config.workflows_for(task), self.dispatches.workflows_started(task)
-        return configured if set(started) <= set(configured) else started
+        return (self.settings_at(self.merge_commit or self.head) or self.config).workflows_for(task)
+
+    def workflows_after_merge(self, task: Task) -> Sequence[str]:
+        """The same, unless an earlier version went by later settings and has started others."""
+        named, started = self.workflows_at_merge(task), self.dispatches.workflows_started(task)
+        return named if set(started) <= set(named) else started
+
+    def has_given_up(self, task: Task) -> bool:
+        return self.merges.was_given_up or (task is not Task.DEPLOY and self.release_is_skipped)
 
     # Time.
 

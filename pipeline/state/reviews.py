@@ -118,11 +118,14 @@ class Reviews:
         return [each for each in self.results if self._history.is_after(moment, each.source)]  # gate: prior-verdict
 
     def had_passed(self, head: str, moment: Command | Comment | Event) -> bool:
-        """Whether a verdict or a pass had let this commit through by then. An edit counts from its own time."""
-        earlier = self.results_before(moment)
+        """Whether this commit had passed by then, with no other review asked for. An edit counts from its own time."""
+        history, earlier = self._history, self.results_before(moment)
         if isinstance(moment, Comment) and moment.edited_at:
             earlier = [result for result in self.results if result.at < moment.edited_at]
-        return any(result.passed and result.head == head for result in earlier)
+        result = last(each for each in earlier if each.head == head)
+        if not result or not result.passed:
+            return False
+        return not history.before(moment, history.after(result.source, history.commands_named("review")))
 
     def blocked_since(self, moment: Moment) -> bool:
         """Whether a review of any head has asked for changes since."""

@@ -7,7 +7,7 @@ from pipeline.config import SHIP_OPTIONS
 from pipeline.journal.history import History
 from pipeline.journal.timeline import Moment, last
 from pipeline.protocol import keys
-from pipeline.protocol.commands import MISPLACED, Command, commands_in, is_sha
+from pipeline.protocol.commands import ON_PULLS, Command, commands_in, is_sha
 from pipeline.protocol.entries import Asked, Heard, Intent, Noted, Prepared, Replied
 from pipeline.protocol.labels import HOLD, INLINE_MARKER, SHIP
 from pipeline.protocol.snapshot import Comment, Event, EventKind
@@ -140,14 +140,14 @@ class ShipRequests:
 
     def _is_lifted(self, objection: Event, until: Event | None) -> bool:
         history = self._history
-        approvals = (each for each in history.events(EventKind.APPROVED) if each.actor == objection.actor)
-        lifts = [*history.after(objection, approvals), *history.events(EventKind.DISMISSED, subject=objection.node)]
-        return any(history.trust.is_maintainer(lift.actor) for lift in history.before(until, lifts))
+        own = (each for each in history.events(EventKind.APPROVED) if each.actor and each.actor == objection.actor)
+        dismissals = filter(history.by_maintainer, history.events(EventKind.DISMISSED, subject=objection.node))
+        return bool(history.before(until, [*history.after(objection, own), *dismissals]))
 
     def prose_since(self, request: ShipRequest) -> list[Comment | Event]:
         """What maintainers have written since with no command in it: comments, and reviews that only comment."""
         history = self._history
-        plain = (c for c in history.maintainers_comments if all(each.name == MISPLACED for each in commands_in(c)))
+        plain = (c for c in history.maintainers_comments if all(each.name not in ON_PULLS for each in commands_in(c)))
         comments = [c for c in plain if history.is_after(c, request.source) or c.updated_at > request.source.at]
         reviews = history.submitted_after(request.source, history.events(EventKind.COMMENTED))
         by_maintainers = (review for review in reviews if history.trust.is_maintainer(review.actor))

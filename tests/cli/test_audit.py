@@ -3,7 +3,8 @@ import json
 import pytest
 
 from pipeline.simulator import Readings, Rules
-from tests.stages.pull.steps import review
+from pipeline.stages.pull import deploy_order
+from tests.stages.pull.steps import finish, review, run_by_hand
 from tests.world import DEPLOY, World, completed, finding, reviewed
 
 SHIP = "/pipeline ship deploy delete-branch"
@@ -242,6 +243,11 @@ def twin_jobs(world):
     world.sim.add_run(world.sim.head(1), conclusion="failure", jobs=[("test", "failure"), ("test", "skipped")])
 
 
+def run_without_a_job(world):
+    world.say(1, "/pipeline ship")
+    world.sim.add_run(world.sim.head(1), conclusion="startup_failure", jobs={})
+
+
 def stale_base(world):
     world.say(1, "/pipeline ship")
     world.configure(merge={"up-to-date": True})
@@ -256,6 +262,7 @@ def stale_base(world):
         (quoted_offer, "approval"),
         (revived_ship, "approval"),
         (twin_jobs, "checks"),
+        (run_without_a_job, "checks"),
         (stale_base, "base"),
     ],
 )
@@ -274,3 +281,17 @@ def test_a_writers_review_of_its_own_commit_is_a_gap(pipeline, world):
     assert audit(pipeline, world, 2)[0] == []
     world.configure(review={})
     assert audit(pipeline, world, 2)[0] == ["review"]
+
+
+@pytest.mark.slow
+def test_a_deploy_over_a_later_run_is_a_gap(pipeline, world, monkeypatch):
+    world.judged = False
+    world.run(world.pull())
+    world.say(1, SHIP)
+    world.run(1, stage="merge")
+    run_by_hand(world)
+    monkeypatch.setattr(deploy_order, "later_run", lambda *_: None)
+    world.run(1)
+    finish(world)
+    gaps, links = audit(pipeline, world, 1)
+    assert gaps == ["deploy"] and "over a run" in links["deploy"]["text"]

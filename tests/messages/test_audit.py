@@ -81,3 +81,9 @@ def test_audit_messages():
     assert read(audit.objected("ada", URL)) == snapshot(
         "[approval, gap] ada requested changes after the approval, and that still stood."
     )
+    assert read(audit.not_named("deploy", "ship.yml", URL)) == snapshot(
+        "[deploy, gap] ship.yml ran, though the settings did not name it at the merge."
+    )
+    assert read(audit.went_over("deploy", "deploy.yml", URL)) == snapshot(
+        "[deploy, gap] deploy.yml was started over a run that may be of a newer commit."
+    )

@@ -66,16 +66,16 @@ No space left
 [maintainer, problem] The release failed: [release.yml](https://x.test).
 Type `/pipeline retry` to start it again, or re-run it by hand. To do neither, `/pipeline skip-release` ends without it.\
 """)
-    assert read(release.deferred(3)) == snapshot("#3 was merged later and deploys this commit too.")
-    assert read(release.after_earlier(1)) == snapshot(
+    assert read(release.deferred(3)) == snapshot("#3 was merged later, and its run holds this commit too.")
+    assert read(release.after_earlier(Task.DEPLOY, 1)) == snapshot(
         "[CI, other_item] Waiting for the deploy of #1, which was merged earlier."
     )
-    assert read(release.with_later(3, stopped=False)) == snapshot(
-        "[CI, other_item] This goes out with the deploy of #3, which was merged later."
+    assert read(release.with_later(Task.RELEASE, 3, stopped=False)) == snapshot(
+        "[CI, other_item] This goes out with the release of #3, which was merged later."
     )
-    assert read(release.with_later(3, stopped=True)) == snapshot("""\
+    assert read(release.with_later(Task.DEPLOY, 3, stopped=True)) == snapshot("""\
 [maintainer, problem] This goes out with #3, whose deploy has stopped.
-Type `/pipeline retry` on #3.\
+Type `/pipeline retry` on #3, or what else its card says.\
 """)
     assert read(release.deletion_refused("fix/1", "It is protected.")) == snapshot("""\
 [maintainer, problem] Merged, but `fix/1` could not be deleted: It is protected.
@@ -91,7 +91,7 @@ Type `/pipeline retry`, or add the label `no-tail`.\
         "@ada All done. Merged and [deployed](https://x.test)."
     )
     assert read(release.MERGED_UNAPPROVED) == snapshot(
-        "Merged when its approval no longer stood, so no branch deletion, deploy or release follows."
+        "Merged, but its approval no longer stands, so no branch deletion, deploy or release follows."
     )
     assert read(release.GIVING_UP) == snapshot("Gave up what was to follow the merge.")
     assert read(release.CLOSE) == snapshot("/pipeline close")
@@ -115,11 +115,13 @@ Approve or reject it on [the page of the run](https://x.test).\
     assert read(release.after_earlier_run("deploy.yml", URL)) == snapshot(
         "[CI, other_item] Waiting for an earlier run of [deploy.yml](https://x.test)."
     )
-    assert read(release.later_given_up(3)) == snapshot("""\
+    assert read(release.later_given_up(Task.DEPLOY, 3)) == snapshot("""\
 [maintainer, problem] This was to go out with #3, whose deploy was given up.
 It goes out with the next deploy. Type `/pipeline close` to stop waiting for that.\
 """)
-    assert read(release.given_up(Task.DEPLOY)) == snapshot("Merged. The deploy was given up by a maintainer.")
+    assert read(release.given_up(Task.DEPLOY)) == snapshot(
+        "Merged. The deploy was given up by a maintainer. A run that had started was not stopped, and is not followed."
+    )
     assert read(release.given_up(None)) == snapshot("Merged. The rest was given up by a maintainer.")
     assert read(release.close_refused("Not permitted")) == snapshot("""\
 [maintainer, problem] GitHub refused to close this: Not permitted

@@ -125,6 +125,8 @@ class _Judge:
             return False
         if not all(past.setting("merge", "up-to-date") for past in (read, self.end.before(position))):
             return False
+        if gates.merge_lacks(self.end.before(position).item(merge.number), merge.head):
+            return False  # It was stopped in the window, and so the others no longer waited for it.
         rivals = [p for p, c in self.end.all("MergedEvent") if read.end <= p < position and self._is_ours(p, c)]
         raced = not self._stalled(position) and not all(map(self._stalled, rivals))
         return raced or read.default_tip not in contained
@@ -217,11 +219,11 @@ class _Judge:
         newer = (run for run in runs if run.position not in same and holds(past, run, merge.data["commit"]))
         if len(same) >= times + bought + dispatches.intents_lost_unseen(item):
             yield Breach(2, f"{file} ran twice for #{number} (change {position}).")
-        elif stages == ["deploy"] and any(newer):
+        elif len(stages) == 1 and any(newer):
             yield Breach(2, f"#{number} was deployed over a newer commit (change {position}).")
         elif len(same) >= times:
             yield from self._require(position, what, lambda then: dispatches.retry_lacks(then, file, same[-1]))
-        elif "deploy" in chosen and not same:
+        elif not same:
             yield from self._require(
                 position, what, lambda then: dispatches.first_deploy_lacks(then, file, merged, merge.data["commit"])
             )

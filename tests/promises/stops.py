@@ -91,7 +91,7 @@ def _is_lifted(item, position, request):
         if p > position and c.actor == request.actor and c.data["state"] == "APPROVED"
     ]
     dismissals = [(p, c) for p, c in item.all("ReviewDismissedEvent") if c.data["review"] == request.data["id"]]
-    return any(item.past.by_maintainer_then(*each) for each in approvals + dismissals)
+    return bool(approvals) or any(item.past.by_maintainer_then(*each) for each in dismissals)
 
 
 def is_paused(item, ship):

@@ -14,7 +14,7 @@ from pipeline.agents import run
 from pipeline.engine.exchange import files, sizes, terms
 from pipeline.engine.work import review, workspace
 from pipeline.github import access, items, rest_lookups, survey, transport
-from pipeline.protocol import commands, orders
+from pipeline.protocol import commands, orders, questions
 from pipeline.protocol.snapshot import Comment
 from pipeline.sandbox import process
 from tests.engine.work.bench import FIX, Bench
@@ -29,7 +29,7 @@ LIMITS = {
     "Disputes on a pull request, by an author who is no maintainer": commands.MAX_DISPUTES,
     "Each such dispute's comment": commands.DISPUTE_ROOM,
     "Checks on one commit": items.MAX_CHECKS,
-    "A workflow's runs, searched for a later one": rest_lookups.RECENT_RUNS,
+    "A workflow's runs, searched for a later one": questions.RECENT_RUNS,
     "Merged pull requests that a sweep finds without their label `shipping`": survey.RECENT_MERGES,
     "The diff of a review": review.DIFF_LIMIT,
     "The changed files of a review, binary ones included": review.FILES_LIMIT,

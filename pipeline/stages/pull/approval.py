@@ -1,7 +1,7 @@
 """The approval to merge. It is derived from the maintainer's own comment or label each time, never from an entry."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import NamedTuple
 
 from pipeline.config import SHIP_OPTIONS
@@ -138,15 +138,20 @@ def descends_by_repairs(pull: PullState, commit: str, our_commits: list[Prepared
 def _is_paused(pull: PullState, request: ShipRequest, approved: str) -> bool:
     """Whether the `ship` came early, and a maintainer wrote prose while it waited. That may say stop."""
 
-    def was_waiting(moment: Command | Comment | Event, time: datetime) -> bool:
+    def was_waiting(moment: Command | Comment | Event) -> bool:
         carried_to = pull.ship_requests.our_commit_at(request, moment)
         head = carried_to.commit if carried_to else approved
-        return not pull.reviews.had_passed(head, moment) or (head == pull.head and pull.checks.were_unfinished_at(time))
+        if not pull.reviews.had_passed(head, moment):
+            return True
+        time = moment.updated_at if isinstance(moment, Comment) else moment.at
+        return head == pull.head and not (
+            pull.checks.own_had_passed(Task.CHECKS, moment) and pull.checks.had_passed_at(time)
+        )
 
     prose = pull.ship_requests.prose_since(request) if request.sha else []
-    if not prose or not was_waiting(request.source, request.source.at):
+    if not prose or not was_waiting(request.source):
         return False
-    return any(was_waiting(each, each.updated_at if isinstance(each, Comment) else each.at) for each in prose)
+    return any(was_waiting(each) or not pull.checks.own_had_passed(Task.PREMERGE, each) for each in prose)
 
 
 def available_options(pull: PullState) -> tuple[str, ...]:

@@ -114,7 +114,7 @@ def _last_look_is_due(pull: PullState) -> bool:
     """A run can turn up after the review. Listing runs costs a request, so that waits for the approval."""
     just_looked = any(pull.now - intent.at < LOOK_LASTS for intent in pull.merges.intents_on_head)
     about_to_merge = approval_of(pull) and not just_looked
-    return bool(about_to_merge) and pull.checks.could_start(pull.repository.tip)
+    return bool(about_to_merge) and pull.checks.could_start(pull.repository.tip, pull.head)
 
 
 def _wait_for(pull: PullState, key: Key, pending: list[Check]) -> Step | None:
@@ -127,7 +127,9 @@ def _wait_for(pull: PullState, key: Key, pending: list[Check]) -> Step | None:
         return texts.settling(settled) if pull.now < settled else None
     starts = (check.started_at for check in (*pending, *pull.checks.listed) if check.started_at)
     if deadlines.is_overdue(pull, key, max([since.at, *starts])):  # gate: overdue-check
-        return _ask_about_delay(pull, key, pending, ignorable=not all(map(pull.checks.is_required, pending)))
+        # A job that failed counts as pending until its run has ended, and ignoring it is no cure.
+        unfinished = (check for check in pending if not check.finished_at)
+        return _ask_about_delay(pull, key, pending, ignorable=not all(map(pull.checks.is_required, unfinished)))
     return texts.running(pending)
 
 

@@ -25,7 +25,7 @@ def run(pull: PullState, task: Task, inputs: dict[str, str] | None = None) -> St
     for file in pull.workflows_after_merge(task):
         key = keys.after_merge(task, file)
         if later := pull.dispatches.deferred_to(key):
-            step = _await_later(pull, key, later)
+            step = _await_later(pull, task, key, later)
         else:
             assignment = Assignment(task, key, workflow=file)
             given = {"sha": pull.merge_commit or "", **(inputs or {})}
@@ -44,38 +44,41 @@ def links(pull: PullState) -> list[texts.RunLink]:
     return [texts.RunLink(task, key.workflow, urls[key]) for key in urls for task in AFTER_MERGE if key.is_for(task)]
 
 
-def has_succeeded(pull: PullState, task: Task, file: str) -> bool:
+def run_of(pull: PullState, task: Task, file: str) -> Run | None:
+    """The latest run for this merge, or that of the later one which stands for it."""
     key = keys.after_merge(task, file)
     deployer = order.deployer_of(pull, key)
-    found = deployer.dispatches.run(key) if deployer else None
+    return deployer.dispatches.run(key) if deployer else None
+
+
+def has_succeeded(pull: PullState, task: Task, file: str) -> bool:
+    found = run_of(pull, task, file)
     return bool(found and found.conclusion == "success")
 
 
-def _await_later(pull: PullState, key: Key, number: int) -> Step | None:
-    """The later deploy holds this commit too, so its result is ours."""
+def _await_later(pull: PullState, task: Task, key: Key, number: int) -> Step | None:
+    """The later run holds this commit too, so its result is ours."""
     later = order.deployer_of(pull, key)
     if not later:
-        return texts.with_later(number, stopped=True)
-    if later.merges.is_finished and not later.merges.was_given_up:  # gate: given-up-is-no-success
+        return texts.with_later(task, number, stopped=True)
+    if later.merges.is_finished and not later.has_given_up(task):  # gate: given-up-is-no-success
         return None
-    found = later.dispatches.run(key)
-    if found and found.conclusion == "success":
+    if has_succeeded(later, task, key.workflow):
         return None
-    if found and not found.is_over:
-        return deadlines.for_run(pull, key.workflow, found, texts.with_later(later.number, stopped=False))
-    if not later.merges.was_given_up:
-        return texts.with_later(later.number, stopped=not order.is_under_way(later, key))
-    successor = order.later_deployer(pull, key)
+    if run := order.run_under_way(later, key):
+        return deadlines.for_run(pull, key.workflow, run, texts.with_later(task, later.number, stopped=False))
+    if not later.has_given_up(task):
+        return texts.with_later(task, later.number, stopped=not order.is_starting(later, key))
+    successor = order.later_deployer(pull, task, key)
     if successor and successor.number not in (number, later.number):
         return order.defer(pull, key, successor)
-    return ask_person(
-        pull, key, texts.later_given_up(later.number), topic=keys.topic("given up", later.number), retry=False
-    )
+    topic = keys.topic("given up", later.number)
+    return ask_person(pull, key, texts.later_given_up(task, later.number), topic=topic, retry=False)
 
 
 def _failed(pull: PullState, assignment: Assignment, failed: Run) -> Step:
     # Once a later commit goes out, running this one again, even by hand, would be a step back.
-    if assignment.task is Task.DEPLOY and (later := order.later_deployer(pull, assignment.key)):
+    if later := order.later_deployer(pull, assignment.task, assignment.key):
         return order.defer(pull, assignment.key, later)
     key, topic = keys.diagnosis(failed.id, failed.attempt), keys.topic(failed.id, failed.attempt)
     announced, diagnosis = pull.stops.is_announced(assignment.key, topic), pull.diagnosis(key)

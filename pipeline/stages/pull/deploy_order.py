@@ -1,12 +1,13 @@
-"""The order of deploys. An older commit never goes out over a newer one, whoever started that."""
+"""The order of deploys, previews and releases. An older commit never goes out over a newer one."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from pipeline.messages import release as texts
 from pipeline.protocol import keys
 from pipeline.protocol.entries import Deferred
 from pipeline.protocol.keys import Key
-from pipeline.protocol.questions import Contains, MergedSince, RecentRuns, Run
+from pipeline.protocol.questions import RECENT_RUNS, Contains, MergedSince, RecentRuns, Run
 from pipeline.protocol.steps import Step
 from pipeline.protocol.tasks import Task
 from pipeline.stages.pull import deadlines, dispatch
@@ -22,24 +23,24 @@ def keep(pull: PullState, assignment: Assignment) -> Step | None:
 
     Both sides record their lease before they look, so of two that race at least one sees the other.
     """
-    key, file, is_deploy = assignment.key, assignment.workflow or "", assignment.task is Task.DEPLOY
-    if is_deploy and (later := later_deployer(pull, key)):  # gate: no-older-deploy
+    task, key, file = assignment.task, assignment.key, assignment.workflow or ""
+    if later := later_deployer(pull, task, key):  # gate: no-older-deploy
         return defer(pull, key, later)
     newer = later_run(pull, assignment)  # gate: no-retry-over-later-run
     if newer or pull.stops.is_announced(key, keys.OVERTAKEN):
-        return ask_person(pull, key, texts.overtaken(assignment.task, file, newer), topic=keys.OVERTAKEN)
-    return _wait_for_earlier(pull, key) if is_deploy else None  # gate: deploy-in-turn
+        return ask_person(pull, key, texts.overtaken(task, file, newer), topic=keys.OVERTAKEN)
+    return _wait_for_earlier(pull, task, key)  # gate: deploy-in-turn
 
 
 def defer(pull: PullState, key: Key, later: PullState) -> Step:
     return pull.note(Deferred(key=key, to=later.number), texts.deferred(later.number))
 
 
-def later_deployer(pull: PullState, key: Key) -> PullState | None:
-    """A pull request that was merged later and deploys with this workflow. One that was given up comes last."""
+def later_deployer(pull: PullState, task: Task, key: Key) -> PullState | None:
+    """A pull request that was merged later and runs this workflow. One that was given up comes last."""
     intending = (other for other in _other_merges(pull) if other.dispatches.is_intended(key))
     later = [other for other in intending if _is_later(other, pull)]
-    going_on = [other for other in later if not other.merges.was_given_up]
+    going_on = [other for other in later if not other.has_given_up(task)]
     return next(iter(going_on + [other for other in later if other.dispatches.run(key)]), None)
 
 
@@ -51,52 +52,78 @@ def deployer_of(pull: PullState, key: Key) -> PullState | None:
     return deployer
 
 
-def is_under_way(pull: PullState, key: Key) -> bool:
+def run_under_way(pull: PullState, key: Key) -> Run | None:
+    """Its run that has not ended, or one that cannot be told from it."""
     if found := pull.dispatches.run(key):
-        return not found.is_over
+        return None if found.is_over else found
     lease = pull.dispatches.lease(key)
-    if not lease or pull.dispatches.refusal_of(lease):
+    possible = dispatch.possible_runs(pull, lease) if lease and not pull.dispatches.refusal_of(lease) else []
+    return next((run for run in possible if not run.is_over), None)
+
+
+def is_starting(pull: PullState, key: Key) -> bool:
+    """Whether its lease may yet lead to a run."""
+    lease = pull.dispatches.lease(key)
+    if not lease or pull.dispatches.run(key) or pull.dispatches.refusal_of(lease) or pull.dispatches.deferred_to(key):
         return False
-    if dispatch.wait_for_holder(pull, lease) and not pull.dispatches.deferred_to(key):
-        return True
-    return any(not run.is_over for run in dispatch.possible_runs(pull, lease))
+    return bool(dispatch.wait_for_holder(pull, lease))
 
 
 def later_run(pull: PullState, assignment: Assignment) -> Run | None:
     """A run that ours would go out over. GitHub hides a run's inputs, so any later one may be of a newer commit."""
     task, file = assignment.task, assignment.workflow or ""
-    tried = [launched.run for launched in pull.dispatches.launches if launched.key == assignment.key]
+    tried = [launched for launched in pull.dispatches.launches if launched.key == assignment.key]
+    since = tried[-1].at if tried else _merged_at(pull)
     if tried:
-        candidates = [run for run in _others_runs(pull, file) if run.id > tried[-1]]
-    elif task is Task.DEPLOY:  # Our own deploys of other pull requests are ordered by their merges.
+        candidates = [run for run in _others_runs(pull, file) if run.id > tried[-1].run or _rerun_since(run, since)]
+    else:  # Our own runs for other pull requests are ordered by their merges.
         candidates = [run for run in _runs_since_merge(pull, file) if not _is_pipelines(pull, file, run)]
-    else:
-        return None
     configured = pull.config.workflows_for(task)
     if file not in configured:  # Others have taken its place.
         successors = (each for each in configured if each not in pull.workflows_after_merge(task))
         candidates += (run for each in successors for run in _runs_since_merge(pull, each))
-    return next((run for run in candidates if not _is_of_this_commit_or_older(pull, run)), None)
+    found = next((run for run in candidates if not _is_of_this_commit_or_older(pull, run)), None)
+    return found or _oldest_listed_run_after(pull, file, since)
 
 
-def _wait_for_earlier(pull: PullState, key: Key) -> Step | None:
-    mine = pull.workflows_after_merge(Task.DEPLOY)
+def run_overtaken_by(pull: PullState, key: Key, ours: Run) -> Run | None:
+    """Somebody else's run between the merge and this one of ours."""
+    between = (
+        run for run in _runs_since_merge(pull, key.workflow) if run.id < ours.id and run.created_at >= _merged_at(pull)
+    )
+    others = (run for run in between if not _is_pipelines(pull, key.workflow, run))
+    return next((run for run in others if not _is_of_this_commit_or_older(pull, run)), None)
+
+
+def _oldest_listed_run_after(pull: PullState, file: str, since: datetime) -> Run | None:
+    """Where the list ends too soon, a later run may lie beyond it."""
+    runs = pull.ask(RecentRuns(file))
+    return runs[-1] if len(runs) >= RECENT_RUNS and runs[-1].created_at > since else None
+
+
+def _wait_for_earlier(pull: PullState, task: Task, key: Key) -> Step | None:
+    mine = pull.workflows_after_merge(task)
     for other in _other_merges(pull):
-        renamed = (file for file in other.dispatches.workflows_started(Task.DEPLOY) if file not in mine)
-        for its_key in (key, *(keys.after_merge(Task.DEPLOY, file) for file in renamed)):
-            if is_under_way(other, its_key) and not _is_later(other, pull):
-                run, wait = other.dispatches.run(its_key), texts.after_earlier(other.number)
+        renamed = (file for file in other.dispatches.workflows_started(task) if file not in mine)
+        for its_key in (key, *(keys.after_merge(task, file) for file in renamed)):
+            run = run_under_way(other, its_key)
+            if (run or is_starting(other, its_key)) and not _is_later(other, pull):
+                wait = texts.after_earlier(task, other.number)
                 return deadlines.for_run(pull, its_key.workflow, run, wait) if run else wait
-    # A pull request that was given up is no longer listed, but its run may go on.
+    # A person's run from before the merge, or that of a pull request that was given up, could end after ours.
     for run in _others_runs(pull, key.workflow):
-        if not run.is_over and _is_pipelines(pull, key.workflow, run):  # gate: wait-for-given-up-run
+        if not run.is_over:  # gate: wait-for-given-up-run
             return deadlines.for_run(pull, key.workflow, run, texts.after_earlier_run(key.workflow, run.url))
     return None
 
 
+def _merged_at(pull: PullState) -> datetime:
+    return pull.merged_at or pull.now
+
+
 def _other_merges(pull: PullState) -> Iterator[PullState]:
     """Those that were merged later, or are still `shipping`."""
-    numbers = (number for number in pull.ask(MergedSince(pull.merged_at or pull.now)) if number != pull.number)
+    numbers = (number for number in pull.ask(MergedSince(_merged_at(pull))) if number != pull.number)
     return filter(None, (pull.other(number, PullState) for number in numbers))
 
 
@@ -112,7 +139,13 @@ def _others_runs(pull: PullState, file: str) -> list[Run]:
 
 
 def _runs_since_merge(pull: PullState, file: str) -> list[Run]:
-    return [run for run in _others_runs(pull, file) if run.created_at >= (pull.merged_at or pull.now)]
+    since = _merged_at(pull)
+    return [run for run in _others_runs(pull, file) if run.created_at >= since or _rerun_since(run, since)]
+
+
+def _rerun_since(run: Run, since: datetime) -> bool:
+    """Running an old run again is how many people roll back."""
+    return run.attempt > 1 and run.started_at is not None and run.started_at >= since
 
 
 def _is_pipelines(pull: PullState, file: str, run: Run) -> bool:

@@ -94,6 +94,8 @@ def _card(pull: PullState, status: Status, step: Wait | Done) -> str:
         approver, options = approval.request.source.actor, approval.options
     elif intent := pull.merges.ours:
         approver, options = intent.approver, intent.options
+    started = deploy.links(pull)
+    runs = ending.successful_runs(pull) if status in (Status.FINISHING, Status.MERGED) else started
     return texts.card(
         texts.Facts(
             status=status,
@@ -110,7 +112,8 @@ def _card(pull: PullState, status: Status, step: Wait | Done) -> str:
             options=options,
             merge_commit=pull.merge_commit if pull.is_merged else None,
             branch_kept=pull.branch_exists,
-            runs=ending.successful_runs(pull) if status in (Status.FINISHING, Status.MERGED) else deploy.links(pull),
+            runs=runs,
+            abandoned=[run for run in started if run not in runs],
             cost=costs.cost(pull),
         )
     )

@@ -56,11 +56,12 @@ def _given_up(pull: PullState, intent: Intent | None) -> Decision:
     """The end after a `close`, with the status at which it stopped."""
     for task in (task for task in AFTER_MERGE if intent and task in intent.options):
         is_skipped = task is not Task.DEPLOY and pull.release_is_skipped
-        if not is_skipped and not all(
-            deploy.has_succeeded(pull, task, file) for file in pull.workflows_after_merge(task)
-        ):
+        succeeded = (deploy.has_succeeded(pull, task, file) for file in pull.workflows_after_merge(task))
+        if not is_skipped and not all(succeeded):
             return Decision(Status.DEPLOYING if task is Task.DEPLOY else Status.RELEASING, Done(texts.given_up(task)))
-    return Decision(Status.FINISHING, Done(texts.given_up(None)))
+    if follow_ups.due(pull):
+        return Decision(Status.FINISHING, Done(texts.given_up(None)))
+    return Decision(Status.MERGED, Done(texts.shipped(successful_runs(pull))))
 
 
 def _why_nothing_follows(pull: PullState) -> str:
@@ -88,12 +89,16 @@ def is_unfinished(pull: PullState) -> bool:
 
 def successful_runs(pull: PullState) -> list[texts.RunLink]:
     """For when all is done. Every run has then succeeded, but for those that a maintainer walked away from."""
-    links = deploy.links(pull)
-    if pull.merges.was_given_up or not pull.merges.ours:
-        return [link for link in links if deploy.has_succeeded(pull, link.task, link.file)]
-    if not pull.release_is_skipped:
-        return links
-    return [link for link in links if link.task is Task.DEPLOY or deploy.has_succeeded(pull, link.task, link.file)]
+    intent = pull.merges.ours
+
+    def succeeded(task: Task, file: str) -> bool:
+        if not intent or pull.has_given_up(task):
+            return deploy.has_succeeded(pull, task, file)
+        # An earlier version could finish over a failed run, if the settings had changed.
+        run = deploy.run_of(pull, task, file) if intent.workflows is None else None
+        return not run or run.conclusion == "success"
+
+    return [link for link in deploy.links(pull) if succeeded(link.task, link.file)]
 
 
 def _settle_issue(pull: PullState) -> Step | None:

@@ -76,7 +76,8 @@ def _key(pull: PullState) -> Key:
 
 
 def _have_reviewed(pull: PullState) -> Step:
-    key, reviewer = _key(pull), reviewer_for(pull.config, pull.head_message)
+    key = _key(pull)
+    reviewer = reviewer_for(pull.config, pull.head_message, lambda: pull.settings_at(pull.head))
     if not reviewer:
         return ask_person(pull, key, waits.no_reviewer(), topic=keys.NO_REVIEWER)
 

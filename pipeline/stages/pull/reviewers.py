@@ -2,8 +2,11 @@
 
 import posixpath
 import re
+from collections.abc import Callable
 
 from pipeline.config import AgentSettings, Config
+
+Earlier = Callable[[], Config | None]  # Gives the settings under which the commit was written.
 
 # How each vendor's tools sign as a co-author. A person who shares the name has another address.
 _CO_AUTHORS = {
@@ -13,9 +16,9 @@ _CO_AUTHORS = {
 }
 
 
-def reviewer_for(config: Config, commit_message: str) -> str | None:
+def reviewer_for(config: Config, commit_message: str, earlier: Earlier = lambda: None) -> str | None:
     """The agent in the most specific row for the commit's author. With no table, one that did not write it."""
-    writers = writers_of(config, commit_message)
+    writers = writers_of(config, commit_message, earlier)
     rows = {row.lower(): reviewer for row, reviewer in config.review.reviewers.items()}
     if not rows:
         writers = writers or [config.fix.agent]
@@ -26,7 +29,7 @@ def reviewer_for(config: Config, commit_message: str) -> str | None:
     return next((rows[row] for row in candidates if row in rows), None)
 
 
-def writers_of(config: Config, message: str) -> list[str]:
+def writers_of(config: Config, message: str, earlier: Earlier = lambda: None) -> list[str]:
     """The agents that may have written the commit, the likeliest first. Their names may have changed since."""
     signature = _signature(message)
     named = [name for name in config.agents if [name.lower()] == signature[:1]]
@@ -35,9 +38,18 @@ def writers_of(config: Config, message: str) -> list[str]:
     fitting = by_model or by_tool
     if named and (named[0] in fitting or not fitting):
         return named
+    if signature and not named and (renamed := _renamed(config, earlier(), signature[0])):
+        return renamed
     if signature and not fitting:  # gate: renamed-writer
         return [config.fix.agent]
     return sorted(fitting, key=lambda name: name != config.fix.agent)
+
+
+def _renamed(config: Config, earlier: Config | None, old_name: str) -> list[str]:
+    """The agents that are set up just as the one of that name was, those with a new name first."""
+    before = {name.lower(): agent for name, agent in earlier.agents.items()} if earlier else {}
+    alike = [name for name, agent in config.agents.items() if agent == before.get(old_name)]
+    return sorted(alike, key=lambda name: name.lower() in before)
 
 
 def _trailers(message: str, name: str) -> list[str]:
@@ -54,6 +66,6 @@ def _signed_with(agent: AgentSettings, message: str) -> bool:
     tools = _trailers(message, "generated-with")[-1:]
     if not agent.cli:
         return tools == [posixpath.basename(agent.command[0]).lower()]
-    if tools:
+    if tools and any(cli in tools[0] for cli in _CO_AUTHORS):
         return agent.cli in tools[0]
     return any(re.search(_CO_AUTHORS[agent.cli], value[:200]) for value in _trailers(message, "co-authored-by"))

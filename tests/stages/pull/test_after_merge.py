@@ -1,10 +1,13 @@
 """What follows a merge is fixed at the merge, and what is reported is what happened."""
 
+import re
+
 import pytest
 
-from pipeline.protocol.writes import Merge
+from pipeline.protocol.writes import Dispatch, Merge
+from tests.robustness.stored import load
 from tests.stages.pull.steps import UNTITLED, crash, deployed, finish, merge_commit, run_by_hand, typed
-from tests.stages.pull.telling import is_quiet, last
+from tests.stages.pull.telling import holding, is_quiet, last
 from tests.world import DEPLOY
 
 slow = pytest.mark.slow
@@ -185,3 +188,94 @@ def test_a_deploy_that_hangs_is_reported_and_may_still_end(offer, files):
     assert "CI's move" in world.card(1) and len(deployed(world)) == 1
     finish(world)
     assert "Shipped" in world.card(1)
+
+
+@slow
+def test_an_old_commit_is_not_released_over_a_newer_one(failed):
+    failed.run(failed.pull(branch="second"))
+    failed.run(failed.pull(branch="third"))
+    typed(failed, "ship deploy release", 2)
+    finish(failed, "failure", number=2)
+    typed(failed, "ship deploy release", 3)
+    finish(failed, number=3)
+    failed.run()
+    finish(failed, workflow="release.yml", number=None)
+    assert deployed(failed, "release.yml") == [merge_commit(failed, 3)]
+    assert "Shipped" in failed.card(2) and f"[release.yml]({failed.get(3)['html_url']})" in failed.card(2)
+
+
+@slow
+def test_a_first_release_does_not_go_out_over_one_by_hand(offer):
+    world = offer()
+    typed(world, "ship release", stage="merge")
+    run_by_hand(world, "release.yml")
+    assert "a later run" in world.run(1).detail and len(deployed(world, "release.yml")) == 1
+
+
+@slow
+@pytest.mark.parametrize("since", ["an old run is run again", "the later run is no longer listed"])
+def test_retry_goes_out_over_no_later_run_that_is_hard_to_see(offer, since):
+    world = offer()
+    old = run_by_hand(world)
+    typed(world, "ship deploy")
+    finish(world, "failure")
+    if since == "an old run is run again":
+        world.sim.rest("maintainer", "POST", f"actions/runs/{old}/rerun")
+    else:
+        run_by_hand(world)
+        for _ in range(100):
+            world.sim.add_run(world.sim.tip(), "deploy.yml", "skipped")
+    runs = len(world.sim.state.runs)
+    typed(world, "retry")
+    assert len(world.sim.state.runs) == runs
+
+
+@slow
+def test_a_run_by_hand_from_before_the_merge_is_waited_for(offer):
+    world = offer()
+    run = run_by_hand(world, conclusion=None)
+    assert "Waiting for an earlier run" in typed(world, "ship deploy").detail
+    world.sim.finish_run(run)
+    world.run()
+    assert deployed(world)[1:] == [merge_commit(world)]
+
+
+@slow
+def test_the_wait_for_a_run_that_is_in_doubt_is_a_persons_move_too(offer):
+    world = offer(files=UNTITLED)
+    world.run(world.pull(branch="second"))
+    world.say(1, "/pipeline ship deploy")
+    crash(world, 1, Dispatch, sent=True)
+    world.sim.await_environment(world.dispatched()[0]["id"])
+    typed(world, "ship deploy", 2)
+    assert "until someone approves it" in world.card(2)
+
+
+@slow
+@pytest.mark.parametrize(("option", "word"), [("deploy", "close"), ("release", "skip-release")])
+def test_a_run_that_is_given_up_while_it_goes_on_is_linked_and_no_result_is_claimed(offer, option, word):
+    world = offer()
+    typed(world, f"ship {option}")
+    typed(world, word)
+    card, run = world.card(1), world.dispatched(f"{option}.yml")[0]["id"]
+    assert f"/runs/{run})" in card and "given up" in card and not re.search("Shipped|skipped|not deployed", card)
+
+
+@slow
+def test_a_failure_is_reported_though_the_intent_was_deleted(offer):
+    world = offer()
+    typed(world, "ship deploy")
+    world.sim.rest("maintainer", "DELETE", f"issues/comments/{holding(world, 1, 'kind=intent')[0]['id']}")
+    finish(world, "failure")
+    typed(world, "retry")
+    assert "The deploy failed" in world.card(1) and len(deployed(world)) == 1
+
+
+@slow
+def test_an_earlier_versions_intent_goes_by_the_settings_of_the_merge(tmp_path):
+    world = load("deploy-failed", tmp_path)
+    with world.sim:
+        world.sim.commit("main", {".github/workflows/first.yml": DEPLOY})
+        world.configure(deploy=[{"workflow": "first.yml"}, {"workflow": "deploy.yml"}])
+        world.run()
+        assert deployed(world, "first.yml") == [] and "The deploy failed" in world.card(2)

@@ -5,8 +5,11 @@ from datetime import timedelta
 import pytest
 
 from pipeline.protocol import keys
-from pipeline.protocol.entries import Asked, Heard, Intent, Noted, Replied, Verdict
+from pipeline.protocol.entries import Asked, Checked, Heard, Intent, Noted, Replied, Verdict
+from pipeline.protocol.orders import CommandOutcome
+from pipeline.protocol.questions import Run, RunsAt
 from pipeline.protocol.snapshot import Check, EventKind
+from pipeline.protocol.tasks import Task
 from pipeline.simulator import Rules
 from pipeline.stages.pull.approval import approval_of
 from tests.built import (
@@ -31,6 +34,17 @@ PASSED = Verdict(outcome="APPROVE", base="main", epoch_sha256="", shown=True)
 SHIP, EARLY, STOP = says("/pipeline ship"), says(f"/pipeline ship {HEAD}"), says("Stop, do not merge this", "colleague")
 
 
+def checked(task, passed=True):
+    key = keys.commands(Task(task), HEAD, "", [], 0)
+    return Checked(key=key, outcomes=(CommandOutcome(name="unit", passed=passed),), base="")
+
+
+def check(state, began, ended=None, **fields):
+    """The times are seconds on the timeline, where the verdict is at 0, the ship at 1 and the prose at 2."""
+    started_at, finished_at = (None if at is None else START + timedelta(seconds=at) for at in (began, ended))
+    return Check("ci", state, id=began + 100, started_at=started_at, finished_at=finished_at, **fields)
+
+
 @pytest.mark.parametrize(
     ("later", "stands"),
     [
@@ -48,6 +62,11 @@ SHIP, EARLY, STOP = says("/pipeline ship"), says(f"/pipeline ship {HEAD}"), says
         pytest.param([requests_changes(), labels("ship")], True, id="by label"),
         pytest.param([requests_changes(), says("/pipeline ship", "outsider")], False, id="a stranger ships again"),
         pytest.param([requests_changes("former"), Asked(key=keys.objection("e3"))], False, id="its author has left"),
+        pytest.param(
+            [requests_changes("former"), Asked(key=keys.objection("e3")), approves("former")],
+            True,
+            id="after approving it",
+        ),
         pytest.param([says("Thanks!", "colleague")], True, id="thanks"),
     ],
 )
@@ -67,6 +86,13 @@ def test_a_ship_overrules_an_earlier_request_for_changes():
         pytest.param([EARLY, mails("Wait.\n\n/pipeline ship"), PASSED], False, id="by mail, over a quotation"),
         pytest.param([EARLY, says("> /pipeline ship\n\nNo."), PASSED], False, id="under a quotation"),
         pytest.param([EARLY, event(EventKind.COMMENTED, "colleague"), PASSED], False, id="in a review"),
+        pytest.param([EARLY, says("/pipeline stop"), PASSED], False, id="what is no command"),
+        pytest.param([PASSED, heard("review"), EARLY, STOP, PASSED], False, id="during a second review"),
+        pytest.param([PASSED, EARLY, STOP, checked("checks")], False, id="during the project's checks"),
+        pytest.param([PASSED, checked("checks", False), EARLY, STOP], False, id="when those have failed"),
+        pytest.param([checked("checks"), PASSED, EARLY, STOP], True, id="when those have passed"),
+        pytest.param([EARLY, PASSED, STOP, checked("premerge")], False, id="during premerge"),
+        pytest.param([PASSED, EARLY, STOP, checked("premerge")], True, id="which makes no ship early"),
         pytest.param([EARLY, approves(), PASSED], True, id="an Approve"),
         pytest.param([EARLY, says("For the record:\n/pipeline notes Faster."), PASSED], True, id="with a command"),
         pytest.param([EARLY, says("Stop!", "outsider"), PASSED], True, id="a stranger's prose"),
@@ -81,11 +107,25 @@ def test_what_pauses_an_early_ship(timeline, stands):
     assert bool(approval_of(pull_state(*timeline))) is stands
 
 
-@pytest.mark.parametrize(("ended", "stands"), [(None, False), (60, False), (0, True)])
-def test_a_ship_is_early_while_a_check_runs_too(ended, stands):
-    finished = None if ended is None else START + timedelta(seconds=ended)
-    check = Check("ci", "passed" if finished else "pending", id=1, started_at=START, finished_at=finished)
-    assert bool(approval_of(pull_state(PASSED, EARLY, STOP, checks=(check,)))) is stands
+HELD = Run(1, "CI", "CI", "", "ada", START, None, event="pull_request", is_held=True)
+
+
+@pytest.mark.parametrize(
+    ("fact", "stands"),
+    [
+        pytest.param({"checks": (check("passed", 0, 0),)}, True, id="it had passed"),
+        pytest.param({"checks": (check("pending", 0),)}, False, id="it runs"),
+        pytest.param({"checks": (check("passed", 0, 60),)}, False, id="it passed later"),
+        pytest.param({"checks": (check("failed", 0, 0), check("passed", 9, 60))}, False, id="it had failed"),
+        pytest.param({"checks": (check("failed", 0, 8), check("passed", 9, 60))}, False, id="it was superseded"),
+        pytest.param({"checks": (check("passed", 9, 60),)}, True, id="it turned up later"),
+        pytest.param({"checks": (check("passed", 9, 60),), "settings": "required-checks: [ci]"}, False, id="required"),
+        pytest.param({"checks": (check("pending", 0),), "settings": "ignored-checks: [ci]"}, True, id="ignored"),
+        pytest.param({"answers": {RunsAt(HEAD): (HELD,)}}, False, id="its run is held"),
+    ],
+)
+def test_a_ship_is_early_until_a_check_has_passed_too(fact, stands):
+    assert bool(approval_of(pull_state(PASSED, EARLY, STOP, **fact))) is stands
 
 
 @pytest.mark.parametrize(
@@ -163,12 +203,19 @@ def test_request_changes_takes_it_out_of_the_merge_queue(offer):
 
 
 @slow
-def test_a_merge_by_hand_over_a_request_for_changes_is_not_deployed(offer):
+@pytest.mark.parametrize("word", ["objection", "fix", "review", "leaves"])
+def test_nothing_follows_a_merge_that_the_queue_made_against_a_maintainers_word(offer, word):
     world = offer(rules=Rules(queue=True))
-    typed(world, "ship deploy")
-    review(world, "REQUEST_CHANGES")
+    world.say(1, "/pipeline ship deploy", by="colleague")
+    world.run(1)
+    if word == "objection":
+        review(world, "REQUEST_CHANGES")
+    elif word == "leaves":
+        world.sim.add_person("colleague", "read")
+    else:
+        world.say(1, f"/pipeline {word}")
     world.sim.advance_queue()
-    assert "when its approval no longer stood" in world.run(1).detail
+    assert "its approval no longer stands" in world.run(1).detail
     assert deployed(world) == []
 
 

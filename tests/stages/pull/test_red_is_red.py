@@ -12,7 +12,7 @@ from pipeline.protocol.snapshot import Check
 from pipeline.simulator import Rules
 from tests.built import START, TIP, next_step, pull_state, says
 from tests.stages.pull.steps import typed
-from tests.stages.pull.telling import last, status
+from tests.stages.pull.telling import CI, last, status
 
 slow = pytest.mark.slow
 APPROVED = Verdict(outcome="APPROVE", base="main", epoch_sha256="", shown=True), says("/pipeline ship")
@@ -119,3 +119,20 @@ def test_the_wait_in_a_merge_queue_ends(offer):
     assert world.run(1).outcome == "needs-human" and "Look at the merge queue" in last(world, 1)
     world.sim.advance_queue()
     assert world.run(1).outcome == "done"
+
+
+def test_a_run_in_which_only_an_ignored_job_ran_supersedes_nothing():
+    (first, failed), (second, _) = run(1, "test failed"), run(2, "test skipped", "wip pending")
+    pull = pull_state(
+        *APPROVED, checks=(*first, *second), answers={RunById(1): failed}, settings="ignored-checks: [wip]"
+    )
+    assert next_step(pull) == "Rerun"
+
+
+@slow
+def test_a_run_that_failed_without_a_job_counts_in_a_workflow_that_the_pull_request_adds(make_world):
+    world = make_world(settings={"limits": {"settle-seconds": 0}})
+    world.run(world.pull(CI))
+    world.sim.add_run(world.sim.head(1), conclusion="startup_failure", jobs={})
+    typed(world, "ship")
+    assert not world.merged(1)

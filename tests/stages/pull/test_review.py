@@ -53,6 +53,7 @@ TABLE = {"*": "writer", "writer": "critic", "writer|opus": "third", "writer|opus
         ({}, "Co-authored-by: Codex <noreply@openai.com>", "writer"),
         ({}, "Co-Authored-By: Claude Opus <noreply@anthropic.com>", "critic"),
         (TABLE, "Co-authored-by: Claude <noreply@anthropic.com>", "critic"),
+        (TABLE, "Generated-with: a quill\nCo-authored-by: Claude <noreply@anthropic.com>", "critic"),
         (TABLE, "Co-authored-by: Claude Martin <claude@example.org>", "writer"),
     ],
 )
@@ -225,9 +226,10 @@ def test_what_a_bot_cannot_do_is_a_maintainers_move(make_world):
 
 
 @slow
-def test_a_writer_that_is_renamed_in_mid_flight_does_not_review_its_own_commit(world):
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_writer_that_is_renamed_in_mid_flight_does_not_review_its_own_commit(world, order):
     world.run(world.issue(), stage="fix-approved")
     writer, critic = world.settings["agents"].values()
-    world.configure(agents={"author": writer, "critic": critic})
+    world.configure(agents=dict([("author", writer), ("critic", critic)][::order]))
     world.run(2)
     assert [call["agent"] for call in world.calls("review")] == ["critic"]
