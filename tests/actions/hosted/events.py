@@ -71,6 +71,7 @@ class Events:
         self._sim, self._hub = sim, sim.hub
         # A payload shows the labels just after its change, and later changes may have been made by now.
         self._labels = defaultdict(list, {n: list(thread.labels) for n, thread in sim.state.threads.items()})
+        self._suites = defaultdict(dict)  # By App and commit: each check's conclusion.
         self._starters = {}  # By run: who queued its latest attempt.
         self.depths = {}  # By run.
 
@@ -161,10 +162,14 @@ class Events:
             tips = (ref for ref, sha in state.refs[state.repo].items() if sha == data["sha"] and ref.startswith(HEADS))
             status = data | {"branches": [{"name": ref.removeprefix(HEADS)} for ref in tips]}
             yield self.new("status", None, change.actor, lambda _: status)
-        elif change.action == "Check" and data["conclusion"] and not data["run"]:
-            yield from self._of_check(change.actor, state.checks[data["id"]])
+        elif change.action == "Check" and not data["run"]:  # The checks of Actions itself start nothing.
+            check = state.checks[data["id"]]
+            suite = self._suites[check.app, check.sha]
+            suite[check.id] = data["conclusion"]
+            if data["conclusion"]:
+                yield from self._of_check(change.actor, check, ends_suite=all(suite.values()))
 
-    def _of_check(self, actor, check):
+    def _of_check(self, actor, check, ends_suite):
         def side(ref, sha, call):
             return {"ref": ref, "sha": sha, "repo": shapes.repository(call, call.repo)}
 
@@ -180,8 +185,7 @@ class Events:
             return about | {"app": {"slug": check.app}, "pull_requests": pulls}
 
         yield self.new("check_run", "completed", actor, lambda call: {"check_run": ended(call) | {"name": check.name}})
-        suite = [each for each in self._sim.state.checks.values() if (each.app, each.sha) == (check.app, check.sha)]
-        if all(each.conclusion for each in suite) and check is max(suite, key=lambda e: (e.completed_at, e.id)):
+        if ends_suite:
             yield self.new("check_suite", "completed", actor, lambda call: {"check_suite": ended(call)})
 
     def _of_run(self, change):

@@ -18,7 +18,7 @@ DAY = 86_400
 
 
 class Hosted:
-    """Plays all that happens on `sim` from now on, whose clock must be frozen. Nothing moves but in `settle` and `wait`.
+    """Plays all that happens on `sim` from now on, whose clock must be frozen. It moves only in `settle` and `wait`.
 
     `product` is the repository whose actions and workflows are this checkout's, and `path` is the jobs' PATH.
     """
