@@ -7,11 +7,20 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
-from benchmarks import scale, start, story
+from benchmarks import busy, idle, scale, start, story
 
 SCENARIOS = {
+    "issue": story.to_a_deploy,
+    "rework": story.rework,
+    "pushes": story.pushes,
+    "history": story.history,
+    "idle": idle.month,
+    "unfollowed": idle.unfollowed_pull_request,
+    "default-branch": idle.push_to_the_default_branch,
+    "long-issue": idle.comment_on_a_long_issue,
+    "lines": idle.lines,
+    "busy-day": busy.day,
     "one-process": story.in_one_process,
-    "jobs": story.in_separate_jobs,
     "wake": start.idle_wake,
     "cold-start": start.cold_start,
     "sweep": scale.sweeps,
@@ -21,12 +30,13 @@ SCENARIOS = {
 
 if unknown := set(sys.argv[1:]) - set(SCENARIOS):
     sys.exit(f"There is no scenario {', '.join(unknown)}. Choose from {', '.join(SCENARIOS)}.")
-table, missed = Table("Work", "Measured", "Target", "Met", box=None), False
+table, missed = Table("Work", "Measured", "With GITHUB_TOKEN", "Target", "Met", box=None), False
 for name in sys.argv[1:] or SCENARIOS:
     print(f"Measuring {name}...", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
         for row in SCENARIOS[name](Path(folder)):
-            table.add_row(row.work, row.measured, row.target, {True: "yes", False: "NO", None: ""}[row.met])
+            met = {True: "yes", False: "NO", None: ""}[row.met]
+            table.add_row(row.work, row.measured, row.beside, row.target, met)
             missed = missed or row.met is False
-Console(width=160).print(table)
+Console(width=200).print(table)
 sys.exit(missed)

@@ -44,8 +44,8 @@ def pipeline(world, *arguments, **environ) -> Cost:
 
 
 def requests_in(log) -> Cost:
-    """Ours, to the API. git's requests are not limited with them."""
-    sent = [each for each in log if ".git/" not in each.path and each.token in ("bot", "reader", "waker", "app")]
+    """Those to the API. git's requests are not limited with them."""
+    sent = [each for each in log if ".git/" not in each.path]
     graphql = sum(each.path == "/graphql" for each in sent)
     return Cost(len(sent) - graphql, graphql, sum(each.write for each in sent), sum(each.points for each in sent))
 
@@ -63,3 +63,4 @@ class Row:
     measured: str
     target: str = ""
     met: bool | None = None
+    beside: str = ""  # With GITHUB_TOKEN, where `measured` is with an App's token.

@@ -1,20 +1,99 @@
-"""A triaged, approved issue goes to a deploy, with `verify`, one check and `/pipeline ship deploy delete-branch`."""
+"""What an issue or a pull request costs on its way, with `verify`, one check and one review."""
 
-import contextlib
-import io
-from collections import defaultdict
-from unittest import mock
+import os
+import shlex
 
-from benchmarks.measure import Row, pipeline, requests_in
-from pipeline.engine.loop import Engine
-from tests.actions.jobs import WAKE, WORKFLOWS, Jobs
-from tests.world import World
+from benchmarks.measure import Row, pipeline
+from benchmarks.site import APP, GITHUB_TOKEN, HOUR, SETTINGS, SHIP, SLIM, bill, site, with_each_token
+from tests.world import MOVES, World, finding, reviewed
 
-SETTINGS = {"fix": {"verify": ["grep -qx 42 app.txt"]}, "checks": [{"name": "unit", "run": "true"}]}
-SHIP = "/pipeline ship deploy delete-branch"
 # REST requests, GraphQL points and writes in an hour:
 # https://docs.github.com/en/rest/using-the-rest-api/rate-limits-for-the-rest-api
-BUDGETS = {"GITHUB_TOKEN": (1000, 1000, 500), "an App or a personal token": (5000, 5000, 500)}
+BUDGETS = {GITHUB_TOKEN: (1000, 1000, 500), APP: (5000, 5000, 500)}
+HISTORY_BYTES = 2_000_000
+
+
+@with_each_token
+def to_a_deploy(folder, token):
+    with site(folder, token) as here:
+        issue = here.filed()
+        filing, start = here.since(), here.mark()
+        here.ship(issue, here.approve(issue))
+        spent = here.since(start)
+    comments, jobs, cost = len(spent.comments), len(spent.jobs), spent.cost
+    yield Row(
+        "An approved issue to a deploy: new comments",
+        f"{comments}, {spent.hidden} hidden",
+        "5, none hidden",
+        comments <= 5 and not spent.hidden,
+    )
+    slim = sum(job.label == SLIM for job in spent.trusted)
+    measured = f"{jobs}; {slim} of {len(spent.trusted)} trusted are slim"
+    yield Row("  jobs", measured, "12; all slim", jobs <= 12 and slim == len(spent.trusted))
+    yield Row("  API requests", _described(cost), "90", cost.requests <= 90)
+    yield bill(spent)
+    held = sum(job.slept for job in spent.jobs)
+    yield Row("  a runner held for a person or the deploy", f"{held:g} s", "0 s", not held)
+    used = (cost.rest, cost.points, cost.writes)
+    hourly = min(allowed // each for allowed, each in zip(BUDGETS[token], used, strict=True))
+    yield Row("  issues an hour that the rate limits allow", str(hourly))
+    yield Row("  filing that issue, before its approval", f"{len(filing.jobs)} jobs, {filing.cost.requests} requests")
+
+
+@with_each_token
+def rework(folder, token):
+    def up_to_the_offer(rounds):
+        with site(folder / str(rounds), token) as here:
+            here.world.script(review=[*[reviewed(finding())] * rounds, reviewed()])
+            here.approve(here.filed())
+            assert len(here.world.calls("rework")) == rounds
+            return here.since()
+
+    plain, reworked = up_to_the_offer(0), up_to_the_offer(1)
+    comments, jobs = len(reworked.comments) - len(plain.comments), len(reworked.jobs) - len(plain.jobs)
+    yield Row("A round of rework", f"{comments} more comments, {jobs} more jobs", "2 comments", comments <= 2)
+
+
+@with_each_token
+def pushes(folder, token):
+    """The first push opens the pull request. They come an hour apart, and every review passes."""
+    with site(folder, token) as here:
+        pull = here.world.pull()
+        for n in range(1, 11):
+            if n > 1:
+                here.world.push(pull, {"feature.txt": f"version {n}\n"})
+            here.hosted.wait(HOUR)
+        spent, reviews = here.since(), len(here.world.calls("review"))
+    assert reviews, "The pull request was not followed."
+    comments, mentions = len(spent.comments), spent.mentions
+    measured = f"{comments} comments, {mentions} mentions; {reviews} reviews, {len(spent.jobs)} jobs"
+    met = comments <= 6 and mentions <= 4
+    yield Row("Ten pushes to a maintainer's own pull request", measured, "6 comments, 4 mentions", met)
+
+
+@with_each_token
+def history(folder, token):
+    """The history holds one large file that is long deleted. Whoever gets or stores that has the whole history."""
+    counts = folder / "counts"
+    on_disk = f"find {shlex.quote(str(folder / 'runners'))} -type f -size +{HISTORY_BYTES}c -printf '%i\\n'"
+    count = f"{on_disk} | sort -u | wc -l >>{shlex.quote(str(counts))}"
+
+    def bury(world):
+        for content in (os.urandom(HISTORY_BYTES + 1), None):
+            world.sim.commit("main", {"large.bin": content})
+        world.script(**{task: [MOVES[task][0] | {"shell": count}] for task in ("triage", "fix", "review")})
+
+    def fetches(jobs):
+        replies = (each.reply for job in jobs for each in job.requests if each.request.kind == "git" and each.reply)
+        return sum(len(reply.body) > HISTORY_BYTES for reply in replies) + sum(job.checkouts.count(0) for job in jobs)
+
+    with site(folder, token, settings={"checks": [{"name": "unit", "run": count}]}, prepare=bury) as here:
+        issue = here.filed()
+        here.ship(issue, here.approve(issue))
+        spent = here.since()
+    trusted, copies = fetches(spent.trusted), sum(max(0, int(each) - 1) for each in counts.read_text().split())
+    measured = f"{fetches(spent.jobs)}, {trusted} in trusted jobs; {copies} copies"
+    yield Row("Fetches of the whole history, for one issue", measured, "none trusted; no copies", not trusted + copies)
 
 
 def in_one_process(folder):
@@ -27,60 +106,13 @@ def in_one_process(folder):
         cost += pipeline(world, "run", pull, "--no-wait")
         world.sim.finish_run(world.dispatched()[0]["id"])
         cost += pipeline(world, "run", pull)
-        _assert_shipped(world, issue, pull)
-    yield Row("An issue to a deploy, by `pipeline run`", _described(cost), "70 requests", cost.requests <= 70)
-
-
-def in_separate_jobs(folder):
-    """The workflows that `init` writes, with an App's token, whose deploy wakes us when it ends."""
-
-    world = World(folder, {**SETTINGS, "identities": ["patch-pipeline[bot]"]}, WORKFLOWS)
-    jobs, phases, sleeps = Jobs(world), defaultdict(list), []
-    step, build = jobs.step, Engine.__init__
-
-    def counted(phase, token="app", *arguments, **inputs):
-        before = len(world.sim.log)
-        ended = step(phase, token, *arguments, **inputs)
-        phases[phase].append(requests_in(world.sim.log[before:]).requests)
-        return ended
-
-    def settle(event, payload):
-        if jobs.wake(event, payload)["sweep"] == "true":
-            jobs.wake(event, sender="sweep")
-        jobs.run_all()
-        for run in jobs._waiting(WAKE):
-            jobs.wake("workflow_dispatch", sender="sweep")
-            world.sim.finish_run(run.id)
-
-    def watching_sleeps(engine, *arguments, **options):
-        build(engine, *arguments, **{**options, "sleep": sleeps.append})
-
-    jobs.step = counted
-    quiet = contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO())
-    with world.sim, quiet[0], quiet[1], mock.patch.object(Engine, "__init__", watching_sleeps):
-        issue = world.issue()
-        settle("issues", {"issue": world.get(issue)})
-        [pull] = world.pulls()
-        world.say(pull, SHIP)
-        settle("issue_comment", {"issue": world.get(pull)})
-        world.sim.finish_run(world.dispatched()[0]["id"])
-        settle("workflow_run", {"workflow_run": {"event": "workflow_dispatch"}})
-        _assert_shipped(world, issue, pull)
-    cost = requests_in(world.sim.log)
-    kinds = ", ".join(f"{len(sent)} {phase} ({sum(sent)})" for phase, sent in phases.items())
-    yield Row("The same in separate jobs", _described(cost))
-    yield Row("  its jobs, with their requests", f"{sum(map(len, phases.values()))}: {kinds}")
-    yield Row("  a runner held for a person or the deploy", f"{sum(sleeps):g} s", "0 s", not sleeps)
-    for token, budget in BUDGETS.items():
-        hourly = min(
-            allowed // used for allowed, used in zip(budget, (cost.rest, cost.points, cost.writes), strict=True)
+        assert (world.merged(pull), world.get(issue)["state"], world.labels(pull)) == (
+            True,
+            "closed",
+            {"queue:auto:p2"},
         )
-        yield Row(f"  issues an hour with {token}", str(hourly))
+    yield Row("A triaged issue to a deploy, by `pipeline run`", _described(cost), "70 requests", cost.requests <= 70)
 
 
 def _described(cost):
-    return f"{cost.requests} requests ({cost.rest} REST, {cost.writes} writes, {cost.points} GraphQL points)"
-
-
-def _assert_shipped(world, issue, pull):
-    assert (world.merged(pull), world.get(issue)["state"], world.labels(pull)) == (True, "closed", {"queue:auto:p2"})
+    return f"{cost.requests} ({cost.rest} REST, {cost.writes} writes, {cost.points} points)"

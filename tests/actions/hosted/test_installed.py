@@ -1,0 +1,20 @@
+"""The workflows that `init` writes, started by nothing but what people do."""
+
+import pytest
+
+from benchmarks.site import APP, TOKENS, site
+from tests.promises.judge import uphold
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize("token", TOKENS)
+def test_an_approved_issue_reaches_a_deploy(tmp_path, token):
+    with site(tmp_path, token, ci=1 if token == APP else 0) as here:  # GITHUB_TOKEN's CI would wait for a person.
+        issue = here.filed()
+        here.ship(issue, here.approve(issue))
+        assert [call["task"] for call in here.world.calls()] == ["triage", "fix", "review"]
+        assert {job.result for job in here.hosted.jobs} == {"success"}
+        working = [job for job in here.hosted.jobs if "work" in job.phases]
+        assert {level for job in working for level in job.permissions.values()} == {"read"}
+        uphold(here.world.sim, here.world.witness)
