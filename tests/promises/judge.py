@@ -125,7 +125,8 @@ class _Judge:
             return False
         if not all(past.setting("merge", "up-to-date") for past in (read, self.end.before(position))):
             return False
-        if gates.merge_lacks(self.end.before(position).item(merge.number), merge.head):
+        window = (self.end.before(end).item(merge.number) for end in range(read.end, position + 1))
+        if any(gates.merge_lacks(item, merge.head) for item in window):
             return False  # It was stopped in the window, and so the others no longer waited for it.
         rivals = [p for p, c in self.end.all("MergedEvent") if read.end <= p < position and self._is_ours(p, c)]
         raced = not self._stalled(position) and not all(map(self._stalled, rivals))

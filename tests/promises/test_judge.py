@@ -136,7 +136,7 @@ BEFORE_A_MERGE |= {
     ),
     "a request and an approval without access": (
         lambda f: (f.ship(), f.review(CHANGES), f.card(), f.colleague_leaves(), f.review("APPROVE")),
-        REQUESTED,
+        None,
     ),
     "a dismissed request": (lambda f: (f.ship(), f.dismiss(f.review(CHANGES))), None),
     "a request and a new ship": (lambda f: (f.ship(), f.review(CHANGES), f.ship()), None),
