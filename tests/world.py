@@ -220,10 +220,10 @@ class World:
             for c in self.comments(number)
             if not c["hidden"] and c["body"].find("<!-- pp:") >= 0 and c["body"] != TRIAGE
         )
-        return [_rendered(body) for body in ours if not body.startswith("<!-- pp:card -->")]
+        return [_rendered(body) for body in ours if "<!-- pp:card -->" not in body]
 
     def card(self, number):
-        cards = [c["body"] for c in self.comments(number) if c["body"].startswith("<!-- pp:card -->")]
+        cards = [c["body"] for c in self.comments(number) if "<!-- pp:card -->" in c["body"]]
         return _rendered(cards[0]) if cards else None
 
     def merged(self, number):

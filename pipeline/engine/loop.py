@@ -1,11 +1,10 @@
 """The loop: read, decide, perform one write, read again."""
 
-import secrets
 import shutil
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
@@ -14,11 +13,11 @@ from typing import Literal
 
 from pipeline import stages
 from pipeline.config import SETTINGS_PATH
+from pipeline.engine.gathering import as_sent, gather
 from pipeline.engine.observer import Observer
 from pipeline.engine.report import Report, failure, remarks, report
 from pipeline.errors import Outage, PipelineError, Unworkable, UsageError
 from pipeline.github import RateLimited
-from pipeline.journal.records import record_marker
 from pipeline.messages.steps import describe
 from pipeline.protocol.orders import Failed, GaveUp, Order, Result
 from pipeline.protocol.steps import Append, Done, Reason, Step, Wait, Work, lease_in
@@ -28,7 +27,6 @@ from pipeline.protocol.writes import (
     AddLabels,
     CloseIssue,
     Dequeue,
-    Post,
     Push,
     Refused,
     RemoveLabels,
@@ -37,7 +35,7 @@ from pipeline.protocol.writes import (
     Write,
 )
 from pipeline.stages.display import only_shows
-from pipeline.state import Item, fold
+from pipeline.state import Item
 
 # "all" does the work itself, "plan" stops once it has written an order, and "publish" stops before the next lease.
 Phase = Literal["all", "plan", "publish"]
@@ -156,21 +154,28 @@ class _Run:
                 reply = self._write(item, step)
                 if not (isinstance(reply, Accepted) or (reply and isinstance(step, Show))):
                     continue
-                item = _after(item, step)
+                item = item.after(step)
                 step = self.engine.observer.ask(item, stages.decide)
                 if isinstance(step, Write):
                     continue
             if isinstance(step, Work):
                 if handed := self._work(item, step):
                     return handed
-            elif isinstance(step, Write) and not (self.phase == "publish" and _starts_work(step)):
+            elif isinstance(step, Write) and self._may_take(step):
                 self._write(item, step)
             elif not (isinstance(step, Wait) and self._slept_through(item, step)):
                 return report(item, step, self.moved)
         raise Outage(f"No rest after {MAX_STEPS} steps. The next run goes on from here.")
 
+    def _may_take(self, write: Write) -> bool:
+        return not (self.phase == "publish" and _starts_work(write))
+
     def _write(self, item: Item, write: Write) -> Reply | None:
         """A write that is due again has not shown its effect. Absence proves nothing, so look and never resend."""
+        steps: Sequence[Write] = [write]
+        if isinstance(write, Append) and write not in self.replies:
+            steps = gather(item, write, lambda seen: self.engine.observer.ask(seen, stages.decide), self._may_take)
+            write = steps[-1]
         earlier = self.replies.get(write)  # gate: engine-sends-once
         if earlier and (write == self.last_write or not isinstance(write, _HARMLESS_TWICE)):
             if (isinstance(earlier, Refused) and not earlier.lost_race) or self.looks == len(LOOKS):
@@ -185,13 +190,11 @@ class _Run:
                 f"{SETTINGS_PATH}: identities: this token belongs to {viewer}, whose records would not count. "
                 f'Add "{viewer}" to the list, or use another token.'
             )
-        observer, sent = self.engine.observer, write
+        observer, sent = self.engine.observer, as_sent(write) if isinstance(write, Append) else write
         if observer.github.transport.now - item.now > OLDEST_SNAPSHOT:  # gate: aged-snapshot
             return None  # Waiting out a rate limit has aged the snapshot.
-        self.engine.tell(item.number, write)
-        if isinstance(write, Append):
-            marker = record_marker(write.entry, write.item, secrets.token_hex(8), write.previous)
-            sent = Post(write.number, f"{marker}\n{write.text}")
+        for step in steps:
+            self.engine.tell(item.number, step)
         try:
             reply = observer.store.push(sent) if isinstance(sent, Push) else observer.github.perform(sent)
         except RateLimited as limit:
@@ -253,15 +256,6 @@ class _Run:
         self.slept += seconds
         self.engine.sleep(seconds)
         return True
-
-
-def _after(item: Item, write: Write) -> Item:
-    """The item as a read would show it after this write."""
-    if not isinstance(write, AddLabels | RemoveLabels) or write.number != item.number:
-        return item
-    present, changed = item.snapshot.labels, frozenset(write.labels)
-    labels = present | changed if isinstance(write, AddLabels) else present - changed
-    return fold(replace(item.snapshot, labels=labels), item.config, item.worker)
 
 
 def _starts_work(write: Write) -> bool:

@@ -108,22 +108,23 @@ class Writer:
             self._graph.mutate(_mutation("removeLabelsFromLabelable", arguments, id=self._id(number), labels=ids))
 
     def _show(self, show: w.Show) -> int | None:
-        hide = [_mutation("minimizeComment", "subjectId: $id, classifier: OUTDATED", id=node) for node in show.hide]
+        others = [_mutation("minimizeComment", "subjectId: $id, classifier: OUTDATED", id=node) for node in show.hide]
         if show.card is None:
-            if hide:
-                self._graph.mutate(*hide)
+            if others:
+                self._graph.mutate(*others)
             return None
+        others += (_mutation("addReaction", "subjectId: $id, content: THUMBS_UP", id=node) for node in show.react)
         if show.card_node:
             fields, values = f"issueComment {_COMMENT}", {"id": show.card_node, "body": show.card}
             card = Query(fields, values, "updateIssueComment(input: {id: $id, body: $body})")
-            comment = self._graph.mutate(card, *hide)[0]["issueComment"]
+            comment = self._graph.mutate(card, *others)[0]["issueComment"]
         else:
             fields, values = (
                 f"commentEdge {{ node {_COMMENT} }}",
                 {"id": self._id(show.number), "body": show.card},
             )
             card = Query(fields, values, "addComment(input: {subjectId: $id, body: $body})")
-            comment = self._graph.mutate(card, *hide)[0]["commentEdge"]["node"]
+            comment = self._graph.mutate(card, *others)[0]["commentEdge"]["node"]
         _compare(show.card, comment["body"], show.number)
         return int(comment["fullDatabaseId"])
 

@@ -71,7 +71,9 @@ def plan_needed_marker(issue: int, triage: int, choice: str) -> str:
 def claim_body(fields: dict[str, object], owner: str) -> str:
     record = hashed_record(HEADER, {key: fields[key] for key in KEYS})
     claim = f"fingerprint-sha256={sha256(record)} reason={fields['reason']} owner={owner}"
-    return f"```text\n{record}```\n<!-- pp:fix-issue-handoff-claim {claim} -->"
+    folded = f"<details><summary>What it had read</summary>\n\n```text\n{record}```\n\n</details>"
+    sentence = "The pipeline is handing this issue to a maintainer."
+    return f"{sentence}\n\n{folded}\n\n<!-- pp:fix-issue-handoff-claim {claim} -->"
 
 
 def question_marker(claim: int, reason: str) -> str:
@@ -97,12 +99,20 @@ def digest_of(comments: list[Comment]) -> str:
 
 def trusted_comments(history: History) -> list[Comment]:
     """What our digest covers. With strangers' comments in it, an edit of theirs could stop the handoff."""
-    return [c for c in history.comments if history.trust.is_ours(c) or history.trust.is_by_maintainer(c)]
+    return [c for c in _less_cards(history) if history.trust.is_ours(c) or history.trust.is_by_maintainer(c)]
+
+
+def _less_cards(history: History) -> list[Comment]:
+    return [comment for comment in history.comments if comment not in history.journal.cards]
 
 
 def missed_by(history: History, handoff: Handoff) -> list[Comment] | None:
     """The comments before a claim that its writer had not seen. None if those that it saw have changed."""
-    for covered in (trusted_comments(history), history.comments):  # Other tools' digests cover all.
+    for covered in (
+        trusted_comments(history),
+        _less_cards(history),
+        history.comments,
+    ):  # Other tools' digests cover all.
         earlier = [comment for comment in covered if comment.id < handoff.claim.id]
         for seen in range(len(earlier), max(len(earlier) - MOST_MISSED, 0) - 1, -1):
             if digest_of(earlier[:seen]) == handoff.digest:

@@ -100,7 +100,10 @@ class Transaction:
         if left := tuple(label for label in ROUTE_LABELS if label in present):
             untouched = set(handoff.fields["labels"].split(",")) - removed
             return RemoveLabels(number, left) if untouched.issuperset(left) else None
-        return Post(number, f"<!-- pp:fix-issue-handoff-done claim={handoff.claim.id} -->")
+        return Post(
+            number,
+            f"This issue now waits for a maintainer.\n\n<!-- pp:fix-issue-handoff-done claim={handoff.claim.id} -->",
+        )
 
     def _take_lease(self, handoff: Handoff) -> Post | Blocked | None:
         """None once this worker holds the lease with time to spare."""
@@ -115,7 +118,8 @@ class Transaction:
             return None
         if not mine and left > timedelta(0):  # gate: handoff-lease
             return Blocked.BY_ANOTHER_WORKER
-        return Post(self._issue.number, f"<!-- pp:{_lease_line(handoff, active)} owner={self._worker.id} -->")
+        lease = f"<!-- pp:{_lease_line(handoff, active)} owner={self._worker.id} -->"
+        return Post(self._issue.number, f"The pipeline goes on with handing this issue to a maintainer.\n\n{lease}")
 
 
 def _lease_line(handoff: Handoff, previous: Comment) -> str:

@@ -1,7 +1,7 @@
 """The chain of records on one item.
 
 Each record names the one before it, and of those with the same predecessor only the lowest id counts. That
-makes posting a comment a compare-and-swap.
+makes posting a comment a compare-and-swap. The entries since the last record are pending, in the card.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,15 +9,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, TypeVar
 
-from pipeline.journal.records import CARD, NOTICE, NewerFormat, Record, item_name, read_record
+from pipeline.journal.card import Pending, find_cards, read_pending
+from pipeline.journal.records import NOTICE, NewerFormat, Record, is_card, item_name, read_record
 from pipeline.journal.timeline import last
 from pipeline.journal.trust import Trust
 from pipeline.protocol.commands import Command
 from pipeline.protocol.entries import Entry
-from pipeline.protocol.keys import Key
+from pipeline.protocol.keys import DISCARDED, Key
 from pipeline.protocol.snapshot import Comment, Event, EventKind, Snapshot
 
 E = TypeVar("E", bound=Entry)
+
+MOST_DISCARDS = 3  # Each may have hidden attempts from their bounds.
 
 
 class Entries:
@@ -58,19 +61,16 @@ class Journal:
     restart: Comment | None  # The command that started this chain after damage.
     damage: Damage | None
     too_new: bool
-
-    @property
-    def tip(self) -> int | None:
-        """What the next record names as its predecessor."""
-        if self.chain:
-            return self.chain[-1].id
-        return self.restart.id if self.restart else None
+    tip: int | None  # What the next record names as its predecessor.
+    cards: list[Comment]  # The card, then any others, which lost a race.
+    pending: Pending
 
 
 def read_journal(snapshot: Snapshot, trust: Trust, commands: Sequence[Command], restart_name: str) -> Journal:
     """`restart_name` is the command that starts a new chain after damage, in the item's present state."""
     records, damage, too_new = _read_records(snapshot, trust)
-    damage += _edits_and_deletions(snapshot, trust, cards={record.entry.card for record in records})
+    named_cards = {record.entry.card for record in records} - {None}
+    damage += _edits_and_deletions(snapshot, trust, named_cards)
 
     winners: dict[int | None, Record] = {}
     for record in records:
@@ -85,19 +85,29 @@ def read_journal(snapshot: Snapshot, trust: Trust, commands: Sequence[Command], 
     after_gaps = (record for record in records if record.previous not in known)
     if any(not restart or record.id > restart.id for record in after_gaps):  # gate: chain-gap
         damage.append(Damage("missing", records[-1].comment.at, records[-1].id))
+    discards = [each for each in _follow(winners, restart.id if restart else None) if each.entry.key == DISCARDED]
+    if len(discards) >= MOST_DISCARDS:  # gate: discards-bounded
+        damage.append(Damage("edited", discards[-1].comment.at, discards[-1].id))
     damage = [each for each in damage if not (restart and each.precedes(restart))]
 
     for command in commands:
         if damage and command.name == restart_name and all(each.precedes(command.comment) for each in damage):
             restart, damage = command.comment, []
 
+    start = restart.id if restart else None
+    chain, cards = list(_follow(winners, start)), find_cards(snapshot, trust, named_cards)
+    tip = chain[-1].id if chain else start
+    pending = read_pending(snapshot, trust, cards[0], tip) if cards else Pending()
     return Journal(
-        chain=list(_follow(winners, restart.id if restart else None)),
+        chain=chain,
         winners=list(winners.values()),  # gate: restart-remembers
         losers=[record for record in records if winners[record.previous] is not record],
         restart=restart,
         damage=damage[0] if damage else None,
-        too_new=too_new,
+        too_new=too_new or pending.too_new,
+        tip=tip,
+        cards=cards,
+        pending=pending,
     )
 
 
@@ -129,18 +139,22 @@ def _follow(winners: dict[int | None, Record], tip: int | None) -> Iterator[Reco
 def _edits_and_deletions(snapshot: Snapshot, trust: Trust, cards: set[int | None]) -> list[Damage]:
     damage = []
     latest = 0
+    # An event does not say which comment went. As many as there are cards missing are put down to those.
+    missing_cards = len(cards - {item.id for item in snapshot.timeline if isinstance(item, Comment)})
     for item in snapshot.timeline:
         if isinstance(item, Comment):
             latest = max(latest, item.id)
             if item.edited_at and item.id not in cards and _was_a_record(item, trust):  # gate: edited-record
                 damage.append(Damage("edited", item.edited_at, item.id))
         elif _deleted_ours(item, trust):  # gate: deleted-record
-            damage.append(Damage("deleted", item.at, latest))
+            missing_cards -= 1
+            if missing_cards < 0:
+                damage.append(Damage("deleted", item.at, latest))
     return damage
 
 
 def _was_a_record(edited: Comment, trust: Trust) -> bool:
-    if not trust.is_identity(edited.actor) or edited.body.startswith((CARD, NOTICE)):
+    if not trust.is_identity(edited.actor) or is_card(edited.body) or edited.body.startswith(NOTICE):
         return False
     # Other workflows share our identity and edit their own comments; so does a personal token's owner.
     return trust.is_ours(edited) or not trust.is_identity(edited.editor)

@@ -4,12 +4,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pipeline.journal.chain import Entries, Journal, read_journal
-from pipeline.journal.records import CARD
-from pipeline.journal.timeline import Timeline, last
+from pipeline.journal.places import positions
+from pipeline.journal.timeline import Moment, Timeline, last
 from pipeline.journal.trust import Trust
 from pipeline.protocol import keys
 from pipeline.protocol.commands import Command, commands_in, disputes_in
-from pipeline.protocol.entries import Heard, Noted
+from pipeline.protocol.entries import Entry, Heard, Noted
 from pipeline.protocol.questions import Answer, Question, answer_in
 from pipeline.protocol.snapshot import Comment, Event, EventKind, Snapshot
 
@@ -20,8 +20,10 @@ class HeardCommand(NamedTuple):
 
 
 class History(Timeline):
-    def __init__(self, snapshot: Snapshot, trust: Trust) -> None:
+    def __init__(self, snapshot: Snapshot, trust: Trust, pending: tuple[Entry, ...] | None = None) -> None:
+        """`pending` takes the place of the entries in the card."""
         super().__init__(snapshot.timeline)
+        self.assumed_pending = pending
         self.snapshot = snapshot
         self.trust = trust
 
@@ -32,20 +34,13 @@ class History(Timeline):
 
     @cached_property
     def our_comments(self) -> list[Comment]:
-        """Those that are unedited and lost no race."""
-        lost = {record.id for record in self.journal.losers}
-        return [c for c in self.comments if not c.edited_at and c.id not in lost and self.trust.is_ours(c)]
+        """Those that are unedited, lost no race and are no card."""
+        left_out = {record.id for record in self.journal.losers} | {card.id for card in self.journal.cards}
+        return [c for c in self.comments if not c.edited_at and c.id not in left_out and self.trust.is_ours(c)]
 
     @cached_property
     def maintainers_comments(self) -> list[Comment]:
         return [comment for comment in self.comments if self.trust.is_by_maintainer(comment)]
-
-    @cached_property
-    def cards(self) -> list[Comment]:
-        """The card, then any others, which lost a race."""
-        named = {entry.card for entry in self.ever}
-        ours = (comment for comment in self.comments if self.trust.is_identity(comment.actor))
-        return [comment for comment in ours if comment.body.startswith(CARD) or comment.id in named]
 
     @cached_property
     def commands(self) -> list[Command]:
@@ -76,15 +71,19 @@ class History(Timeline):
     def journal(self) -> Journal:
         return read_journal(self.snapshot, self.trust, self.commands, self.restart_command)
 
+    @property
+    def pending(self) -> tuple[Entry, ...]:
+        return self.journal.pending.entries if self.assumed_pending is None else self.assumed_pending
+
     @cached_property
     def ever(self) -> Entries:
         """All entries, also those from before a restart."""
-        return Entries(record.entry for record in self.journal.winners)
+        return Entries([*(entry for record in self.journal.winners for entry in record.entries), *self.pending])
 
     @cached_property
     def chain(self) -> Entries:
         """The entries since the last restart."""
-        return Entries(record.entry for record in self.journal.chain)
+        return Entries([*(entry for record in self.journal.chain for entry in record.entries), *self.pending])
 
     @cached_property
     def on_head(self) -> Entries:
@@ -96,6 +95,13 @@ class History(Timeline):
     def lost(self) -> Entries:
         """The entries that lost a race, and so do not count."""
         return Entries(record.entry for record in self.journal.losers)
+
+    def _position(self, moment: Moment) -> tuple[int, int]:
+        return super()._position(moment) if moment.node in self._positions else self._entry_positions[moment.node]
+
+    @cached_property
+    def _entry_positions(self) -> dict[str, tuple[int, int]]:
+        return positions(self.items, self.ever)
 
     # Labels.
 

@@ -65,10 +65,10 @@ class Timeline:
     def latest(self, *moments: M | None) -> M | None:
         return max(filter(None, moments), key=self.sort_key, default=None)
 
-    def sort_key(self, moment: Moment | None) -> tuple[int, int]:
+    def sort_key(self, moment: Moment | None) -> tuple[int, int, int]:
         if moment is None:
-            return -1, 0
-        return self._positions[moment.node], moment.line if isinstance(moment, Command) else 0
+            return -1, 0, 0
+        return *self._position(moment), moment.line if isinstance(moment, Command) else 0
 
     def epoch_at(self, moment: Moment | None) -> str:
         """The name of the epoch in which it happened; for None, of the latest."""
@@ -87,7 +87,11 @@ class Timeline:
     def _follows(self, later: Moment, earlier: Moment) -> bool:
         if isinstance(later, Command) and isinstance(earlier, Command):  # They may share a comment.
             return self.sort_key(later) > self.sort_key(earlier)
-        return self._positions[later.node] > self._positions[earlier.node]
+        return self._position(later) > self._position(earlier)
+
+    def _position(self, moment: Moment) -> tuple[int, int]:
+        """An item's index, and a rank among the entries between that item and the next."""
+        return self._positions[moment.node], 0
 
     @cached_property
     def _events(self) -> list[Event]:

@@ -93,6 +93,13 @@ def card(facts: Facts) -> str:
     )
 
 
+def issue_card(step: Wait | Done) -> str:
+    if isinstance(step, Done):
+        return step.why
+    mark = YOURS if step.is_for_person else BUSY
+    return paragraphs(f"{mark} {step.why}", _move(step) if step.is_for_person else None)
+
+
 def cost(known: float, complete: bool) -> str:
     if complete:
         return f"${known:.2f}"

@@ -144,6 +144,10 @@ def in_work(number: int, is_plan: bool) -> str:
     return f"The plan is in #{number}." if is_plan else f"The fix is in #{number}.\n\n<!-- pp:in-work -->"
 
 
+def taken_up(number: int) -> str:
+    return f"Found #{number}, which the pipeline opened for this issue."
+
+
 def settled(number: int) -> str:
     return f"#{number} was merged."
 
@@ -249,7 +253,12 @@ def pull_body(issue: int, change: Changed, choice: str, plan_file: str | None, i
         return paragraphs(summary, f"Option: {choice}", ending, f"<!-- pp:plan issue={issue} -->")
     plan = f"Plan: {code(plan_file)}" if plan_file else None
     return paragraphs(
-        summary, f"Option: {choice}", plan, f"**Evidence**\n\n{evidence(change.evidence)}", f"Fixes #{issue}"
+        summary,
+        f"Option: {choice}",
+        plan,
+        f"**Evidence**\n\n{evidence(change.evidence)}",
+        f"Fixes #{issue}",
+        f"<!-- pp:fix issue={issue} -->",
     )
 
 

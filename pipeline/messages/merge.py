@@ -109,8 +109,10 @@ def computing(until: datetime) -> Wait:
     return Wait(Reason.MERGEABILITY, "GitHub", "GitHub is working out whether this can merge.", until=until)
 
 
-def merging(head: str, approver: str) -> str:
-    return f"Merging {short(head)}, as approved by {line(approver)}."
+def merging(head: str, approver: str, options: tuple[str, ...]) -> str:
+    steps = [_OPTIONS[option] for option in options if option != "notify"]
+    then = f" Next: {joined(steps)}." if steps else ""
+    return f"Merging {short(head)}, as approved by {line(approver)}.{then}"
 
 
 def status_line(approved: bool) -> str:

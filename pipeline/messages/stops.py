@@ -10,6 +10,7 @@ from pipeline.protocol.steps import Reason, Wait
 from pipeline.protocol.tasks import Stage, Task
 
 RETRY = "/pipeline retry"
+DISCARDED = "The card was edited, so the pipeline no longer trusts the records in it and may repeat a step."
 GITHUB_CURE = "See whether https://www.githubstatus.com lists an outage"
 
 _OTHER_WAYS = {

@@ -25,11 +25,18 @@ VerdictOutcome = Literal["APPROVE", "COMMENT", "REQUEST_CHANGES"]
 
 @dataclass(frozen=True)
 class Posted:
-    """What an entry gains when it is read back from GitHub."""
+    """An entry's name and place. A record's own entry has those of its comment."""
 
     id: int
     node: str
     at: datetime
+    # Of an entry that is or was pending, what its writer had seen: the highest comment id, and the events at `at`.
+    after: int | None = None
+    tied: int = 0
+
+    @classmethod
+    def pending(cls, entry_id: int, at: datetime, after: int, tied: int) -> Self:
+        return cls(entry_id, f"entry:{entry_id}", at, after, tied)
 
 
 class Entry(Model):
@@ -43,11 +50,18 @@ class Entry(Model):
     labels: Mapping[str, bool] = Field(default={})  # On an issue, the labels to add and to remove.
     paid: tuple[int, float | None] | None = None  # A lease, and what its agent cost.
     card: int | None = None  # So that the card is still known as such if an edit removes its marker.
-    shown: bool = False  # Pure bookkeeping is hidden.
+    shown: bool = False  # It is a comment that people are meant to read.
     posted: SkipJsonSchema[InstanceOf[Posted] | None] = Field(default=None, exclude=True)
 
     def found_in(self, comment: Comment) -> Self:
-        return self.model_copy(update={"posted": Posted(comment.id, comment.node, comment.at)})
+        return self.placed(Posted(comment.id, comment.node, comment.at))
+
+    def placed(self, posted: Posted | None) -> Self:
+        return self.model_copy(update={"posted": posted})
+
+    @property
+    def has_own_comment(self) -> bool:
+        return self._as_posted().after is None
 
     @property
     def id(self) -> int:
@@ -212,6 +226,7 @@ class Intent(Entry):
     # The files that each option runs. None in an intent from an earlier version, which left that to the settings.
     workflows: Mapping[str, tuple[str, ...]] | None = None
     up_to_date: bool = False  # The settings demand that the head contains the base.
+    dispatch: Started | None = None  # The lease for the first deploy, which so needs no comment of its own.
 
 
 class Launched(Entry):

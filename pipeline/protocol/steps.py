@@ -15,14 +15,24 @@ Mover = Literal["maintainer", "author", "CI", "GitHub", "pipeline"]
 
 
 @dataclass(frozen=True)
+class CardEdit:
+    node: str | None  # None if there is no card yet.
+    text: str
+    react: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Append(Write):
-    """Add an entry to the journal. The engine adds the nonce."""
+    """Add an entry to the journal: to the card, or in a comment that seals it and all that are pending."""
 
     number: int
     item: str
     previous: int | None
     entry: Entry = field(compare=False)
     text: str = field(compare=False)
+    pending: tuple[Entry, ...] = field(default=(), compare=False)
+    card: CardEdit | None = field(default=None, compare=False)  # None for a comment.
+    follows: int | None = None  # For the card, the last entry that it held when it was read, or 0.
 
 
 class Reason(Enum):

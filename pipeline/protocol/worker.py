@@ -28,6 +28,7 @@ class Worker:
     sender: Sender = "wake"
     stage: Stage | None = None  # Only this stage's steps are performed.
     focus: str = ""
+    is_alone: bool = False  # It is one of the repository's steps, which run one at a time.
     _finished: FinishedWork | None = None
     _replies: Mapping[Write, Reply] = field(default_factory=dict)
 

@@ -147,10 +147,12 @@ class CommitStatus:
 
 @dataclass(frozen=True)
 class Show(Write):
-    """Bring the card, the commit status and the hiding of comments up to date. They hold no state."""
+    """Bring the card, the commit status and the hiding of comments up to date."""
 
     number: int
     card: str | None = field(default=None, repr=False)  # None if it is right as it is.
     card_node: str | None = None  # None if there is no card yet.
     hide: tuple[str, ...] = ()  # Node ids.
     status: CommitStatus | None = None
+    react: tuple[str, ...] = ()  # The node ids of commands that worked. They go with a new text of the card.
+    text: str = field(default="", repr=False)  # What people see of `card`.

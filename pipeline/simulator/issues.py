@@ -156,6 +156,15 @@ def minimize_comment(hub: Hub, who: Token, thread: Thread, comment: TimelineItem
     hub.record(who.login, "CommentMinimized", thread, id=comment.id, reason=reason)
 
 
+def add_reaction(hub: Hub, who: Token, thread: Thread, comment: TimelineItem, content: str) -> None:
+    """A second one of the same kind changes nothing."""
+    hub.require(who, "none", *CONVERSATION)
+    require_unlocked(hub, who, thread)
+    if (who.login, content) not in comment.reactions:
+        comment.reactions.append((who.login, content))
+        hub.record(who.login, "Reacted", thread, id=comment.id, content=content)
+
+
 def visible(hub: Hub, entries: list[TimelineItem]) -> list[TimelineItem]:
     if not hub.state.lags:
         return entries

@@ -97,6 +97,7 @@ class TimelineItem:
     body: str = ""
     edits: list[Edit] = field(default_factory=list)
     minimized: str | None = None
+    reactions: list[tuple[str, str]] = field(default_factory=list)  # A login, and a content such as THUMBS_UP.
 
     @property
     def updated(self) -> int:

@@ -6,9 +6,11 @@ from typing import TypeVar
 
 from pipeline.messages import audit as texts
 from pipeline.messages.audit import Link
+from pipeline.protocol import keys
 from pipeline.protocol.entries import Entry, Intent, Verdict
 from pipeline.protocol.keys import Key
-from pipeline.protocol.questions import RunById, TreeOf
+from pipeline.protocol.labels import SHIPPING
+from pipeline.protocol.questions import TreeOf
 from pipeline.protocol.snapshot import Comment, Event
 from pipeline.protocol.status import ReviewState
 from pipeline.protocol.tasks import AFTER_MERGE, Task
@@ -67,14 +69,15 @@ def _damage(item: State, then: State) -> Iterator[Link]:
 
 def _issue(pull: PullState) -> Iterator[Link]:
     issue, pushed = pull.issue, pull.first_commit
-    if not (issue and pushed):
+    if not issue:
         looks_ours = pull.trust.is_identity(pull.author) and pull.branch.startswith(("fix/", "plan/"))
         lost = looks_ours and not pull.trust.is_maintainer(pull.author)
         yield texts.issue_unknown(pull.branch, pull.url) if lost else texts.by_a_person(pull.author, pull.url)
         return
     after_merge = next((each for each in issue.comments.all if each.at > (pull.merged_at or pull.now)), None)
     yield from _damage(issue, _just_before(issue, after_merge) if after_merge else issue)
-    if approval := _just_before(issue, pushed).approval:
+    then = _just_before(issue, pushed) if pushed and pushed.commit else issue.at(pull.created_at)
+    if approval := then.approval:
         source = approval.source
         actor = issue.comments.author_of(source) if isinstance(source, Entry) else source.actor
         yield texts.issue(issue.number, issue.title, approval.label, actor, issue.url_of(source))
@@ -168,29 +171,27 @@ def _carry_over(then: PullState, approval: Approval) -> list[Link]:
 
 def _after_merge(pull: PullState, intent: Intent) -> Iterator[Link]:
     skip = next(iter(pull.commands.named("skip-release")), None)
-    started = dict.fromkeys(entry.key for entry in (*pull.dispatches.launches, *pull.dispatches.deferrals))
     if Task.DEPLOY not in intent.options:
         yield texts.not_asked()
     for task in (task for task in AFTER_MERGE if task in intent.options):
-        runs = [_run(pull, task, key) for key in started if key.is_for(task)]
+        started = (keys.after_merge(task, file) for file in pull.dispatches.workflows_started(task))
+        runs = [_run(pull, task, key) for key in started]
         if skip and task is not Task.DEPLOY and not (runs and all(run.holds for run in runs)):
             yield texts.skipped(task, skip.actor, pull.url_of(skip))
         else:
             yield from runs or [texts.never_ran(task, pull.url)]
-    if not pull.merges.is_finished:
+    if not pull.merges.is_finished and SHIPPING in pull.labels:
         yield texts.unfinished(pull.url)
 
 
 def _run(pull: PullState, task: Task, key: Key) -> Link:
     deployer = deployer_of(pull, key)
-    launches = [each for each in deployer.dispatches.launches if each.key == key] if deployer else []
-    if not (deployer and launches):
+    run = deployer.dispatches.run(key) if deployer else None
+    if not deployer or not (run or deployer.dispatches.launch(key)):
         return texts.never_ran(task, pull.url)
-    run = pull.ask(RunById(launches[-1].run))
     if not run:
-        return texts.run_gone(
-            task, key.workflow, pull.merges.is_finished and not pull.merges.was_given_up, deployer.url_of(launches[-1])
-        )
+        succeeded = pull.merges.is_finished and not pull.merges.was_given_up
+        return texts.run_gone(task, key.workflow, succeeded, deployer.url)
     if key.workflow not in pull.workflows_at_merge(task):
         return texts.not_named(task, key.workflow, run.url)
     if overtaken := run_overtaken_by(deployer, key, run):

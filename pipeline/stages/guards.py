@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from pipeline.messages import stops as texts
-from pipeline.protocol.entries import Intent
+from pipeline.protocol.entries import Intent, Noted
+from pipeline.protocol.keys import DISCARDED
 from pipeline.protocol.labels import HOLD, SHIPPING
 from pipeline.protocol.steps import Append, Done, Step, Wait, lease_in
 from pipeline.protocol.tasks import Stage
@@ -37,7 +38,7 @@ def guard(item: ItemState, otherwise: Callable[[], Step]) -> Step | None:
     if not is_halted(item):
         return None
     # An item that we have nothing to do with gets no notice.
-    involved = item.comments.ours if item.is_open else SHIPPING in item.labels
+    involved = (item.comments.ours or item.comments.card) if item.is_open else SHIPPING in item.labels
     step = None if involved or item.is_too_new else otherwise()
     idle = None if isinstance(step, Write) else step
     if isinstance(idle, Done):
@@ -47,6 +48,12 @@ def guard(item: ItemState, otherwise: Callable[[], Step]) -> Step | None:
     if item.damage:
         return idle or _notice(item, texts.damaged(item.damage.what, item.restart_command))
     return _notice(item, texts.newer_format())
+
+
+def record_discard(item: ItemState) -> Step | None:
+    """The record that somebody edited the card. Such records are counted, so a bot that does so starts no loop."""
+    edit = item.comments.unrecorded_card_edit
+    return item.note(Noted(key=DISCARDED, cites=edit), texts.DISCARDED) if edit else None
 
 
 def _notice(item: ItemState, wait: Wait) -> Step:

@@ -23,7 +23,7 @@ def _of_issue(issue: IssueState, step: Step) -> Status:
         return Status.IN_WORK if issue.triage else Status.TRIAGE
     if step.who != "maintainer":
         return Status.WAITING if issue.triage else Status.TRIAGE
-    return Status.NEEDS_DECISION if issue.comments.ours or issue.triage else Status.NOT_APPROVED
+    return Status.NEEDS_DECISION if issue.comments.ours or issue.comments.card or issue.triage else Status.NOT_APPROVED
 
 
 def _of_pull(pull: PullState, step: Step) -> Status:

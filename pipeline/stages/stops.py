@@ -17,7 +17,9 @@ def ask_person(item: ItemState, key: Key, wait: Wait, *, topic: str = "", retry:
     if item.stops.is_announced(key, topic):
         return wait
     people = people_to_mention(item, wait)  # gate: stop-mentions
-    return item.say(Asked(key=key.about(topic)), texts.announcement(wait, people))
+    text = texts.announcement(wait, people)
+    record = item.note if item.comments.still_says(text) else item.say
+    return record(Asked(key=key.about(topic)), text)
 
 
 def until_refused(item: ItemState, write: Write, key: Key, explain: Callable[[str], Wait]) -> Step:

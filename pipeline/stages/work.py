@@ -67,10 +67,14 @@ def lease_in_progress(item: ItemState, key: Key) -> Started | None:
 
 def start(item: ItemState, assignment: Assignment) -> Append:
     """The entry that takes a lease, with no look at bounds or other workers."""
+    return item.note(new_lease(item, assignment), texts.started(assignment.task, item.repository.url, item.worker.run))
+
+
+def new_lease(item: ItemState, assignment: Assignment) -> Started:
     worker, retry = item.worker, item.commands.unanswered_retry
     runs_code = assignment.task.needs_job and not assignment.workflow
     duration = timedelta(minutes=item.config.limits.agent_minutes if runs_code else 0) + GRACE
-    lease = Started(
+    return Started(
         task=assignment.task,
         key=assignment.key,
         series=assignment.series,
@@ -84,7 +88,6 @@ def start(item: ItemState, assignment: Assignment) -> Append:
         base=(item.base_tip if isinstance(item, PullState) else None) or item.repository.tip,
         workflow=assignment.workflow,
     )
-    return item.note(lease, texts.started(assignment.task, item.repository.url, worker.run))
 
 
 def start_write(item: ItemState, assignment: Assignment, attempts: list[Started], exhausted: Wait) -> Step:

@@ -26,7 +26,9 @@ class Commands:
 
     @property
     def unanswered_retry(self) -> Command | None:
-        return next((command for command in self.unanswered if command.name == "retry"), None)
+        """One that was typed before the merge buys nothing after it."""
+        retries = (command for command in self.unanswered if command.name == "retry")
+        return next(iter(self._history.after(self._history.merge, retries)), None)
 
     def was_refused(self, ref: str | None) -> bool:
         """Whether we replied to this command or label event that it does not count."""

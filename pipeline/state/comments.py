@@ -1,16 +1,19 @@
 """The comments on an item, as people see them."""
 
 from collections.abc import Iterable
-from functools import cached_property
 
 from pipeline.journal.history import History
-from pipeline.journal.records import CARD, NOTICE, record_marker
-from pipeline.journal.timeline import Moment
+from pipeline.journal.records import NOTICE, Block, card_body, card_text, item_name, record_marker
+from pipeline.journal.timeline import Moment, last
+from pipeline.protocol.entries import Asked, Noted, Replied
+from pipeline.protocol.keys import DISCARDED
 from pipeline.protocol.snapshot import Comment, Login
 from pipeline.protocol.steps import Append
-from pipeline.protocol.text import split_lines
+from pipeline.protocol.text import split_lines, without_markers
+from pipeline.protocol.writes import Show
 
 COMMENT_ROOM = 64_000  # GitHub takes 65,536 characters.
+MOST_REACTIONS = 5
 
 
 class Comments:
@@ -37,18 +40,53 @@ class Comments:
         return comment.actor if comment else None
 
     def has_room_for(self, write: Append) -> bool:
-        return len(record_marker(write.entry, write.item, "", write.previous)) + len(write.text) <= COMMENT_ROOM
+        marker = record_marker(write.entry, write.item, "", write.previous, write.pending)
+        return len(marker) + len(write.text) <= COMMENT_ROOM
+
+    def still_says(self, text: str) -> bool:
+        """Whether our last word to people is this very stop, and no maintainer has written since."""
+        said = last(record for record in self._history.journal.chain if record.entry.shown)
+        if not said or not isinstance(said.entry, Asked) or self._history.after(said.comment, self.by_maintainers):
+            return False
+        return without_markers(said.comment.body) == without_markers(text)
 
     # The card.
 
     @property
     def card(self) -> Comment | None:
-        return next(iter(self._history.cards), None)
+        return next(iter(self._history.journal.cards), None)
 
-    def card_update(self, text: str) -> str | None:
-        """The body that makes the card show this text. None if it already does."""
-        body = f"{CARD}\n{text}"
-        return None if self.card and split_lines(self.card.body.strip()) == split_lines(body) else body
+    @property
+    def card_text(self) -> str:
+        """Empty if there is no card, or somebody else has edited it."""
+        return card_text(self.card) if self.card and not self._history.journal.pending.is_discarded else ""
+
+    def card_update(self, text: str) -> Show:
+        """The write that makes the card show this text. It is empty if the card already does."""
+        history, card = self._history, self.card
+        if self.card_text == "\n".join(split_lines(text.strip())):
+            return Show(history.snapshot.number)
+        body = card_body(Block(item_name(history.snapshot), history.journal.tip, history.pending), text)
+        return Show(history.snapshot.number, body, card.node if card else None, react=self.to_react_to, text=text)
+
+    @property
+    def to_react_to(self) -> tuple[str, ...]:
+        """The node ids of the comments whose commands have worked since the card last changed."""
+        history, card = self._history, self.card
+        refused = {reply.cites for reply in history.ever.all(Replied)}
+        answered = {entry.cites for entry in history.ever}
+        new = (command for command in history.commands if not card or command.at >= card.updated_at)
+        worked = (c for c in new if c.ref not in refused and (c.ref in answered or c.name in ("ship", "notes")))
+        return tuple(dict.fromkeys(command.node for command in worked))[-MOST_REACTIONS:]
+
+    @property
+    def unrecorded_card_edit(self) -> str | None:
+        """A name for the edit that discarded the pending entries, until a record cites it."""
+        history, card = self._history, self.card
+        if not card or not history.journal.pending.is_discarded:
+            return None
+        edit = f"{card.id}@{card.updated_at.timestamp():.0f}"
+        return None if any(noted.cites == edit for noted in history.ever.all(Noted, DISCARDED)) else edit
 
     # Notices, which say that the journal cannot be trusted or read.
 
@@ -69,17 +107,15 @@ class Comments:
 
     # Hiding.
 
-    @cached_property
-    def shows_a_loser(self) -> bool:
-        """Whether a record that lost a race is still in sight."""
-        return any(not record.comment.hidden for record in self._history.journal.losers)
-
     def to_hide(self, more: Iterable[Moment] = ()) -> tuple[str, ...]:
-        """The node ids of bookkeeping, of whatever lost a race, and of `more`, as far as they are still in sight."""
+        """The node ids of what is still in sight of bookkeeping, overtaken stops, losers of a race and `more`."""
         history = self._history
-        bookkeeping = [entry for entry in history.ever if not entry.shown]
+        records = [record.entry for record in history.journal.winners]
+        bookkeeping = [entry for entry in records if not entry.shown]
+        news = [entry for entry in records if entry.shown and not isinstance(entry, Replied)]
+        overtaken = [entry for entry in news[:-1] if isinstance(entry, Asked)]
         notices = [comment for comment in self.ours if comment.body.startswith(NOTICE)]
         repeated = [c for n, c in enumerate(notices) if any(c.body == earlier.body for earlier in notices[:n])]
-        unwanted: list[Moment] = [*bookkeeping, *history.lost, *repeated, *history.cards[1:], *more]
+        unwanted: list[Moment] = [*bookkeeping, *overtaken, *history.lost, *repeated, *history.journal.cards[1:], *more]
         hidden = {comment.node for comment in self.all if comment.hidden}
         return tuple(dict.fromkeys(each.node for each in unwanted if each.node not in hidden))

@@ -5,19 +5,26 @@ import re
 from pipeline.journal.history import History
 from pipeline.protocol.entries import Deferred, Failure, Launched, Started, Succeeded
 from pipeline.protocol.keys import Key
+from pipeline.protocol.labels import SHIPPING
 from pipeline.protocol.questions import DispatchedRuns, Run, RunById
-from pipeline.protocol.snapshot import Comment, Pull
+from pipeline.protocol.snapshot import Comment, EventKind, Pull
 from pipeline.protocol.tasks import Task
+from pipeline.state.merges import Merges
 from pipeline.state.stops import Stops
 
 
 class Dispatches:
-    def __init__(self, history: History, pull: Pull, stops: Stops) -> None:
-        self._history, self._pull, self._stops = history, pull, stops
+    def __init__(self, history: History, pull: Pull, merges: Merges, stops: Stops) -> None:
+        self._history, self._pull, self._merges, self._stops = history, pull, merges, stops
 
     def lease(self, key: Key) -> Started | None:
         """The latest, even if a restart has voided it: its run may have started."""
-        return self._history.ever.last(Started, key)
+        with_merge = self._merges.lease if key.is_for(Task.DEPLOY) else None
+        return self._history.ever.last(Started, key) or (with_merge if with_merge and with_merge.key == key else None)
+
+    def shipping_ended_since(self, lease: Started) -> bool:
+        removals = self._history.after(lease, self._history.events(EventKind.UNLABELED, subject=SHIPPING))
+        return bool(self._history.merge and self._history.after(self._history.merge, removals))
 
     def refusal_of(self, lease: Started) -> Failure | None:
         return self._history.ever.ending(lease.id, Failure)
@@ -32,7 +39,8 @@ class Dispatches:
         return launched if self._history.is_after(launched, self.lease(key)) else None
 
     def workflows_started(self, task: Task) -> list[str]:
-        entries = (entry for entry in self._history.ever if isinstance(entry, Started | Launched | Deferred))
+        known = (self._merges.lease, *self._history.ever)
+        entries = (entry for entry in known if isinstance(entry, Started | Launched | Deferred))
         return list(dict.fromkeys(entry.key.workflow for entry in entries if entry.key.is_for(task)))
 
     def is_intended(self, key: Key) -> bool:

@@ -80,9 +80,13 @@ class IssueApprovals:
     def approved(self) -> Command | Event | None:
         """A maintainer's latest `approved`, by label or by command, unless one of them took it back."""
         history = self._history
-        removal = last(filter(history.by_maintainer, history.events(EventKind.UNLABELED, subject=APPROVED)))
-        sources: list[Command | Event | None] = [history.labelled(APPROVED), *history.after(removal, self.commands)]
+        standing = (command for command in self.commands if not self.was_taken_back_since(command))
+        sources: list[Command | Event | None] = [history.labelled(APPROVED), *standing]
         return history.latest(*sources)
+
+    def was_taken_back_since(self, command: Command) -> bool:
+        removals = self._history.after(command, self._history.events(EventKind.UNLABELED, subject=APPROVED))
+        return any(map(self._history.by_maintainer, removals))
 
     @cached_property
     def _ready_fix(self) -> Source | None:

@@ -9,6 +9,13 @@ from pipeline.protocol.entries import Failure, Opened, Prepared, Settled, Starte
 from pipeline.protocol.keys import Key
 from pipeline.protocol.snapshot import EventKind
 from pipeline.protocol.tasks import Task
+from pipeline.protocol.text import marker
+
+
+def marked_task(body: str, issue: int) -> Task | None:
+    """What our marker in a pull request's body says that it is for this issue: its fix, or its plan."""
+    found = marker(body, rf"(fix|plan) issue={issue}")
+    return Task(found[1]) if found else None
 
 
 class IssuePulls:

@@ -4,27 +4,34 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
+from itertools import takewhile
 from typing import ClassVar, Self, TypeVar
 
 from pipeline.config import Config, parse_config
 from pipeline.errors import UsageError
 from pipeline.journal.chain import Damage, read_journal
 from pipeline.journal.history import History
-from pipeline.journal.records import item_name
+from pipeline.journal.places import next_place
+from pipeline.journal.records import entry_line, item_name
 from pipeline.journal.timeline import ENDS_EPOCH, Moment
 from pipeline.journal.trust import Trust
-from pipeline.protocol.entries import Entry
+from pipeline.protocol.entries import Entry, Noted
 from pipeline.protocol.labels import CATALOGUE
 from pipeline.protocol.questions import Answer, ItemByNumber, Question, SettingsAt
 from pipeline.protocol.snapshot import Comment, Event, EventKind, Snapshot
-from pipeline.protocol.steps import Append
+from pipeline.protocol.steps import Append, CardEdit
 from pipeline.protocol.tasks import DoneBy
 from pipeline.protocol.worker import Worker
+from pipeline.protocol.writes import AddLabels, RemoveLabels, Write
 from pipeline.state.commands import Commands
 from pipeline.state.comments import Comments
 from pipeline.state.labels import Labels
+from pipeline.state.sealing import must_be_sealed
 from pipeline.state.stops import Stops
 from pipeline.state.work import WorkLog
+
+PENDING_ROOM = 30_000  # Characters. The rest of the card is for its text.
+MAKING_ROOM = "Moved the records out of the card, to make room."
 
 Other = TypeVar("Other", bound="ItemState")
 
@@ -34,7 +41,9 @@ class ItemState:
 
     is_pull: ClassVar[bool]
 
-    def __init__(self, snapshot: Snapshot, config: Config, worker: Worker) -> None:
+    def __init__(
+        self, snapshot: Snapshot, config: Config, worker: Worker, pending: tuple[Entry, ...] | None = None
+    ) -> None:
         self.snapshot = snapshot  # For the engine. Rules do not read it.
         self.config = config
         self.worker = worker
@@ -50,7 +59,7 @@ class ItemState:
         self.is_open = snapshot.state == "open"
         self.is_locked = snapshot.locked
 
-        self._history = history = History(snapshot, self.trust)
+        self._history = history = History(snapshot, self.trust, pending)
         self._others: dict[int, ItemState] = {}
         self.labels = Labels(history)
         self.comments = Comments(history)
@@ -112,25 +121,55 @@ class ItemState:
     def has_entries(self) -> bool:
         return any(self._history.ever)
 
+    @property
+    def has_pending_entries(self) -> bool:
+        return bool(self._history.pending)
+
     # New entries.
 
     def note(self, entry: Entry, text: str) -> Append:
-        """The step that records an entry as bookkeeping, which is hidden."""
-        stamp = self._stamp()
-        order = self.worker.last_order
-        by_agent_here = order and order.number == self.number and order.task.done_by is DoneBy.AGENT
-        if order and by_agent_here and order.lease not in self.work.paid:
-            stamp["paid"] = (order.lease, self.worker.last_cost)
-        tip = self._history.journal.tip
-        return Append(self.number, item_name(self.snapshot), tip, entry.model_copy(update=stamp), text)
+        """The step that records an entry as bookkeeping. As a rule it goes into the card, which sends no e-mail."""
+        history, entry = self._history, entry.model_copy(update=self._stamp())
+        write = Append(self.number, item_name(self.snapshot), history.journal.tip, entry, text, history.pending)
+        pending = entry.placed(next_place(history.items, self.now))
+        has_room = sum(len(entry_line(each)) for each in (*history.pending, pending)) <= PENDING_ROOM
+        if has_room and not entry.shown and not must_be_sealed(entry, history, self.worker):
+            comments, held = self.comments, history.journal.pending.entries
+            card = CardEdit(
+                comments.card.node if comments.card else None, comments.card_text or text, comments.to_react_to
+            )
+            return replace(write, entry=pending, card=card, follows=held[-1].id if held else 0)
+        if history.pending and not self.comments.has_room_for(write):
+            return replace(write, entry=Noted().model_copy(update=self._stamp()), text=MAKING_ROOM)
+        return write
 
     def say(self, entry: Entry, text: str) -> Append:
-        """The step that records an entry whose text people are meant to read."""
+        """The step that records an entry in a comment that people are meant to read."""
         return self.note(entry.model_copy(update={"shown": True}), text)
 
     def _stamp(self) -> dict[str, object]:
         """The fields that every new entry on this item gets."""
-        return {}
+        card, order = self.comments.card, self.worker.last_order
+        stamp: dict[str, object] = {"card": card.id if card else None}
+        by_agent_here = order and order.number == self.number and order.task.done_by is DoneBy.AGENT
+        if order and by_agent_here and order.lease not in self.work.paid:
+            stamp["paid"] = (order.lease, self.worker.last_cost)
+        return stamp
+
+    # What a read would show after a write.
+
+    def with_pending(self, entry: Entry) -> Self:
+        return type(self)(self.snapshot, self.config, self.worker, (*self._history.pending, entry))
+
+    def after(self, write: Write) -> Self:
+        """Only a change of its labels is taken into account."""
+        if not isinstance(write, AddLabels | RemoveLabels) or write.number != self.number:
+            return self
+        present, changed = self.snapshot.labels, frozenset(write.labels)
+        labels = present | changed if isinstance(write, AddLabels) else present - changed
+        return type(self)(
+            replace(self.snapshot, labels=labels), self.config, self.worker, self._history.assumed_pending
+        )
 
     # People.
 
@@ -171,7 +210,14 @@ class ItemState:
             body_edits=tuple(edit for edit in item.body_edits if edit.at <= at),
             pull=pull,
         )
-        return type(self)(earlier, config, self.worker)
+        entries = self._history.before(moment, self._history.ever)
+        pending = takewhile(lambda entry: not entry.has_own_comment, reversed(entries))
+        return type(self)(earlier, config, self.worker, tuple(pending)[::-1])
+
+    def at(self, time: datetime) -> Self:
+        """The item as it stood at the end of that second."""
+        later = next((each for each in self._history.items if each.at > time), None)
+        return self.just_before(later, time, self.config) if later else self
 
     def damage_unmended_in(self, then: Self) -> Damage | None:
         """The journal's damage as it would be if no restart had been typed since `then`."""

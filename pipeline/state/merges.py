@@ -5,7 +5,7 @@ from functools import cached_property
 from pipeline.journal.history import History
 from pipeline.journal.timeline import ENDS_EPOCH, Moment, last
 from pipeline.protocol.commands import Command
-from pipeline.protocol.entries import Deferred, Entry, Finished, Intent, Launched, Started
+from pipeline.protocol.entries import Asked, Deferred, Entry, Finished, Intent, Launched, Started
 from pipeline.protocol.keys import Key
 from pipeline.protocol.snapshot import Event, EventKind, Pull
 from pipeline.protocol.tasks import AFTER_MERGE, Task
@@ -81,6 +81,17 @@ class Merges:
         return intent.model_copy(update={"options": options})
 
     @cached_property
+    def lease(self) -> Started | None:
+        """The lease that came with the intent. It counts only if our merge followed, with no stop between."""
+        history, intent = self._history, self.ours
+        if not intent or not intent.dispatch or Task.DEPLOY not in intent.options:
+            return None
+        if not self.event or not history.trust.is_identity(self.event.actor):
+            return None
+        stops = (asked for asked in history.after(intent, history.ever.all(Asked)) if asked.has_own_comment)
+        return None if any(map(self._precedes_merge, stops)) else intent.dispatch.placed(intent.posted)
+
+    @cached_property
     def _begun(self) -> list[Task]:
         """The tasks that follow a merge and have been started. Nothing that changes later takes those back."""
         started: list[Entry] = [*self._history.ever.all(Started), *self._history.ever.all(Launched)]
@@ -125,7 +136,7 @@ class Merges:
     def is_past_branch_deletion(self) -> bool:
         """Whether the branch has been deleted since the merge, or a later step has begun."""
         history = self._history
-        later: list[Moment] = [*history.ever.all(Started), *history.ever.all(Deferred)]
+        later: list[Moment] = [*history.ever.all(Started), *history.ever.all(Launched), *history.ever.all(Deferred)]
         later += history.events(EventKind.HEAD_DELETED)
         return bool(self.event and history.after(self.event, later))
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from pipeline.config import Config
 from pipeline.journal.timeline import ENDS_EPOCH, Moment, last
 from pipeline.protocol import keys
-from pipeline.protocol.entries import Asked, DeadEnd, Heard, Noted, Prepared, Pushed, Written
+from pipeline.protocol.entries import Asked, DeadEnd, Entry, Heard, Noted, Prepared, Pushed, Written
 from pipeline.protocol.keys import Key
 from pipeline.protocol.snapshot import EventKind, Snapshot
 from pipeline.protocol.tasks import Task
@@ -17,6 +17,7 @@ from pipeline.protocol.worker import Worker
 from pipeline.state.checks import Checks
 from pipeline.state.dispatches import Dispatches
 from pipeline.state.issue import IssueState
+from pipeline.state.issue_pulls import marked_task
 from pipeline.state.item import ItemState
 from pipeline.state.merges import Merges
 from pipeline.state.reviews import Reviews
@@ -26,8 +27,10 @@ from pipeline.state.ship import ShipRequests
 class PullState(ItemState):
     is_pull = True
 
-    def __init__(self, snapshot: Snapshot, config: Config, worker: Worker) -> None:
-        super().__init__(snapshot, config, worker)
+    def __init__(
+        self, snapshot: Snapshot, config: Config, worker: Worker, pending: tuple[Entry, ...] | None = None
+    ) -> None:
+        super().__init__(snapshot, config, worker, pending)
         pull, history = snapshot.pull, self._history
         assert pull, "an issue has an IssueState"
 
@@ -54,26 +57,26 @@ class PullState(ItemState):
         self.reviews = Reviews(history, pull, config)
         self.ship_requests = ShipRequests(history, self.commands)
         self.merges = Merges(history, pull, self.commands, self.ship_requests, self.stops)
-        self.dispatches = Dispatches(history, pull, self.stops)
+        self.dispatches = Dispatches(history, pull, self.merges, self.stops)
 
     @property
     def epoch(self) -> str:
         return self._history.epoch
 
     def _stamp(self) -> dict[str, object]:
-        card = self.comments.card
-        return {"head": self.head, "epoch": self.epoch, "card": card.id if card else None}
+        return {**super()._stamp(), "head": self.head, "epoch": self.epoch}
 
     # Whose it is.
 
     @cached_property
     def issue(self) -> IssueState | None:
-        """The issue that has a record of our push to this branch. Only then is the pull request our own."""
+        """The issue that our own pull request is for: our marker names it, or it has an entry about our push."""
         if self.is_fork or not self.trust.is_identity(self.author):
             return None
         named = re.fullmatch(r"fix/(\d{1,9})(?:-\d+)?", self.branch) or marker(self.body, r"plan issue=(\d{1,9})")
         issue = self.other(int(named[1]), IssueState) if named else None
-        return issue if issue and issue.pulls.commit_on(self.branch) else None
+        is_marked = issue and marked_task(self.body, issue.number)  # gate: marker-owns
+        return issue if issue and (is_marked or issue.pulls.commit_on(self.branch)) else None
 
     @property
     def with_its_issue(self) -> Sequence[ItemState]:
@@ -86,7 +89,9 @@ class PullState(ItemState):
 
     @property
     def is_plan(self) -> bool:
-        return bool(self.first_commit and self.first_commit.task is Task.PLAN)
+        if not self.issue:
+            return False
+        return (self.first_commit.task if self.first_commit else marked_task(self.body, self.issue.number)) is Task.PLAN
 
     @property
     def was_taken_in(self) -> bool:

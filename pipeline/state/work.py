@@ -5,7 +5,7 @@ from datetime import timedelta
 from functools import cached_property
 
 from pipeline.journal.history import History
-from pipeline.journal.records import NewerFormat, read_record
+from pipeline.journal.records import NewerFormat, entries_in
 from pipeline.journal.timeline import Moment, last
 from pipeline.protocol.entries import Entry, Failure, Prepared, Started
 from pipeline.protocol.keys import Key
@@ -66,7 +66,9 @@ class WorkLog:
         """Whether its worker may still be at it."""
         if self._history.snapshot.now >= lease.deadline:  # gate: lease-deadline
             return False
-        if self.lease(lease.key) != lease or self.has_result(lease):
+        if not self._history.is_after(lease, self._history.journal.restart) or self.has_result(lease):
+            return False
+        if self._history.after(lease, self.leases(lease.key)):
             return False
         if self.is_mine(lease):
             return True
@@ -108,11 +110,12 @@ class WorkLog:
         """How many were started on any item in this time up to now."""
         history, since = self._history, self._history.snapshot.now - period
         recent = history.ask(CommentsSince(since.replace(minute=0, second=0, microsecond=0)))
-        return sum(c.at > since and history.trust.is_identity(c.actor) and _starts_agent(c) for c in recent)
+        ours = (comment for comment in recent if history.trust.is_identity(comment.actor))
+        # A card may still hold what a record has sealed since.
+        return len({lease.id for comment in ours for lease in _agent_runs_in(comment) if lease.at > since})
 
 
-def _starts_agent(comment: Comment) -> bool:
+def _agent_runs_in(comment: Comment) -> list[Started]:
     with suppress(NewerFormat, ValueError):
-        if record := read_record(comment):
-            return isinstance(record.entry, Started) and bool(record.entry.agent)
-    return False
+        return [entry for entry in entries_in(comment) if isinstance(entry, Started) and entry.agent]
+    return []

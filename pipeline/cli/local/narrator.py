@@ -15,7 +15,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from pipeline.journal.records import CARD, read_record
+from pipeline.journal.records import entries_in, is_card
 from pipeline.messages.escape import BREAK, clip, log_text, redact
 from pipeline.protocol.entries import Checked, Failure
 from pipeline.protocol.snapshot import Comment
@@ -43,6 +43,7 @@ class Narrator:
 
     def __init__(self, brief: bool = False) -> None:
         self.brief = brief
+        self._told: set[int] = set()  # The ids of entries. One shows in each version of the card, and in its record.
         self.console = Console(markup=False, emoji=False, highlight=False)
         self.console.width = min(self.console.width, WIDTH)
 
@@ -116,7 +117,7 @@ class Narrator:
             self.event(who, f"opens {'pull request' if is_pull else 'issue'} #{number}: {data['title']}")
             if data["body"] and not self.brief:
                 self.comment(data["body"])
-        elif change.action == "IssueComment" and who == PIPELINE:
+        elif change.action in ("IssueComment", "CommentEdited") and who == PIPELINE:
             self._our_comment(data["body"], number)
         elif change.action == "IssueComment":
             self.event(who, f"writes on #{number}: {clip(' '.join(data['body'].split()), 200)}")
@@ -131,14 +132,15 @@ class Narrator:
             self.diff(diff(data.get("before"), change.head))
 
     def _our_comment(self, body: str, number: int | None) -> None:
-        found = read_record(Comment(0, "", None, datetime.now(UTC), body))
-        entry, text = found.entry if found else None, without_markers(body)
-        if isinstance(entry, Checked):
-            outcomes = (f"{each.name} {'passed' if each.passed else 'failed'}" for each in entry.outcomes)
-            self.event(PIPELINE, f"records on #{number}: {', '.join(outcomes)}")
-        elif isinstance(entry, Failure):
-            self.event(PIPELINE, f"records a failure on #{number}: {entry.why}")
-        elif text and not body.startswith(CARD) and (not entry or entry.shown):
+        entries, text = entries_in(Comment(0, "", None, datetime.now(UTC), body)), without_markers(body)
+        for entry in (each for each in entries if each.has_own_comment or each.id not in self._told):
+            self._told.add(entry.id)
+            if isinstance(entry, Checked):
+                outcomes = (f"{each.name} {'passed' if each.passed else 'failed'}" for each in entry.outcomes)
+                self.event(PIPELINE, f"records on #{number}: {', '.join(outcomes)}")
+            elif isinstance(entry, Failure):
+                self.event(PIPELINE, f"records a failure on #{number}: {entry.why}")
+        if text and not is_card(body) and (not entries or entries[-1].shown):
             gist, _, rest = text.partition("\n")
             self.event(PIPELINE, f"writes on #{number}: {re.sub(r'^#+ |[*]{2}|`', '', gist)}")
             if rest.strip() and not self.brief:

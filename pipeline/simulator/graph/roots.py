@@ -29,6 +29,7 @@ class Roots(Nodes):
         actions: dict[str, Callable[[Json], Json]] = {
             "addComment": self._add_comment,
             "updateIssueComment": self._update_comment,
+            "addReaction": self._react,
             "minimizeComment": self._minimize,
             "addLabelsToLabelable": partial(self._relabel, True),
             "removeLabelsFromLabelable": partial(self._relabel, False),
@@ -101,6 +102,10 @@ class Roots(Nodes):
         thread, comment = self._comment(given["id"])
         issues.edit_comment(self.hub, self.who, thread, comment, given["body"])
         return {"issueComment": self.entry(thread, comment)}
+
+    def _react(self, given: Json) -> Json:
+        issues.add_reaction(self.hub, self.who, *self._comment(given["subjectId"]), given["content"])
+        return {}
 
     def _minimize(self, given: Json) -> Json:
         thread, comment = self._comment(given["subjectId"])

@@ -1,8 +1,12 @@
 """An issue's life: triage, plan, fix, and the handoff at a dead end."""
 
+from dataclasses import replace
+
 from pipeline.messages import issue as texts
+from pipeline.messages.card import issue_card
 from pipeline.protocol.labels import APPROVED, DECISION_PREFIX, MANUAL
-from pipeline.protocol.steps import Done, Step, Wait
+from pipeline.protocol.steps import Done, Reason, Step, Wait, waits_for
+from pipeline.protocol.tasks import Task
 from pipeline.protocol.writes import Show, Write
 from pipeline.stages import display, guards, replies, work
 from pipeline.stages.issue import change, commands, handoff, plan, pull_request, triage
@@ -13,6 +17,7 @@ from pipeline.state import IssueState
 def decide(issue: IssueState) -> Step:
     first = (
         guards.guard(issue, lambda: flow(issue))
+        or guards.record_discard(issue)
         or commands.record_withdrawal(issue)  # gate: withdrawal-recorded
         or commands.answer(issue)
         or display.relabel(issue, issue.label_changes)
@@ -22,7 +27,7 @@ def decide(issue: IssueState) -> Step:
     step = guards.within_stage(issue, flow(issue))
     if isinstance(step, Write):
         return step
-    return replies.refuse_idle_retry(issue, step) or commands.hint(issue) or _hide_bookkeeping(issue, step) or step
+    return replies.refuse_idle_retry(issue, step) or commands.hint(issue) or _refresh(issue, step) or step
 
 
 def flow(issue: IssueState) -> Step:
@@ -59,10 +64,18 @@ def _why_ineligible(issue: IssueState) -> Wait:
     return texts.not_approved(label_is_there=APPROVED in issue.labels)
 
 
-def _hide_bookkeeping(issue: IssueState, step: Step) -> Step | None:
-    """A lease stays in sight while its work runs, and an open pull request tidies its issue along with its card."""
-    wait, lease = work.as_wait(step), issue.work.latest_lease
-    can_wait = wait and (wait.follow or (lease and wait.task is lease.task))
-    if can_wait and not issue.comments.shows_a_loser:
+def _refresh(issue: IssueState, step: Step) -> Step | None:
+    """The write that brings the card up to date, if there is one, and hides what nobody has to read."""
+    text = _card(issue, work.as_wait(step) or step) if issue.comments.card or issue.has_pending_entries else None
+    wanted = issue.comments.card_update(text) if text else Show(issue.number)
+    return display.show(issue, replace(wanted, hide=issue.comments_to_hide))
+
+
+def _card(issue: IssueState, step: Step) -> str | None:
+    """None while this worker cannot tell how things stand."""
+    opened = issue.pulls.last_opened
+    if opened and (not issue.is_open or (isinstance(step, Wait) and step.follow)):
+        return texts.in_work(opened.pull, opened.task is Task.PLAN)
+    if not isinstance(step, Wait | Done) or waits_for(step, Reason.OTHER_STAGE, Reason.HANDOFF):
         return None
-    return display.show(issue, Show(issue.number, hide=issue.comments_to_hide))
+    return issue_card(step)

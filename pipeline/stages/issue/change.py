@@ -1,8 +1,9 @@
 """From a contract to a pull request: claim a branch, have a commit pushed to it, and open the pull request."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
+from itertools import count, takewhile
 
 from pipeline.messages import issue as texts
 from pipeline.messages.stops import out_of_attempts, working
@@ -63,7 +64,10 @@ def _make_commit(
 ) -> Step:
     if _another_may_be_opening(issue, assignment.key):
         return working(assignment.task)
-    branch = issue.pulls.branch_for(assignment.key) or _free_branch(issue, assignment.task, stem)
+    claimed_branch = issue.pulls.branch_for(assignment.key)
+    if not claimed_branch and (step := _take_up_earlier(issue, stem)):  # gate: take-up
+        return step
+    branch = claimed_branch or _free_branch(issue, assignment.task, stem)
     tip = _tip(issue, branch)
     if tip and not _holds_no_work(issue, tip):  # gate: persons-branch
         return ask_person(issue, keys.foreign_branch(branch), texts.foreign_branch(branch))
@@ -119,8 +123,18 @@ def _free_branch(issue: IssueState, task: Task, stem: str) -> str:
         # A fix does not step round somebody's unmerged work of that name. It stops and says so.
         return task is Task.PLAN or (tip := _tip(issue, name)) is None or _holds_no_work(issue, tip)
 
-    names = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
-    return next(name for name in names if not is_used(name))
+    return next(name for name in _names(stem) if not is_used(name))
+
+
+def _names(stem: str) -> Iterator[str]:
+    return (stem if n == 1 else f"{stem}-{n}" for n in count(1))
+
+
+def _take_up_earlier(issue: IssueState, stem: str) -> Step | None:
+    """The entry about a pull request of ours that the issue's entries have lost, be it open or closed."""
+    used = takewhile(lambda name: issue.pulls.commit_on(name) or issue.ask(PullsFrom(name)), _names(stem))
+    unknown = (pull for name in used if not issue.pulls.commit_on(name) for pull in issue.ask(PullsFrom(name)))
+    return next(filter(None, (pull_request.take_up(issue, pull) for pull in unknown)), None)
 
 
 def _create_branch(issue: IssueState, lease: Started, branch: str) -> Step:
@@ -140,7 +154,10 @@ def _open_pull(issue: IssueState, prepared: Prepared) -> Step:
     if step is not write:
         return step
     if lease := _live_lease_to_open(issue, prepared):
-        return write if issue.work.is_mine(lease) else working(prepared.task)
+        if not issue.work.is_mine(lease):
+            return working(prepared.task)
+        if lease.has_own_comment or issue.worker.is_alone:  # gate: open-lease-sealed
+            return write
     attempts = issue.work.leases(key)
     return work.start_write(
         issue, Assignment(Task.OPEN, key), attempts, out_of_attempts(prepared.task, len(attempts), "")

@@ -25,7 +25,7 @@ def answer(issue: IssueState) -> Step | None:
 
 
 def _approves(issue: IssueState, command: Command) -> bool:
-    if not issue.approvals.is_after_reset(command):
+    if not issue.approvals.is_after_reset(command) or issue.approvals.was_taken_back_since(command):
         return False
     return command.name != "retry" or bool(issue.approvals.open_handoff)
 

@@ -14,6 +14,7 @@ from pipeline.stages.issue.queue import priority
 from pipeline.stages.ownership import is_followed
 from pipeline.stages.stops import people_to_mention
 from pipeline.state import IssueState, PullState
+from pipeline.state.issue_pulls import marked_task
 
 _WORKING = (labels.APPROVED, labels.READY_FIX, labels.IN_WORK, labels.PLAN_NEEDED, labels.PLAN_IN_REVIEW)
 
@@ -49,7 +50,7 @@ def _link(issue: IssueState, prepared: Prepared, pull: PullSummary) -> Step:
     change = {labels.PLAN_IN_REVIEW: True, labels.PLAN_NEEDED: False} if is_plan else {labels.IN_WORK: True}
     change[labels.NEEDS_DECISION] = False
     entry = Opened(pull=pull.number, task=prepared.task, ends=prepared.lease, labels=change)
-    return issue.say(entry, texts.in_work(pull.number, is_plan))
+    return issue.note(entry, texts.in_work(pull.number, is_plan))
 
 
 def settle(issue: IssueState, number: int, pull: PullState | None, is_plan: bool) -> Step | None:
@@ -89,11 +90,25 @@ def _approved_since_close(issue: IssueState, pull: PullState) -> bool:
     return isinstance(approved, Command) or approved.at > pull.closed_at
 
 
+def take_up(issue: IssueState, pull: PullSummary) -> Step | None:
+    """The entry that makes our pull request known again, if the pending entries about it were lost."""
+    if pull.fork or not issue.trust.is_identity(pull.author) or issue.pulls.commit_on(pull.branch):
+        return None
+    task = marked_task(pull.body, issue.number)
+    if not task or not pull.branch.startswith(f"{task}/") or issue.pulls.endings(pull.number):
+        return None
+    return issue.note(
+        Prepared(lease=0, task=task, commit="", parent="", branch=pull.branch), texts.taken_up(pull.number)
+    )
+
+
 def claimed(issue: IssueState) -> Step | None:
     """The wait for an open pull request that names the issue."""
     here = re.escape(issue.repository.name)
     reference = re.compile(rf"(?:(?<![\w/&])(?:#|gh-|{here}#)|/{here}/issues/){issue.number}(?!\w)", re.I)
     for pull in issue.ask(OpenPulls()):
+        if step := take_up(issue, pull):
+            return step
         if reference.search(f"{pull.title}\n{pull.body}") and _may_claim(issue, pull):
             return texts.claimed_by(pull.number)
     return None

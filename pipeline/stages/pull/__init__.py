@@ -46,6 +46,7 @@ def decide(pull: PullState) -> Step:
     first = (
         merge.leave_queue(pull)
         or guards.guard(pull, lambda: flow(pull).step)
+        or guards.record_discard(pull)
         or commands.answer(pull)
         or offer.record_ending(pull)
         or review.comment_inline(pull)

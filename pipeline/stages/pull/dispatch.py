@@ -12,7 +12,7 @@ from pipeline.protocol import keys
 from pipeline.protocol.entries import FAILURE_ROOM, Failure, Launched, Started, Succeeded
 from pipeline.protocol.keys import Key
 from pipeline.protocol.questions import DispatchedRuns, Run, RunById, Workflow, Workflows
-from pipeline.protocol.steps import Reason, Step, Wait, lease_in
+from pipeline.protocol.steps import Append, Reason, Step, Wait, lease_in
 from pipeline.protocol.writes import Accepted, Dispatch
 from pipeline.stages import work
 from pipeline.stages.pull import deadlines
@@ -129,10 +129,11 @@ def _launch(pull: PullState, lease: Started, inputs: dict[str, str], not_yet: Ca
     """The next step from a lease to its run. None if the lease is over and certainly started nothing."""
     key, file = lease.key, lease.workflow or ""
     if recorded := pull.dispatches.refusal_of(lease):
-        return ask_person(pull, key, texts.never_started(file, recorded.why))
-    # It is known by its lease and not by its inputs: new notes may have been typed since it was sent.
-    sent = next((write for write in pull.worker.sent(Dispatch) if write.prompted_by == lease.node), None)
-    if not sent and may_send(pull, lease):
+        return None if recorded.cause == "stale" else ask_person(pull, key, texts.never_started(file, recorded.why))
+    sent = _sent_under(pull, lease)
+    # An edit can arrive late, so a lease that this worker has tried to give back is never used.
+    is_given_back = any(write.entry.ends == lease.id for write in pull.worker.sent(Append))
+    if not sent and not is_given_back and may_send(pull, lease):
         return _undispatchable(pull, key, file) or not_yet() or _dispatch(pull, lease, inputs)
     if sent and (refusal := pull.worker.refusal_of(sent)):
         failure = Failure(key=key, ends=lease.id, why=refusal.reason[:FAILURE_ROOM], cause="refused")
@@ -143,7 +144,24 @@ def _launch(pull: PullState, lease: Started, inputs: dict[str, str], not_yet: Ca
         return sent or wait  # The engine never resends a write: it looks until a deadline.
     if unclear := possible_runs(pull, lease):  # gate: unclear-run
         return ask_person(pull, key, texts.unclear_dispatch(file, [run.url for run in unclear]))
+    if pull.dispatches.shipping_ended_since(lease):  # gate: nothing-after-shipping
+        return ask_person(pull, key, texts.run_deleted(file))
     return None
+
+
+def _sent_under(pull: PullState, lease: Started) -> Dispatch | None:
+    """It is known by its lease and not by its inputs: new notes may have been typed since it was sent."""
+    return next((write for write in pull.worker.sent(Dispatch) if write.prompted_by == lease.node), None)
+
+
+def give_back(pull: PullState, step: Step) -> Step | None:
+    """The end of the lease that came with the merge, if its holder has to wait. Others then need not wait for it."""
+    lease = pull.merges.lease
+    if not lease or not isinstance(step, Wait) or not pull.work.is_mine(lease) or pull.work.has_result(lease):
+        return None
+    if _sent_under(pull, lease):
+        return None
+    return pull.note(Failure(key=lease.key, ends=lease.id, why=step.why[:FAILURE_ROOM], cause="stale"), step.why)
 
 
 def _run_started_by(pull: PullState, lease: Started, sent: Dispatch | None) -> int | None:

@@ -1,4 +1,4 @@
-"""The card, the labels and the commit status. They show the state and hold none."""
+"""The card, the labels and the commit status. They show how things stand."""
 
 from dataclasses import replace
 
@@ -6,8 +6,7 @@ from pipeline.messages import card as texts
 from pipeline.protocol import labels
 from pipeline.protocol.entries import Verdict
 from pipeline.protocol.status import ReviewState, Status
-from pipeline.protocol.steps import Done, Reason, Step, Wait, Work
-from pipeline.protocol.tasks import Task
+from pipeline.protocol.steps import Done, Reason, Step, Wait
 from pipeline.protocol.writes import Show, Write
 from pipeline.stages import costs, work
 from pipeline.stages.display import relabel, show
@@ -21,21 +20,19 @@ from pipeline.state.labels import LabelChanges
 def refresh(pull: PullState, status: Status, step: Step) -> Write | None:
     """The next write that brings them up to date, once no other write is due."""
     card, is_active = pull.comments.card, pull.is_open and is_followed(pull)
-    if not (card or pull.merges.last_intent or is_active):
+    # A single review needs the card for its lease, but no labels of ours.
+    has_labels = is_active or pull.merges.last_intent or (card and (is_followed(pull) or pull.checks.our_status))
+    if not (has_labels or card or pull.has_pending_entries):
         return show(pull, Show(pull.number, hide=pull.comments.to_hide())) or _remove_leftover_labels(pull)
-    if not card and isinstance(step, Work) and step.order.task is Task.CHECKS:
-        return None  # The lease says as much, and the card comes with the review.
     lasting = work.as_wait(step) or step
     assert isinstance(lasting, Wait | Done), "writes come before the display"
     if isinstance(lasting, Wait) and lasting.reason is Reason.WORKING:
         lasting = replace(lasting, todo="", command=None)  # The worker and all others must write the same card.
-    text, relabelling = _card(pull, status, lasting), relabel(pull, _label_changes(pull, lasting))
+    relabelling = relabel(pull, _label_changes(pull, lasting)) if has_labels else _remove_leftover_labels(pull)
     if not card and any(sent.card and sent.number == pull.number for sent in pull.worker.sent(Show)):
         return relabelling  # A card that was just posted may be missing from this read.
-    wanted = Show(
-        pull.number,
-        card=pull.comments.card_update(text),
-        card_node=card.node if card else None,
+    wanted = replace(
+        pull.comments.card_update(_card(pull, status, lasting)),
         hide=pull.comments.to_hide(_replaced_offers(pull)) + (pull.issue.comments_to_hide if pull.issue else ()),
         status=merge.commit_status(pull) if is_active else None,
     )
@@ -48,7 +45,7 @@ def refresh(pull: PullState, status: Status, step: Step) -> Write | None:
 
 
 def _remove_leftover_labels(pull: PullState) -> Write | None:
-    """Without a card we keep no labels here, but those that would mislead go."""
+    """We keep no labels here, but those that would mislead go."""
     ship, leftovers = pull.labels.by_maintainer(labels.SHIP), {}
     if ship and pull.commands.was_refused(ship.node):
         leftovers[labels.SHIP] = False

@@ -13,13 +13,18 @@ from pipeline.protocol.writes import ClosePull, Push
 from pipeline.stages import guards
 from pipeline.stages.display import relabel
 from pipeline.stages.issue.pull_request import settle
-from pipeline.stages.pull import briefs, deploy, follow_ups
+from pipeline.stages.pull import briefs, deploy, dispatch, follow_ups
 from pipeline.stages.stops import until_refused
 from pipeline.stages.work import Assignment, have_done
 from pipeline.state import PullState
 
 
 def flow(pull: PullState) -> Decision:
+    status, step = _next(pull)
+    return Decision(status, dispatch.give_back(pull, step) or step)
+
+
+def _next(pull: PullState) -> Decision:
     if step := _settle_issue(pull):
         return Decision(Status.SHIPPING, step)
     if not pull.is_merged:

@@ -3,7 +3,6 @@
 from pipeline.messages import review as texts
 from pipeline.messages.release import follow_ups_not_filed
 from pipeline.protocol import keys
-from pipeline.protocol.entries import Started
 from pipeline.protocol.labels import NO_TAIL
 from pipeline.protocol.orders import Finding
 from pipeline.protocol.questions import IssuesSince
@@ -31,7 +30,7 @@ def run(pull: PullState) -> Step | None:
     leases = pull.work.leases_ever(_FILING.key)
     if not leases:
         return work.start(pull, _FILING)
-    write = _next_to_file(pull, leases[0])
+    write = _next_to_file(pull)
     if not write:
         return None
     if dispatch.may_send(pull, leases[-1]):
@@ -41,8 +40,10 @@ def run(pull: PullState) -> Step | None:
     return work.start_write(pull, _FILING, leases, follow_ups_not_filed())
 
 
-def _next_to_file(pull: PullState, first_lease: Started) -> OpenIssue | None:
-    filed = [body for author, body in pull.ask(IssuesSince(first_lease.at)) if pull.trust.is_identity(author)]
+def _next_to_file(pull: PullState) -> OpenIssue | None:
+    filed = [
+        body for author, body in pull.ask(IssuesSince(pull.merged_at or pull.now)) if pull.trust.is_identity(author)
+    ]
     for index, finding in enumerate(due(pull), 1):
         mark = f"tail pr={pull.number} finding={index}"
         if any(marker(body, mark) for body in filed):  # gate: follow-up-once

@@ -8,14 +8,14 @@ from pipeline.errors import UsageError
 from pipeline.messages import merge as texts
 from pipeline.messages.release import not_merged_yet
 from pipeline.protocol import keys
-from pipeline.protocol.entries import Intent
+from pipeline.protocol.entries import Intent, Started
 from pipeline.protocol.labels import SHIPPING
 from pipeline.protocol.questions import Contains
 from pipeline.protocol.status import Status
 from pipeline.protocol.steps import Append, Step
-from pipeline.protocol.tasks import AFTER_MERGE
+from pipeline.protocol.tasks import AFTER_MERGE, Task
 from pipeline.protocol.writes import CommitStatus, Dequeue, Enqueue, Merge, Show, Uncertain
-from pipeline.stages import guards
+from pipeline.stages import guards, work
 from pipeline.stages.display import relabel, show
 from pipeline.stages.pull import deadlines, dispatch, rework
 from pipeline.stages.pull.approval import Approval, approval_of, progress_of
@@ -83,8 +83,17 @@ def _record_intent(pull: PullState, approval: Approval) -> Step:
         options=approval.options,
         workflows=workflows,
         up_to_date=pull.config.merge.up_to_date,
+        dispatch=_first_lease(pull, workflows.get(Task.DEPLOY, ())),
     )
-    return pull.note(intent, texts.merging(pull.head, approver))
+    return pull.say(intent, texts.merging(pull.head, approver, approval.options))
+
+
+def _first_lease(pull: PullState, deploys: tuple[str, ...]) -> Started | None:
+    """The lease for the first deploy, if this worker can expect to send it."""
+    if not deploys or pull.needs_queue or not pull.worker.may_do(Task.DEPLOY.stage):
+        return None
+    key = keys.after_merge(Task.DEPLOY, deploys[0])
+    return work.new_lease(pull, work.Assignment(Task.DEPLOY, key, workflow=deploys[0]))
 
 
 def _merge(pull: PullState, intent: Intent) -> Step:

@@ -1,0 +1,37 @@
+"""Which entries need a comment of their own, though nobody has to read them.
+
+Losing a pending entry may cost repeated work or a question. Losing one of these could cost more.
+"""
+
+from pipeline.journal.history import History
+from pipeline.protocol import keys
+from pipeline.protocol.entries import Entry, Finished, Heard, Noted, Replied, Settled, Started
+from pipeline.protocol.labels import APPROVED, READY_FIX, SHIP
+from pipeline.protocol.tasks import AFTER_MERGE, DoneBy
+from pipeline.protocol.worker import Worker
+
+
+def must_be_sealed(entry: Entry, history: History, worker: Worker) -> bool:
+    has_personal_token = not history.snapshot.repository.viewer.endswith("[bot]")
+    if has_personal_token and (entry.labels.get(APPROVED) or entry.labels.get(READY_FIX)):  # gate: own-label-sealed
+        return True  # Only the entry tells our label from that of the token's owner.
+    match entry:
+        case Started(task=task) if task in AFTER_MERGE:
+            return True  # gate: deploy-lease-sealed
+        case Started(task=task):
+            return task.done_by is DoneBy.PIPELINE and not worker.is_alone
+        case Heard():
+            return _stops_or_repeats(entry, history)
+        case Noted(key=key):
+            return key in (keys.REPLACED, keys.WITHDRAWN, keys.DISCARDED)
+        case Finished(given_up=given_up):
+            return given_up
+    return isinstance(entry, Replied | Settled)
+
+
+def _stops_or_repeats(heard: Heard, history: History) -> bool:
+    """Whether the command calls something off, starts a new chain, or could buy a second deploy if heard again."""
+    is_restart = history.journal.restart is not None and not history.journal.chain
+    if is_restart or history.merge or heard.name in ("close", "skip-release"):
+        return True
+    return heard.name in ("fix", "review") and bool(history.commands_named("ship") or history.label_events(SHIP))
