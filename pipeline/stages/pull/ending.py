@@ -120,7 +120,7 @@ def _delete_branch(pull: PullState) -> Step | None:
     key = keys.DELETE_BRANCH
     write = Push(pull.head_repository, pull.branch, pull.head, None, pull.stops.last_try(key))
     # Few tokens may delete a fork's branch, and a rule may forbid it to all. Neither may hold up a deploy for good.
-    if (pull.is_fork or pull.stops.retries(key)) and pull.worker.refusal_of(write):
+    if (pull.is_fork or pull.stops.retries(key)) and pull.stops.refusal(key):
         return None
     return until_refused(pull, write, key, lambda reason: texts.deletion_refused(pull.branch, reason))
 

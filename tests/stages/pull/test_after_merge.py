@@ -279,3 +279,12 @@ def test_an_earlier_versions_intent_goes_by_the_settings_of_the_merge(tmp_path):
         world.configure(deploy=[{"workflow": "first.yml"}, {"workflow": "deploy.yml"}])
         world.run()
         assert deployed(world, "first.yml") == [] and "The deploy failed" in world.card(2)
+
+
+@slow
+def test_a_forks_branch_is_not_tried_again_while_the_deploy_waits(make_world):
+    world = make_world(settings={"review": {"scope": "all"}})
+    world.run(world.pull(by="outsider", maintainer_can_modify=False))
+    run_by_hand(world, conclusion=None)
+    typed(world, f"ship {world.sim.head(1)} delete-branch deploy")
+    assert "Waiting for an earlier run" in world.card(1) and is_quiet(world, 1)
