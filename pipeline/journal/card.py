@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from pipeline.journal.records import NewerFormat, is_card, item_name, read_block
 from pipeline.journal.trust import Trust
-from pipeline.protocol.entries import Entry
+from pipeline.protocol.entries import Entry, Launched, Opened, Prepared
 from pipeline.protocol.snapshot import Comment, Snapshot
 
 
@@ -25,7 +25,8 @@ def find_cards(snapshot: Snapshot, trust: Trust, named: Collection[int | None]) 
     return [each for each in comments if trust.is_identity(each.actor) and (is_card(each.body) or each.id in named)]
 
 
-def read_pending(snapshot: Snapshot, trust: Trust, card: Comment, tip: int | None) -> Pending:
+def read_pending(snapshot: Snapshot, trust: Trust, card: Comment, tip: int | None, followed: Collection[int | None]) -> Pending:
+    """`followed` are the predecessors that records name."""
     if card.edited_at and not trust.is_identity(card.editor):  # gate: card-editor
         return Pending(is_discarded=True)
     try:
@@ -36,6 +37,9 @@ def read_pending(snapshot: Snapshot, trust: Trust, card: Comment, tip: int | Non
         return Pending(is_discarded=True)
     if not block or block.item != item_name(snapshot):
         return Pending()
-    if block.previous != tip:  # gate: block-follows-tip
+    if block.previous == tip:  # gate: block-follows-tip
+        return Pending(block.entries)
+    if block.previous in followed:
         return Pending()
-    return Pending(block.entries)
+    # Damage has cut it off from the chain. A restart never forgets a push or a run.
+    return Pending(tuple(entry for entry in block.entries if isinstance(entry, Prepared | Opened | Launched)))

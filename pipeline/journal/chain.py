@@ -97,7 +97,7 @@ def read_journal(snapshot: Snapshot, trust: Trust, commands: Sequence[Command], 
     start = restart.id if restart else None
     chain, cards = list(_follow(winners, start)), find_cards(snapshot, trust, named_cards)
     tip = chain[-1].id if chain else start
-    pending = read_pending(snapshot, trust, cards[0], tip) if cards else Pending()
+    pending = read_pending(snapshot, trust, cards[0], tip, winners) if cards else Pending()
     return Journal(
         chain=chain,
         winners=list(winners.values()),  # gate: restart-remembers

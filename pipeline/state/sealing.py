@@ -12,6 +12,8 @@ from pipeline.protocol.worker import Worker
 
 
 def must_be_sealed(entry: Entry, history: History, worker: Worker) -> bool:
+    if history.snapshot.locked:
+        return True  # The card can still be edited, but a result could not be posted. That shows before any work.
     has_personal_token = not history.snapshot.repository.viewer.endswith("[bot]")
     if has_personal_token and (entry.labels.get(APPROVED) or entry.labels.get(READY_FIX)):  # gate: own-label-sealed
         return True  # Only the entry tells our label from that of the token's owner.

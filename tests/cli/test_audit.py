@@ -70,9 +70,7 @@ def test_the_whole_chain_from_the_pull_request_or_its_issue(pipeline, shipped):
         (2, "kind=verdict", "DELETE", "records", "was deleted"),
         (2, "kind=checked", "PATCH", "records", "was edited"),
         (2, "kind=intent", "DELETE", "merge", "outside the pipeline"),
-        (2, "kind=launched", "DELETE", "deploy", "no run of it"),
-        (2, "kind=finished", "DELETE", "ending", "has not recorded"),
-        (1, "kind=prepared", "DELETE", "issue", "No issue has a record"),
+        (1, "kind=prepared", "DELETE", "records", "on #1 was deleted"),
         (1, "kind=started", "PATCH", "records", "on #1 was edited"),
     ],
 )
@@ -85,6 +83,14 @@ def test_a_comment_that_was_changed_afterwards_is_a_gap(pipeline, shipped, numbe
     assert gap in gaps
     assert said in links[gap]["text"]
     assert f"GAP  {gap}" in pipeline("audit", 2, world=shipped).out
+
+
+@pytest.mark.parametrize("method", ["DELETE", "PATCH"])
+def test_the_audit_needs_no_card(pipeline, shipped, method):
+    whole = audit(pipeline, shipped, 2)
+    for number in (1, 2):
+        shipped.sim.rest("maintainer", method, comment(shipped, number, "pp:card"), {"body": "Gone"})
+    assert audit(pipeline, shipped, 2) == whole
 
 
 def test_a_deletion_that_leaves_no_event_is_a_gap_too(pipeline, shipped):

@@ -1,16 +1,18 @@
 """GitHub fails, lags or refuses. The outcome is clear, and nothing is sent twice."""
 
+import re
+
 import pytest
 
 from pipeline.simulator import LostReply, RateLimits, Reply
 
 
 def is_comment(request):
-    return request.write and request.path.endswith("/comments")
+    return request.write and (request.path.endswith("/comments") or b"addComment" in request.body)
 
 
 def leases(world, number):
-    return sum(" kind=started " in comment["body"] for comment in world.comments(number))
+    return len({id for each in world.comments(number) for id in re.findall(r"kind=started id=(\d+)", each["body"])})
 
 
 def once(world, when, fault):
@@ -51,7 +53,7 @@ def test_reads_that_miss_a_new_comment_duplicate_nothing(world):
     world.sim.readings.comment_lag = 2
     assert world.run(pull).verdict == "APPROVE"
     world.sim.readings.comment_lag = 0
-    cards = sum(comment["body"].startswith("<!-- pp:card") for comment in world.comments(pull))
+    cards = sum("<!-- pp:card -->" in comment["body"] for comment in world.comments(pull))
     assert (leases(world, pull), cards, len(world.calls())) == (1, 1, 1)
 
 

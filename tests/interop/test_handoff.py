@@ -67,7 +67,11 @@ reason=invalid-decision
     ended = world.run(number)
 
     root, question, done = world.comments(number)[2:]
-    claim = f"```text\n{record}```\n<!-- {ROOT}fingerprint-sha256={sha256sum(record)} reason=invalid-decision owner="
+    claim = (
+        "The pipeline is handing this issue to a maintainer.\n\n<details><summary>What it had read</summary>\n\n"
+        f"```text\n{record}```\n\n</details>\n\n"
+        f"<!-- {ROOT}fingerprint-sha256={sha256sum(record)} reason=invalid-decision owner="
+    )
     assert root["body"].startswith(claim)
     assert re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12} -->", root["body"].removeprefix(claim))
     assert question["body"].split("\n\n") == [
@@ -78,7 +82,7 @@ reason=invalid-decision
         f"<!-- {QUESTION}claim={root['id']} reason=invalid-decision -->",
         "<!-- pp:reply -->",
     ]
-    assert done["body"] == f"<!-- {DONE}claim={root['id']} -->"
+    assert done["body"] == f"This issue now waits for a maintainer.\n\n<!-- {DONE}claim={root['id']} -->"
     assert [each["hidden"] for each in (root, question, done)] == [True, False, True]
     assert (ended.outcome, world.labels(number), tasks(world)) == ("needs-human", HANDED_OVER, [])
 
@@ -119,7 +123,7 @@ def test_after_a_crash_the_next_run_takes_over_once_the_lease_is_out(make_world,
     assert (counts(world, number), world.labels(number)) == ([1, 1, 1], HANDED_OVER)
     root = world.comments(number)[1]["id"]
     [lease] = bodies(world, number, LEASE)
-    assert re.fullmatch(rf"<!-- {LEASE}claim={root} previous={root} owner=[0-9a-f-]{{36}} -->", lease)
+    assert re.fullmatch(rf"The .+\n\n<!-- {LEASE}claim={root} previous={root} owner=[0-9a-f-]{{36}} -->", lease)
 
 
 def test_a_slow_worker_renews_its_own_lease(desk):

@@ -96,7 +96,7 @@ def test_a_new_chain_keeps_the_memory_of_the_old():
     assert ([each.id for each in journal.winners], journal.tip) == ([1, 2, 5], 5)
 
 
-@pytest.mark.parametrize("change", [("v=1", "v=2"), ("kind=noted", "kind=unheard-of")])
+@pytest.mark.parametrize("change", [("v=2", "v=3"), ("kind=noted", "kind=unheard-of")])
 def test_a_record_of_a_newer_format_is_told_from_damage(change):
     journal = history(replace(A, body=A.body.replace(*change))).journal
     assert journal.too_new

@@ -219,3 +219,7 @@ This is the plan for #1. Its merge returns that issue to the queue.
 - Passed on this very tree: `pytest`.
 - ⚠️ Its tests (`test_a.py`) also pass on the old code, so they do not show the fault.\
 """)
+
+
+def test_a_pull_request_that_is_taken_up():
+    assert read(issue.taken_up(2)) == snapshot()

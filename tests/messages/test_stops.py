@@ -90,3 +90,4 @@ Update the action's version in every workflow that uses it.\
 [maintainer, problem] Working on the fix. That has not changed in 60 minutes.
 See whether https://www.githubstatus.com lists an outage, or type `/pipeline retry` to wait again.\
 """)
+    assert read(stops.DISCARDED) == snapshot()

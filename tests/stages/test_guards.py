@@ -102,7 +102,7 @@ def test_damage_on_an_issue_that_is_none_of_ours_is_not_announced(world):
 
 def test_a_record_of_a_newer_format_stops_the_item_with_a_message(world):
     issue = world.issue()
-    world.say(issue, "<!-- pp:record v=2 shape=unknown -->", by="bot")
+    world.say(issue, "<!-- pp:record v=3 shape=unknown -->", by="bot")
     assert [world.run(issue).outcome for _ in range(2)] == ["needs-human"] * 2
     assert sum("A newer version" in text for text in world.shown(issue)) == 1
     assert not world.calls()
@@ -151,8 +151,8 @@ def test_a_worker_that_loses_the_race_hides_its_comment_and_does_no_work(world):
 
     world.sim.intercept = second_worker_first
     world.run(pull)
-    leases = [c for c in world.comments(pull) if " kind=started " in c["body"]]
-    assert ([lease["hidden"] for lease in leases], len(world.calls("review"))) == ([True, True], 1)
+    cards = [c for c in world.comments(pull) if "<!-- pp:card -->" in c["body"]]
+    assert ([card["hidden"] for card in cards], len(world.calls("review"))) == ([False, True], 1)
 
 
 def test_three_starts_without_success_ask_a_person_and_a_retry_buys_one_more(world):
@@ -162,7 +162,7 @@ def test_three_starts_without_success_ask_a_person_and_a_retry_buys_one_more(wor
     world.say(pull, "/pipeline retry")
     assert [world.run(pull).outcome for _ in range(2)] == ["needs-human"] * 2
     assert len(world.calls("review")) == 4
-    assert sum("/pipeline retry" in text for text in world.shown(pull)) == 2
+    assert [c["hidden"] for c in world.comments(pull) if "kind=asked" in c["body"]] == [True, False]
 
 
 def test_the_daily_cap_waits_says_so_and_lifts_by_itself(make_world):

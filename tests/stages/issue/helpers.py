@@ -52,7 +52,9 @@ def tasks(world):
 
 
 def matches(request, text):
-    return request.write and text in f"{request.method} {request.path} {request.body.decode(errors='replace')}"
+    """Whether it is a write that holds this text, or this pattern."""
+    whole = f"{request.method} {request.path} {request.body.decode(errors='replace')}"
+    return request.write and (text in whole if isinstance(text, str) else text.search(whole))
 
 
 def after(world, text, act):

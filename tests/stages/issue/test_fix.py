@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import re
+
 import pytest
 
 from pipeline.simulator import Reply
@@ -41,6 +43,7 @@ def test_the_pull_request_says_what_which_option_and_on_what_evidence(make_world
         "- Passed on this very tree: `for t in tests/*.sh; do [ ! -e $t ] || sh $t; done`.\n"
         "- Its tests (`tests/test_app.sh`) fail on the old code, as they should.",
         "Fixes #1",
+        "<!-- pp:fix issue=1 -->",
     ]
     message = world.sim.rest("maintainer", "GET", f"commits/{pull['head']['sha']}")["commit"]["message"]
     assert "\nPP-Agent: writer" in message
@@ -68,7 +71,7 @@ STOPS = {
         pytest.param("a withdrawal", OPEN, marks=slow),
     ],
 )
-def test_a_late_word_stops_the_work_with_no_further_write(world, what, moment):
+def test_a_late_word_stops_the_work_and_only_the_card_changes(world, what, moment):
     def stop():
         STOPS[what](world)
         stopped.append(len(world.sim.history))
@@ -77,7 +80,8 @@ def test_a_late_word_stops_the_work_with_no_further_write(world, what, moment):
     number = world.issue(by="outsider")
     after(world, moment, stop)
     ended = fix(world, number)
-    assert [change.action for change in world.sim.history[stopped[0] :] if "Minimized" not in change.action] == []
+    assert {change.action for change in world.sim.history[stopped[0] :]} <= {"CommentMinimized", "CommentEdited"}
+    assert what == "a hold" or "Working" not in world.card(number)
     assert (ended.outcome, len(world.pulls())) == ("needs-human", int(moment == OPEN))
     assert "`fix/1` is left behind" in ended.detail
 
@@ -147,7 +151,7 @@ def test_a_slow_workers_push_is_known_by_its_record_and_opened(world):
         if not matches(request, PUSH):
             return proceed()
         world.sim.advance(PAST_A_LEASE)
-        crash(world, number, "kind=prepared")
+        crash(world, number, re.compile("kind=prepared.*kind=prepared"))
         return proceed()
 
     world.sim.intercept = stall

@@ -144,8 +144,9 @@ def test_one_run_goes_past_issues_that_it_cannot_work_on(make_world):
     world = room_for(make_world, 1)
     world.issue(), world.issue(triage=FORK, labels=["approved", "decision:3"]), world.issue()
     world.sim.rest("maintainer", "PUT", f"issues/{world.issue(labels=['approved', 'queue:p0'])}/lock")
-    full = Reply(403, {"message": "Commenting is disabled on issues with more than 2500 comments"})
-    world.sim.intercept = lambda request, proceed: full if matches(request, "issues/1/comments") else proceed()
+    why = "Commenting is disabled on issues with more than 2500 comments"
+    full = Reply(200, {"data": None, "errors": [{"type": "FORBIDDEN", "message": why}]})
+    world.sim.intercept = lambda request, proceed: full if matches(request, "#1 nonce") else proceed()
     ended = fix(world)
     assert (ended.outcome, branches(world)) == ("failed", {"fix/3"})
     assert all(part in ended.detail for part in ("2500 comments", "#2: The fix stopped", "#4 is locked"))

@@ -39,7 +39,7 @@ def test_one_comment_tells_the_reporter_and_asks_the_maintainer_and_keeps_no_cha
     number, tip = world.issue(by="outsider", triage=None), world.sim.tip()
     assert world.run(number).outcome == "needs-human"
     [said] = bodies(world, number, "<!-- pp:triage -->")
-    assert [line for line in said.splitlines()[1:] if line] == [
+    assert [line for line in said.splitlines()[2:] if line] == [
         *("### Triage", "Bug · reproduced · a small change"),
         *("**What was tried**", "Ran it.", "**Cause**", "A typo.", "**Plan**", "Add one."),
         *("**Option 1**", "Patch.", "**Option 2, recommended**", "Rewrite."),

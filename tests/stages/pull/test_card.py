@@ -170,7 +170,7 @@ Changed files: `feature.txt` 1
 def test_a_card_and_a_label_that_were_tampered_with_are_repaired(offer):
     world = offer()
     before = world.card(1)
-    (found,) = (comment for comment in world.comments(1) if comment["body"].startswith("<!-- pp:card"))
+    (found,) = (comment for comment in world.comments(1) if "<!-- pp:card -->" in comment["body"])
     world.sim.rest("maintainer", "PATCH", f"issues/comments/{found['id']}", {"body": "Gone"})
     world.unlabel(1, "reviewed", by="triager")
     world.run(1)

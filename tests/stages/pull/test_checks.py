@@ -3,7 +3,7 @@
 import pytest
 
 from pipeline.simulator import Reply, Rules
-from tests.stages.pull.telling import CI, OFFER, REWORK_ALL, command, count, is_quiet, last, prompt, ready, slow, status
+from tests.stages.pull.telling import holding, CI, OFFER, REWORK_ALL, command, count, is_quiet, last, prompt, ready, slow, status
 
 HOUR = 3600
 UNIT = {"checks": [{"name": "unit", "run": "test ! -e broken.txt || { echo it broke; false; }"}]}
@@ -303,7 +303,8 @@ def test_a_forks_commit_reaches_a_workflow_only_when_a_maintainer_names_it(make_
     number, head = opened(world, by="outsider")
     world.run(number)
     command(world, number, "/pipeline follow")
-    assert [f"/pipeline follow {head[:12]}" in each for each in world.shown(number)] == [True, True]
+    assert [each["hidden"] for each in holding(world, number, "kind=asked")] == [True, False]
+    assert f"/pipeline follow {head[:12]}" in world.shown(number)[0]
     assert world.dispatched() == []
     command(world, number, f"/pipeline follow {head[:12].upper()}")
     world.push(number, {"more.txt": "more\n"}, by="outsider")

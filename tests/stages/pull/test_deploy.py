@@ -18,7 +18,7 @@ slow = pytest.mark.slow
 MINOR = [reviewed(*(finding("P3", f"Minor {n}", follow_up=True) for n in range(4)))]
 
 
-def test_everything_follows_the_merge_in_order_and_three_comments_show(offer):
+def test_everything_follows_the_merge_in_order(offer):
     world = offer()
     typed(world, "ship notify release preview deploy delete-branch")
     assert (world.sim.tip("feature"), world.calls("notes")) == (None, [])
@@ -29,7 +29,7 @@ def test_everything_follows_the_merge_in_order_and_three_comments_show(offer):
     assert (inputs["notes"], inputs["publish"]) == ("The answer is right now.", "true")
     assert "shipping" in world.labels(1)
     finish(world, workflow="release.yml")
-    _verdict, done = world.shown(1)
+    _verdict, _merging, done = world.shown(1)
     assert done.startswith("@maintainer All done.")
     assert (world.labels(1), world.run(1).outcome) == (set(), "empty")
 
@@ -40,7 +40,7 @@ def test_a_failed_deploy_stops_with_its_diagnosis_until(offer, cure):
     typed(world, "ship deploy")
     assert finish(world, "failure", log="no space left").outcome == "needs-human"
     world.run(1)
-    _verdict, stop = world.shown(1)
+    _verdict, _merging, stop = world.shown(1)
     assert all(part in stop for part in ("@maintainer", "The disk was full.", "no space left", "/actions/runs/"))
     if cure == "retry":
         typed(world, "retry")

@@ -53,7 +53,8 @@ def test_a_single_review_skips_the_checks_and_can_join_the_full_life(make_world)
     assert (ended.outcome, ended.verdict) == ("done", "APPROVE")
     assert "the locking" in prompt(world, "review")
     assert "leads to no merge" in last(world, number)
-    assert (world.card(number), world.labels(number), holding(world, number, "unit")) == (None, set(), [])
+    assert (world.labels(number), holding(world, number, "unit")) == (set(), [])
+    assert "Not followed" in world.card(number)
     assert world.run(number, focus="the locking").outcome == world.run(number).outcome == "empty"
 
     command(world, number, "/pipeline follow")

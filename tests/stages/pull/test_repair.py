@@ -1,5 +1,7 @@
 """Failed checks and conflicts take the path of a rework."""
 
+import re
+
 import pytest
 
 from tests.stages.pull.telling import (
@@ -41,7 +43,7 @@ def test_a_job_that_fails_twice_is_repaired_from_its_log(make_world):
     world.sim.finish_run(run, "failure", log="expected 42")
     world.run(number)
     assert "expected 42" in prompt(world, "repair")
-    lease = holding(world, number, "Started the repair")[0]["id"]
+    lease = re.search(r'kind=started id=(\d+) .*"task":"repair"', holding(world, number, "pp:fix-pushed")[0]["body"])[1]
     proof = f"review-comment={lease} claim={lease} epoch-sha256={epoch}"
     assert f"PP-Fix-Transition: from={head} {proof}" in commit(world, number).message.split("\n")
     assert holding(world, number, f"<!-- pp:fix-pushed from={head} head={world.sim.head(number)} {proof} -->")
@@ -64,10 +66,10 @@ def test_repairs_end_at_the_limit_and_retry_buys_one_more(make_world):
     assert all(text in last(world, number) for text in ("Failed: unit", "after 1 repair", "no cure"))
     assert (is_quiet(world, number), world.labels(number)) == (True, {"needs-decision"})
 
-    said = len(world.shown(number))
+    said = len(world.comments(number))
     world.push(number, {"try.txt": "2\n"})
     world.run(number)
-    assert (count(world, "repair"), len(world.shown(number))) == (1, said + 1), "a new failure is told anew"
+    assert (count(world, "repair"), len(world.comments(number))) == (1, said), "the stop still stands"
     assert command(world, number, "/pipeline retry").verdict == "APPROVE"
 
 
