@@ -26,6 +26,7 @@ def test_every_question(site):
         *(q.Folder(head, "docs"), q.Workflows(head), q.RequiredChecks("main"), q.ChecksAt(head)),
         *(q.RunById(run), q.RunsAt(head), q.DispatchedRuns("deploy.yml", now), q.FailureLog(run)),
         *(q.Contains(head, site.sim.tip()), q.IssueEvents(ISSUE), q.CommentsSince(now), q.IssuesSince(now)),
+        *(q.TreeOf(head), q.SettingsAt(head), q.RecentRuns("deploy.yml")),
     ]
     assert set(map(type, questions)) == set(q.Question.__subclasses__()) - {q.Tip}
     for question in questions:
@@ -55,6 +56,7 @@ def test_every_write(site):
         *(w.CreateBranch("b", head), w.OpenPull("b", "next", "Title", "Body"), w.Merge(4, head, "squash")),
         w.Dispatch("deploy.yml", "main", (("sha", head),)),
         w.Rerun(site.sim.add_run(head, conclusion="failure", jobs={"unit": "failure"}), 1),
+        w.ClosePull(PULL),
     ]
     assert set(map(type, writes)) == set(w.Write.__subclasses__()) - {Append} - {w.Push}
     assert [write for write in writes if not isinstance(site.github.perform(write), w.Accepted)] == []
