@@ -39,7 +39,8 @@ def _tell(number: int, step: Step) -> None:
 @contextmanager
 def open_engine(environ: Mapping[str, str], *, wait_for_workflows: bool = True) -> Iterator[Engine]:
     github = connect(environ)
-    with tempfile.TemporaryDirectory(prefix="pipeline-") as scratch:
+    disk = environ.get("RUNNER_TEMP") or None  # On some runners /tmp is memory.
+    with tempfile.TemporaryDirectory(prefix="pipeline-", dir=disk) as scratch:
         store = Store(Path(scratch, "store"), github.server, github.name, github.token)
         folder = Path(environ.get("PIPELINE_EXCHANGE") or Path(scratch, "exchange"))
         yield Engine(Observer(github, store), folder, environ, tell=_tell, wait_for_workflows=wait_for_workflows)

@@ -60,6 +60,7 @@ class Objects:
             make_git_dir(self.folder)
             if self.borrowed:
                 (self.folder / "objects/info/alternates").write_bytes(bytes(self.borrowed.folder / "objects"))
+                (self.folder / "shallow").symlink_to(self.borrowed.folder / "shallow")  # Where its history ends.
         return run_git(self.folder, *arguments, stdin=stdin, settings=settings, work_tree=work_tree, seconds=seconds)
 
     def git(self, *arguments: str, stdin: bytes = b"", work_tree: Path | None = None) -> bytes:

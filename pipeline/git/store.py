@@ -4,6 +4,7 @@ import base64
 import os
 import re
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from pipeline.git.command import GitFailed, complaint, output_of
@@ -19,6 +20,7 @@ _NO_ACCESS = (
 )
 _WORKFLOW = r"refusing to allow .* workflow|`workflows?` (scope|permission)"
 _PROTECTED = r"protected branch|rule violations"
+_DEPTHS = (16, 256, 4096)  # How far back to look for the point where two commits part.
 _PASSING = r"server error|unpacker error|rate limit|timed out|try again|\(fail(ure|ed)\)$"
 
 
@@ -30,7 +32,7 @@ class Store(Objects):
         self.server = server.rstrip("/")
         self.repository = repository
         self.token = token
-        self._fetched: set[str] = set()
+        self._fetched: set[str] = set()  # With their whole history.
 
     def tip(self, repository: str, branch: str) -> str | None:
         """Where a branch is now. None if it, or the fork that held it, is gone."""
@@ -47,15 +49,38 @@ class Store(Objects):
         wanted = [commit for commit in dict.fromkeys(commits) if commit not in self._fetched]
         if not wanted:
             return
-        by_id = [f"{commit}:refs/kept/{commit}" for commit in wanted]
-        done = self._fetch(*by_id)
+        self._fetch_commits(wanted, pull_ref, ["--unshallow"] if self._cut_off() else [])
+        self._fetched.update(wanted)
+
+    def fetch_shallow(self, *commits: str, pull_ref: str | None = None) -> None:
+        """Get one commit without its history, or two with as much of it as a merge of them needs."""
+        if not self._fetched:  # A depth would cut off the history that is here already.
+            for depth in _DEPTHS if len(set(commits)) > 1 else (1,):
+                self._fetch_commits(commits, pull_ref, [f"--depth={depth}"])
+                if depth == 1 or self._can_merge(*commits):
+                    return
+        self.fetch(*commits, pull_ref=pull_ref)
+
+    def _can_merge(self, ours: str, theirs: str) -> bool:
+        """Whether git would merge them as it does with the whole history: all that is missing lies below their base."""
+        bases = self.attempt("merge-base", "--all", ours, theirs).stdout.split()
+        apart = self.git("rev-list", f"{ours}...{theirs}").split()
+        return len(bases) == 1 and self._cut_off().isdisjoint(apart)
+
+    def _cut_off(self) -> set[bytes]:
+        """The commits whose parents were left out."""
+        file = self.folder / "shallow"
+        return set(file.read_bytes().split()) if file.exists() else set()
+
+    def _fetch_commits(self, commits: Sequence[str], pull_ref: str | None, depth: list[str]) -> None:
+        by_id = [f"{commit}:refs/kept/{commit}" for commit in dict.fromkeys(commits)]
+        done = self._fetch(by_id, depth)
         if done.returncode and pull_ref:
             # A server may give a fork's commit only by the pull request's ref. That ref may have moved,
             # so the commits are asked for again, which succeeds only if they came with it or can be had.
-            output_of(self._fetch(f"+{pull_ref}:refs/pull"))
-            done = self._fetch(*by_id)
+            output_of(self._fetch([f"+{pull_ref}:refs/pull"], depth))
+            done = self._fetch(by_id, depth if self._cut_off() else [])
         output_of(done)
-        self._fetched.update(wanted)
 
     def push(self, write: Push) -> Reply:
         ref = f"refs/heads/{write.branch}"
@@ -96,9 +121,9 @@ class Store(Objects):
             return Uncertain(said)
         return Refused(f"{cure} git said: {said}")
 
-    def _fetch(self, *refspecs: str) -> subprocess.CompletedProcess[bytes]:
+    def _fetch(self, refspecs: list[str], depth: list[str]) -> subprocess.CompletedProcess[bytes]:
         options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--no-write-fetch-head")
-        return self._remote("fetch", *options, "--", self._url(self.repository), *refspecs, seconds=900)
+        return self._remote("fetch", *options, *depth, "--", self._url(self.repository), *refspecs, seconds=900)
 
     def _remote(self, *arguments: str, seconds: float = 300) -> subprocess.CompletedProcess[bytes]:
         login = base64.b64encode(f"x-access-token:{self.token}".encode())

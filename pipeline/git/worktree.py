@@ -1,6 +1,6 @@
 """A throwaway clone for other people's code, and the way back from its files to a tree.
 
-There are two git directories. The clone's own `.git` is a copy for the agent and the project's tools, and
+There are two git directories. The clone's own `.git` is for the agent and the project's tools, and
 we never read it. Ours lies outside the clone. It is given only lists of plain files: `git add` would start
 git inside any nested repository, under the configuration that it finds there.
 """
@@ -47,7 +47,7 @@ class Worktree:
                 source.folder / "objects",
                 own / "objects",
                 ignore=shutil.ignore_patterns("info"),
-                copy_function=shutil.copyfile,
+                copy_function=_share,
                 dirs_exist_ok=True,
             )
         self._looks = {}
@@ -108,6 +108,16 @@ class Worktree:
 
         files = {path: self.folder / path for path in paths}
         return {path: _look_at(file) if is_plain(file.parent) else None for path, file in files.items()}
+
+
+def _share(source: str, target: str) -> None:
+    """git never changes an object's file, and the sandbox shows `.git` read-only, so a link does for a copy."""
+    try:
+        os.link(source, target)
+    except FileExistsError:
+        pass  # Its name is the hash of its content.
+    except OSError:  # Another file system, or one without links.
+        shutil.copyfile(source, target)
 
 
 def _excludes() -> list[str]:

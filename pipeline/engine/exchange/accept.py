@@ -41,7 +41,7 @@ def accept_result(folder: Path, order: Order, sha256: str, store: Store) -> Resu
         _check(outcome, order, config)
         if isinstance(outcome, Changed):
             bundle = _read(folder, BUNDLE, BUNDLE_LIMIT)
-            store.fetch(*terms.parents(order), pull_ref=order.pull_ref)
+            store.fetch_shallow(*terms.parents(order), pull_ref=order.pull_ref)
             try:
                 outcome = _take_commit(outcome, bundle, order, config, store)
             except GitFailed as error:

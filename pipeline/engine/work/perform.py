@@ -29,7 +29,8 @@ def perform(folder: Path, store: Store, environ: Mapping[str, str], stale: Calla
     """Carries out the order in `folder`, and leaves a result there whatever happens."""
     order, sha256 = files.read_order(folder)
     files.clear_result(folder)
-    with tempfile.TemporaryDirectory(prefix="pipeline-work-", ignore_cleanup_errors=True) as scratch:
+    disk = environ.get("RUNNER_TEMP") or None  # On some runners /tmp is memory.
+    with tempfile.TemporaryDirectory(prefix="pipeline-work-", dir=disk, ignore_cleanup_errors=True) as scratch:
         space = Workspace(order, store, environ, stale, Path(scratch))
         outcome: Outcome = Failed(why="The work ended unexpectedly. The log of its job says how.")
         try:

@@ -64,7 +64,10 @@ class Workspace:
         order = self.order
         self._secrets = [*self.credentials, *_secret(self._passed_env.values())]
         self.check_stale()
-        self.store.fetch(order.commit, order.base, order.default, pull_ref=order.pull_ref)
+        if order.task.needs_job:  # An agent or a build may read the history.
+            self.store.fetch(order.commit, order.base, order.default, pull_ref=order.pull_ref)
+        else:
+            self.store.fetch_shallow(*terms.parents(order), pull_ref=order.pull_ref)
         if order.pull_ref and not sizes.lists_within_limit(self.store, order.commit):
             raise Unworkable(f"The pull request's commit has {sizes.TOO_MANY_PATHS}. Push one that is within them.")
 
