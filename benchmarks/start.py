@@ -25,10 +25,10 @@ def idle_wake(folder):
         event = {"GITHUB_EVENT_NAME": "issue_comment", "GITHUB_EVENT_PATH": str(folder / "event.json")}
         wakes, runs, imports = [], [], []
         for _ in range(ROUNDS):
-            wakes.append(pipeline(world, "action", PIPELINE_PHASE="wake", PIPELINE_SENDER="wake", **event))
+            wakes.append(pipeline(world, "action", PIPELINE_PHASE="step", PIPELINE_ACTION="job", **event))
             runs.append(pipeline(world, "run", pull))
             imports.append(timed(sys.executable, "-c", "import github"))
-    for name, costs in (("A wake of one item with nothing due", wakes), ("  the same by `pipeline run N`", runs)):
+    for name, costs in (("A step on one item with nothing due", wakes), ("  the same by `pipeline run N`", runs)):
         seconds, requests = median(cost.seconds for cost in costs), max(cost.requests for cost in costs)
         ratio = seconds / median(imports)
         measured = f"{requests} requests; {seconds:.2f} s, {ratio:.2f} times `import github`"
@@ -52,7 +52,7 @@ def cold_start(folder):
         shutil.copytree(ROOT / name, root / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
     ours = timed("bash", root / "actions/install.sh", env=environ)
     python = dict(line.split("=", 1) for line in (folder / "out").read_text().splitlines())["python"]
-    ours += timed(python, "-I", "-c", "import pipeline.cli.action, pipeline.cli.session, pipeline.engine.wake")
+    ours += timed(python, "-I", "-c", "import pipeline.cli.action, pipeline.cli.session, pipeline.engine.step_job")
     plain = timed(sys.executable, "-m", "venv", folder / "venv")
     plain += timed(folder / "venv/bin/pip", "install", "-r", root / "requirements/action.txt", env=environ)
     measured = f"{ours:.1f} s, {ours / plain:.2f} of venv and pip's {plain:.1f} s"

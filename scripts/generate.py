@@ -1,4 +1,4 @@
-"""Writes the files that are derived from others: the actions, the examples, the schema, the manual's tables.
+"""Writes the files that are derived from others: actions, workflows, examples, the schema, the manual's tables.
 
 Run it with `.venv/bin/python scripts/generate.py`. A test fails while any of them is out of date.
 """
@@ -14,7 +14,7 @@ import yaml
 
 from pipeline.config import Config
 from pipeline.onboarding.action_ref import ActionRef
-from pipeline.onboarding.render import JOBS, KEYS, PINS, Wiring, environment, render_workflows
+from pipeline.onboarding.render import JOBS, KEYS, PINS, Wiring, environment, render_reusable, render_workflows
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -40,6 +40,17 @@ OUTPUTS = {
     "sweep": "`true` when `wake` found that a sweep is needed, as to admit an issue.",
 }
 
+JOB = "One job of the reusable workflow, which is the way to use it."
+JOB_OUTPUTS = {
+    **{name: OUTPUTS[name] for name in ("outcome", "detail")},
+    "job": "The job that follows a step: `agent`, `commands` or `pause`. Empty if the run ends.",
+    "resume": "What the next step needs to know.",
+    "order-sha256": OUTPUTS["order-sha256"],
+    "minutes": "The time limit for the work's job.",
+    "seconds": "The length of the pause.",
+    "result-sha256": "The checksum of the work's result.",
+}
+
 EXAMPLES = {"review-only": ("review",), "merge-and-deploy": ("merge", "deploy")}
 PLACEHOLDER = ActionRef("OWNER/patch-pipeline", "0" * 40)
 
@@ -52,9 +63,18 @@ def actions() -> Iterator[tuple[str, str]]:
         if JOBS.get(stage) != "commands":
             sandboxed = f"(inputs.phase == 'work' || {sandboxed})"
         text = template.render(
-            PINS, stage=stage, description=description, sandboxed=sandboxed, keys=KEYS, outputs=OUTPUTS
+            PINS, folder=stage, description=description, sandboxed=sandboxed, keys=KEYS, outputs=OUTPUTS
         )
         yield f"actions/{stage}/action.yml" if stage else "action.yml", text
+    yield "actions/job/action.yml", template.render(PINS, folder="job", description=JOB, keys=KEYS, outputs=JOB_OUTPUTS)
+
+
+def reusable_workflows() -> Iterator[tuple[str, str]]:
+    for path, text in render_reusable().items():
+        yield (
+            path,
+            f"# Generated from pipeline/onboarding/templates/ by scripts/generate.py. Edit it there.\n{text}",
+        )
 
 
 def examples() -> Iterator[tuple[str, str]]:
@@ -92,6 +112,11 @@ def setting_rows(section: dict[str, Any], definitions: dict[str, Any], prefix: s
         yield [f"`{prefix}{key}`", default or "", about]
 
 
+def input_rows(declaring: dict[str, Any]) -> Iterator[list[str]]:
+    for name, about in declaring["inputs"].items():
+        yield [f"`{name}`", f"`{about['default']}`" if about.get("default") else "", about["description"]]
+
+
 def table(heads: list[str], rows: Any) -> str:
     lines = [heads, ["---"] * len(heads), *rows]
     return "".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |\n" for line in lines)
@@ -115,24 +140,22 @@ def manual(action: dict[str, Any]) -> Iterator[tuple[str, str]]:
         "docs/settings.md",
         {name: table(heads, setting_rows(section, definitions)) for name, section in sections.items()},
     )
+    called = yaml.safe_load(next(iter(render_reusable().values())))[True]["workflow_call"]  # YAML 1.1 reads `on` so.
+    yield with_tables("docs/workflows.md", {"workflow": table(["Input", "Default", "Meaning"], input_rows(called))})
     uses = ([f"`OWNER/REPO{s and '/actions/' + s}`", JOBS.get(s, ""), about] for s, about in ACTIONS.items())
-    inputs = (
-        [f"`{name}`", f"`{about['default']}`" if about.get("default") else "", about["description"]]
-        for name, about in action["inputs"].items()
-    )
     outputs = ([f"`{name}`", about["description"]] for name, about in action["outputs"].items())
     yield with_tables(
         "docs/actions.md",
         {
             "actions": table(["`uses:`", "Job for its work", "What it does"], uses),
-            "inputs": table(["Input", "Default", "Meaning"], inputs),
+            "inputs": table(["Input", "Default", "Meaning"], input_rows(action)),
             "outputs": table(["Output", "Meaning"], outputs),
         },
     )
 
 
 def generated_files() -> dict[str, str]:
-    files = dict([*actions(), *examples()])
+    files = dict([*actions(), *reusable_workflows(), *examples()])
     files["pipeline.schema.json"] = json.dumps(settings_schema(), indent=2) + "\n"
     return files | dict(manual(yaml.safe_load(files["action.yml"])))
 

@@ -115,12 +115,12 @@ runs:
         PIPELINE_PYTHON: ${{ steps.install.outputs.python }}
         PIPELINE_EXCHANGE: ${{ steps.install.outputs.exchange }}
         PIPELINE_STAGE: "deploy"
+        PIPELINE_DRY_RUN: ${{ inputs.dry-run }}
+        PIPELINE_WORKFLOW: ${{ inputs.workflow }}
         PIPELINE_PHASE: ${{ inputs.phase }}
         PIPELINE_NUMBER: ${{ inputs.number }}
         PIPELINE_FOCUS: ${{ inputs.focus }}
-        PIPELINE_DRY_RUN: ${{ inputs.dry-run }}
         PIPELINE_SENDER: ${{ inputs.sender }}
-        PIPELINE_WORKFLOW: ${{ inputs.workflow }}
         PIPELINE_ORDER_SHA256: ${{ inputs.order-sha256 }}
         GITHUB_TOKEN: ${{ inputs.token }}
         ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key || env.ANTHROPIC_API_KEY }}

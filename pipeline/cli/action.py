@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast, get_args
 
@@ -12,7 +12,10 @@ from pipeline.plain_json import read_json
 if TYPE_CHECKING:
     from pipeline.engine.loop import Engine
     from pipeline.engine.report import Report
+    from pipeline.engine.step_job import StepJob
+    from pipeline.engine.sweep import Survey
     from pipeline.engine.wake import Wake
+    from pipeline.protocol.worker import Worker
 
 DETAIL_LIMIT = 4000
 SUMMARY_LIMIT = 250_000  # Characters. GitHub drops a summary of over 1 MiB.
@@ -23,6 +26,12 @@ class Ending:
     report: "Report"
     sweep: bool = False
     table: str = ""
+    outputs: Mapping[str, object] = field(default_factory=dict)  # Beside those that the report gives.
+
+    @property
+    def exit_status(self) -> int:
+        """A step that hands on to another job succeeds, since a failed workflow may lose its outputs."""
+        return 0 if "resume" in self.outputs else self.report.exit_status
 
 
 def action() -> None:
@@ -36,36 +45,40 @@ def action() -> None:
     except PipelineError as error:
         ending = Ending(failure(None, error))
     announce(ending, os.environ)
-    raise SystemExit(ending.report.exit_status)
+    raise SystemExit(ending.exit_status)
 
 
 def perform(engine: "Engine") -> Ending:
     from pipeline.cli.session import item_number
     from pipeline.engine.wake import Wake
-    from pipeline.protocol.tasks import Stage
-    from pipeline.protocol.worker import PHASES, Sender
+    from pipeline.protocol.worker import JOB_PHASES, PHASES
 
     environ = engine.environ
-    phase = _choice(environ, "phase", PHASES)
+    phase = _choice(environ, "phase", JOB_PHASES if _input(environ, "action") == "job" else PHASES)
     dry_run = _choice(environ, "dry-run", ("true", "false"), "false") == "true"
-    worker = replace(
-        engine.worker(),
-        sender=cast(Sender, _choice(environ, "sender", get_args(Sender), "person")),
-        stage=Stage(_choice(environ, "stage", list(Stage))) if _input(environ, "stage") else None,
-        focus=_input(environ, "focus"),
-    )
+    worker = _worker(engine)
     number = item_number(text, engine.observer.github) if (text := _input(environ, "number")) else None
     workflow, sha256 = _input(environ, "workflow").rpartition("/")[2] or "pipeline.yml", _input(environ, "order-sha256")
     if phase == "wake":
         return _wake(Wake(engine, worker, workflow, dry_run), number)
 
     from pipeline.engine import sweep
+    from pipeline.engine.exchange.files import result_sha256
     from pipeline.engine.phases import Phases, RunnerEngine
+    from pipeline.engine.step_job import StepJob
+    from pipeline.engine.timer import Timer
+
+    if phase == "timer":
+        return Ending(Timer(engine, workflow).ring(worker))
+    if phase == "step":
+        is_last = _choice(environ, "last", ("true", "false"), "false") == "true"
+        return _step(StepJob(engine, worker, workflow, is_last), number, sha256)
 
     engine = RunnerEngine(**vars(engine))
     phases = Phases(engine, worker, workflow, dry_run)
     if phase == "work":
-        return Ending(phases.work(sha256))
+        ended = phases.work(sha256)
+        return Ending(ended, outputs={} if dry_run else {"result-sha256": result_sha256(engine.folder)})
     if phase == "publish":
         return Ending(phases.publish(number, sha256))
     if phase == "all" and number is None:
@@ -75,6 +88,50 @@ def perform(engine: "Engine") -> Ending:
     if phase == "all":
         return Ending((engine.dry_run if dry_run else engine.advance)(number, worker))
     return Ending(phases.plan(number))
+
+
+def _worker(engine: "Engine") -> "Worker":
+    from pipeline.protocol.tasks import Stage
+    from pipeline.protocol.worker import Sender
+
+    environ = engine.environ
+    names = (_input(environ, "stage") or _input(environ, "stages")).replace(",", " ").lower().split()
+    if unknown := [name for name in names if name not in list(Stage)]:
+        raise UsageError(f"There is no stage {unknown[0][:100]!r}. Choose from {', '.join(Stage)}.")
+    stages = [stage for stage in Stage if stage in names]
+    return replace(
+        engine.worker(),
+        sender=cast(Sender, _choice(environ, "sender", get_args(Sender), "person")),
+        stage=stages[0] if stages else None,
+        more_stages=frozenset(stages[1:]),
+        focus=_input(environ, "focus"),
+    )
+
+
+def _step(job: "StepJob", number: int | None, sha256: str) -> Ending:
+    from pipeline.engine.step_job import Resume
+    from pipeline.engine.wake import EventTarget, target_of
+
+    environ = job.engine.environ
+    if resume := _input(environ, "resume"):
+        ended, following = job.resume(Resume.parse(resume), sha256, _input(environ, "result-sha256"))
+    elif number:
+        ended, following = job.begin(EventTarget((number,)))
+    else:
+        job.worker = replace(job.worker, sender="wake")
+        ended, following = job.begin(target_of(environ.get("GITHUB_EVENT_NAME", ""), _payload(environ)))
+    outputs: dict[str, object] = {}
+    if following:
+        outputs = {"resume": following.resume.model_dump_json(), "minutes": following.minutes}
+        outputs |= {"job": "pause", "seconds": following.seconds} if following.seconds else {}
+    return Ending(ended, table=_table(job.survey) if job.survey else "", outputs=outputs)
+
+
+def _table(found: "Survey") -> str:
+    from pipeline.engine.status import rows
+    from pipeline.messages.status import markdown
+
+    return markdown(rows(found))
 
 
 def _wake(wake: "Wake", number: int | None) -> Ending:
@@ -87,12 +144,9 @@ def _wake(wake: "Wake", number: int | None) -> Ending:
         if target:
             return Ending(*wake.items(target))
 
-    from pipeline.engine.status import rows
-    from pipeline.messages.status import markdown
-
     after = str((payload.get("inputs") or {}).get("after"))
     ended, found = wake.sweep(ending=[int(after)] if after.isdecimal() else [])
-    return Ending(ended, table=markdown(rows(found)))
+    return Ending(ended, table=_table(found))
 
 
 def _payload(environ: Mapping[str, str]) -> dict[str, Any]:
@@ -129,6 +183,7 @@ def announce(ending: Ending, environ: Mapping[str, str]) -> None:
         "job": order and ("agent" if order.task in AGENT_TASKS else "commands"),
         "order-sha256": ended.order_sha256,
         "sweep": str(ending.sweep).lower(),
+        **ending.outputs,
     }
     if ended.outcome in ("failed", "needs-human"):
         print(f"::{'error' if ended.outcome == 'failed' else 'warning'}::{detail.replace('%', '%25')}")

@@ -31,6 +31,10 @@ def init(
     ] = None,
     writer: Annotated[Cli, typer.Option(case_sensitive=False, help="The agent that fixes.")] = "claude",
     reviewer: Annotated[Cli, typer.Option(case_sensitive=False, help="The agent that reviews.")] = "codex",
+    expanded: Annotated[
+        bool | None,
+        typer.Option(help="Also write the workflows that pipeline.yml calls, to edit them. Default: as before."),
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing.")] = False,
     offline: Annotated[bool, typer.Option("--offline", help="Write only files. Needs no token.")] = False,
 ) -> None:
@@ -42,7 +46,7 @@ def init(
     from pipeline.protocol.labels import CATALOGUE
 
     root = checkout_root(Path.cwd())
-    wiring = choose_wiring(root, action, Auth(auth) if auth else None, identity)
+    wiring = choose_wiring(root, action, Auth(auth) if auth else None, identity, expanded)
     proposal = propose(root, wiring, writer=writer, reviewer=reviewer)
     github = None if offline else _connect()
     present = label_names(github) if github else set(CATALOGUE)
@@ -82,6 +86,8 @@ def _connect() -> "GitHub":
 def _show(change: "Change") -> None:
     if change.old is None:
         typer.echo(f"create  {change.path}")
+    elif change.new is None:
+        typer.echo(f"delete  {change.path}")
     elif change.new == change.old:
         typer.echo(f"keep    {change.path}")
     else:

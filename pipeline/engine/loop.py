@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
@@ -59,6 +59,7 @@ class Engine:
     sleep: Callable[[float], None] = time.sleep
     tell: Callable[[int, Step], None] = lambda number, step: None  # Hears of each step as it is taken.
     wait_for_workflows: bool = True
+    longest_wait: float = LONGEST_WAIT
 
     def worker(self) -> Worker:
         run, attempt = (self.environ.get(name, "") for name in ("GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT"))
@@ -73,10 +74,14 @@ class Engine:
         item = self.observer.look(number, worker)
         return item, self.observer.ask(item, stages.decide)
 
-    def advance(self, number: int, worker: Worker, phase: Phase = "all") -> Report:
-        """Perform every due step of an item, and of the pull request that it leads to."""
+    def advance(self, number: int, worker: Worker, phase: Phase = "all", worked: Iterable[int] = ()) -> Report:
+        """Perform every due step of an item, and of the pull request that it leads to.
+
+        `worked` are the leases under which earlier jobs of this run have done work.
+        """
         # A lease is only as good as the memory of what was done under it, so each run is a new worker.
         run = _Run(self, worker if worker.last_order else replace(worker, id=str(uuid.uuid4())), phase)
+        run.worked.update(worked)
         try:
             ended = run.through(number)
         except (Outage, Unworkable) as error:
@@ -163,7 +168,7 @@ class _Run:
             if isinstance(step, Work):
                 if handed := self._work(item, step):
                     return handed
-            elif isinstance(step, Write) and not (self.phase == "publish" and _starts_work(step)):
+            elif isinstance(step, Write) and not (self.phase == "publish" and starts_work(step)):
                 self._write(item, step)
             elif not (isinstance(step, Wait) and self._slept_through(item, step)):
                 return report(item, step, self.moved)
@@ -247,7 +252,7 @@ class _Run:
         if not wait.until or (wait.reason is Reason.WORKFLOW and not self.engine.wait_for_workflows):
             return False
         seconds = max((wait.until - item.now).total_seconds(), 1)
-        if self.slept + seconds > LONGEST_WAIT:
+        if self.slept + seconds > self.engine.longest_wait:
             return False
         self.engine.tell(item.number, wait)
         self.slept += seconds
@@ -264,7 +269,7 @@ def _after(item: Item, write: Write) -> Item:
     return fold(replace(item.snapshot, labels=labels), item.config, item.worker)
 
 
-def _starts_work(write: Write) -> bool:
+def starts_work(write: Write) -> bool:
     """Whether it takes a lease on work for another job. That lease belongs to the run that will do the work."""
     lease = lease_in(write)
     return bool(lease and lease.needs_job)

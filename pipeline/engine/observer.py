@@ -1,6 +1,6 @@
 """Reads an item and decides, fetching whatever the rules ask for on the way."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, TypeVar, cast
@@ -46,10 +46,19 @@ class Observer:
         self.github = github
         self.store = store
         self._last: Item | None = None
+        self._hints: tuple[Question[Any], ...] = ()
+
+    def expect(self, questions: Iterable[Question[Any]]) -> None:
+        """Has the next read bring these along, unless it knows better from the last one."""
+        self._hints = tuple(questions)
+
+    @property
+    def default_branch(self) -> str:
+        return (self._last.repository if self._last else self.github.repository()).default_branch
 
     def look(self, number: int, worker: Worker) -> Item:
         """The item, read afresh. What the last decision needed comes along, where that costs no request."""
-        expected: list[Question[Any]] = []
+        expected, self._hints = [*self._hints], ()
         if (last := self._last) and last.number == number:
             expected = [*cast(Answers, last.snapshot.answers).used, *likely(last)]
         elif last and ItemByNumber(number) in last.snapshot.answers:  # From an issue on to its pull request, or back.

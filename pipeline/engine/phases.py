@@ -61,6 +61,18 @@ def wake_file(workflow: str) -> str:
     return f"{path.stem}-wake{path.suffix}"
 
 
+def own_order(engine: Engine, worker: Worker, sha256: str) -> Order:
+    if not sha256:
+        raise UsageError("The input `order-sha256` is empty. Pass the plan job's output of that name.")
+    if not (engine.folder / files.ORDER).is_file():
+        raise Outage('This attempt of the run has no work order. Use "Re-run all jobs", or start a new run.')
+    order, _ = files.read_order(engine.folder, sha256)
+    mine = (engine.observer.github.name.lower(), worker.run, worker.attempt)
+    if (order.repository.lower(), order.run, order.attempt) != mine:  # gate: own-order
+        raise Outage(f"The work order belongs to run {order.run}, attempt {order.attempt}. Start a new run.")
+    return order
+
+
 @dataclass(frozen=True)
 class Phases:
     engine: Engine
@@ -77,7 +89,7 @@ class Phases:
     def work(self, sha256: str) -> Report:
         if self.dry_run:
             return Report("empty", "Dry run. No work is done.")
-        order, engine = self._order(sha256), self.engine
+        order, engine = own_order(self.engine, self.worker, sha256), self.engine
         if not self.worker.may_do(order.stage):
             raise UsageError(
                 f"This is work for the stage `{order.stage}`. Use that stage's action, or the root action."
@@ -97,7 +109,7 @@ class Phases:
         if self.dry_run and not sha256:
             return Report("empty", "Dry run. There is no work to publish.")
         try:
-            order = self._order(sha256)
+            order = own_order(self.engine, self.worker, sha256)
             number = number or order.number
             worker = self.worker if order.number == number else replace(self.worker, sender="wake")
             worker = self.engine.deliver(order, sha256, worker)
@@ -111,21 +123,10 @@ class Phases:
             worker = replace(worker, focus="")  # It was meant for one review.
         return self._hand_on(ended, number, worker)
 
-    def _order(self, sha256: str) -> Order:
-        if not sha256:
-            raise UsageError("The input `order-sha256` is empty. Pass the plan job's output of that name.")
-        if not (self.engine.folder / files.ORDER).is_file():
-            raise Outage('This attempt of the run has no work order. Use "Re-run all jobs", or start a new run.')
-        order, _ = files.read_order(self.engine.folder, sha256)
-        mine = (self.engine.observer.github.name.lower(), self.worker.run, self.worker.attempt)
-        if (order.repository.lower(), order.run, order.attempt) != mine:  # gate: own-order
-            raise Outage(f"The work order belongs to run {order.run}, attempt {order.attempt}. Start a new run.")
-        return order
-
     def _hand_on(self, ended: Report, number: int, worker: Worker) -> Report:
         """Our own writes may wake nobody, so a run starts whatever has to follow it."""
         goes_on = isinstance(ended.step, Write) or ended.outcome == "failed"
-        if not (goes_on or (ended.moved and _frees_the_queue(ended))):
+        if not (goes_on or (ended.moved and frees_the_queue(ended))):
             return ended
         try:
             return replace(ended, detail=f"{ended.detail} {self._follow(ended, number, worker, goes_on)}")
@@ -153,7 +154,7 @@ class Phases:
         return f"A new run for #{item} follows."
 
 
-def _frees_the_queue(ended: Report) -> bool:
+def frees_the_queue(ended: Report) -> bool:
     """Whether others may move now: it is finished, stopped or handed to a maintainer, or waits to be admitted."""
     step = ended.step
     if isinstance(step, Wait):

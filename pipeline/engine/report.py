@@ -8,6 +8,8 @@ from pipeline.messages import issue as texts
 from pipeline.messages.steps import describe
 from pipeline.protocol.orders import Failed, Order
 from pipeline.protocol.steps import Done, Reason, Step, Wait, waits_for
+from pipeline.protocol.writes import Write
+from pipeline.stages.guards import held_by
 from pipeline.stages.issue.queue import priority
 from pipeline.state import Item, PullState
 
@@ -26,6 +28,9 @@ class Report:
     order: Order | None = None  # Work that was ordered and left to another job.
     order_sha256: str = ""
     bad_usage: bool = False
+    is_held: bool = False
+    left_lease: bool = False  # Its result was not wanted, so a lease looks live until this run ends.
+    issue: int | None = None  # The item itself, or the issue that it fixes. Known unless a write is due.
 
     @property
     def exit_status(self) -> int:
@@ -61,7 +66,20 @@ def report(item: Item, step: Step, moved: bool) -> Report:
         verdict.outcome if verdict else None,
         moved,
         step,
+        is_held=isinstance(step, Wait) and bool(held_by(item)),
+        left_lease=isinstance(step, Wait) and _left_lease(item),
+        issue=None if isinstance(step, Write) else _issue_of(item),
     )
+
+
+def _left_lease(item: Item) -> bool:
+    order = item.worker.last_order
+    lease = item.work.lease(order.key) if order and order.number == item.number else None
+    return bool(lease and item.work.is_mine(lease) and not item.work.has_result(lease))
+
+
+def _issue_of(item: Item) -> int | None:
+    return next((each.number for each in item.with_its_issue if not each.is_pull), None)
 
 
 def _met_a_fault(item: Item) -> bool:

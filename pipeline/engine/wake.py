@@ -13,7 +13,7 @@ from pipeline.engine.observer import state_of
 from pipeline.engine.report import Report, failure, report
 from pipeline.errors import Outage, PipelineError, Unworkable, UsageError
 from pipeline.messages.steps import describe
-from pipeline.protocol.labels import WORKFLOW_PREFIX
+from pipeline.protocol.labels import RELAY_NAME, WORKFLOW_PREFIX
 from pipeline.protocol.questions import ItemByNumber, Question, RequiredChecks, Run
 from pipeline.protocol.steps import Reason, Step, Wait, waits_for
 from pipeline.protocol.worker import Sender, Worker
@@ -52,6 +52,8 @@ def _target(event: str, payload: Mapping[str, Any]) -> EventTarget | None:
     run = payload[event]
     if run.get("event") == "workflow_dispatch":  # Its commit is the default branch's, whatever it worked on.
         return EventTarget(or_sweep=True)
+    if relayed := re.match(rf"{RELAY_NAME}: #(\d{{1,9}}) ", run.get("display_title") or "", re.A):
+        return EventTarget((int(relayed[1]),), likely=_issue_in(_OUR_BRANCH, run.get("head_branch")))
     # The list leaves out forks' pull requests, and can hold those of other repositories.
     here = (pull for pull in run["pull_requests"] if pull and pull["base"]["repo"]["id"] == payload["repository"]["id"])
     numbers = tuple(pull["number"] for pull in here if pull["head"]["sha"] == run["head_sha"])

@@ -1,12 +1,13 @@
-"""Reads the repository's labels, workflows, secrets and merge settings, and creates its labels."""
+"""The repository's labels, workflows, secrets and merge settings."""
 
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 from urllib.parse import quote
 
 from pipeline.config import WORKFLOWS_FOLDER
+from pipeline.errors import UsageError
 from pipeline.github.client import GitHub
-from pipeline.github.failures import HttpError, Rejected, whole_reply
+from pipeline.github.failures import Denied, HttpError, Rejected, whole_reply
 from pipeline.github.graph import Graph, Query
 
 T = TypeVar("T")
@@ -41,6 +42,17 @@ def workflow_texts(github: GitHub, commit: str) -> dict[str, str]:
         return {
             file["name"]: file["object"]["text"] or "" for file in files if file["name"].endswith((".yml", ".yaml"))
         }
+
+
+def switch_workflow(github: GitHub, file: str, *, enabled: bool) -> None:
+    """Enable or disable it. GitHub may refuse if it is so already, and that is no error."""
+    path, verb = f"/repos/{github.name}/actions/workflows/{quote(file, safe='')}", "enable" if enabled else "disable"
+    try:
+        github.transport.rest("PUT", f"{path}/{verb}")
+    except (Denied, Rejected) as error:
+        if _if_visible(lambda: github.transport.rest("GET", path)["state"] == "active") != enabled:
+            cure = "It must be on the default branch, and the token needs `actions: write`. Run `pipeline doctor`."
+            raise UsageError(f"GitHub refused to {verb} {file} ({error.reason}). {cure}") from None
 
 
 # Each of these gives None if the token cannot see the answer.

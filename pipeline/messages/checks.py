@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from pipeline.messages.escape import code, line, link, log_block
-from pipeline.messages.parts import folded, listed, problem
+from pipeline.messages.parts import folded, listed, problem, unheard
 from pipeline.messages.stops import RETRY
 from pipeline.protocol.orders import CommandOutcome
 from pipeline.protocol.snapshot import Check
@@ -31,7 +31,7 @@ def settling(until: datetime) -> Wait:
 
 def held(checks: Sequence[Check]) -> Wait:
     why = f"GitHub is holding {names(checks)} until someone approves the run."
-    return problem(why, "Open the link, read the change, and approve the run.")
+    return unheard(problem(why, "Open the link, read the change, and approve the run."))
 
 
 def overdue(checks: Sequence[Check], minutes: float, ignorable: bool) -> Wait:
@@ -47,7 +47,7 @@ def failed(checks: Sequence[Check], log: str = "") -> Wait:
 
 def fails_on_base(checks: Sequence[Check], base: str) -> Wait:
     why = f"Failed here and on the base branch {code(base)} too, so this change is not at fault: {names(checks)}."
-    return problem(why, f"Mend the base branch and this goes on, or type `{RETRY}`.", RETRY)
+    return unheard(problem(why, f"Mend the base branch and this goes on, or type `{RETRY}`.", RETRY))
 
 
 def needs_mended_base(base: str) -> Wait:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from pipeline.protocol.steps import Reason, Wait
 
@@ -9,6 +10,11 @@ from pipeline.protocol.steps import Reason, Wait
 def problem(why: str, todo: str, command: str | None = None, detail: str = "", reason: Reason = Reason.PROBLEM) -> Wait:
     """A stop that only a maintainer can settle."""
     return Wait(reason, "maintainer", why, todo, command, detail)
+
+
+def unheard(wait: Wait) -> Wait:
+    """A stop whose cure may send us no event."""
+    return replace(wait, ends_unheard=True)
 
 
 def paragraphs(*parts: str | None) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pipeline.messages.escape import clip, code, line, link, log_block, prose
 from pipeline.messages.merge import joined
-from pipeline.messages.parts import addressed, folded, listed, paragraphs, problem
+from pipeline.messages.parts import addressed, folded, listed, paragraphs, problem, unheard
 from pipeline.messages.stops import RETRY
 from pipeline.protocol.questions import Run
 from pipeline.protocol.steps import Reason, Wait
@@ -105,7 +105,7 @@ def workflow_gone(file: str) -> Wait:
 
 def held(file: str, url: str) -> Wait:
     why = f"GitHub is holding {link(file, url)} until someone approves it."
-    return problem(why, f"Approve or reject it on {link('the page of the run', url)}.")
+    return unheard(problem(why, f"Approve or reject it on {link('the page of the run', url)}."))
 
 
 def stuck_run_cure(url: str) -> str:

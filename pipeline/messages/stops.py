@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from pipeline.messages.escape import line, log_block, prose
-from pipeline.messages.parts import addressed, counted, folded, paragraphs, problem
+from pipeline.messages.parts import addressed, counted, folded, paragraphs, problem, unheard
 from pipeline.protocol.orders import GaveUp
 from pipeline.protocol.steps import Reason, Wait
 from pipeline.protocol.tasks import Stage, Task
@@ -83,12 +83,12 @@ def cost_cap(spent: float, cap: float) -> Wait:
 def daily_cap(cap: int) -> Wait:
     why = f"The cap of {counted(cap, 'agent run')} in 24 hours is reached; this goes on when there is room."
     todo = f"Type `{RETRY}` to run it now, or raise `limits.agent-runs-per-day`."
-    return problem(why, todo, RETRY, reason=Reason.DAILY_CAP)
+    return unheard(problem(why, todo, RETRY, reason=Reason.DAILY_CAP))
 
 
 def overdue(wait: Wait, minutes: float, cure: str) -> Wait:
     why = f"{wait.why} That has not changed in {minutes:g} minutes."
-    return problem(why, f"{cure}, or type `{RETRY}` to wait again.", RETRY)
+    return unheard(problem(why, f"{cure}, or type `{RETRY}` to wait again.", RETRY))
 
 
 def on_hold(number: int) -> Wait:

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from importlib import metadata
 
+from pipeline.config import WORKFLOWS_FOLDER
 from pipeline.errors import UsageError
 
 _REPOSITORY = r"[A-Za-z0-9][A-Za-z0-9_-]*/[A-Za-z0-9_.-]+?"
@@ -19,6 +20,10 @@ class ActionRef:
     def uses(self, stage: str = "") -> str:
         """The value of `uses:` for a stage's action, or for the root action."""
         return f"{self.repository}{'/actions/' + stage if stage else ''}@{self.sha}"
+
+    def workflow(self, file: str) -> str:
+        """The value of `uses:` for a reusable workflow."""
+        return f"{self.repository}/{WORKFLOWS_FOLDER}/{file}@{self.sha}"
 
 
 def parse_action(text: str) -> ActionRef:

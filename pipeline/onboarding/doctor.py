@@ -11,13 +11,14 @@ from pipeline.agents import key_name
 from pipeline.config import ACTIONS_BOT, SETTINGS_PATH, Config
 from pipeline.engine.observer import settings_of
 from pipeline.engine.phases import wake_file
+from pipeline.engine.timer import timer_file
 from pipeline.errors import UsageError
 from pipeline.github import GitHub
 from pipeline.github import repository as facts
 from pipeline.onboarding.files import stamped_wiring
-from pipeline.onboarding.installed import Flow, Use, matches
+from pipeline.onboarding.installed import Call, Flow, Use, matches
 from pipeline.onboarding.next_steps import ALLOW_PULL_REQUESTS
-from pipeline.onboarding.render import KEYS, WORKFLOWS, Auth
+from pipeline.onboarding.render import CALLED, CALLER, KEYS, RELAY, TIMER, WAKE, WORKFLOWS, Auth
 from pipeline.plain_yaml import as_mapping, read_yaml
 from pipeline.protocol.labels import CATALOGUE, WORKFLOW_PREFIX
 from pipeline.protocol.snapshot import Repository
@@ -48,7 +49,7 @@ class Site:
 
     @property
     def writers(self) -> list[Use]:
-        return self.uses("plan", "publish", "all")
+        return self.uses("step", "plan", "publish", "all")
 
     @property
     def writes_with_github_token(self) -> bool:
@@ -78,22 +79,37 @@ def examine(github: GitHub) -> Iterator[tuple[str, list[Finding]]]:
 
 def _workflows(site: Site) -> Iterator[Finding]:
     for file, why in site.unreadable.items():
-        yield Finding("fault" if file in WORKFLOWS else "unknown", f"{file} could not be read.", why)
+        yield Finding("fault" if file in (*WORKFLOWS, *CALLED, WAKE) else "unknown", f"{file} could not be read.", why)
     if not site.writers:
         yield Finding("fault", f"No workflow on {site.repository.default_branch} runs the pipeline.", INIT)
     for use in site.uses("wake", "publish"):
-        target = use.given("workflow").rpartition("/")[2] or WORKFLOWS[0]
+        target = use.given("workflow").rpartition("/")[2] or CALLER
         yield from _dispatchable(site, target, "number", "sender")
         if use.phase == "publish":
             yield from _dispatchable(site, wake_file(target), "after")
-    for wake in {use.flow.file: use.flow for use in site.uses("wake")}.values():
+    for use in site.uses("step"):
+        yield from _called(site, use)
+    for wake in {use.flow.file: use.flow for use in site.uses("wake", "step")}.values():
         yield from _unwatched(site, wake)
-    needed = {use.flow.file for use in site.uses()} | set(WORKFLOWS) | {file for _, file in _entries(site.config)}
+    needed = {use.flow.file for use in site.uses()} | {CALLER, RELAY} | {file for _, file in _entries(site.config)}
+    needed.discard(TIMER)  # It is disabled while nothing waits.
     disabled = facts.disabled_workflows(site.github)
     if disabled is None:
         yield Finding("unknown", "This token cannot see whether a workflow is disabled.", "Give it `actions: read`.")
     for file in sorted(needed.intersection(disabled or ())):
         yield Finding("fault", f"{file} is disabled.", f"Run `gh workflow enable {file}`.")
+
+
+def _called(site: Site, call: Use) -> Iterator[Finding]:
+    """What a run of the reusable workflow needs beside its caller."""
+    yield from _dispatchable(site, CALLER, "number", "focus", "sender")
+    if timer_file(CALLER) not in site.flows:
+        yield Finding("fault", f"{TIMER} is missing, so a wait may last until the daily sweep.", INIT)
+    for file in CALLED if str(call.job["uses"]).startswith(("./", "$/")) else ():
+        if file not in site.flows and file not in site.unreadable:
+            yield Finding("fault", f"{file} is missing, and {call.flow.file} needs it.", INIT)
+    if call.flow.file == CALLER and any(use.flow.file == WAKE for use in site.uses("wake")):
+        yield Finding("warning", f"{WAKE} starts runs that {CALLER} now starts by itself.", "Delete it.")
 
 
 def _dispatchable(site: Site, file: str, *inputs: str) -> Iterator[Finding]:
@@ -112,7 +128,7 @@ def _unwatched(site: Site, wake: Flow) -> Iterator[Finding]:
             problem = f"The end of {flow.file} wakes nothing, so a pull request may wait for the schedule."
             yield Finding("warning", problem, f'Add "{flow.name}" to `workflow_run` in {wake.file}. {INIT}')
     if not any("pull_request" in f.triggers and f.name.startswith(WORKFLOW_PREFIX) for f in site.flows.values()):
-        yield Finding("warning", f"Without {WORKFLOWS[2]}, pull requests' events wake nothing.", INIT)
+        yield Finding("warning", f"Without {RELAY}, pull requests' events wake nothing.", INIT)
 
 
 def _permissions(site: Site) -> Iterator[Finding]:
@@ -124,6 +140,10 @@ def _permissions(site: Site) -> Iterator[Finding]:
         if granted is not None and (lacking := ", ".join(use.lacking(granted))):
             place = "its `permissions`" if use.auth is Auth.GITHUB_TOKEN else "the step that mints its token"
             yield Finding("fault", f"The job {use.where} lacks {lacking}.", f"Add that to {place}.")
+        # The called jobs ask for these whoever writes, and GitHub starts no run that asks for more than it has.
+        is_call = isinstance(use, Call) and use.auth is not Auth.GITHUB_TOKEN
+        if is_call and (lacking := ", ".join(use.lacking(use.declared or {}, "timer"))):
+            yield Finding("fault", f"The job {use.where} lacks {lacking}.", "Add that to its `permissions`.")
         if use.auth is Auth.GITHUB_TOKEN and granted is None:
             cure = f"Declare {', '.join(use.lacking({}))} under its `permissions`."
             yield Finding("unknown", f"The job {use.where} takes the repository's default permissions.", cure)
@@ -148,12 +168,13 @@ def _identities(site: Site) -> Iterator[Finding]:
 
 
 def _secrets(site: Site) -> Iterator[Finding]:
-    sources, workers = [use.token_sources for use in site.uses()], site.uses("work", "all")
+    sources, workers = [use.token_sources for use in site.uses()], site.uses("step", "work", "all")
     keys = {key_name(agent) for agent in site.config.agents.values()}
     for name, variable in ((name, variable) for name, (variable, _) in KEYS.items() if variable in keys):
         passed = [source for use in workers if (source := use.key_source(name, variable))]
         if workers and not passed:
-            cure = f"Add `{name}: ${{{{ secrets.{variable} }}}}` to the steps that do an agent's work."
+            place = f"`secrets` in {CALLER}" if site.uses("step") else "the steps that do an agent's work"
+            cure = f"Add `{name}: ${{{{ secrets.{variable} }}}}` to {place}."
             yield Finding("fault", f"No job is given {variable}.", cure)
         sources += passed or [f"secrets.{variable}"]
     for context, kind in (("secrets", "secret"), ("vars", "variable")):
@@ -182,8 +203,7 @@ def _labels(site: Site) -> Iterator[Finding]:
 def _pull_requests(site: Site) -> Iterator[Finding]:
     if not site.writes_with_github_token:
         return
-    stages = {str(use.step["uses"]).partition("/actions/")[2].partition("@")[0] for use in site.writers}
-    if stages and not stages & {"", "fix-approved"}:
+    if site.writers and all(use.stages and "fix-approved" not in use.stages for use in site.writers):
         return  # These stages open none.
     allowed, tick = facts.actions_may_open_pulls(site.github), f'tick "{ALLOW_PULL_REQUESTS}"'
     if allowed is None:

@@ -7,7 +7,7 @@ Once it does not, only the pins of our own actions are moved.
 import difflib
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipeline.errors import UsageError
@@ -26,12 +26,12 @@ _STAMP = re.compile(
 class Change:
     path: str
     old: str | None
-    new: str
+    new: str | None  # None if the file is to go.
     withheld: str = ""  # A diff from `new` to what `init` would write, had the file no edits.
 
     @property
     def diff(self) -> str:
-        return _diff(self.path, self.old or "", self.new)
+        return _diff(self.path, self.old or "", self.new or "")
 
 
 def read_text(root: Path, path: str) -> str | None:
@@ -51,6 +51,9 @@ def write(root: Path, change: Change) -> None:
     target = (root / change.path).resolve()
     draft = target.with_name(f".{target.name}.new")
     try:
+        if change.new is None:
+            (root / change.path).unlink()
+            return
         target.parent.mkdir(parents=True, exist_ok=True)
         draft.write_bytes(change.new.encode())
         draft.replace(target)
@@ -64,30 +67,45 @@ def stamped_wiring(text: str) -> Wiring | None:
     return Wiring(parse_action(stamp["action"]), Auth(stamp["auth"]), stamp["identity"]) if stamp else None
 
 
+def is_ours(text: str) -> bool:
+    return bool(_STAMP.search(text) or re.search(rf"^\ufeff?name:\s*[\"']?{WORKFLOW_PREFIX}", text, re.MULTILINE))
+
+
+def is_edited(text: str) -> bool:
+    stamp = _STAMP.search(text)
+    return not stamp or stamp["sum"] != _checksum(_body(text))
+
+
 def workflow_change(path: str, old: str | None, body: str, wiring: Wiring) -> Change:
-    fresh = (
-        f"# pipeline init: action={wiring.action.uses()} auth={wiring.auth} identity={wiring.identity} "
-        f"sum={_checksum(body)}\n{body}"
-    )
+    fresh = _stamped(body, wiring)
     if old is None:
         return Change(path, None, fresh)
-    stamp = _STAMP.search(old)
-    if not stamp and not re.search(rf"^\ufeff?name:\s*[\"']?{WORKFLOW_PREFIX}", old, re.MULTILINE):
+    if not is_ours(old):
         raise UsageError(f"{path} is a workflow of your own. Rename it, and run `pipeline init` again.")
-    if stamp and stamp["sum"] == _checksum(_STAMP.sub("", old, count=1)):
+    if not is_edited(old):
         return Change(path, old, fresh if _diff(path, old, fresh) else old)
-    new = _repin(old, wiring)
-    return Change(path, old, new, withheld=_diff(path, _STAMP.sub("", new, count=1), body))
+    new = repinned(old, wiring)
+    return Change(path, old, new, withheld=_diff(path, _body(new), body))
 
 
-def _repin(text: str, wiring: Wiring) -> str:
+def repinned(text: str, wiring: Wiring) -> str:
     """Moves the pins that `init` wrote. One that the user pointed elsewhere is an edit like any other."""
     before = stamped_wiring(text)
-    if not before:
+    if not before or before.action == wiring.action:
         return text
     repository, sha = re.escape(before.action.repository), before.action.sha
-    pin = rf"(?<![\w./-]){repository}(?:/actions/([\w-]+))?@{sha}"
-    return re.sub(pin, lambda found: wiring.action.uses(found[1] or ""), text)
+    pin = rf"(?<![\w./-]){repository}(/actions/[\w-]+|/\.github/workflows/[\w.-]+)?@{sha}"
+    moved = re.sub(pin, lambda found: f"{wiring.action.repository}{found[1] or ''}@{wiring.action.sha}", text)
+    return moved if is_edited(text) else _stamped(_body(moved), replace(before, action=wiring.action))
+
+
+def _stamped(body: str, wiring: Wiring) -> str:
+    choices = f"action={wiring.action.uses()} auth={wiring.auth} identity={wiring.identity}"
+    return f"# pipeline init: {choices} sum={_checksum(body)}\n{body}"
+
+
+def _body(text: str) -> str:
+    return _STAMP.sub("", text, count=1)
 
 
 def _lines(text: str) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline.config import ACTIONS_BOT, WORKFLOWS_FOLDER
-from pipeline.onboarding.render import WRITE_PERMISSIONS, Auth
+from pipeline.onboarding.render import CALLED, WRITE_PERMISSIONS, Auth
 from pipeline.plain_yaml import as_list, as_mapping
 from pipeline.protocol.worker import PHASES
 
@@ -71,8 +71,12 @@ class Flow:
 
     def uses(self) -> Iterator["Use"]:
         for name, job in as_mapping(self.document.get("jobs")).items():
+            if str(as_mapping(job).get("uses")).partition("@")[0].endswith(f"/{WORKFLOWS_FOLDER}/{CALLED[0]}"):
+                yield Call(self, name, job, job)
             for step in map(as_mapping, as_list(as_mapping(job).get("steps"))):
-                if "uses" in step and str(as_mapping(step.get("with")).get("phase")).strip().lower() in PHASES:
+                # The phase `step` has only what its caller gives it, so the call stands for it.
+                phase = str(as_mapping(step.get("with")).get("phase")).strip().lower()
+                if "uses" in step and phase in (*PHASES, "timer"):
                     yield Use(self, name, job, step)
 
 
@@ -90,7 +94,7 @@ class Use:
         return f"`{self.name}` in {self.flow.file}"
 
     def given(self, name: str) -> str:
-        return str(self.step["with"].get(name) or "").strip()
+        return str(as_mapping(self.step.get("with")).get(name) or "").strip()
 
     @property
     def phase(self) -> str:
@@ -117,7 +121,14 @@ class Use:
     def token_sources(self) -> str:
         return " ".join([self.given("token"), *map(str, self._mint.values())])
 
+    @property
+    def stages(self) -> set[str]:
+        """Those that it is limited to."""
+        return {str(self.step["uses"]).partition("/actions/")[2].partition("@")[0]} - {""}
+
     def key_source(self, name: str, variable: str) -> str:
+        if self.flow.file in CALLED:  # Its secrets are the call's, under other names.
+            return ""
         scopes = (as_mapping(scope.get("env")) for scope in (self.step, self.job, self.flow.document))
         return self.given(name) or next((str(env[variable]) for env in scopes if env.get(variable)), "")
 
@@ -127,14 +138,56 @@ class Use:
         if self.auth is not Auth.GITHUB_TOKEN:
             asked = self._mint.items()
             return {key.removeprefix("permission-"): v for key, v in asked if key.startswith("permission-")} or None
+        return self.declared
+
+    @property
+    def declared(self) -> Mapping[str, Any] | None:
+        """The permissions of the job's own GITHUB_TOKEN."""
         declared = self.job.get("permissions", self.flow.document.get("permissions"))
         if declared in ("read-all", "write-all"):
             return {scope: declared.removesuffix("-all") for scope, _, _ in WRITE_PERMISSIONS}
         return None if declared is None else as_mapping(declared)
 
-    def lacking(self, granted: Mapping[str, Any]) -> Iterator[str]:
+    def lacking(self, granted: Mapping[str, Any], phase: str = "") -> Iterator[str]:
+        phase = phase or self.phase
         for scope, level, _ in WRITE_PERMISSIONS:
-            reads = self.phase == "work" or (self.phase == "wake" and scope != "actions")
+            reads = phase == "work" or (phase in ("wake", "timer") and scope != "actions")
             needed = "read" if reads else level
             if granted.get(scope) not in _LEVELS[_LEVELS.index(needed) :]:
                 yield f"{scope}: {needed}"
+
+
+class Call(Use):
+    """A job that calls our reusable workflow."""
+
+    def _secret(self, name: str) -> str:
+        return str(as_mapping(self.job.get("secrets")).get(name) or "").strip()
+
+    @property
+    def phase(self) -> str:
+        return "step"
+
+    @property
+    def auth(self) -> Auth:
+        if self.given("app-client-id") or self._secret("app-private-key"):
+            return Auth.APP
+        return Auth.PAT if self._secret("token") else Auth.GITHUB_TOKEN
+
+    @property
+    def identity(self) -> str | None:
+        return ACTIONS_BOT if self.auth is Auth.GITHUB_TOKEN else self.given("identity") or None
+
+    @property
+    def token_sources(self) -> str:
+        return " ".join([self.given("app-client-id"), self._secret("app-private-key"), self._secret("token")])
+
+    @property
+    def stages(self) -> set[str]:
+        return set(self.given("stages").replace(",", " ").lower().split())
+
+    def key_source(self, name: str, variable: str) -> str:
+        return self._secret(name)
+
+    @property
+    def granted(self) -> Mapping[str, Any] | None:
+        return self.declared if self.auth is Auth.GITHUB_TOKEN else None

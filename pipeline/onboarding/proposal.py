@@ -10,9 +10,10 @@ from pipeline.errors import UsageError
 from pipeline.onboarding.action_ref import installed_action, parse_action
 from pipeline.onboarding.files import Change, read_text, stamped_wiring, workflow_change
 from pipeline.onboarding.next_steps import next_steps
-from pipeline.onboarding.render import WORKFLOWS, Auth, Wiring, render_settings, render_workflows
+from pipeline.onboarding.render import CALLED, WORKFLOWS, Auth, Wiring, render_settings, render_workflows
 from pipeline.onboarding.survey import survey_workflows
 from pipeline.onboarding.toolchain import propose_toolchain
+from pipeline.onboarding.upgrade import MOVE_BY_HAND, is_expanded, kept_with_a_wake, leftovers
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,14 @@ def checkout_root(folder: Path) -> Path:
     raise UsageError(f"{folder} is not in a git repository. Run `pipeline init` in your project's checkout.")
 
 
-def choose_wiring(root: Path, action: str | None, auth: Auth | None, identity: str | None) -> Wiring:
+def choose_wiring(
+    root: Path, action: str | None, auth: Auth | None, identity: str | None, expanded: bool | None = None
+) -> Wiring:
     """What is not given stays as the last `init` left it, but a newer install moves the action."""
-    before = stamped_wiring(read_text(root, f"{WORKFLOWS_FOLDER}/{WORKFLOWS[0]}") or "")
+    texts = [read_text(root, f"{WORKFLOWS_FOLDER}/{file}") or "" for file in WORKFLOWS]
+    before = next(filter(None, map(stamped_wiring, texts)), None)
+    if expanded is None:
+        expanded = is_expanded(texts[0]) if texts[0] else (root / WORKFLOWS_FOLDER / CALLED[0]).is_file()
     ref = parse_action(action) if action else installed_action() or (before.action if before else None)
     if not ref:
         raise UsageError(
@@ -39,7 +45,7 @@ def choose_wiring(root: Path, action: str | None, auth: Auth | None, identity: s
         )
     auth = auth or (before.auth if before else Auth.GITHUB_TOKEN)
     identity = identity or (before.identity if before and before.auth is auth else None)
-    return Wiring(ref, auth, _identity(auth, identity))
+    return Wiring(ref, auth, _identity(auth, identity), expanded)
 
 
 def _identity(auth: Auth, given: str | None) -> str:
@@ -70,9 +76,17 @@ def propose(root: Path, wiring: Wiring, *, writer: str, reviewer: str) -> Propos
             deploy=survey.deploy,
             today=datetime.now(UTC).date(),
         )
-    workflows = [
-        workflow_change(path, read_text(root, path), body, wiring)
-        for path, body in render_workflows(wiring, survey.watched).items()
-    ]
+    workflows, by_hand = _workflows(root, wiring, survey.watched)
     steps = next_steps(wiring, parse_config(settings), survey)
-    return Proposal((*workflows, Change(SETTINGS_PATH, old, settings)), tuple(steps))
+    return Proposal((*workflows, Change(SETTINGS_PATH, old, settings)), (*by_hand, *steps))
+
+
+def _workflows(root: Path, wiring: Wiring, watched: list[str]) -> tuple[list[Change], list[str]]:
+    """The changes to them, and what is left for a person to do."""
+    if kept := kept_with_a_wake(root, wiring):
+        return kept, [MOVE_BY_HAND]
+    wanted = render_workflows(wiring, watched)
+    changes = [workflow_change(path, read_text(root, path), body, wiring) for path, body in wanted.items()]
+    unneeded = list(leftovers(root, changes[0].new or "", set(wanted)))
+    edited = (each.path for each in unneeded if each.new)
+    return [*changes, *unneeded], [f"Delete {path}. It is no longer needed, but has your edits." for path in edited]

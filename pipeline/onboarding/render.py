@@ -11,9 +11,17 @@ import jinja2
 from pipeline.config import ACTIONS_BOT, WORKFLOWS_FOLDER
 from pipeline.onboarding.action_ref import ActionRef
 from pipeline.onboarding.toolchain import Toolchain
+from pipeline.protocol.labels import RELAY_NAME
 
-WORKFLOWS = ("pipeline.yml", "pipeline-wake.yml", "pipeline-relay.yml")
-RELAY = "Patch Pipeline relay"
+CALLER, RELAY, TIMER = WORKFLOWS = ("pipeline.yml", "pipeline-relay.yml", "pipeline-timer.yml")
+CALLED = ("pipeline-rounds.yml", "pipeline-step.yml", "pipeline-work.yml")
+WAKE = "pipeline-wake.yml"  # Of a set-up that runs the phases `wake`, `plan` and `publish`.
+HERE = f"$/{WORKFLOWS_FOLDER}/"  # In `uses:`, the repository and the commit of the file that says so.
+TOOLCHAIN = ".github/actions/pipeline-toolchain"
+
+ROUNDS = 5  # A triage, a fix, checks and a review, and one to spare.
+RUNNER = "ubuntu-24.04"  # Pinned, because a new image changes the toolchains and what the sandbox needs.
+TRUSTED_RUNNER = "ubuntu-slim"
 
 # The job that does each stage's work.
 JOBS = {
@@ -40,7 +48,7 @@ KEYS = {
     "gemini-api-key": ("GEMINI_API_KEY", "The key for Gemini CLI."),
 }
 
-# What plan and publish need. The other jobs read the same things, and write none.
+# What a step needs. The other jobs read the same things, and write none.
 WRITE_PERMISSIONS = (
     ("actions", "write", "Dispatch workflows and re-run failed jobs."),
     ("checks", "read", "See CI's results."),
@@ -64,6 +72,7 @@ class Wiring:
     action: ActionRef
     auth: Auth = Auth.GITHUB_TOKEN
     identity: str = ACTIONS_BOT
+    expanded: bool = False  # The called workflows lie in the repository itself.
 
 
 def environment(loader: jinja2.BaseLoader) -> jinja2.Environment:
@@ -86,25 +95,40 @@ _TEMPLATES = environment(jinja2.PackageLoader("pipeline.onboarding"))
 
 
 def render_workflows(wiring: Wiring, watched: list[str], only: tuple[str, ...] = ()) -> dict[str, str]:
-    """The three workflows by path. The end of a workflow named in `watched` wakes the pipeline.
+    """A repository's workflows by path. The end of a workflow named in `watched` wakes the pipeline.
 
-    `only` names stages to use in place of the whole pipeline. They plan in turn, in one job, and only
-    the last may order work.
+    `only` names stages to use in place of the whole pipeline.
     """
-    workers: dict[str, list[str]] = {}
-    for stage in only[-1:] or JOBS:
-        workers.setdefault(JOBS[stage], []).append(stage)
-    values = {
+    return _render(
+        (*WORKFLOWS, *(CALLED if wiring.expanded else ())),
         **vars(wiring),
-        "planners": only or ("",),
-        "workers": workers,
+        stages=only,
         # GitHub reads these names as patterns.
-        "watched": [re.sub(r"([\\*?+\[\]!])", r"\\\1", name) for name in dict.fromkeys([RELAY, *watched])],
-        "pins": PINS,
+        watched=[re.sub(r"([\\*?+\[\]!])", r"\\\1", name) for name in dict.fromkeys([RELAY_NAME, *watched])],
+        job_action=wiring.action.uses("job"),
+    )
+
+
+def render_reusable() -> dict[str, str]:
+    """The called workflows as Patch Pipeline's own repository holds them."""
+    return _render(CALLED, job_action="$/actions/job")
+
+
+def _render(files: tuple[str, ...], **values: object) -> dict[str, str]:
+    values |= {
+        "actions_bot": ACTIONS_BOT,
+        "count": ROUNDS,
+        "here": HERE,
         "keys": KEYS,
+        "pins": PINS,
+        "relay": RELAY_NAME,
+        "rounds": CALLED[0],
+        "runner": RUNNER,
+        "toolchain": TOOLCHAIN,
+        "trusted_runner": TRUSTED_RUNNER,
         "write_permissions": WRITE_PERMISSIONS,
     }
-    return {f"{WORKFLOWS_FOLDER}/{name}": _TEMPLATES.get_template(f"{name}.jinja").render(values) for name in WORKFLOWS}
+    return {f"{WORKFLOWS_FOLDER}/{name}": _TEMPLATES.get_template(f"{name}.jinja").render(values) for name in files}
 
 
 def render_settings(

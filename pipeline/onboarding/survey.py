@@ -7,7 +7,7 @@ from pipeline.config import WORKFLOWS_FOLDER
 from pipeline.errors import UsageError
 from pipeline.onboarding.files import read_text
 from pipeline.onboarding.installed import Flow
-from pipeline.onboarding.render import WORKFLOWS
+from pipeline.onboarding.render import CALLED, WORKFLOWS
 from pipeline.plain_yaml import as_mapping, read_yaml
 from pipeline.protocol.labels import WORKFLOW_PREFIX
 
@@ -40,7 +40,7 @@ class Survey:
 def survey_workflows(root: Path) -> Survey:
     workflows, unreadable = [], []
     for path in sorted((root / WORKFLOWS_FOLDER).glob("*")):
-        if path.suffix not in (".yml", ".yaml") or path.name in WORKFLOWS:
+        if path.suffix not in (".yml", ".yaml") or path.name in (*WORKFLOWS, *CALLED):
             continue
         relative = f"{WORKFLOWS_FOLDER}/{path.name}"
         try:

@@ -21,6 +21,7 @@ DECISION_PREFIX = "decision:"
 STATUS_CONTEXT = "pipeline"
 INLINE_MARKER = "<!-- pp:inline -->"  # On our inline comments, and on the review that holds them.
 WORKFLOW_PREFIX = "Patch Pipeline"
+RELAY_NAME = f"{WORKFLOW_PREFIX} relay"
 
 _YOURS, _OURS, _ASKING = "0e8a16", "1d76db", "d93f0b"
 

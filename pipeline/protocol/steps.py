@@ -63,6 +63,7 @@ class Wait:
     until: datetime | None = None  # Deciding again at this time may give another step.
     task: Task | None = None  # What is being worked on.
     follow: int | None = None  # The pull request where the work goes on.
+    ends_unheard: bool = False  # It is a person's move, but what they do may wake nobody.
 
     @property
     def is_problem(self) -> bool:

@@ -9,6 +9,7 @@ from pipeline.protocol.tasks import Stage
 from pipeline.protocol.writes import Accepted, Refused, Reply, Write
 
 PHASES = ("wake", "plan", "work", "publish", "all")
+JOB_PHASES = ("step", "work", "timer")  # Of the action that the reusable workflow is built from.
 
 Sender = Literal["person", "wake", "sweep"]
 W = TypeVar("W", bound=Write)
@@ -27,12 +28,13 @@ class Worker:
     workflow: str = ""  # The name of the workflow that runs us.
     sender: Sender = "wake"
     stage: Stage | None = None  # Only this stage's steps are performed.
+    more_stages: frozenset[Stage] = frozenset()  # And those of these.
     focus: str = ""
     _finished: FinishedWork | None = None
     _replies: Mapping[Write, Reply] = field(default_factory=dict)
 
     def may_do(self, stage: Stage | None) -> bool:
-        return stage is None or self.stage in (None, stage)
+        return stage is None or self.stage in (None, stage) or stage in self.more_stages
 
     # Its last piece of work.
 

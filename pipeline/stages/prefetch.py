@@ -14,9 +14,16 @@ def likely(item: Item) -> list[Question[Any]]:
     return _for_pull(item) if isinstance(item, PullState) else _for_issue(item)
 
 
+def before_a_read(number: int, issue: int | None) -> list[Question[Any]]:
+    """For an item of which only its issue is known: itself, or the one that it fixes."""
+    if number == issue:
+        return [OpenPulls(), PullsFrom(f"fix/{issue}")]
+    return [ItemByNumber(issue)] if issue else []
+
+
 def _for_issue(issue: IssueState) -> list[Question[Any]]:
     if not issue.pulls.commits:
-        return [OpenPulls(), PullsFrom(f"fix/{issue.number}")]
+        return before_a_read(issue.number, issue.number)
     if not issue.pulls.last_opened:
         with suppress(Unanswered):
             return [ItemByNumber(found.number) for found in issue.ask(PullsFrom(issue.pulls.commits[-1].branch))[-1:]]

@@ -9,12 +9,10 @@ from unittest import mock
 import pytest
 
 from pipeline.cli.action import action
-from pipeline.onboarding.action_ref import parse_action
-from pipeline.onboarding.render import Wiring, render_workflows
 from pipeline.simulator.simulator import PERMISSIONS
-from tests.onboarding.project import ACTION
+from tests.onboarding.project import released
 
-WORKFLOWS = render_workflows(Wiring(parse_action(ACTION)), [])
+WORKFLOWS = released()
 WAKE = "pipeline-wake.yml"
 
 

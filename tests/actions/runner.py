@@ -8,6 +8,7 @@ import compileall
 import json
 import os
 import py_compile
+import re
 import shutil
 import subprocess
 import sys
@@ -19,15 +20,16 @@ from pathlib import Path
 import yaml
 
 from pipeline.config import WORKFLOWS_FOLDER
-from pipeline.onboarding.render import PINS, WORKFLOWS
+from pipeline.onboarding.render import CALLED, CALLER, PINS, RUNNER, TRUSTED_RUNNER, WAKE, WORKFLOWS
 from tests.tools import ROOT, TOOLS, need
 
 PACKAGES = TOOLS / "action-packages"
 STAND_INS = Path(__file__).with_name("stand-ins")
 APP_TOKEN = "installation-token"
 MAX_RUNS = 20
+OURS = (*WORKFLOWS, WAKE)
 FLAGS = """
---json -P ubuntu-latest=-self-hosted --container-daemon-socket - --pull=false --no-skip-checkout
+--json --container-daemon-socket - --pull=false --no-skip-checkout
 --no-cache-server --cache-server-addr 127.0.0.1 --artifact-server-addr 127.0.0.1
 --env-file /dev/null --secret-file /dev/null --var-file /dev/null --input-file /dev/null
 --var PIPELINE_APP_CLIENT_ID=the-client-id -s PIPELINE_APP_PRIVATE_KEY=the-private-key
@@ -49,6 +51,7 @@ class Ran:
     file: str
     inputs: dict
     workflow: dict
+    called: dict  # The jobs of the reusable workflows, by their ids.
     log: Path
 
     def lines(self):
@@ -63,13 +66,35 @@ class Ran:
 
     @property
     def jobs(self):
-        return {
-            line["jobID"]: line["jobResult"] for line in self.lines() if line.get("jobResult", "skipped") != "skipped"
-        }
+        """Those that had steps, each with its result. One of a called workflow goes by the job that called it."""
+        started = {line["job"] for line in self.lines() if "step" in line}
+        ended = (line for line in self.lines() if "jobResult" in line and line["job"] in started)
+        return {_name(line): line["jobResult"] for line in ended}
+
+    def granted(self, is_app):
+        """The permissions of the token that the job under way uses."""
+        job = self.workflow["jobs"].get(self.job) or self.called[self.job]
+        if is_app:
+            asked = job["steps"][0]["with"].items()
+            return {key.removeprefix("permission-"): level for key, level in asked if "permission-" in key}
+        caller = self.workflow["jobs"].get("pipeline", self.workflow)
+        return job.get("permissions", caller["permissions"])
 
     @property
     def output(self):
         return "".join(line["msg"] for line in self.lines() if line.get("raw_output"))
+
+
+def _name(line):
+    found = re.findall(r"\b(?:step|agent|commands|pause)-\d+", line["job"])
+    return found[-1] if found else line["jobID"]
+
+
+def for_act(text, action):
+    """The workflow without the forms that act does not know."""
+    repository, _, sha = action.partition("@")
+    text = re.sub(r"uses: \$/(\S+)", rf"uses: {repository}/\1@{sha}", text)
+    return re.sub(r"(?m)^ +(cache-mode: none|queue: max)\n", "", text)
 
 
 class Runner:
@@ -81,15 +106,16 @@ class Runner:
         self.may_fail = False
         self.requests = []  # The job, its token's permissions, and the request.
         self._by_token, self._ids, self._taken = {}, count(1), set()
-        self._product = _copy_product(folder / "product")
+        self._product = _copy_product(folder / "product", action)
+        called = (yaml.safe_load((ROOT / WORKFLOWS_FOLDER / file).read_text()) for file in CALLED)
+        self._called = {name: job for workflow in called for name, job in workflow["jobs"].items()}
         sim.intercept = self._with_the_jobs_permissions
 
-    def event(self, name, payload=None, file="pipeline-wake.yml"):
+    def event(self, name, payload=None, file=None):
         """Delivers an event, then every dispatch that follows. Gives the runs."""
         start = len(self.ran)
-        repository = self.sim.rest("maintainer", "GET", f"/repos/{self.sim.repo}")
-        sender = {"login": "maintainer", "type": "User"}
-        self._act(file, name, {"repository": repository, "sender": sender, **(payload or {})}, next(self._ids))
+        file = file or (WAKE if self.sim.read_file(f"{WORKFLOWS_FOLDER}/{WAKE}") else CALLER)
+        self._act(file, name, payload or {}, next(self._ids))
         self._deliver_dispatches()
         return self.ran[start:]
 
@@ -121,9 +147,11 @@ class Runner:
         for each in (WORKFLOWS_FOLDER, "artifacts", "home"):
             (folder / each).mkdir(parents=True)
         text = self.sim.read_file(path)
-        (folder / path).write_text(text.replace("    cache-mode: none\n", ""))  # act rejects this one line.
-        (folder / "event.json").write_text(json.dumps(payload))
-        ran = Ran(file, payload.get("inputs", {}), yaml.safe_load(text), folder / "log")
+        (folder / path).write_text(for_act(text, self.action))
+        repository = self.sim.rest("maintainer", "GET", f"/repos/{self.sim.repo}")
+        common = {"repository": repository, "sender": {"login": "maintainer", "type": "User"}}
+        (folder / "event.json").write_text(json.dumps(common | payload))
+        ran = Ran(file, payload.get("inputs", {}), yaml.safe_load(text), self._called, folder / "log")
         self.ran.append(ran)
         self._by_token[token := f"token-of-run-{run_id}"] = ran
         command = [need("act"), event, "-W", path, "-e", "event.json", *self._options(folder, run_id, token)]
@@ -135,8 +163,8 @@ class Runner:
                 with suppress(subprocess.TimeoutExpired):
                     act.wait(0.2)
                     break
-                if file in WORKFLOWS:  # The pipeline may be waiting for one of the project's workflows.
-                    self._deliver_dispatches(skip=WORKFLOWS)
+                if file in OURS:  # The pipeline may be waiting for one of the project's workflows.
+                    self._deliver_dispatches(skip=OURS)
         finally:
             act.kill()
         print(f"== {file} on {event} {ran.inputs}: {ran.jobs}\n{ran.output}")
@@ -154,6 +182,7 @@ class Runner:
         local = {self.action: self._product, **{pin.split()[0]: STAND_INS / name for name, pin in PINS.items()}}
         return [
             *FLAGS.split(),
+            *(f"--platform={label}=-self-hosted" for label in ("ubuntu-latest", RUNNER, TRUSTED_RUNNER)),
             *("--action-cache-path", folder / "cache", "-s", f"GITHUB_TOKEN={token}"),
             *("--github-instance", self.sim.server.removeprefix("http://")),
             *(f"--env={name}={value}" for name, value in variables.items()),
@@ -162,25 +191,24 @@ class Runner:
 
     def _with_the_jobs_permissions(self, request, proceed):
         is_app = request.token == APP_TOKEN
-        ran = next(r for r in self.ran[::-1] if r.file == WORKFLOWS[0]) if is_app else self._by_token.get(request.token)
+        ran = next(r for r in self.ran[::-1] if r.file == CALLER) if is_app else self._by_token.get(request.token)
         if ran:
-            name = ran.job
-            job = ran.workflow["jobs"][name]
+            name, granted = ran.job, ran.granted(is_app)
             if is_app:
-                asked = job["steps"][0]["with"].items()
-                granted = {key.removeprefix("permission-"): level for key, level in asked if "permission-" in key}
                 self.sim.add_bot(APP_TOKEN, "patch-pipeline[bot]", granted)
             else:
-                granted = job.get("permissions", ran.workflow["permissions"])
                 self.sim.add_bot(request.token, permissions=granted)
             self.requests.append((name, granted, request))
         return proceed()
 
 
-def _copy_product(target):
+def _copy_product(target, action):
     """What an action needs of this repository, compiled once: act copies all of it for every step."""
     for name in ("actions", "pipeline", "prompts", "requirements"):
         shutil.copytree(ROOT / name, target / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(ROOT / "action.yml", target)
+    (target / WORKFLOWS_FOLDER).mkdir(parents=True)
+    for path in (f"{WORKFLOWS_FOLDER}/{file}" for file in CALLED):
+        (target / path).write_text(for_act((ROOT / path).read_text(), action))
     compileall.compile_dir(target / "pipeline", quiet=1, invalidation_mode=py_compile.PycInvalidationMode.CHECKED_HASH)
     return target

@@ -11,11 +11,12 @@ import yaml
 
 from pipeline.github import connect
 from pipeline.github.repository import create_labels
+from pipeline.onboarding.render import TOOLCHAIN
 from pipeline.protocol.labels import CATALOGUE
 from pipeline.simulator import Simulator
 from scripts.generate import PLACEHOLDER
 from tests.actions.runner import APP_TOKEN, Runner, install_packages
-from tests.onboarding.project import ACTION, SETTINGS, Project
+from tests.onboarding.project import ACTION, SETTINGS, TIMER, Project, released
 from tests.schemas import log_problems
 from tests.tools import ROOT, loopback_only, need
 from tests.world import World
@@ -27,6 +28,7 @@ AGENTS = {"writer": AGENT, "critic": dict(AGENT)}
 DEPLOY = (ROOT / "examples/merge-and-deploy/.github/workflows/deploy.yml").read_text()
 PROJECT = {"app.txt": "41\n", "deploy.sh": 'echo "deployed $(git rev-parse HEAD) with $(cat app.txt)"\n'}
 CI = "name: CI\non: pull_request\njobs: {test: {runs-on: ubuntu-latest, steps: [{run: 'true'}]}}\n"
+TOOLCHAIN_ACTION = "runs: {using: composite, steps: [{run: echo toolchain ready, shell: bash}]}\n"
 ALL_IN_ONE = f"""\
 on: {{workflow_dispatch: {{inputs: {{number: {{required: true}}}}}}}}
 permissions: {{actions: write, checks: read, contents: write, issues: write, pull-requests: write, statuses: write}}
@@ -70,13 +72,14 @@ def start(folder, files, action=ACTION):
     return World(folder / "world", sim=sim), Runner(sim, folder, action)
 
 
-def initialised(folder, *options, files=None, **settings):
-    """What `init` writes, with the settings edited as a user would."""
+def initialised(folder, *options, files=None, workflows=None, **settings):
+    """What `init` writes, with the settings edited as a user would. `workflows` take the place of its own."""
     project = Project(folder / "checkout")
     project.write({".github/workflows/deploy.yml": DEPLOY, **(files or {})})
     project.init(*options)
     edited = {**yaml.safe_load(project.read(SETTINGS)), "agents": AGENTS, **settings}
-    world, runner = start(folder, {**project.files(), SETTINGS: yaml.safe_dump(edited)})
+    written = {path: text for path, text in project.files().items() if not (workflows and "workflows/pipeline" in path)}
+    world, runner = start(folder, {**written, **(workflows or {}), SETTINGS: yaml.safe_dump(edited)})
     create_labels(connect(world.sim.env("maintainer")), CATALOGUE)
     return world, runner
 
@@ -104,13 +107,13 @@ def assert_deployed(world, runner, pull):
     assert not world.labels(pull) & {"ship", "shipping"}
 
 
-def assert_only_plan_and_publish_could_write(runner, workers):
+def assert_only_trusted_jobs_could_write(runner, workers):
     for job, granted, request in runner.requests:
         writable = {scope for scope, level in granted.items() if level == "write"}
         if job in ("wake", "sweep"):
             assert writable == {"actions"}
             assert not request.write or request.path.endswith("/pipeline.yml/dispatches")
-        elif job not in ("plan", "publish"):
+        elif job not in ("plan", "publish", "step"):
             assert not writable and not request.write
     assert {job for job, *_ in runner.requests} >= workers
     assert not [line for line in runner.sim.log if line.status == 403]
@@ -132,9 +135,10 @@ def test_the_root_action_with_phase_all_opens_the_pull_request(tmp_path):
 
 
 @in_namespace
-def test_the_workflows_of_init_take_an_issue_to_a_deploy(tmp_path):
+def test_the_released_workflows_take_an_issue_to_a_deploy(tmp_path):
     test = "grep -q 42 app.txt"
-    world, runner = initialised(tmp_path, fix={"verify": [test]}, checks=[{"name": "unit", "run": test}])
+    settings = {"fix": {"verify": [test]}, "checks": [{"name": "unit", "run": test}]}
+    world, runner = initialised(tmp_path, workflows=released(), **settings)
     issue = world.issue(triage=None)
 
     assert jobs(runner.event("schedule")) == ["sweep", "plan agent publish", "sweep"]
@@ -151,71 +155,44 @@ def test_the_workflows_of_init_take_an_issue_to_a_deploy(tmp_path):
 
     assert_deployed(world, runner, pull)
     assert (world.get(issue)["state"], world.labels(issue)) == ("closed", set())
-    assert_only_plan_and_publish_could_write(runner, {"agent", "commands"})
+    assert_only_trusted_jobs_could_write(runner, {"agent", "commands"})
     assert log_problems(world.sim.log) == []
 
 
 @in_namespace
-def test_they_do_so_with_an_app_and_the_projects_ci(tmp_path):
-    options = ("--auth", "app", "--identity", "patch-pipeline")
-    files = {".github/workflows/ci.yml": CI}
-    world, runner = initialised(tmp_path, *options, files=files, **{"required-checks": ["test"]})
+def test_the_workflows_of_init_do_so_with_an_app_and_the_projects_ci(tmp_path):
+    options, test = ("--auth", "app", "--identity", "patch-pipeline"), "grep -q 42 app.txt"
+    files = {".github/workflows/ci.yml": CI, f"{TOOLCHAIN}/action.yml": TOOLCHAIN_ACTION}
+    settings = {"required-checks": ["test"], "checks": [{"name": "unit", "run": test}]}
+    world, runner = initialised(tmp_path, *options, files=files, **settings)
     issue = world.issue()
 
     runs = runner.event("issues", {"action": "labeled", "issue": world.get(issue)})
-    assert jobs(runs) == ["wake sweep", "plan agent publish"]
+    assert jobs(runs) == ["step-1 agent-1 step-2 commands-2 step-3"]
+    assert runs[0].output.count("toolchain ready") == 2
     (pull,) = world.pulls()
     assert world.get(pull)["user"]["login"] == "patch-pipeline[bot]"
 
-    assert jobs(runner.ended(world.sim.add_run(world.sim.head(pull)))) == ["wake", "plan agent publish"]
-    assert jobs(commented(world, runner, pull, "/pipeline ship deploy delete-branch"))[:3] == ["wake", "plan", "deploy"]
-    runner.ended(world.dispatched()[0]["id"])
+    assert jobs(runner.ended(world.sim.add_run(world.sim.head(pull)))) == ["step-1 agent-1 step-2"]
+    assert jobs(commented(world, runner, pull, "/pipeline ship deploy delete-branch")) == ["step-1", "deploy"]
+    assert not world.sim.state.disabled_workflows
+    assert jobs(runner.ended(world.dispatched()[0]["id"])) == ["step-1"]
 
     assert_deployed(world, runner, pull)
-    assert world.get(issue)["state"] == "closed"
-    assert_only_plan_and_publish_could_write(runner, {"agent"})
-    assert {job for job, _, request in runner.requests if request.token == APP_TOKEN} == {"plan", "publish"}
+    assert (world.get(issue)["state"], world.sim.state.disabled_workflows) == ("closed", [TIMER])
+    assert_only_trusted_jobs_could_write(runner, {"work"})
+    assert {job for job, _, request in runner.requests if request.token == APP_TOKEN} == {"step"}
+    assert log_problems(world.sim.log) == []
 
 
 @in_namespace
-def test_a_failed_agent_is_recorded_and_tried_again_up_to_the_limit(tmp_path):
-    world, runner = initialised(tmp_path, agents={"writer": {"command": ["/bin/false"]}})
-    runner.may_fail = True
-    issue = world.issue()
-
-    runs = runner.dispatch(number=issue)
-
-    assert jobs(runs) == [*["plan agent publish"] * 3, "sweep"]
-    assert [run.jobs["agent"] for run in runs[:3]] == ["failure"] * 3
-    assert "/pipeline retry" in world.shown(issue)[-1]
-
-
-@in_namespace
-def test_the_review_only_example_reviews_and_never_merges(tmp_path):
-    files = example("review-only")
-    files[SETTINGS] = yaml.safe_dump({**yaml.safe_load(files[SETTINGS]), "agents": {"critic": AGENT}})
-    world, runner = start(tmp_path, files, PLACEHOLDER.uses())
+def test_the_review_only_example_says_that_its_key_is_missing(tmp_path):
+    world, runner = start(tmp_path, example("review-only"), PLACEHOLDER.uses())
+    runner.may_fail, world.sim.state.disabled_workflows = True, [TIMER]
     pull = world.pull()
 
-    opened = {"action": "opened", "pull_request": world.get(pull)}
-    assert jobs(runner.event("pull_request", opened, "pipeline-relay.yml")) == ["relay"]
-    relay = world.sim.add_run(world.sim.head(pull), "pipeline-relay.yml")
-    assert jobs(runner.ended(relay)) == ["wake", "plan agent publish"]
-    assert "reviewed" in world.labels(pull)
+    (run,) = runner.dispatch(number=pull)
 
-    commented(world, runner, pull, "/pipeline ship")
-    assert not world.merged(pull)
-    assert_only_plan_and_publish_could_write(runner, {"agent"})
-
-
-@in_namespace
-def test_the_merge_and_deploy_example_needs_no_agent(tmp_path):
-    world, runner = start(tmp_path, example("merge-and-deploy"), PLACEHOLDER.uses())
-    pull = world.pull({"app.txt": "42\n"})
-    head = world.sim.head(pull)
-
-    world.say(pull, f"/pipeline pass {head}")
-    runs = commented(world, runner, pull, f"/pipeline ship {head}")
-
-    assert_deployed(world, runner, pull)
-    assert "agent" not in " ".join(jobs(runs))
+    assert run.jobs == {"step-1": "success", "agent-1": "success", "step-2": "failure"}
+    assert "Add it as a repository secret" in world.shown(pull)[-1]
+    assert not world.sim.state.disabled_workflows

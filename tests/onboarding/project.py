@@ -15,6 +15,8 @@ ACTION = f"acme/patch-pipeline@{SHA}"
 PIPELINE = ".github/workflows/pipeline.yml"
 WAKE = ".github/workflows/pipeline-wake.yml"
 RELAY = ".github/workflows/pipeline-relay.yml"
+TIMER = ".github/workflows/pipeline-timer.yml"
+ROUNDS, STEP, WORK = CALLED = [f".github/workflows/pipeline-{name}.yml" for name in ("rounds", "step", "work")]
 SETTINGS = ".github/pipeline.yml"
 AUTHS = {
     "github-token": (),
@@ -30,6 +32,12 @@ NO_GITHUB = dict.fromkeys(
 
 _APP = typer.Typer()
 _APP.command()(init)
+
+
+def released(auth="github-token"):
+    """The workflows that the first release's `init` wrote for a project with a deploy workflow. Never edit them."""
+    folder = Path(__file__).parent.parent / "actions/released" / auth
+    return {f".github/workflows/{file.name}": file.read_text() for file in folder.iterdir()}
 
 
 @dataclass

@@ -12,7 +12,7 @@ from pipeline.github.repository import create_labels
 from pipeline.onboarding.installed import Flow
 from pipeline.protocol.labels import CATALOGUE
 from pipeline.simulator import Reply, Rules, Simulator
-from tests.onboarding.project import AUTHS, PIPELINE, RELAY, SETTINGS, WAKE, Project
+from tests.onboarding.project import AUTHS, PIPELINE, RELAY, SETTINGS, STEP, TIMER, WAKE, WORK, Project, released
 from tests.schemas import log_problems
 from tests.world import DEPLOY
 
@@ -26,11 +26,16 @@ APP.command()(doctor)
 def sound(tmp_path_factory):
     """For each kind of token, a repository that was set up as `init` says."""
     sims = {}
-    for auth, options in AUTHS.items():
+    for auth, options in {**AUTHS, "expanded": ("--expanded",), "released": (), "released app": AUTHS["app"]}.items():
         project = Project(tmp_path_factory.mktemp(auth))
-        project.write({DEPLOY_FILE: DEPLOY} | ({} if auth == "github-token" else {CI_FILE: CI}))
+        project.write({DEPLOY_FILE: DEPLOY} | ({CI_FILE: CI} if auth in ("app", "pat") else {}))
         project.init(*options)
-        sim = sims[auth] = Simulator(files=project.files())
+        files = project.files()
+        if auth.startswith("released"):
+            del files[TIMER]
+            files |= released("app" if options else "github-token")
+        sim = sims[auth] = Simulator(files=files)
+        sim.state.disabled_workflows = [TIMER]
         create_labels(connect(sim.env("maintainer")), CATALOGUE)
         sim.state.secrets = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "PIPELINE_APP_PRIVATE_KEY", "PIPELINE_TOKEN"]
         sim.state.variables = {"PIPELINE_APP_CLIENT_ID": "1"}
@@ -89,9 +94,8 @@ HARMS = {
         "fault Labels are missing: ship. Run `pipeline init`": lambda sim: sim.rest(
             "maintainer", "DELETE", "labels/ship"
         ),
-        "fault .*`plan` in pipeline.yml lacks issues: write. Add": edit(PIPELINE, "issues: write", "issues: read"),
-        "fault .*`wake` in pipeline-wake.yml lacks actions: write": edit(WAKE, "actions: write", "actions: none"),
-        "fault .*`agent` in pipeline.yml .* can write.*`read`": edit(PIPELINE, "contents: read", "contents: write"),
+        "fault .*`pipeline` in pipeline.yml lacks issues: write. Add": edit(PIPELINE, "issues: write", "issues: read"),
+        "fault .*`timer` in pipeline-timer.yml lacks actions: write": edit(TIMER, "actions: write", "actions: none"),
         r'fault .*Add "github-actions\[bot\]" to `identities`': edit(SETTINGS, "github-actions[bot]", "octocat"),
         "fault .*may not open pull requests.*Allow GitHub Actions": state(actions_may_open_pulls=False),
         "fault main has a merge queue.*--auth app": lambda sim: sim.set_rules(Rules(queue=True)),
@@ -102,9 +106,10 @@ HARMS = {
         "fault deploy.yml requires the input `zone`.*default": edit(DEPLOY_FILE, "notes: {}", "zone: {required: true}"),
         "fault deploy.yml also runs on a push to main.*Remove `push`": edit(DEPLOY_FILE, "\non:", "\non:\n  push:"),
         "fault `deploy` names deploy.yml.*Commit it": commit({DEPLOY_FILE: None}),
-        "fault pipeline-wake.yml is missing.*pipeline init": commit({WAKE: None}),
-        "fault pipeline.yml does not declare the input `sender`": edit(PIPELINE, "      sender:\n", "      who:\n"),
-        "fault .*gh workflow enable pipeline-wake.yml": state(disabled_workflows=[WAKE]),
+        "fault pipeline-timer.yml is missing.*pipeline init": commit({TIMER: None}),
+        "fault pipeline.yml does not declare the input `sender`": edit(PIPELINE, "      sender:", "      who:"),
+        "fault .*gh workflow enable pipeline.yml": state(disabled_workflows=[PIPELINE]),
+        "warning pipeline-wake.yml starts runs.*Delete it": commit({WAKE: released()[WAKE]}),
         "unknown ci.yml could not be read.*line 1": commit({CI_FILE: "a: b: c"}),
         "warning Without pipeline-relay.yml": commit({RELAY: None}),
         'warning The end of ci.yml wakes nothing.*Add "CI"': commit({CI_FILE: "name: CI\non: [push]\n"}),
@@ -116,8 +121,25 @@ HARMS = {
     "app": {
         "fault .*gh secret set PIPELINE_APP_PRIVATE_KEY": state(secrets=ONLY_KEYS),
         "fault .*gh variable set PIPELINE_APP_CLIENT_ID": state(variables={}),
-        "fault .*lacks statuses: write.*mints": edit(PIPELINE, "permission-statuses", "permission-pages"),
+        "fault .*lacks actions: write.*`permissions`": edit(PIPELINE, "actions: write", "actions: read"),
         r'fault .*Add "acme-bot\[bot\]"': edit(SETTINGS, "acme-bot", "github-actions"),
+        "unknown The workflows do not say whose token writes": edit(PIPELINE, "  identity:", "  # identity:"),
+    },
+    "expanded": {
+        "fault .*`work` in pipeline-work.yml .* can write.*`read`": edit(WORK, "contents: read", "contents: write"),
+        "fault pipeline-step.yml is missing.*pipeline init": commit({STEP: None}),
+        "fault .*OPENAI_API_KEY is missing": state(secrets=ONLY_KEYS[:1]),
+    },
+    "released": {
+        "fault .*`plan` in pipeline.yml lacks issues: write. Add": edit(PIPELINE, "issues: write", "issues: read"),
+        "fault .*`wake` in pipeline-wake.yml lacks actions: write": edit(WAKE, "actions: write", "actions: none"),
+        "fault .*`agent` in pipeline.yml .* can write.*`read`": edit(PIPELINE, "contents: read", "contents: write"),
+        "fault .*gh secret set MY_KEY": edit(PIPELINE, "secrets.OPENAI_API_KEY", "secrets.my_key"),
+        "fault pipeline-wake.yml is missing.*pipeline init": commit({WAKE: None}),
+        "fault .*gh workflow enable pipeline-wake.yml": state(disabled_workflows=[WAKE]),
+    },
+    "released app": {
+        "fault .*lacks statuses: write.*mints": edit(PIPELINE, "permission-statuses", "permission-pages"),
         "unknown The workflows do not say whose token writes": edit(PIPELINE, "# pipeline init:", "#"),
     },
     "pat": {
@@ -151,7 +173,7 @@ def test_a_sound_repository_has_no_fault(sound, auth, unknown):
 
 def test_without_workflows_the_writer_is_this_tokens_account(sound):
     with sound["github-token"].clone() as sim:
-        sim.commit("main", {PIPELINE: None, WAKE: None})
+        sim.commit("main", {PIPELINE: None, TIMER: None})
         status, (workflows, identity) = examine(sim)
     assert status == 1 and "No workflow on main" in workflows and 'Add "maintainer"' in identity
 

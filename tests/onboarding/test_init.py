@@ -10,16 +10,15 @@ from pipeline.github import connect
 from pipeline.onboarding.proposal import checkout_root
 from pipeline.protocol.labels import CATALOGUE
 from pipeline.simulator import Simulator
-from tests.onboarding.project import ACTION, AUTHS, PIPELINE, RELAY, SETTINGS, SHA, WAKE
+from tests.onboarding.project import ACTION, AUTHS, CALLED, PIPELINE, RELAY, SETTINGS, SHA, TIMER, WORK
 
 NEWER = "acme/patch-pipeline@" + "f" * 40
-TOOLCHAIN_COMMENT = "      # Add your toolchain's steps here, such as actions/setup-node.\n"
 
 
 def test_a_first_run_writes_the_workflows_and_valid_settings(project):
     said = project.init()
 
-    assert set(project.files()) == {PIPELINE, WAKE, RELAY, SETTINGS}
+    assert set(project.files()) == {PIPELINE, TIMER, RELAY, SETTINGS}
     config = parse_config(project.read(SETTINGS))
     assert {name: agent.cli for name, agent in config.agents.items()} == {
         "writer": "claude",
@@ -91,13 +90,13 @@ def test_the_action_defaults_to_where_it_was_installed_from(project, monkeypatch
     monkeypatch.syspath_prepend(project.root / "site")
     if known:
         project.init(action=None)
-        assert f"uses: {ACTION}\n" in project.read(PIPELINE)
+        assert f"uses: acme/patch-pipeline/.github/workflows/pipeline-rounds.yml@{SHA}\n" in project.read(PIPELINE)
     else:
         with pytest.raises(UsageError, match="Add --action"):
             project.init(action=None)
 
 
-def test_the_wake_follows_the_repositorys_workflows(project):
+def test_the_caller_follows_the_repositorys_workflows(project):
     dispatched = "on: {workflow_dispatch: {inputs: {sha: {}}}}"
     workflows = {
         "a.yml": "\ufeffname: 'C++ [fast]: \"ü\"'\r\non: [pull_request]\r\n",
@@ -111,7 +110,7 @@ def test_the_wake_follows_the_repositorys_workflows(project):
 
     said = project.init()
 
-    assert project.load(WAKE)["on"]["workflow_run"]["workflows"] == [
+    assert project.load(PIPELINE)["on"]["workflow_run"]["workflows"] == [
         project.load(RELAY)["name"],
         r'C\+\+ \[fast\]: "ü"',
         ".github/workflows/b.yaml",
@@ -145,15 +144,15 @@ def test_a_second_run_remembers_the_choices_and_changes_nothing(project, line_en
 def test_a_new_workflow_shows_as_a_diff(project):
     project.init()
     project.write({".github/workflows/ci.yml": "name: CI\non: push"})
-    assert '+      - "CI"' in project.init()
-    assert "CI" in project.load(WAKE)["on"]["workflow_run"]["workflows"]
+    assert '+    workflows: ["Patch Pipeline relay", "CI"]' in project.init()
+    assert "CI" in project.load(PIPELINE)["on"]["workflow_run"]["workflows"]
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_an_upgrade_moves_the_pins_and_keeps_every_edit(project, line_end):
     project.init()
-    edited = project.read(PIPELINE).replace(TOOLCHAIN_COMMENT, "      - run: make tools\n")
-    edited = edited.replace(f"review@{SHA}", "review@my-branch").replace("\n", line_end)
+    edited = project.read(PIPELINE).replace("    secrets:", "    with: {runner: large}\n    secrets:")
+    edited = edited.replace("\n", line_end)
     settings = "agents: {mine: {command: [./agent]}} # Mine.\n"
     project.write({PIPELINE: edited, SETTINGS: settings})
 
@@ -161,8 +160,43 @@ def test_an_upgrade_moves_the_pins_and_keeps_every_edit(project, line_end):
 
     assert project.read(PIPELINE) == edited.replace(SHA, "f" * 40)
     assert project.read(SETTINGS) == settings
-    assert SHA not in project.read(WAKE)
-    assert "-      - run: make tools" in said
+    assert SHA not in project.read(TIMER)
+    assert "-    with: {runner: large}" in said
+
+
+@pytest.mark.parametrize("auth", AUTHS)
+def test_the_workflows_are_short(project, auth):
+    project.init(*AUTHS[auth])
+    assert sum(project.read(path).count("\n") for path in (PIPELINE, RELAY, TIMER)) <= 90
+
+
+def test_expanded_workflows_can_be_edited_and_are_kept_up_to_date(project):
+    project.init("--expanded")
+    edited = project.read(WORK).replace("    steps:", "    services: {db: {image: postgres}}\n    steps:")
+    project.write({WORK: edited})
+
+    project.init(action=NEWER)
+
+    assert project.load(PIPELINE)["jobs"]["pipeline"]["uses"] == f"$/{CALLED[0]}"
+    assert project.read(WORK) == edited.replace(SHA, "f" * 40)
+    assert not [path for path, text in project.files().items() if SHA in text and path != SETTINGS]
+
+
+def test_going_back_from_expanded_workflows_deletes_only_those_without_edits(project):
+    project.init("--expanded")
+    project.write({WORK: project.read(WORK) + "# Mine.\n"})
+
+    said = project.init("--no-expanded")
+
+    assert set(project.files()) == {PIPELINE, TIMER, RELAY, SETTINGS, WORK}
+    assert f"Delete {WORK}." in said
+
+
+def test_an_edited_caller_keeps_the_workflows_that_it_calls(project):
+    project.init("--expanded")
+    project.write({PIPELINE: project.read(PIPELINE) + "# Mine.\n"})
+    project.init("--no-expanded")
+    assert set(CALLED) <= set(project.files())
 
 
 def test_an_edit_above_the_first_line_is_an_edit_too(project):
@@ -175,7 +209,7 @@ def test_an_edit_above_the_first_line_is_an_edit_too(project):
 def test_a_change_of_token_asks_for_the_new_identity(project):
     project.init()
     assert 'Add "acme-bot[bot]" to `identities`' in project.init(*AUTHS["app"])
-    assert "create-github-app-token" in project.read(PIPELINE)
+    assert "app-private-key" in project.read(PIPELINE)
 
 
 def test_it_creates_the_missing_labels_of_the_checkouts_remote(project):

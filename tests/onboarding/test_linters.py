@@ -14,10 +14,11 @@ ACTIONS = [ROOT / "action.yml", *ROOT.glob("actions/*/action.yml")]
 
 @pytest.fixture(scope="module")
 def roots(tmp_path_factory):
-    projects = {auth: Project(tmp_path_factory.mktemp(auth)) for auth in AUTHS}
+    choices = {**AUTHS, "expanded": ("--expanded",)}
+    projects = {auth: Project(tmp_path_factory.mktemp(auth)) for auth in choices}
     for auth, project in projects.items():
         project.write({"go.mod": "", ".github/workflows/ci.yml": "name: C++ [all]\non: push"})
-        project.init(*AUTHS[auth])
+        project.init(*choices[auth])
         (project.root / ".github/workflows/ci.yml").unlink()
     return [*(project.root for project in projects.values()), *ROOT.glob("examples/*/")]
 
@@ -34,9 +35,15 @@ def passes(tool, *arguments):
     assert ran.returncode == 0, ran.stdout + ran.stderr
 
 
-def test_actionlint(workflows):
-    # GitHub added `cache-mode` after this release of actionlint.
-    passes("actionlint", "-shellcheck", need("shellcheck"), "-ignore", 'unexpected key "cache-mode"', *workflows)
+def test_actionlint(roots, tmp_path):
+    # GitHub added `$/`, `cache-mode` and `queue` after this release of actionlint.
+    copies = []
+    for number, root in enumerate((ROOT, *roots)):
+        copy = Project(tmp_path / str(number))
+        for path in [*root.glob(".github/workflows/*"), *root.glob("actions/job/action.yml")]:
+            copy.write({path.relative_to(root): path.read_text().replace("uses: $/", "uses: ./")})
+        copies += copy.root.glob(".github/workflows/*")
+    passes("actionlint", "-shellcheck", need("shellcheck"), "-ignore", 'unexpected key "(cache-mode|queue)"', *copies)
 
 
 def test_zizmor(workflows):

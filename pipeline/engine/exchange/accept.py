@@ -1,5 +1,6 @@
 """Checks the result of a work job, which is not trusted, against its order."""
 
+import hashlib
 import os
 import stat
 from pathlib import Path
@@ -29,14 +30,18 @@ class _Unacceptable(Exception):
     pass
 
 
-def accept_result(folder: Path, order: Order, sha256: str, store: Store) -> Result:
+def accept_result(folder: Path, order: Order, sha256: str, store: Store, reported: str | None = None) -> Result:
     """The result if it keeps the order's terms, or else one that says why not. A commit stays in `store`.
 
+    `reported` is the result's checksum, as its job gave it: any job of a run can replace the run's artifacts.
     Nothing in the result makes this raise. An Outage means that the ordered commits could not be fetched.
     """
     cost = None
     try:
-        result = _parse(_read(folder, RESULT, RESULT_LIMIT), sha256)
+        content = _read(folder, RESULT, RESULT_LIMIT)
+        if reported not in (None, hashlib.sha256(content).hexdigest()):  # gate: result-hash
+            raise _Unacceptable("it is not the one that the work's job reported.")
+        result = _parse(content, sha256)
         cost, outcome, config = result.cost, result.outcome, parse_config(order.settings)
         _check(outcome, order, config)
         if isinstance(outcome, Changed):

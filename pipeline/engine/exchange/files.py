@@ -39,6 +39,11 @@ def read_order(folder: Path, sha256: str | None = None) -> tuple[Order, str]:
         raise UsageError("The work order is malformed. Use one version of the action in all jobs.") from None
 
 
+def result_sha256(folder: Path) -> str:
+    """The result names its commit, so this covers the bundle too."""
+    return hashlib.sha256((folder / RESULT).read_bytes()).hexdigest()
+
+
 def clear_result(folder: Path) -> None:
     (folder / RESULT).parent.mkdir(parents=True, exist_ok=True)
     for name in (RESULT, BUNDLE, PATCH):

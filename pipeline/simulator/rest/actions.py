@@ -46,6 +46,15 @@ def get_workflow(call: Call, key: str) -> Json:
     return _workflow(call, _find(call, key))
 
 
+@route("PUT actions/workflows/{name}/enable", 204)
+@route("PUT actions/workflows/{name}/disable", 204)
+def switch_workflow(call: Call, key: str) -> None:
+    call.hub.require(call.who, "write", "actions")
+    path = _find(call, key).path
+    others = [each for each in call.state.disabled_workflows if each != path]
+    call.state.disabled_workflows = [*others, path] if call.request.path.endswith("/disable") else others
+
+
 @route("POST actions/workflows/{name}/dispatches")
 def dispatch(call: Call, key: str) -> Reply:
     wants_details = call.get("return_run_details", bool)

@@ -1,29 +1,15 @@
-# These events run the pull request's own copy of a workflow, so this one holds nothing and does nothing.
-# Its end starts pipeline-wake.yml, which runs from the default branch.
+# These events run the pull request's own copy of a workflow, so this one holds nothing and starts no runner.
+# Its end starts pipeline.yml, which runs from the default branch and reads the title.
 name: Patch Pipeline relay
-
+run-name: "Patch Pipeline relay: #${{ github.event.pull_request.number }} ${{ github.event.action }}"
 on:
   pull_request:
-    types:
-      - opened
-      - reopened
-      - synchronize
-      - edited
-      - closed
-      - labeled
-      - unlabeled
-      - ready_for_review
-      - converted_to_draft
-      - dequeued
+    types: [opened, reopened, synchronize, edited, closed, labeled, unlabeled, ready_for_review, converted_to_draft, dequeued]
   pull_request_review:
     types: [submitted, dismissed]
-
 permissions: {}
-
 jobs:
   relay:
-    name: relay
-    runs-on: ubuntu-latest
-    timeout-minutes: 5
-    steps:
-      - run: echo "Waking Patch Pipeline"
+    if: github.event_name == 'never'
+    runs-on: ubuntu-slim
+    steps: [{run: "true"}]

@@ -1,119 +1,43 @@
-# Takes one issue or pull request as far as it can go. pipeline-wake.yml starts it, and so can you.
+# Takes issues and pull requests as far as they can go. An event that cannot matter starts no runner.
 name: Patch Pipeline
-# A sweep counts the runs in progress by this title.
-run-name: "Patch Pipeline #${{ inputs.number }}"
+run-name: "Patch Pipeline #${{ inputs.number || github.event.issue.number || github.event_name }}"
 
-on:
+# `workflow_run` is safe here: nothing of the run that ended is checked out, downloaded or run.
+on: # zizmor: ignore[dangerous-triggers]
+  issues:
+    types: [opened, edited, closed, reopened, labeled, unlabeled]
+  issue_comment:
+  status:
+  check_suite:
+    types: [completed]
+  workflow_run:
+    types: [completed]
+    # Name your CI.
+    workflows: ["Patch Pipeline relay", "CI", "Deploy"]
+  schedule:
+    - cron: "23 4 * * *" # A daily sweep catches lost events.
   workflow_dispatch:
     inputs:
-      number:
-        description: Issue or pull request number
-        required: true
-        type: string
-      focus:
-        description: What a review should look at most
-        required: false
-        type: string
-      sender:
-        description: Who starts this run (leave it as it is)
-        required: false
-        type: choice
-        options: [person, wake, sweep]
-        default: person
+      number: {description: Issue or pull request number (none for the whole queue)}
+      focus: {description: What a review should look at most}
+      sender: {description: Who starts this run (leave it as it is), default: person}
 
 permissions: {}
 
-concurrency:
-  group: patch-pipeline-${{ inputs.number }}
-  cancel-in-progress: false
-
 jobs:
-  # Holds the write token, and so never checks out or runs the repository's code.
-  plan:
-    name: plan
-    runs-on: ubuntu-latest
-    timeout-minutes: 120
-    permissions:
+  pipeline:
+    uses: OWNER/patch-pipeline/.github/workflows/pipeline-rounds.yml@0000000000000000000000000000000000000000
+    permissions: # The jobs that run an agent or a pull request's code can only read.
       actions: write # Dispatch workflows and re-run failed jobs.
       checks: read # See CI's results.
       contents: write # Push, merge and delete branches.
       issues: write # Comment, label and close.
       pull-requests: write # Open, comment and label.
       statuses: write # Set the `pipeline` status.
-    outputs:
-      job: ${{ steps.plan.outputs.job }}
-      stage: ${{ steps.plan.outputs.stage }}
-      order-sha256: ${{ steps.plan.outputs.order-sha256 }}
-    steps:
-      - name: Plan the merge
-        uses: OWNER/patch-pipeline/actions/merge@0000000000000000000000000000000000000000
-        with:
-          phase: plan
-          number: ${{ inputs.number }}
-          focus: ${{ inputs.focus }}
-          sender: ${{ inputs.sender }}
-      - name: Plan the deploy
-        id: plan
-        uses: OWNER/patch-pipeline/actions/deploy@0000000000000000000000000000000000000000
-        with:
-          phase: plan
-          number: ${{ inputs.number }}
-          focus: ${{ inputs.focus }}
-          sender: ${{ inputs.sender }}
-
-  # Holds the model keys and a token that can only read. The agent sees neither.
-  agent:
-    name: agent
-    needs: plan
-    if: needs.plan.outputs.job == 'agent'
-    runs-on: ubuntu-latest
-    timeout-minutes: 120 # Keep this above the limits in .github/pipeline.yml.
-    # What runs here must not write the default branch's caches.
-    cache-mode: none
-    permissions: # To fetch the code, and to notice when the work is no longer wanted.
-      actions: read
-      checks: read
-      contents: read
-      issues: read
-      pull-requests: read
-      statuses: read
-    steps:
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          persist-credentials: false
-      # Add your toolchain's steps here, such as actions/setup-node.
-      - name: Work on deploy
-        if: needs.plan.outputs.stage == 'deploy'
-        uses: OWNER/patch-pipeline/actions/deploy@0000000000000000000000000000000000000000
-        with:
-          phase: work
-          number: ${{ inputs.number }}
-          order-sha256: ${{ needs.plan.outputs.order-sha256 }}
-          anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
-          claude-code-oauth-token: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}
-          openai-api-key: ${{ secrets.OPENAI_API_KEY }}
-          gemini-api-key: ${{ secrets.GEMINI_API_KEY }}
-
-  # Holds the write token again. It runs after failed or cancelled work too, to record that.
-  publish:
-    name: publish
-    needs: [plan, agent]
-    if: always() && needs.plan.outputs.job != ''
-    runs-on: ubuntu-latest
-    timeout-minutes: 120
-    permissions:
-      actions: write # Dispatch workflows and re-run failed jobs.
-      checks: read # See CI's results.
-      contents: write # Push, merge and delete branches.
-      issues: write # Comment, label and close.
-      pull-requests: write # Open, comment and label.
-      statuses: write # Set the `pipeline` status.
-    steps:
-      - name: Publish
-        uses: OWNER/patch-pipeline/actions/deploy@0000000000000000000000000000000000000000
-        with:
-          phase: publish
-          order-sha256: ${{ needs.plan.outputs.order-sha256 }}
-          number: ${{ inputs.number }}
-          focus: ${{ inputs.focus }}
-          sender: ${{ inputs.sender }}
+    with:
+      stages: merge deploy
+    secrets:
+      anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+      claude-code-oauth-token: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}
+      openai-api-key: ${{ secrets.OPENAI_API_KEY }}
+      gemini-api-key: ${{ secrets.GEMINI_API_KEY }}

@@ -1,9 +1,4 @@
-<% macro permissions() %>
-    permissions:
-<% for scope, level, why in write_permissions %>
-      << scope >>: << "write # Start pipeline.yml." if scope == "actions" else "read" >>
-<% endfor %>
-<% endmacro %>
+# pipeline init: action=acme/patch-pipeline@1234567890abcdef1234567890abcdef12345678 auth=app identity=acme-bot[bot] sum=920d74b4e8ff
 # Starts pipeline.yml for each issue or pull request that has a step due.
 name: Patch Pipeline wake
 
@@ -19,9 +14,8 @@ on: # zizmor: ignore[dangerous-triggers]
   workflow_run:
     types: [completed]
     workflows: # Run `pipeline init` again when you add or rename a workflow.
-<% for name in watched %>
-      - << name | quoted >>
-<% endfor %>
+      - "Patch Pipeline relay"
+      - "Deploy"
   schedule:
     - cron: "23 * * * *" # Catches lost events and passed deadlines. GitHub is busiest on the hour.
   workflow_dispatch:
@@ -41,29 +35,26 @@ jobs:
       github.event_name != 'schedule' && github.event_name != 'workflow_dispatch'
       && !(github.event_name == 'issue_comment' && github.event.sender.type == 'Bot')
       && !(github.event_name == 'status' && (github.event.context == 'pipeline' || github.event.state == 'pending'))
-<% if auth == "app" %>
-      && !(github.event_name == 'issues' && github.event.sender.login == '<< identity >>')
+      && !(github.event_name == 'issues' && github.event.sender.login == 'acme-bot[bot]')
       && !(github.event.workflow_run.name == 'Patch Pipeline relay' && github.event.workflow_run.conclusion == 'skipped')
-<% elif auth == "pat" %>
-      && !(github.event_name == 'issue_comment' && github.event.sender.login == '<< identity >>'
-      && (github.event.action == 'created' && startsWith(github.event.comment.body, '<!-- pp:record ')
-      || github.event.action != 'deleted' && startsWith(github.event.comment.body, '<!-- pp:card -->')))
-<% endif %>
     runs-on: ubuntu-latest
     timeout-minutes: 10
-<< permissions() >>    outputs:
+    permissions:
+      actions: write # Start pipeline.yml.
+      checks: read
+      contents: read
+      issues: read
+      pull-requests: read
+      statuses: read
+    outputs:
       sweep: ${{ steps.wake.outputs.sweep }}
     steps:
-<% for stage in planners %>
-      - name: Wake the event's item<< " for the " ~ stage if stage >>
-<% if loop.last %>
+      - name: Wake the event's item
         id: wake
-<% endif %>
-        uses: << action.uses(stage) >>
+        uses: acme/patch-pipeline@1234567890abcdef1234567890abcdef12345678
         with:
           phase: wake
           sender: wake
-<% endfor %>
 
   # Only a sweep admits new issues, and only one runs at a time, so that `limits.open-fixes` holds.
   sweep:
@@ -77,11 +68,16 @@ jobs:
     concurrency:
       group: patch-pipeline-sweep
       cancel-in-progress: false
-<< permissions() >>    steps:
-<% for stage in planners %>
-      - name: Sweep the queue<< " for the " ~ stage if stage >>
-        uses: << action.uses(stage) >>
+    permissions:
+      actions: write # Start pipeline.yml.
+      checks: read
+      contents: read
+      issues: read
+      pull-requests: read
+      statuses: read
+    steps:
+      - name: Sweep the queue
+        uses: acme/patch-pipeline@1234567890abcdef1234567890abcdef12345678
         with:
           phase: wake
           sender: sweep
-<% endfor %>

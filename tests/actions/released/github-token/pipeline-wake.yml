@@ -1,3 +1,4 @@
+# pipeline init: action=acme/patch-pipeline@1234567890abcdef1234567890abcdef12345678 auth=github-token identity=github-actions[bot] sum=e555ed79f16d
 # Starts pipeline.yml for each issue or pull request that has a step due.
 name: Patch Pipeline wake
 
@@ -12,9 +13,8 @@ on: # zizmor: ignore[dangerous-triggers]
     types: [completed]
   workflow_run:
     types: [completed]
-    workflows: # Name your CI.
+    workflows: # Run `pipeline init` again when you add or rename a workflow.
       - "Patch Pipeline relay"
-      - "CI"
       - "Deploy"
   schedule:
     - cron: "23 * * * *" # Catches lost events and passed deadlines. GitHub is busiest on the hour.
@@ -47,14 +47,9 @@ jobs:
     outputs:
       sweep: ${{ steps.wake.outputs.sweep }}
     steps:
-      - name: Wake the event's item for the merge
-        uses: OWNER/patch-pipeline/actions/merge@0000000000000000000000000000000000000000
-        with:
-          phase: wake
-          sender: wake
-      - name: Wake the event's item for the deploy
+      - name: Wake the event's item
         id: wake
-        uses: OWNER/patch-pipeline/actions/deploy@0000000000000000000000000000000000000000
+        uses: acme/patch-pipeline@1234567890abcdef1234567890abcdef12345678
         with:
           phase: wake
           sender: wake
@@ -79,13 +74,8 @@ jobs:
       pull-requests: read
       statuses: read
     steps:
-      - name: Sweep the queue for the merge
-        uses: OWNER/patch-pipeline/actions/merge@0000000000000000000000000000000000000000
-        with:
-          phase: wake
-          sender: sweep
-      - name: Sweep the queue for the deploy
-        uses: OWNER/patch-pipeline/actions/deploy@0000000000000000000000000000000000000000
+      - name: Sweep the queue
+        uses: acme/patch-pipeline@1234567890abcdef1234567890abcdef12345678
         with:
           phase: wake
           sender: sweep

@@ -1,0 +1,374 @@
+# Generated from pipeline/onboarding/templates/ by scripts/generate.py. Edit it there.
+# One run: a step, then up to 5 rounds of a piece of work or a pause, each followed by a step.
+# Steps and work lie in workflows of their own, so that each is passed only the secrets that it needs.
+name: Patch Pipeline rounds
+
+on:
+  workflow_call:
+    inputs:
+      identity:
+        description: The account that the token writes as. Its own writes start no runner.
+        type: string
+        default: github-actions[bot]
+      app-client-id:
+        description: The client ID of the GitHub App that writes.
+        type: string
+      stages:
+        description: Only these stages, separated by spaces. The default is all of them.
+        type: string
+      runner:
+        description: The runner for agents and for your commands.
+        type: string
+        default: ubuntu-24.04
+      trusted-runner:
+        description: The runner for the jobs that run none of the repository's code.
+        type: string
+        default: ubuntu-slim
+    secrets:
+      app-private-key:
+        description: That App's private key.
+      token:
+        description: A personal token, in place of an App. With neither, `GITHUB_TOKEN` writes.
+      anthropic-api-key:
+        description: "The key for Claude Code."
+      claude-code-oauth-token:
+        description: "The token for Claude Code with `auth: oauth`."
+      openai-api-key:
+        description: "The key for Codex."
+      gemini-api-key:
+        description: "The key for Gemini CLI."
+
+jobs:
+  step-1: # zizmor: ignore[excessive-permissions] It has those of the caller.
+    # No runner starts for our own writes, for talk that changes nothing, or for CI on the default branch.
+    # A personal token's labels and pushes look like its owner's, so those do start one.
+    if: >-
+      github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+      || github.event_name == 'issues'
+      && !(github.event.sender.type == 'Bot' && github.event.sender.login == inputs.identity)
+      || github.event_name == 'issue_comment'
+      && !(github.event.sender.login == inputs.identity && (github.event.sender.type == 'Bot'
+      || github.event.action == 'created' && startsWith(github.event.comment.body, '<!-- pp:record ')
+      || github.event.action != 'deleted' && startsWith(github.event.comment.body, '<!-- pp:card -->')))
+      && (contains(github.event.comment.body, '<!-- pp:') || github.event.sender.type != 'Bot'
+      && (contains(github.event.comment.body, '/pipeline')
+      || contains(github.event.comment.body, 'pp:fix-decision') || contains(github.event.comment.body, 'pp:review-again')
+      || contains(github.event.issue.labels.*.name, 'ship') || contains(github.event.issue.labels.*.name, 'shipping')
+      || contains(github.event.issue.labels.*.name, 'needs-decision') && github.event.comment.author_association != 'NONE'))
+      || github.event_name == 'status' && github.event.context != 'pipeline' && github.event.state != 'pending'
+      && !contains(github.event.branches.*.name, github.event.repository.default_branch)
+      || github.event_name == 'check_suite'
+      && github.event.check_suite.head_branch != github.event.repository.default_branch
+      || github.event_name == 'workflow_run' && github.event.workflow_run.event != 'schedule'
+      && !(github.event.workflow_run.event == 'push'
+      && github.event.workflow_run.head_branch == github.event.repository.default_branch)
+      && !(github.event.workflow_run.actor.type == 'Bot' && github.event.workflow_run.actor.login == inputs.identity
+      && startsWith(github.event.workflow_run.display_title, 'Patch Pipeline relay')
+      && !endsWith(github.event.workflow_run.display_title, 'dequeued'))
+    uses: $/.github/workflows/pipeline-step.yml
+    with:
+      runner: ${{ inputs.trusted-runner }}
+      app-client-id: ${{ inputs.app-client-id }}
+      stages: ${{ inputs.stages }}
+    secrets:
+      app-private-key: ${{ secrets.app-private-key }}
+      token: ${{ secrets.token }}
+
+  agent-1:
+    needs: step-1
+    if: ${{ !cancelled() && needs.step-1.outputs.job == 'agent' }}
+    uses: $/.github/workflows/pipeline-work.yml
+    permissions: {actions: read, checks: read, contents: read, issues: read, pull-requests: read, statuses: read}
+    with:
+      runner: ${{ inputs.runner }}
+      order-sha256: ${{ needs.step-1.outputs.order-sha256 }}
+      minutes: ${{ needs.step-1.outputs.minutes }}
+    secrets:
+      anthropic-api-key: ${{ secrets.anthropic-api-key }}
+      claude-code-oauth-token: ${{ secrets.claude-code-oauth-token }}
+      openai-api-key: ${{ secrets.openai-api-key }}
+      gemini-api-key: ${{ secrets.gemini-api-key }}
+
+  commands-1:
+    needs: step-1
+    if: ${{ !cancelled() && needs.step-1.outputs.job == 'commands' }}
+    uses: $/.github/workflows/pipeline-work.yml
+    permissions: {actions: read, checks: read, contents: read, issues: read, pull-requests: read, statuses: read}
+    with:
+      runner: ${{ inputs.runner }}
+      order-sha256: ${{ needs.step-1.outputs.order-sha256 }}
+      minutes: ${{ needs.step-1.outputs.minutes }}
+
+  pause-1:
+    needs: step-1
+    if: ${{ !cancelled() && needs.step-1.outputs.job == 'pause' }}
+    runs-on: ${{ inputs.trusted-runner }}
+    timeout-minutes: 10
+    permissions: {}
+    steps:
+      - run: sleep "$PAUSE"
+        env:
+          PAUSE: ${{ needs.step-1.outputs.seconds || 240 }}
+
+  step-2: # zizmor: ignore[excessive-permissions] It has those of the caller.
+    needs: [step-1, agent-1, commands-1, pause-1]
+    if: ${{ !cancelled() && (needs.step-1.outputs.job != '' || needs.pause-1.result == 'success') }}
+    uses: $/.github/workflows/pipeline-step.yml
+    with:
+      runner: ${{ inputs.trusted-runner }}
+      app-client-id: ${{ inputs.app-client-id }}
+      stages: ${{ inputs.stages }}
+      resume: ${{ needs.step-1.outputs.resume }}
+      order-sha256: ${{ needs.step-1.outputs.order-sha256 }}
+      result-sha256: ${{ needs.agent-1.outputs.result-sha256 || needs.commands-1.outputs.result-sha256 }}
+    secrets:
+      app-private-key: ${{ secrets.app-private-key }}
+      token: ${{ secrets.token }}
+
+  agent-2:
+    needs: step-2
+    if: ${{ !cancelled() && needs.step-2.outputs.job == 'agent' }}
+    uses: $/.github/workflows/pipeline-work.yml
+    permissions: {actions: read, checks: read, contents: read, issues: read, pull-requests: read, statuses: read}
+    with:
+      runner: ${{ inputs.runner }}
+      order-sha256: ${{ needs.step-2.outputs.order-sha256 }}
+      minutes: ${{ needs.step-2.outputs.minutes }}
+    secrets:
+      anthropic-api-key: ${{ secrets.anthropic-api-key }}
+      claude-code-oauth-token: ${{ secrets.claude-code-oauth-token }}
+      openai-api-key: ${{ secrets.openai-api-key }}
+      gemini-api-key: ${{ secrets.gemini-api-key }}
+
+  commands-2:
+    needs: step-2
+    if: ${{ !cancelled() && needs.step-2.outputs.job == 'commands' }}
+    uses: $/.github/workflows/pipeline-work.yml
+    permissions: {actions: read, checks: read, contents: read, issues: read, pull-requests: read, statuses: read}
+    with:
+      runner: ${{ inputs.runner }}
+      order-sha256: ${{ needs.step-2.outputs.order-sha256 }}
+      minutes: ${{ needs.step-2.outputs.minutes }}
+
+  pause-2:
+    # Also if the full queue turned the step away. What that step was given then goes to the next, so no work is lost.
+    needs: [step-1, agent-1, commands-1, pause-1, step-2]
+    if: >-
+      !cancelled() && (needs.step-2.outputs.job == 'pause'
+      || needs.step-2.result == 'cancelled' && needs.step-2.outputs.began == '')
+    outputs:
+      resume: ${{ needs.step-2.outputs.job == '' && (needs.step-1.outputs.resume) || '' }}
+      order-sha256: ${{ needs.step-2.outputs.job == '' && (needs.step-1.outputs.order-sha256) || '' }}
+      result-sha256: ${{ needs.step-2.outputs.job == '' && (needs.agent-1.outputs.result-sha256 || needs.commands-1.outputs.result-sha256) || '' }}
+    runs-on: ${{ inputs.trusted-runner }}
+    timeout-minutes: 10
+    permissions: {}
+    steps:
+      - run: sleep "$PAUSE"
+        env:
+          PAUSE: ${{ needs.step-2.outputs.seconds || 240 }}
+
+  step-3: # zizmor: ignore[excessive-permissions] It has those of the caller.
+    needs: [step-2, agent-2, commands-2, pause-2]
+    if: ${{ !cancelled() && (needs.step-2.outputs.job != '' || needs.pause-2.result == 'success') }}
+    uses: $/.github/workflows/pipeline-step.yml
+    with:
+      runner: ${{ inputs.trusted-runner }}
+      app-client-id: ${{ inputs.app-client-id }}
+      stages: ${{ inputs.stages }}
+      resume: ${{ needs.step-2.outputs.resume || needs.pause-2.outputs.resume }}
+      order-sha256: ${{ needs.step-2.outputs.order-sha256 || needs.pause-2.outputs.order-sha256 }}
+      result-sha256: ${{ needs.agent-2.outputs.result-sha256 || needs.commands-2.outputs.result-sha256 || needs.pause-2.outputs.result-sha256 }}
+    secrets:
+      app-private-key: ${{ secrets.app-private-key }}
+      token: ${{ secrets.token }}
+
+  agent-3:
+    needs: step-3
+    if: ${{ !cancelled() && needs.step-3.outputs.job == 'agent' }}
+    uses: $/.github/workflows/pipeline-work.yml
+    permissions: {actions: read, checks: read, contents: read, issues: read, pull-requests: read, statuses: read}
+    with:
+      runner: ${{ inputs.runner }}
+      order-sha256: ${{ needs.step-3.outputs.order-sha256 }}
+      minutes: ${{ needs.step-3.outputs.minutes }}
+    secrets:
+      anthropic-api-key: ${{ secrets.anthropic-api-key }}
+      claude-code-oauth-token: ${{ secrets.claude-code-oauth-token }}
+      openai-api-key: ${{ secrets.openai-api-key }}
+      gemini-api-key: ${{ secrets.gemini-api-key }}
+
+  commands-3:
+    needs: step-3
+    if: ${{ !cancelled() && needs.step-3.outputs.job == 'commands' }}
+    uses: $/.github/workflows/pipeline-work.yml
+    permissions: {actions: read, checks: read, contents: read, issues: read, pull-requests: read, statuses: read}
+    with:
+      runner: ${{ inputs.runner }}
+      order-sha256: ${{ needs.step-3.outputs.order-sha256 }}
+      minutes: ${{ needs.step-3.outputs.minutes }}
+
+  pause-3:
+    # Also if the full queue turned the step away. What that step was given then goes to the next, so no work is lost.
+    needs: [step-2, agent-2, commands-2, pause-2, step-3]
+    if: >-
+      !cancelled() && (needs.step-3.outputs.job == 'pause'
+      || needs.step-3.result == 'cancelled' && needs.step-3.outputs.began == '')
+    outputs:
+      resume: ${{ needs.step-3.outputs.job == '' && (needs.step-2.outputs.resume || needs.pause-2.outputs.resume) || '' }}
+      order-sha256: ${{ needs.step-3.outputs.job == '' && (needs.step-2.outputs.order-sha256 || needs.pause-2.outputs.order-sha256) || '' }}
+      result-sha256: ${{ needs.step-3.outputs.job == '' && (needs.agent-2.outputs.result-sha256 || needs.commands-2.outputs.result-sha256 || needs.pause-2.outputs.result-sha256) || '' }}
+    runs-on: ${{ inputs.trusted-runner }}
+    timeout-minutes: 10
+    permissions: {}
+    steps:
+      - run: sleep "$PAUSE"
+        env:
+          PAUSE: ${{ needs.step-3.outputs.seconds || 240 }}
+
+  step-4: # zizmor: ignore[excessive-permissions] It has those of the caller.
+    needs: [step-3, agent-3, commands-3, pause-3]
+    if: ${{ !cancelled() && (needs.step-3.outputs.job != '' || needs.pause-3.result == 'success') }}
+    uses: $/.github/workflows/pipeline-step.yml
+    with:
+      runner: ${{ inputs.trusted-runner }}
+      app-client-id: ${{ inputs.app-client-id }}
+      stages: ${{ inputs.stages }}
+      resume: ${{ needs.step-3.outputs.resume || needs.pause-3.outputs.resume }}
+      order-sha256: ${{ needs.step-3.outputs.order-sha256 || needs.pause-3.outputs.order-sha256 }}
+      result-sha256: ${{ needs.agent-3.outputs.result-sha256 || needs.commands-3.outputs.result-sha256 || needs.pause-3.outputs.result-sha256 }}
+    secrets:
+      app-private-key: ${{ secrets.app-private-key }}
+      token: ${{ secrets.token }}
+
+  agent-4:
+    needs: step-4
+    if: ${{ !cancelled() && needs.step-4.outputs.job == 'agent' }}
+    uses: $/.github/workflows/pipeline-work.yml
+    permissions: {actions: read, checks: read, contents: read, issues: read, pull-requests: read, statuses: read}
+    with:
+      runner: ${{ inputs.runner }}
+      order-sha256: ${{ needs.step-4.outputs.order-sha256 }}
+      minutes: ${{ needs.step-4.outputs.minutes }}
+    secrets:
+      anthropic-api-key: ${{ secrets.anthropic-api-key }}
+      claude-code-oauth-token: ${{ secrets.claude-code-oauth-token }}
+      openai-api-key: ${{ secrets.openai-api-key }}
+      gemini-api-key: ${{ secrets.gemini-api-key }}
+
+  commands-4:
+    needs: step-4
+    if: ${{ !cancelled() && needs.step-4.outputs.job == 'commands' }}
+    uses: $/.github/workflows/pipeline-work.yml
+    permissions: {actions: read, checks: read, contents: read, issues: read, pull-requests: read, statuses: read}
+    with:
+      runner: ${{ inputs.runner }}
+      order-sha256: ${{ needs.step-4.outputs.order-sha256 }}
+      minutes: ${{ needs.step-4.outputs.minutes }}
+
+  pause-4:
+    # Also if the full queue turned the step away. What that step was given then goes to the next, so no work is lost.
+    needs: [step-3, agent-3, commands-3, pause-3, step-4]
+    if: >-
+      !cancelled() && (needs.step-4.outputs.job == 'pause'
+      || needs.step-4.result == 'cancelled' && needs.step-4.outputs.began == '')
+    outputs:
+      resume: ${{ needs.step-4.outputs.job == '' && (needs.step-3.outputs.resume || needs.pause-3.outputs.resume) || '' }}
+      order-sha256: ${{ needs.step-4.outputs.job == '' && (needs.step-3.outputs.order-sha256 || needs.pause-3.outputs.order-sha256) || '' }}
+      result-sha256: ${{ needs.step-4.outputs.job == '' && (needs.agent-3.outputs.result-sha256 || needs.commands-3.outputs.result-sha256 || needs.pause-3.outputs.result-sha256) || '' }}
+    runs-on: ${{ inputs.trusted-runner }}
+    timeout-minutes: 10
+    permissions: {}
+    steps:
+      - run: sleep "$PAUSE"
+        env:
+          PAUSE: ${{ needs.step-4.outputs.seconds || 240 }}
+
+  step-5: # zizmor: ignore[excessive-permissions] It has those of the caller.
+    needs: [step-4, agent-4, commands-4, pause-4]
+    if: ${{ !cancelled() && (needs.step-4.outputs.job != '' || needs.pause-4.result == 'success') }}
+    uses: $/.github/workflows/pipeline-step.yml
+    with:
+      runner: ${{ inputs.trusted-runner }}
+      app-client-id: ${{ inputs.app-client-id }}
+      stages: ${{ inputs.stages }}
+      resume: ${{ needs.step-4.outputs.resume || needs.pause-4.outputs.resume }}
+      order-sha256: ${{ needs.step-4.outputs.order-sha256 || needs.pause-4.outputs.order-sha256 }}
+      result-sha256: ${{ needs.agent-4.outputs.result-sha256 || needs.commands-4.outputs.result-sha256 || needs.pause-4.outputs.result-sha256 }}
+    secrets:
+      app-private-key: ${{ secrets.app-private-key }}
+      token: ${{ secrets.token }}
+
+  agent-5:
+    needs: step-5
+    if: ${{ !cancelled() && needs.step-5.outputs.job == 'agent' }}
+    uses: $/.github/workflows/pipeline-work.yml
+    permissions: {actions: read, checks: read, contents: read, issues: read, pull-requests: read, statuses: read}
+    with:
+      runner: ${{ inputs.runner }}
+      order-sha256: ${{ needs.step-5.outputs.order-sha256 }}
+      minutes: ${{ needs.step-5.outputs.minutes }}
+    secrets:
+      anthropic-api-key: ${{ secrets.anthropic-api-key }}
+      claude-code-oauth-token: ${{ secrets.claude-code-oauth-token }}
+      openai-api-key: ${{ secrets.openai-api-key }}
+      gemini-api-key: ${{ secrets.gemini-api-key }}
+
+  commands-5:
+    needs: step-5
+    if: ${{ !cancelled() && needs.step-5.outputs.job == 'commands' }}
+    uses: $/.github/workflows/pipeline-work.yml
+    permissions: {actions: read, checks: read, contents: read, issues: read, pull-requests: read, statuses: read}
+    with:
+      runner: ${{ inputs.runner }}
+      order-sha256: ${{ needs.step-5.outputs.order-sha256 }}
+      minutes: ${{ needs.step-5.outputs.minutes }}
+
+  pause-5:
+    # Also if the full queue turned the step away. What that step was given then goes to the next, so no work is lost.
+    needs: [step-4, agent-4, commands-4, pause-4, step-5]
+    if: >-
+      !cancelled() && (needs.step-5.outputs.job == 'pause'
+      || needs.step-5.result == 'cancelled' && needs.step-5.outputs.began == '')
+    outputs:
+      resume: ${{ needs.step-5.outputs.job == '' && (needs.step-4.outputs.resume || needs.pause-4.outputs.resume) || '' }}
+      order-sha256: ${{ needs.step-5.outputs.job == '' && (needs.step-4.outputs.order-sha256 || needs.pause-4.outputs.order-sha256) || '' }}
+      result-sha256: ${{ needs.step-5.outputs.job == '' && (needs.agent-4.outputs.result-sha256 || needs.commands-4.outputs.result-sha256 || needs.pause-4.outputs.result-sha256) || '' }}
+    runs-on: ${{ inputs.trusted-runner }}
+    timeout-minutes: 10
+    permissions: {}
+    steps:
+      - run: sleep "$PAUSE"
+        env:
+          PAUSE: ${{ needs.step-5.outputs.seconds || 240 }}
+
+  step-6: # zizmor: ignore[excessive-permissions] It has those of the caller.
+    needs: [step-5, agent-5, commands-5, pause-5]
+    if: ${{ !cancelled() && (needs.step-5.outputs.job != '' || needs.pause-5.result == 'success') }}
+    uses: $/.github/workflows/pipeline-step.yml
+    with:
+      runner: ${{ inputs.trusted-runner }}
+      app-client-id: ${{ inputs.app-client-id }}
+      stages: ${{ inputs.stages }}
+      resume: ${{ needs.step-5.outputs.resume || needs.pause-5.outputs.resume }}
+      order-sha256: ${{ needs.step-5.outputs.order-sha256 || needs.pause-5.outputs.order-sha256 }}
+      result-sha256: ${{ needs.agent-5.outputs.result-sha256 || needs.commands-5.outputs.result-sha256 || needs.pause-5.outputs.result-sha256 }}
+      last: true
+    secrets:
+      app-private-key: ${{ secrets.app-private-key }}
+      token: ${{ secrets.token }}
+
+  # A step that failed, was cancelled or was turned away by the full queue has started nothing. The timer takes over.
+  set-timer:
+    needs: [step-1, step-2, step-3, step-4, step-5, step-6]
+    if: always() && (cancelled() || contains(needs.*.result, 'cancelled') || contains(needs.*.result, 'failure'))
+    runs-on: ${{ inputs.trusted-runner }}
+    timeout-minutes: 10
+    permissions:
+      actions: write # Enable a workflow.
+    steps:
+      - run: >-
+          curl --silent --show-error --fail --retry 4 --request PUT --header "Authorization: Bearer $TOKEN"
+          "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/workflows/pipeline-timer.yml/enable"
+        env:
+          TOKEN: ${{ github.token }}

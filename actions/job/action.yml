@@ -1,0 +1,154 @@
+# Generated from actions/action.yml.jinja by scripts/generate.py. Edit the template.
+name: Patch Pipeline job
+description: One job of the reusable workflow, which is the way to use it.
+branding:
+  icon: git-merge
+  color: purple
+
+inputs:
+  phase:
+    description: "`step`, `work` or `timer`."
+    required: true
+  number:
+    description: The issue or pull request.
+    default: ""
+  token:
+    description: The GitHub token. Give `work` one that can only read.
+    default: ${{ github.token }}
+  focus:
+    description: What a review should look at most.
+    default: ""
+  sender:
+    description: "Who dispatched this run: `person`, `wake` or `sweep`."
+    default: person
+  stages:
+    description: Only these stages, separated by spaces.
+    default: ""
+  resume:
+    description: For every step of a run but the first, the last step's output of that name.
+    default: ""
+  last:
+    description: "`true` if no job follows this step in its run."
+    default: "false"
+  result-sha256:
+    description: For a step after work, the output of that name from the work.
+    default: ""
+  order-sha256:
+    description: For work and the step after it, the last step's output of that name.
+    default: ""
+  anthropic-api-key:
+    description: "The key for Claude Code. Without it, the variable `ANTHROPIC_API_KEY` is used."
+    default: ""
+  claude-code-oauth-token:
+    description: "The token for Claude Code with `auth: oauth`. Without it, the variable `CLAUDE_CODE_OAUTH_TOKEN` is used."
+    default: ""
+  openai-api-key:
+    description: "The key for Codex. Without it, the variable `OPENAI_API_KEY` is used."
+    default: ""
+  gemini-api-key:
+    description: "The key for Gemini CLI. Without it, the variable `GEMINI_API_KEY` is used."
+    default: ""
+
+outputs:
+  outcome:
+    description: "`done`, `empty`, `needs-human` or `failed`. Only `failed` and bad settings fail the step."
+    value: ${{ steps.run.outputs.outcome }}
+  detail:
+    description: "The reason for the outcome, in one line."
+    value: ${{ steps.run.outputs.detail }}
+  job:
+    description: "The job that follows a step: `agent`, `commands` or `pause`. Empty if the run ends."
+    value: ${{ steps.run.outputs.job }}
+  resume:
+    description: "What the next step needs to know."
+    value: ${{ steps.run.outputs.resume }}
+  order-sha256:
+    description: "The order's checksum, for the input of that name."
+    value: ${{ steps.run.outputs.order-sha256 }}
+  minutes:
+    description: "The time limit for the work's job."
+    value: ${{ steps.run.outputs.minutes }}
+  seconds:
+    description: "The length of the pause."
+    value: ${{ steps.run.outputs.seconds }}
+  result-sha256:
+    description: "The checksum of the work's result."
+    value: ${{ steps.run.outputs.result-sha256 }}
+
+runs:
+  using: composite
+  steps:
+    - name: Install Patch Pipeline
+      id: install
+      shell: bash
+      env:
+        ROOT: ${{ github.action_path }}/../..
+      run: bash "$ROOT/actions/install.sh"
+
+    - name: Prepare the sandbox
+      if: inputs.phase == 'work'
+      shell: bash
+      env:
+        ROOT: ${{ github.action_path }}/../..
+      run: bash "$ROOT/actions/bubblewrap.sh"
+
+    # The pipeline itself reports an order or a result that is missing.
+    - name: Fetch the order
+      if: inputs.order-sha256 != ''
+      continue-on-error: true
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      with:
+        name: pipeline-order-${{ github.run_attempt }}-${{ inputs.order-sha256 }}
+        path: ${{ steps.install.outputs.exchange }}/order
+
+    - name: Fetch the result
+      if: inputs.phase == 'step' && inputs.order-sha256 != ''
+      continue-on-error: true
+      uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+      with:
+        name: pipeline-result-${{ github.run_attempt }}-${{ inputs.order-sha256 }}
+        path: ${{ steps.install.outputs.exchange }}/result
+
+    - name: Run the phase
+      id: run
+      shell: bash
+      env:
+        PIPELINE_PYTHON: ${{ steps.install.outputs.python }}
+        PIPELINE_EXCHANGE: ${{ steps.install.outputs.exchange }}
+        PIPELINE_ACTION: job
+        PIPELINE_STAGES: ${{ inputs.stages }}
+        PIPELINE_RESUME: ${{ inputs.resume }}
+        PIPELINE_LAST: ${{ inputs.last }}
+        PIPELINE_RESULT_SHA256: ${{ inputs.result-sha256 }}
+        PIPELINE_PHASE: ${{ inputs.phase }}
+        PIPELINE_NUMBER: ${{ inputs.number }}
+        PIPELINE_FOCUS: ${{ inputs.focus }}
+        PIPELINE_SENDER: ${{ inputs.sender }}
+        PIPELINE_ORDER_SHA256: ${{ inputs.order-sha256 }}
+        GITHUB_TOKEN: ${{ inputs.token }}
+        ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key || env.ANTHROPIC_API_KEY }}
+        CLAUDE_CODE_OAUTH_TOKEN: ${{ inputs.claude-code-oauth-token || env.CLAUDE_CODE_OAUTH_TOKEN }}
+        OPENAI_API_KEY: ${{ inputs.openai-api-key || env.OPENAI_API_KEY }}
+        GEMINI_API_KEY: ${{ inputs.gemini-api-key || env.GEMINI_API_KEY }}
+      # Isolated mode, because the checkout may have a `pipeline` folder of its own.
+      run: exec "$PIPELINE_PYTHON" -I -u -X utf8 -c 'from pipeline.cli.action import action; action()'
+
+    - name: Hand over the order
+      if: inputs.phase == 'step' && steps.run.outputs.order-sha256 != ''
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: pipeline-order-${{ github.run_attempt }}-${{ steps.run.outputs.order-sha256 }}
+        path: ${{ steps.install.outputs.exchange }}/order
+        if-no-files-found: error
+        retention-days: 1
+
+    # The result holds the patch, which a person needs when it could not be pushed.
+    - name: Hand over the result
+      if: always() && steps.install.outcome == 'success' && inputs.phase == 'work'
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: pipeline-result-${{ github.run_attempt }}-${{ inputs.order-sha256 || steps.run.outputs.number }}
+        path: ${{ steps.install.outputs.exchange }}/result
+        if-no-files-found: ignore
+        overwrite: true
+        retention-days: 14

@@ -1,0 +1,84 @@
+"""The timer: a scheduled workflow that is enabled only while something waits for a time."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from pathlib import PurePosixPath
+
+from pipeline.engine import sweep
+from pipeline.engine.loop import Engine
+from pipeline.engine.report import Report, failure
+from pipeline.engine.wake import dispatch
+from pipeline.errors import Outage
+from pipeline.github.repository import switch_workflow
+from pipeline.protocol.questions import RecentRuns
+from pipeline.protocol.steps import Reason, Step, Wait
+from pipeline.protocol.worker import Worker
+from pipeline.state import Item
+
+WATCHED_FOR = timedelta(hours=6)  # After an item's last activity. Then only the daily sweep looks at it.
+MAX_FAILED_RUNS = 3
+MAX_FAILED_RINGS = 6  # Two hours, which outlasts a rate limit.
+
+
+def timer_file(workflow: str) -> str:
+    path = PurePosixPath(workflow)
+    return f"{path.stem}-timer{path.suffix}"
+
+
+def may_end_unheard(step: Step | None) -> bool:
+    """Whether it is a wait that can end, or become overdue, with no event to say so."""
+    if not isinstance(step, Wait) or step.follow or step.reason in (Reason.QUEUED, Reason.OTHER_STAGE):
+        return False
+    return step.ends_unheard or not step.is_for_person
+
+
+def is_needed_by(found: sweep.Survey) -> bool:
+    return any(may_end_unheard(each.step) and _is_recent(each.item) for each in found.queue)
+
+
+def _is_recent(item: Item) -> bool:
+    return item.now - item.snapshot.updated_at < WATCHED_FOR
+
+
+@dataclass(frozen=True)
+class Timer:
+    """Set it after recording a wait, and clear it before looking for waits. Then no order of the two loses one."""
+
+    engine: Engine
+    workflow: str  # The file that runs the steps.
+
+    def set(self) -> None:
+        switch_workflow(self.engine.observer.github, timer_file(self.workflow), enabled=True)
+
+    def clear(self) -> None:
+        switch_workflow(self.engine.observer.github, timer_file(self.workflow), enabled=False)
+
+    def ring(self, worker: Worker) -> Report:
+        """The timer's own job. It starts a sweep if a step is due, and stays set while anything waits."""
+        self.clear()
+        try:
+            found = sweep.survey(self.engine, worker)
+            ended, still_needed = sweep.summed([self._start_sweep(found), *found.unreadable]), is_needed_by(found)
+        except Outage as error:
+            ended, still_needed = failure(None, error), False
+        if still_needed or (
+            ended.outcome == "failed" and not self._keeps_failing(timer_file(self.workflow), MAX_FAILED_RINGS)
+        ):
+            self.set()
+            return replace(ended, detail=f"{ended.detail} The timer stays set.")
+        return ended
+
+    def _start_sweep(self, found: sweep.Survey) -> Report:
+        due = [each.item for each, _ in sweep.choose(self.engine, found)]
+        if not due:
+            return Report("empty", sweep.IDLE)
+        if not any(map(_is_recent, due)) and self._keeps_failing(self.workflow, MAX_FAILED_RUNS):
+            return Report("needs-human", f"{self.workflow} keeps failing, so only the daily sweep tries again.")
+        dispatch(self.engine, self.workflow, due[0].repository.default_branch)
+        return Report("done", f"Started a sweep for #{due[0].number}.", moved=True)
+
+    def _keeps_failing(self, file: str, times: int) -> bool:
+        """Whether its last runs that no event started have all failed. A failed run sets the timer, so this ends it."""
+        runs = self.engine.observer.github.answer(RecentRuns(file))
+        ends = [run.conclusion for run in runs if run.conclusion and run.event in ("schedule", "workflow_dispatch")]
+        return len(ends) >= times and "success" not in ends[:times]
