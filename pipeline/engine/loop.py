@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
@@ -57,6 +57,7 @@ class Engine:
     sleep: Callable[[float], None] = time.sleep
     tell: Callable[[int, Step], None] = lambda number, step: None  # Hears of each step as it is taken.
     wait_for_workflows: bool = True
+    longest_wait: float = LONGEST_WAIT
 
     def worker(self) -> Worker:
         run, attempt = (self.environ.get(name, "") for name in ("GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT"))
@@ -71,10 +72,14 @@ class Engine:
         item = self.observer.look(number, worker)
         return item, self.observer.ask(item, stages.decide)
 
-    def advance(self, number: int, worker: Worker, phase: Phase = "all") -> Report:
-        """Perform every due step of an item, and of the pull request that it leads to."""
+    def advance(self, number: int, worker: Worker, phase: Phase = "all", worked: Iterable[int] = ()) -> Report:
+        """Perform every due step of an item, and of the pull request that it leads to.
+
+        `worked` are the leases under which earlier jobs of this run have done work.
+        """
         # A lease is only as good as the memory of what was done under it, so each run is a new worker.
         run = _Run(self, worker if worker.last_order else replace(worker, id=str(uuid.uuid4())), phase)
+        run.worked.update(worked)
         try:
             ended = run.through(number)
         except (Outage, Unworkable) as error:
@@ -168,7 +173,7 @@ class _Run:
         raise Outage(f"No rest after {MAX_STEPS} steps. The next run goes on from here.")
 
     def _may_take(self, write: Write) -> bool:
-        return not (self.phase == "publish" and _starts_work(write))
+        return not (self.phase == "publish" and starts_work(write))
 
     def _write(self, item: Item, write: Write) -> Reply | None:
         """A write that is due again has not shown its effect. Absence proves nothing, so look and never resend."""
@@ -250,7 +255,7 @@ class _Run:
         if not wait.until or (wait.reason is Reason.WORKFLOW and not self.engine.wait_for_workflows):
             return False
         seconds = max((wait.until - item.now).total_seconds(), 1)
-        if self.slept + seconds > LONGEST_WAIT:
+        if self.slept + seconds > self.engine.longest_wait:
             return False
         self.engine.tell(item.number, wait)
         self.slept += seconds
@@ -258,7 +263,7 @@ class _Run:
         return True
 
 
-def _starts_work(write: Write) -> bool:
+def starts_work(write: Write) -> bool:
     """Whether it takes a lease on work for another job. That lease belongs to the run that will do the work."""
     lease = lease_in(write)
     return bool(lease and lease.needs_job)
