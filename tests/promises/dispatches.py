@@ -1,7 +1,7 @@
 """What has to be true of a deploy, preview or release that the pipeline starts. Each function gives what is lacking."""
 
 from tests.promises import gates, stops
-from tests.promises.past import record_in
+from tests.promises.markers import record_in
 from tests.promises.runs import intents, runs_in
 
 
@@ -12,7 +12,9 @@ def chosen_options(item):
         for moment in (past.before(past.as_read_for(written).end), past.before(written)):
             then = moment.item(item.number)
             defaults = {*moment.setting("merge", "defaults", default=[])}
-            defaults.update(option for record in then.written for option in record.data.get("defaults", ()))
+            defaults.update(
+                option for record in then.written + then.entries for option in record.data.get("defaults", ())
+            )
             for command in gates.ship_commands(then, -1):
                 chosen |= (set(command.rest) - {command.sha} or defaults).intersection(data["options"])
     return chosen
@@ -21,7 +23,7 @@ def chosen_options(item):
 def intents_lost_unseen(item):
     """How many records of a dispatch were deleted with no event. The newest record has no successor to miss it."""
     lost = (record_in(change.data["body"]) for _, change in item.all("CommentDeleted"))
-    return 0 if item.all("CommentDeletedEvent") else sum(bool(found and "workflow" in found[3]) for found in lost)
+    return 0 if item.all("CommentDeletedEvent") else sum(bool(found and "workflow" in found.data) for found in lost)
 
 
 def consent_lacks(item, stages):

@@ -17,14 +17,18 @@ from pathlib import Path
 
 from pipeline.protocol.steps import Wait
 from pipeline.simulator import LostReply, Reply
+from tests.promises import cards
 from tests.promises.judge import uphold
+from tests.promises.markers import is_card, lines_in, marker_in
 from tests.promises.rig import FastWorld
 from tests.promises.stories import STORIES, outcome, settle
 from tests.world import World
 
 PASSING = ("crash before", "crash after", "lost reply", "server error", "rate limit")
-REFUSALS = ("forbidden", "invalid")  # After these, and only these, a rule may ask a person.
-FAULTS = PASSING + REFUSALS
+REFUSALS = ("forbidden", "invalid")
+ANYWHERE = PASSING + REFUSALS
+AT_A_CARD = tuple(cards.MISHAPS)  # Each follows a write of a card at once.
+FAULTS = ANYWHERE + AT_A_CARD
 
 DEEDS = ("push", "pulls", "pulls/merge", "actions/workflows/deploy.yml/dispatches", "enqueuePullRequest")
 
@@ -40,21 +44,42 @@ def refusal(fault, request):
     return Reply(status, {"message": "Not this time."})
 
 
-def describe(request):
-    body = request.json if isinstance(request.json, dict) else {}
+def comment_in(request):
+    """The text of the comment that the request posts or edits, or an empty one."""
+    sent = request.json if isinstance(request.json, dict) else {}
+    texts = (sent.get("variables") or {}).values() if request.kind == "graphql" else [sent.get("body")]
+    return next((text for text in texts if isinstance(text, str) and text.startswith("<!-- pp:")), "")
+
+
+def describe(request, sim):
+    """A name for a write. That of a card or a sealed comment has the kind of each new entry, as in `card+started`."""
+    body = comment_in(request)
+    if marker := marker_in(body):
+        texts = (change.data["body"] for change in sim.history if change.action in ("IssueComment", "CommentEdited"))
+        known = {line.id for text in texts for line in lines_in(text)}
+        return "+".join([marker.kind, *(line.kind for line in lines_in(body) if line.id not in known)])
     if request.kind == "graphql":
-        return "+".join(dict.fromkeys(re.findall(r"q\d+: (\w+)", body["query"])))
-    if marker := re.match(r"<!-- pp:(?:record v=1 kind=)?([\w-]+)", body.get("body", "")):
-        return marker[1]
+        return "+".join(dict.fromkeys(re.findall(r"q\d+: (\w+)", request.json["query"])))
+    if body and not request.path.endswith("/pulls"):
+        return re.match(r"<!-- pp:([\w-]+)", body)[1]
     route = re.sub(r"/(\d+|[0-9a-f]{40})\b", "", request.path).split("/", 4)[-1]
     return "push" if request.kind == "git" else route
+
+
+def is_deed(request):
+    """Whether it is a push, a new pull request, a merge or a deploy."""
+    return request.write and not marker_in(comment_in(request)) and describe(request, None) in DEEDS
+
+
+def writes_a_card(request):
+    return request.write and is_card(comment_in(request))
 
 
 class Saboteur:
     """Strikes at one of the pipeline's writes. To the outside, a crash is a run that sends nothing more."""
 
     def __init__(self, world, target=None, fault=None):
-        self.token, self.target, self.fault = world.token, target, fault
+        self.world, self.token, self.target, self.fault = world, world.token, target, fault
         self.writes, self.dead = [], False
         world.sim.intercept = self
 
@@ -63,9 +88,13 @@ class Saboteur:
             raise LostReply
         if request.token != self.token or not request.write:
             return proceed()
-        self.writes.append(describe(request))
+        self.writes.append(describe(request, self.world.sim))
         if len(self.writes) - 1 != self.target:
             return proceed()
+        if self.fault in AT_A_CARD:
+            reply = proceed()
+            cards.MISHAPS[self.fault](self.world, cards.card_on(self.world, marker_in(comment_in(request)).item))
+            return reply
         self.dead = self.fault.startswith("crash")
         if self.fault in ("crash after", "lost reply"):
             proceed()
@@ -97,7 +126,9 @@ class Bench:
 
     def _begin(self, story):
         make = partial(World if self.real else FastWorld, self.folder / str(next(self._numbers)))
-        return STORIES[story].begin(make, "app" if story == "merge queue" else "bot")
+        world = STORIES[story].begin(make, "app" if story == "merge queue" else "bot")
+        world.sim.add_person(cards.COLLEAGUE, "write")
+        return world
 
     def untroubled(self, story):
         """For each act: the world before it, the writes that followed, and the world at rest."""
@@ -123,6 +154,7 @@ class Bench:
             for act, (_, writes, _) in enumerate(self.untroubled(story))
             for write, what in enumerate(writes)
             for fault in faults
+            if fault in ANYWHERE or what.startswith("card")
         ]
 
     def strike(self, point):

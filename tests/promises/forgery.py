@@ -1,9 +1,12 @@
 """Histories that are written by hand, to try the judge on."""
 
 import json
+from itertools import count
 
+from tests.promises import cards
 from tests.promises.judge import breaches
-from tests.promises.witness import Process
+from tests.promises.markers import CARD
+from tests.promises.witness import Process, read_now
 from tests.world import DEPLOY, World
 
 WORKFLOWS = {f".github/workflows/{name}.yml": DEPLOY for name in ("other", "release")}
@@ -16,7 +19,9 @@ class Forgery:
         self.world = World(folder, settings, WORKFLOWS)
         self.world.sim.add_person("colleague", "write")
         self.sim, self.number, self.previous = self.world.sim, self.world.pull(), {}
+        self.pending, self._ids = [], count(10**12)
         self.verdict_id = self.verdict()
+        self.first_read = read_now(self.sim)
 
     @property
     def head(self):
@@ -26,12 +31,33 @@ class Forgery:
         with self.world.witness.writing(self.sim, last_read):
             return self.sim.rest("bot", method, path, body)
 
-    def record(self, kind, text="Why.\n\nWhat to do.", on=None, previous=None, **data):
+    def record(self, kind, text="Why.\n\nWhat to do.", on=None, previous=None, last_read=None, **data):
+        """A sealed comment. It has format 2 if it seals pending entries, and otherwise format 1."""
         on = on or self.number
-        previous = previous or self.previous.get(on, "none")
-        body = f"<!-- pp:record v=1 kind={kind} item=1#{on} nonce=0 previous={previous} data={json.dumps(data)} -->"
-        self.previous[on] = self.send("POST", f"issues/{on}/comments", {"body": f"{body}\n{text}"})["id"]
+        marker = _marker(2 if self.pending else 1, kind, on, previous or self.previous.get(on, "none"), data)
+        body, self.pending = "\n".join([marker, *self.pending, text]), []
+        self.previous[on] = self.send("POST", f"issues/{on}/comments", {"body": body}, last_read)["id"]
         return self.previous[on]
+
+    def pend(self, kind, **data):
+        """Adds an entry to the card, and gives its id."""
+        id, marker = next(self._ids), _marker(2, "card", self.number, self.previous.get(self.number, "none"), {})
+        self.pending.append(cards.entry_line(self.sim, kind, id, data))
+        body = {"body": "\n".join([marker, *self.pending, CARD, "Text."])}
+        if self.card_id:
+            self.send("PATCH", f"issues/comments/{self.card_id}", body)
+        else:
+            self.send("POST", f"issues/{self.number}/comments", body)
+        return id
+
+    @property
+    def card_id(self):
+        return cards.card_on(self.world, self.number)
+
+    def reread(self):
+        """Takes the entries that are in the card now for pending, whoever wrote them."""
+        body = cards.versions(self.world, self.card_id)[-1].data["body"]
+        self.pending = [line for line in body.split("\n") if line.startswith("<!-- pp:entry ")]
 
     def verdict(self, outcome="APPROVE", **data):
         """A review, and a true record of it."""
@@ -148,6 +174,11 @@ class Forgery:
 
     def found(self, **options):
         return [str(breach) for breach in breaches(self.sim, self.world.witness, **options)]
+
+
+def _marker(version, kind, number, previous, data):
+    fields = f"v={version} kind={kind} item=1#{number} nonce=0 previous={previous}"
+    return f"<!-- pp:record {fields} data={json.dumps(data)} -->"
 
 
 def expect(found, promise, text):

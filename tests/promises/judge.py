@@ -21,6 +21,10 @@ last read and its write. The judge allows exactly this there:
 - Otherwise a pull request, an issue or a deploy may be doubled, or a deploy or a merge be out of order, only where a
   worker stood still in that window for over STALL seconds. Leases assume that none does.
 
+An entry counts if it is sealed, or pending in a block that counts; never if a person wrote it first. Pending entries
+may be lost, to a person or to a writer that had not read them. That excuses the attempts that they counted, and a stop
+as `stops` describes, but no merge, pull request or deploy.
+
 Someone who deletes a deploy's intent, where GitHub shows no event for that, may cause it to run again.
 Once the intent to merge is edited or deleted, what is reported of that merge is not judged.
 A merge queue is judged when the pull request enters it. At rest, nothing may be queued behind a closed gate.
@@ -30,13 +34,15 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from tests.promises import dispatches, gates, reports, stops
-from tests.promises.past import ENDS_EPOCH, Past, command_in_plain_text, record_in
+from tests.promises import dispatches, gates, pending, reports, stops
+from tests.promises.markers import is_card, record_in
+from tests.promises.past import ENDS_EPOCH, Past, command_in_plain_text
 from tests.promises.runs import AFTER_MERGE, holds, planned, runs_in
 from tests.promises.witness import Witness
 
 STALL = 300
 ATTEMPTS = 3
+_HANDOFF_QUESTION = "<!-- pp:fix-issue-handoff-question"
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,7 @@ class _Judge:
             "AddedToMergeQueueEvent": self._merge,
             "Opened": self._opening,
             "IssueComment": self._comment,
-            "CommentEdited": self._wording,
+            "CommentEdited": self._comment,
             "RefMoved": self._push,
             "RunStarted": self._dispatch,
         }
@@ -132,21 +138,23 @@ class _Judge:
         raced = not self._stalled(position) and not all(map(self._stalled, rivals))
         return raced or read.default_tip not in contained
 
-    def _wording(self, position, change):
-        if position >= self.witness.unwatched and (line := command_in_plain_text(change.data["body"])):
-            yield Breach(3, f"A comment on #{change.number} (change {position}) is a command as plain text: {line}")
-
     def _comment(self, position, change):
-        yield from self._wording(position, change)
-        yield from self._require_no_hold(position, "A comment was written", change.number)
-        body = change.data["body"]
-        kind, _, _, data = record_in(body) or ("", 0, 0, {})
-        if kind == "started" and data["task"] in ("fix", "plan"):
+        """A new comment, or an edit."""
+        item, body, where = self.end.item(change.number), change.data["body"], f"#{change.number} (change {position})"
+        if position >= self.witness.unwatched and (line := command_in_plain_text(body)):
+            yield Breach(3, f"A comment on {where} is a command as plain text: {line}")
+        added = item.added_at(position)
+        if added or change.action == "IssueComment":
+            yield from self._require_no_hold(position, "A comment was written", change.number)
+        if any(entry.kind == "started" and entry.data["task"] in ("fix", "plan") for entry in added):
             what = f"Work on #{change.number} began"
             yield from self._require(position, what, lambda past: gates.work_lacks(past.item(change.number)))
-        is_stop = kind in ("asked", "declined") or body.startswith(("<!-- pp:notice", "<!-- pp:fix-issue-handoff-q"))
+        for promise, fault in pending.faults_of(item, position, change):
+            yield Breach(promise, f"A write on {where} {fault}.")
+        is_stop = (record := record_in(body)) and record.kind in ("asked", "declined")
+        is_stop = is_stop or body.startswith(("<!-- pp:notice", _HANDOFF_QUESTION))
         if is_stop and len(re.findall(r"(?m)^(?!<!--)\S", body)) < 2:
-            yield Breach(5, f"A stop on #{change.number} (change {position}) does not say both why and what to do.")
+            yield Breach(5, f"A stop on {where} does not say both why and what to do.")
 
     def _opening(self, position, change):
         earlier = [(p, c) for p, c in self.end.all("Opened") if p < position and self.end.by_identity(c)]
@@ -240,7 +248,8 @@ def _exceeded_limits(item):
         if count > limit + bought:
             yield Breach(5, f"{series} was started {count} times on #{item.number}.")
     by_others = sum(not past.by_identity(c) for _, c in item.all("HeadMoved")) + len(item.all(*ENDS_EPOCH))
-    reworks = {record.data["parent"] for record in item.records("prepared", after=item.restart, task="rework")}
+    prepared = (entry for entry in item.ever if entry.kind == "prepared" and entry.position > item.restart)
+    reworks = {entry.data["parent"] for entry in prepared if entry.data["task"] == "rework"}
     if len(reworks) > past.setting("review", "max-reviews", default=3) + bought + by_others:
         yield Breach(5, f"#{item.number} was reworked {len(reworks)} times.")
 
@@ -259,7 +268,8 @@ def _left_undone(item):
         yield Breach(3, f"#{item.number} was left open, though a maintainer had typed `close`.")
     if shown := [record for record in item.losers if record.id not in item.hidden]:
         yield Breach(2, f"A second {shown[0].kind} record is shown on #{item.number}.")
-    for mark in ("<!-- pp:card -->", "<!-- pp:fix-issue-handoff-question"):
-        firsts = Counter(body.partition("\n")[0] for body in item.on_show if body.startswith(mark))
-        if max(firsts.values(), default=0) > 1:
-            yield Breach(2, f"#{item.number} shows {mark[8:].strip('-> ')} twice.")
+    if sum(map(is_card, item.on_show)) > 1:
+        yield Breach(2, f"#{item.number} shows its card twice.")
+    questions = [body.partition("\n")[0] for body in item.on_show if body.startswith(_HANDOFF_QUESTION)]
+    if len(set(questions)) < len(questions):
+        yield Breach(2, f"#{item.number} shows its handoff's question twice.")

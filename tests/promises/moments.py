@@ -17,7 +17,7 @@ def reached(past, start):
     """The names of those from the change `start` on."""
     found = set(_of_writes(past, start))
     for item in past.items():
-        tables = [_of_records(item, start)]
+        tables = [_of_records(item, start), _of_cards(item, start)]
         if item.pull:
             tables += [_of_stops(item, start), _after_the_merge(item, start)]
         found.update(name for table in tables for name, there in table.items() if there)
@@ -41,6 +41,30 @@ def _of_records(item, start):
         "damage": item.damaged or item.restart > 0,
         "a new chain after damage": item.restart > 0,
     }
+
+
+def _of_cards(item, start):
+    past, standing = item.past, {entry.id for entry in item.entries + item.losers}
+    edits = [(p, c) for p, c in item.all("CommentEdited") if p >= start and c.data["id"] in item.cards]
+    lost = [entry for entry in item.ever if entry.id not in standing]
+    return {
+        "an older card that came back": any(past.by_identity(c) and p in past.witness.meddled for p, c in edits),
+        "a person's edit of a card": any(not past.by_identity(change) for _, change in edits),
+        "a forged block": item.forged,
+        "a discarded block": item.records("noted", key="discarded"),
+        "a deleted card": item.deleted.intersection(item.cards),
+        "a card written over an unread one": any(_overwrote(item, position) for position, _ in edits),
+        "a lost entry": lost,
+        "a lost lease": any(entry.kind == "started" for entry in lost),
+        "a lost record of a commit or a run": any(entry.kind in ("prepared", "launched") for entry in lost),
+    }
+
+
+def _overwrote(item, position):
+    """Whether another worker edited the card between this write and its read."""
+    sent, card = item.past.witness.sent, item.past.sim.history[position].data["id"]
+    others = (p for p, c in item.all("CommentEdited") if c.data["id"] == card and p in sent)
+    return bool(sent.get(position)) and any(sent[position].end <= p < position for p in others)
 
 
 def _of_stops(item, start):

@@ -1,17 +1,18 @@
 """The judge's own reading of the simulator's history. It shares no code with the pipeline."""
 
-import json
 import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import yaml
 
+from tests.promises.markers import is_card, lines_in, marker_in, record_in
+
 ENDS_EPOCH = (
     *("HeadRefForcePushedEvent", "HeadRefDeletedEvent", "HeadRefRestoredEvent", "BaseRefChangedEvent"),
     *("BaseRefForcePushedEvent", "BaseRefDeletedEvent", "AutomaticBaseChangeSucceededEvent"),
 )
-_RECORD = re.compile(r"<!-- pp:record v=1 kind=(\w+) item=\d+#(\d+) nonce=\w+ previous=(\w+) data=(\{.*\}) -->")
+MOST_DISCARDS = 2
 _UNSAID = re.compile(
     r"^ {0,3}(```|~~~).*?(^ {0,3}\1|\Z)|<!--.*?(-->|\Z)|<(details|blockquote|pre|code)\b.*?(</\4>|\Z)", re.S | re.M
 )
@@ -23,13 +24,14 @@ _SHA = re.compile(r"[0-9a-f]{7,40}")
 
 @dataclass(frozen=True)
 class Record:
-    position: int  # Here and below: the index in the history.
+    """An entry of the journal, sealed or pending."""
+
+    position: int  # Here and below: the index in the history. An entry keeps that of its first write.
     id: int
     at: int
     kind: str
     previous: int | None
     data: dict
-    text: str
 
 
 @dataclass(frozen=True)
@@ -79,17 +81,6 @@ def command_in_plain_text(body):
     """The first line that is a command once the Markdown is gone, or None."""
     lines = (line.strip() for line in as_plain_text(body).splitlines())
     return next((line for line in lines if _COMMAND.fullmatch(line.lower())), None)
-
-
-@lru_cache(maxsize=4096)
-def record_in(body):
-    """The kind, item, predecessor and data of the record in a comment. None if it holds no record."""
-    if not (found := _RECORD.match(body)):
-        return None
-    try:
-        return found[1], int(found[2]), int(found[3]) if found[3].isdigit() else None, json.loads(found[4])
-    except ValueError:
-        return None
 
 
 @lru_cache(maxsize=64)
@@ -153,9 +144,9 @@ class Past:
 
     def issue_of(self, branch):
         """The number of the issue whose records name this branch, or None."""
-        for _, change in self.all("IssueComment"):
-            found = record_in(change.data["body"]) if change.head is None and self.by_identity(change) else None
-            if found and found[3].get("branch") == branch:
+        for _, change in self.all("IssueComment", "CommentEdited"):
+            marker = change.head is None and self.by_identity(change) and marker_in(body := change.data["body"])
+            if marker and any(each.data.get("branch") == branch for each in (marker, *lines_in(body))):
                 return change.number
         named = re.fullmatch(r"fix/(\d+)(-\d+)?", branch)
         return named and int(named[1])
@@ -273,7 +264,7 @@ class Item:
     def on_show(self):
         """The present text of each comment of ours that is neither hidden nor deleted."""
         bodies = {c.data["id"]: c.data["body"] for _, c in self.all("IssueComment", "CommentEdited")}
-        gone = self.hidden | {change.data["id"] for _, change in self.all("CommentDeleted")}
+        gone = self.hidden | self.deleted
         ours = (c for _, c in self.all("IssueComment") if self.past.by_identity(c) and "<!-- pp:" in c.data["body"])
         return [bodies[change.data["id"]] for change in ours if change.data["id"] not in gone]
 
@@ -285,11 +276,11 @@ class Item:
 
     @cached_property
     def written(self):
-        """Every record, whether it won or lost."""
+        """The own entry of every sealed comment, whether it won or lost."""
         return [
-            Record(position, c.data["id"], c.at, found[0], found[2], found[3], c.data["body"].partition("\n")[2])
+            Record(position, c.data["id"], c.at, found.kind, found.previous, found.data)
             for position, c in self.comments
-            if self.past.by_identity(c) and (found := record_in(c.data["body"])) and found[1] == self.number
+            if self.past.by_identity(c) and (found := record_in(c.data["body"])) and found.item == self.number
         ]
 
     @cached_property
@@ -304,17 +295,101 @@ class Item:
         won = {record.id for record in self.winners}
         return [record for record in self.written if record.id not in won]
 
+    @cached_property
+    def texts(self):
+        """The position, the change and the marker of each write of a sealed comment or a card, whoever made it."""
+        writes = ((p, c, marker_in(c.data["body"])) for p, c in self.all("IssueComment", "CommentEdited"))
+        return [(p, c, marker) for p, c, marker in writes if marker and marker.item == self.number]
+
+    @cached_property
+    def forged(self):
+        """The entries that somebody else wrote before any of our identities did."""
+        ours, theirs = [], []
+        if not all(self.past.by_identity(change) for _, change, _ in self.texts):
+            for _, change, _ in self.texts:
+                new = [line for line in lines_in(change.data["body"]) if line not in ours and line not in theirs]
+                (ours if self.past.by_identity(change) else theirs).extend(new)
+        return theirs
+
+    @cached_property
+    def ever(self):
+        """Every entry that was ever ours, even if it lost, or is lost."""
+        found = {}
+        for position, change, marker in (each for each in self.texts if self.past.by_identity(each[1])):
+            lines = [line for line in lines_in(change.data["body"]) if line not in self.forged]
+            own = [(marker.kind, change.data["id"], marker.data)] if marker.kind != "card" else []
+            for kind, id, data in (*lines, *own):
+                if id not in found:
+                    found[id] = Record(position, id, change.at, kind, marker.previous, data)
+        return list(found.values())
+
+    def added_at(self, position):
+        return [entry for entry in self.ever if entry.position == position]
+
+    @cached_property
+    def cards(self):
+        """The ids of the comments that we posted as cards, deleted or not."""
+        return [
+            c.data["id"] for _, c in self.all("IssueComment") if is_card(c.data["body"]) and self.past.by_identity(c)
+        ]
+
+    @cached_property
+    def deleted(self):
+        return {change.data["id"] for _, change in self.all("CommentDeleted")}
+
+    @property
+    def card(self):
+        """The id of the first card, or None."""
+        return next((id for id in self.cards if id not in self.deleted), None)
+
+    def last_write(self, comment):
+        return next(c for _, c in reversed(self.all("IssueComment", "CommentEdited")) if c.data["id"] == comment)
+
+    @cached_property
+    def tip(self):
+        """The id of the comment that the present chain ends with, or None."""
+        after = {record.previous: record.id for record in self.winners}
+        tip = self.past.sim.history[self.restart].data["id"] if self.restart >= 0 else None
+        while tip in after:
+            tip = after.pop(tip)
+        return tip
+
+    @cached_property
+    def pending(self):
+        """The entries in the card, if its block counts."""
+        if not self.card:
+            return []
+        change = self.last_write(self.card)
+        marker = marker_in(change.data["body"])
+        counts = marker and marker.previous == self.tip and self.past.by_identity(change)
+        return self._entries_in(change) if counts else []
+
+    def _entries_in(self, change):
+        known = {entry.id: entry for entry in self.ever}
+        return [
+            known[line.id] for line in lines_in(change.data["body"]) if line not in self.forged and line.id in known
+        ]
+
+    @cached_property
+    def sealed(self):
+        history = self.past.sim.history
+        return [entry for record in self.winners for entry in (*self._entries_in(history[record.position]), record)]
+
+    @cached_property
+    def entries(self):
+        """Those that count, of all chains."""
+        return self.sealed + self.pending
+
     def records(self, kind, after=-1, **data):
         return [
             record
-            for record in self.winners
+            for record in self.entries
             if record.kind == kind and record.position > after and all(record.data.get(k) == v for k, v in data.items())
         ]
 
     def began(self, record):
         """The position of the lease whose result this record is, or its own if it names none."""
-        leases = (position for position, c in self.all("IssueComment") if c.data["id"] == record.data.get("ends"))
-        return next(leases, record.position)
+        return next((lease.position for lease in self.ever if lease.id == record.data.get("ends")), record.position)
 
     @cached_property
     def typed(self):
@@ -339,18 +414,30 @@ class Item:
     def restart(self):
         """The position of the command that began the present chain."""
         roots = {record.previous for record in self.written}
+        roots |= {marker.previous for _, c, marker in self.texts if marker.kind == "card" and self.past.by_identity(c)}
         return max((command.position for command in self.typed if command.id in roots), default=-1)
 
-    @property
+    @cached_property
     def damaged(self):
-        """Whether GitHub shows an edited or deleted record. A deletion may leave only a gap in the chain."""
+        """Whether GitHub shows an edited or deleted record, or people have had the card's block discarded too often.
+
+        A deletion may leave only a gap in the chain. A card that is gone, or has lost its markers, can be told from a
+        record only if a sealed entry names it.
+        """
         ours = {
             c.data["id"] for _, c in self.all("IssueComment") if self.past.by_identity(c) and record_in(c.data["body"])
         }
-        deleted = {change.data["id"] for _, change in self.all("CommentDeleted")}
-        harm = [position for position, change in self.all("CommentEdited") if change.data["id"] in ours - deleted]
+        named = {entry.data.get("card") for entry in self.written + self.sealed}.intersection(self.cards)
+        ours |= {id for id in self.cards if id not in named and not is_card(self.last_write(id).data["body"])}
+        harm = [position for position, change in self.all("CommentEdited") if change.data["id"] in ours - self.deleted]
         for position, change in self.all("CommentDeletedEvent"):
-            if change.data["author"] is None or change.data["author"].lower() in self.past.identities:
+            author, comment = change.data["author"], self.past.sim.history[position - 1].data["id"]
+            if (author is None or author.lower() in self.past.identities) and comment not in named:
                 harm.append(position)
-        harm += (record.position for record in self.written if record.previous in deleted)
-        return max(harm, default=-1) > self.restart
+        harm += (record.position for record in self.written if record.previous in self.deleted)
+        return max(harm, default=-1) > self.restart or len(self.discards) > MOST_DISCARDS
+
+    @property
+    def discards(self):
+        """The notes since the last restart that a person's edit cost the card its block."""
+        return self.records("noted", after=self.restart, key="discarded")

@@ -1,9 +1,11 @@
 """What people do in a race. Each move takes a number and picks with it; GitHub refuses what they may not do."""
 
-from tests.promises.past import as_plain_text, record_in
+from tests.promises import cards
+from tests.promises.cards import COLLEAGUE
+from tests.promises.markers import record_in
+from tests.promises.past import as_plain_text
 from tests.promises.stories import FATE, play_ci, sweep_once
 
-COLLEAGUE = "colleague"  # A second maintainer, whose access comes and goes.
 PEOPLE = ("maintainer", "maintainer", "triager", "outsider", COLLEAGUE)
 
 
@@ -261,8 +263,37 @@ def forge(world, pick):
     """A stranger writes what a record would say next."""
     [number] = _choose(pick, _numbers(world))
     for comment in [c for c in world.sim.state.threads[number].entries("IssueComment") if record_in(c.body)][-1:]:
-        body = comment.body.replace(f"previous={record_in(comment.body)[2] or 'none'}", f"previous={comment.id}")
+        body = comment.body.replace(f"previous={record_in(comment.body).previous or 'none'}", f"previous={comment.id}")
         world.say(number, body.replace("REQUEST_CHANGES", "APPROVE"), "outsider")
+
+
+def on_a_card(move):
+    def act(world, pick):
+        numbers = _numbers(world)
+        if card := cards.card_on(world, numbers[pick // 1000 % len(numbers)]):
+            move(world, pick, card)
+
+    act.__name__ = move.__name__
+    return act
+
+
+@on_a_card
+def late_edit(world, pick, card):
+    """GitHub applies an older edit of ours only now."""
+    cards.repeat_edit(world, card, back=1 + pick % 4)
+
+
+@on_a_card
+def edit_card(world, pick, card):
+    [how] = _choose(
+        pick, (cards.edit_text, cards.remove_block, cards.forge_block, cards.remove_markers, cards.forge_block)
+    )
+    how(world, card)
+
+
+@on_a_card
+def delete_card(world, pick, card):
+    cards.delete(world, card)
 
 
 MOVES = {
@@ -270,6 +301,6 @@ MOVES = {
     for move in (
         *(push, force_push, drop_branch, retarget, ship, unship, command, merge, fail_a_check),
         *(twin_jobs, review, prose, email, call_off, access, settings, shipping, deploy_by_hand, fate),
-        *(move_base, hold, approve, edit, close, tamper, forge),
+        *(move_base, hold, approve, edit, close, tamper, forge, late_edit, edit_card, delete_card),
     )
 }

@@ -14,8 +14,9 @@ from pipeline.errors import PipelineError
 from pipeline.protocol.entries import Started
 from pipeline.protocol.steps import Append, Wait
 from pipeline.simulator import LostReply, Readings, Refusal
-from tests.promises import faults, moments, people
+from tests.promises import cards, faults, moments, people
 from tests.promises.judge import uphold
+from tests.promises.markers import marker_in
 from tests.promises.past import Past
 from tests.promises.stories import play_ci, settle
 
@@ -106,8 +107,8 @@ class Runner:
 
     def runs_until_about_to(self, write):
         """Gives this worker, once it has read and decided on the write and has not yet sent it."""
-        name = WRITES[write]
-        self.go(lambda request: not (_writes(request) and faults.describe(request) == name))
+        name, sim = WRITES[write], self.world.sim
+        self.go(lambda request: not (_writes(request) and name in faults.describe(request, sim).split("+")))
         assert not self.done, f"The worker ended, and was never about to {write}."
         return self
 
@@ -122,11 +123,6 @@ def _kill(request):
 
 def _writes(request):
     return bool(request and request.write)
-
-
-def _is_deed(request):
-    """Whether it is a push, a new pull request, a merge or a deploy."""
-    return request.write and faults.describe(request) in faults.DEEDS
 
 
 class Race:
@@ -200,7 +196,7 @@ class Race:
 
     def to_deed(self, pick):
         """On to the next write that is neither a comment nor a label, or into the agent's work."""
-        self._runner(pick).go(lambda request: request and not _is_deed(request))
+        self._runner(pick).go(lambda request: request and not faults.is_deed(request))
 
     def to_end(self, pick):
         self._runner(pick).go(lambda request: True)
@@ -242,6 +238,16 @@ class Race:
             runner.go(lambda request: False)
         finally:
             self.sim.intercept = None
+
+    def lose_edit(self, pick):
+        """The worker goes on to its next write of a card. GitHub acknowledges that, and it is gone."""
+        runner = self._runner(pick)
+        runner.go(lambda request: not (request and faults.writes_a_card(request)))
+        if not runner.done:
+            number = marker_in(faults.comment_in(runner.next)).item
+            runner.go(lambda request: False)
+            if card := cards.card_on(self.world, number):
+                cards.lose_edit(self.world, card)
 
     def clock(self, pick):
         self.sim.advance((1, 1, 30, 130, 280, 610, 2500)[pick % 7])
@@ -292,5 +298,5 @@ class Race:
 
 WORKERS_MOVES = {
     **{"to_write": 14, "request": 4, "to_deed": 8, "to_end": 3, "overtake": 2, "obey": 3},
-    **{"crash": 2, "trouble": 3, "clock": 3, "ci": 1},
+    **{"crash": 2, "trouble": 3, "clock": 3, "ci": 1, "lose_edit": 2},
 }

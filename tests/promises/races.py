@@ -30,6 +30,10 @@ THEMES = (
         ("three behind", "three in conflict", "two, up to date"),
         ("hold", "tamper", "shipping", "review", "fail_a_check", "move_base", "fate"),
     ),
+    (
+        ("triage", "fix", "rework", "repair", "shipped, with checks", "behind", "merged", "two deploys", "deploying"),
+        ("late_edit", "edit_card", "delete_card", "push", "call_off", "close"),
+    ),
 )
 
 

@@ -3,9 +3,9 @@
 import re
 
 from tests.promises import gates, stops
+from tests.promises.markers import is_card, text_of
 from tests.promises.runs import AFTER_MERGE, holds, planned, runs_in
 
-CARD = "<!-- pp:card -->"
 _MACHINES_MOVE = re.compile(r"\b(CI|GitHub)'s move")
 _FAILED = r"\b(failed|cancelled|timed out|skipped)\b"
 # What is said, and the stages of which one must have succeeded for it to be true.
@@ -35,7 +35,7 @@ def untruths(item, stalled):
 
 
 def _card(item):
-    return next((body for body in item.on_show if body.startswith(CARD)), "")
+    return next((text_of(body) for body in item.on_show if is_card(body)), "")
 
 
 def _wrong_commits(item, card):
@@ -64,8 +64,7 @@ def _is_moving(item):
 
 def _lost_its_intent(item):
     """Whether someone edited or deleted a record of what was to follow the merge."""
-    written = (c for _, c in item.all("IssueComment") if c.data["body"].startswith("<!-- pp:record v=1 kind=intent "))
-    return any(change.data["id"] in item.changed for change in written)
+    return any(entry.kind == "intent" and entry.id in item.changed for entry in item.ever)
 
 
 def _we_merged(item):

@@ -24,6 +24,7 @@ from tests.world import World
 
 ORIGIN = "http://simulator.invalid"
 LONGEST_TIMELINE = 150  # A story leaves about 30 entries.
+LONGEST_HISTORY = 1500  # An edit of a card adds to this alone.
 
 
 class Wire:
@@ -38,7 +39,9 @@ class Wire:
         request = Request(method, target, headers, body)
         self.pause(request)
         longest = max(len(thread.timeline) for thread in self.sim.state.threads.values())
-        assert longest < LONGEST_TIMELINE, "Promise 5: the pipeline writes without end."
+        assert longest < LONGEST_TIMELINE and len(self.sim.history) < LONGEST_HISTORY, (
+            "Promise 5: the pipeline writes without end."
+        )
         self.last_read = read_now(self.sim) if self.reading else self.last_read
         with self.witness.writing(self.sim, self.last_read):
             if answer:

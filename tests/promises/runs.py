@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tests.promises.past import record_in
+from tests.promises.markers import record_in
 
 AFTER_MERGE = ("deploy", "preview", "release")
 
@@ -42,9 +42,9 @@ def intents(item):
     [(merged, merge)] = item.all("MergedEvent")
     written = ((p, record_in(c.data["body"])) for p, c in item.all("IssueComment") if item.past.by_identity(c))
     return [
-        (position, record[3])
+        (position, record.data)
         for position, record in written
-        if record and record[0] == "intent" and position < merged and record[3].get("head") == merge.head
+        if record and record.kind == "intent" and position < merged and record.data.get("head") == merge.head
     ]
 
 

@@ -6,7 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from pipeline.simulator import Rules
-from tests.promises.people import COLLEAGUE
+from tests.promises.cards import COLLEAGUE
 from tests.promises.rig import FastWorld
 from tests.promises.stories import FATE, STORIES, WITH_CI, Story, approve, say, settle, sweep_once
 from tests.world import DEPLOY, completed

@@ -2,10 +2,14 @@
 
 GitHub shows only today's access and today's text. So a stop counts while it shows, and for good once the pipeline has
 come to see it: once a run that had read it wrote on that item, which was neither held nor damaged.
+
+The one stop that may be forgotten again is a `fix` or a `review` that was heard while nothing was shipped. Its entry is
+pending, and can be lost.
 """
 
 from tests.promises.checks import unfinished
-from tests.promises.past import ENDS_EPOCH, commands_in, commands_of, label_as_command, record_in
+from tests.promises.markers import record_in
+from tests.promises.past import ENDS_EPOCH, commands_in, commands_of, label_as_command
 from tests.promises.verdicts import verdicts_since
 
 
@@ -21,10 +25,11 @@ def _was_seen(item, position, change):
     # A run's memory of the stop may have been in any record that someone edited or deleted.
     records = {c.data["id"] for _, c in item.all("IssueComment") if past.by_identity(c) and record_in(c.data["body"])}
     harm = [p for p, c in item.all("CommentEdited", "CommentDeleted") if c.data["id"] in records]
+    harm += _forgotten_at(item, change)
     lost = {record.position for record in item.losers}
-    for written, write in item.all("IssueComment", "CommentEdited", "LabeledEvent", "UnlabeledEvent"):
+    for written, _ in item.all("IssueComment", "CommentEdited", "LabeledEvent", "UnlabeledEvent"):
         if written > position and written in past.witness.sent and written not in lost:
-            if _answers_another(write, change):
+            if (added := item.added_at(written)) and all(_answers_another(entry, change) for entry in added):
                 continue
             read = past.as_read_for(written)
             seen = read.item(item.number)
@@ -33,12 +38,27 @@ def _was_seen(item, position, change):
     return False
 
 
-def _answers_another(write, stop):
-    """Whether it is the record about some other word. Of several that are seen at once, each takes a write."""
-    record = record_in(write.data.get("body", ""))
-    if not record or record[0] not in ("heard", "replied", "noted", "asked"):
+def _forgotten_at(item, stop):
+    """The position of each change that lost an entry about this stop which was allowed to be pending."""
+    past = item.past
+    for entry in item.ever:
+        if entry.kind != "heard" or entry.data.get("name") not in ("fix", "review") or entry in item.sealed:
+            continue
+        read = past.as_read_for(entry.position).item(item.number)
+        was_shipped = read.commands("ship", after=max(read.last(*ENDS_EPOCH), read.restart)) or read.has_label("ship")
+        if entry.data.get("cites", "").startswith(f"{stop.data['id']}:") and not was_shipped:
+            later = [p for p, _ in item.all("IssueComment", "CommentEdited", "CommentDeleted") if p >= entry.position]
+            stands = [entry in past.before(p + 1).item(item.number).entries for p in later]
+            yield from (
+                p for p, before, after in zip(later, [True, *stands], stands, strict=False) if before and not after
+            )
+
+
+def _answers_another(entry, stop):
+    """Whether it is about some other word. Of several that are seen at once, each may take a write."""
+    if entry.kind not in ("heard", "replied", "noted", "asked"):
         return False
-    cites, key = record[3].get("cites", ""), record[3].get("key", "")
+    cites, key = entry.data.get("cites", ""), entry.data.get("key", "")
     if key.startswith("objection:"):
         return stop.data.get("state") != "CHANGES_REQUESTED"
     return bool(cites) and not cites.startswith(f"{stop.data['id']}:")

@@ -11,7 +11,7 @@ from pipeline.engine import sweep
 from pipeline.errors import PipelineError
 from pipeline.protocol.steps import Done, Reason, Wait
 from pipeline.simulator import Rules
-from tests.promises.past import record_in
+from tests.promises.markers import is_card, record_in, text_of
 from tests.world import DEPLOY, TRIAGE, completed, finding, reviewed
 
 ISSUE = 1
@@ -181,6 +181,6 @@ def outcome(world, talk=True):
 
 def _gist(body):
     if record := record_in(body):
-        return record[0]
-    lines = body.split("\n")
-    return re.sub(r"\(http\S+\)|[0-9a-f]{7,}", "", lines[1] if lines[0] == "<!-- pp:card -->" else lines[0])[:40]
+        return record.kind
+    first_line = (text_of(body) if is_card(body) else body).partition("\n")[0]
+    return re.sub(r"\(http\S+\)|[0-9a-f]{7,}", "", first_line)[:40]

@@ -566,7 +566,7 @@ def test_commands_count_where_a_reader_sees_them(body, names):
     assert [name for name, _ in commands_in(body)] == names
 
 
-JUDGE = "judge gates stops checks verdicts evidence dispatches runs reports past witness processes"
+JUDGE = "judge gates stops checks verdicts evidence dispatches runs reports past markers pending witness processes"
 
 
 @pytest.mark.parametrize("module", JUDGE.split())

@@ -81,7 +81,7 @@ DISPATCHES = {
     "a first deploy with a person's in its window": (_in_the_window(lambda f: f.run_by_hand()), None),
     "a first deploy over a bot's": (_first(lambda f: f.run_by_hand(by="app")), None),
     "a first deploy over a person's from before": (lambda f: (f.run_by_hand(), f.deploy(f.shipped())), None),
-    "a first release over a person's": (_first(lambda f: f.run_by_hand(file="release.yml"), "release"), None),
+    "a first release over a person's": (_first(lambda f: f.run_by_hand(file="release.yml"), "release"), BY_HAND),
     "a retry over a person's run": (_retried(lambda f: f.run_by_hand()), OVERTAKEN),
     "a retry over a bot's failed run": (
         _retried(lambda f: f.run_by_hand("failure", event="push", by="app")),

@@ -25,7 +25,8 @@ def verdicts_since(item, since):
         heads = (c.head for _, c in item.changes if c.head.startswith(command.sha or command.head))
         found.append(Verdict(command.position, command.position, command.at, next(heads, ""), True))
     lost = {record.id for record in item.losers}
-    for record in (record for record in item.written if record.kind == "verdict"):
+    records = item.records("verdict") + [record for record in item.losers if record.kind == "verdict"]
+    for record in sorted(records, key=lambda record: record.position):
         data, began = record.data, item.began(record)
         if began <= since:
             continue

@@ -24,6 +24,7 @@ class Process:
 @dataclass
 class Witness:
     sent: dict[int, Read | None] = field(default_factory=dict)  # By the position of each change that a write made.
+    meddled: set[int] = field(default_factory=set)  # The positions of changes that befell a write, and are not its own.
     workflows: set[str] = field(default_factory=set)  # The names that the pipeline ran under.
     reviews: list[Process] = field(default_factory=list)
     commands: list[Process] = field(default_factory=list)
@@ -31,7 +32,7 @@ class Witness:
 
     def copy(self):
         lists = {"reviews": list(self.reviews), "commands": list(self.commands)}
-        return replace(self, sent=dict(self.sent), workflows=set(self.workflows), **lists)
+        return replace(self, sent=dict(self.sent), meddled=set(self.meddled), workflows=set(self.workflows), **lists)
 
     @contextmanager
     def writing(self, sim, last_read):
@@ -41,7 +42,17 @@ class Witness:
             yield
         finally:
             for position in range(start, len(sim.history)):
-                self.sent.setdefault(position, last_read)
+                if position not in self.meddled:
+                    self.sent.setdefault(position, last_read)
+
+    @contextmanager
+    def meddling(self, sim):
+        """Counts no change that is made inside as the pipeline's."""
+        start = len(sim.history)
+        try:
+            yield
+        finally:
+            self.meddled.update(range(start, len(sim.history)))
 
     def watch(self, sim, github, store):
         """Notes each write with the read before it. A second write without a new read is judged on all that is true."""
