@@ -24,7 +24,7 @@ from tests.promises.rig import FastWorld
 from tests.promises.stories import STORIES, outcome, settle
 from tests.world import World
 
-PASSING = ("crash before", "crash after", "lost reply", "server error", "rate limit")
+PASSING = ("crash before", "crash after", "lost reply", "server error", "rate limit")  # No person may be asked.
 REFUSALS = ("forbidden", "invalid")
 ANYWHERE = PASSING + REFUSALS
 AT_A_CARD = tuple(cards.MISHAPS)  # Each follows a write of a card at once.
@@ -168,7 +168,7 @@ class Bench:
                 waits = settle(world, saboteur.revive)
                 if number == point.act:
                     assert saboteur.writes[point.write] == point.what, "the fault missed its write"
-                    if point.fault in REFUSALS and outcome(world) != acts[number][2][True]:
+                    if point.fault not in PASSING and outcome(world) != acts[number][2][True]:
                         asked = _answer(world, waits)
                     if asked:
                         settle(world)

@@ -8,7 +8,7 @@ from pathlib import Path
 from pipeline.simulator import Rules
 from tests.promises.cards import COLLEAGUE
 from tests.promises.rig import FastWorld
-from tests.promises.stories import FATE, STORIES, WITH_CI, Story, approve, say, settle, sweep_once
+from tests.promises.stories import FATE, PAST_A_LEASE, STORIES, WITH_CI, Story, approve, say, settle, sweep_once
 from tests.world import DEPLOY, completed
 
 SHIP = say("/pipeline ship deploy delete-branch")
@@ -16,13 +16,13 @@ _TAKEN = dict.fromkeys(("one.txt", "two.txt", "three.txt"), "from the base\n")
 
 
 def _until(mark):
-    """Runs the pipeline and CI, and ends the run before it sends a write that holds this text."""
+    """Runs the pipeline and CI, and ends the run before it sends a write whose path or body holds this text."""
 
     class Reached(Exception):
         pass
 
     def stop(request, proceed):
-        if request.write and mark.encode() in request.body:
+        if request.write and mark.encode() in request.path.encode() + request.body:
             raise Reached
         return proceed()
 
@@ -36,6 +36,11 @@ def _until(mark):
             raise AssertionError(f"{mark} was never written")
 
     return act
+
+
+def _lease_ends(world):
+    """The next dispatch then needs a lease of its own."""
+    world.sim.advance(PAST_A_LEASE)
 
 
 def _all_shipped(world):
@@ -123,7 +128,7 @@ STARTS = {
         moves={"repair": [completed({"app.txt": "from the base\n", "repair.txt": "{n}\n"})]},
     ),
     "merge queue": _like("merge queue", *_SHIPPED),
-    "merged": Story((*_SHIPPED, _until('task\\":\\"deploy'))),
+    "merged": Story((*_SHIPPED, _until("/dispatches"), _lease_ends)),
     "two deploys": Story((_pull(branch="one"), _pull(branch="two"), settle, _all_shipped)),
     "release": _like("release", approve, settle, say("/pipeline ship release"), _until('task\\":\\"notes')),
     "early ship": Story((_early_ship,), WITH_CI),
