@@ -1,6 +1,6 @@
 """A fault at every write of every story. Later sweeps must reach the end that an untroubled run reaches.
 
-python -m tests.promises.faults [--story NAME] [--fault NAME] [--real] [--sample N]
+python -m tests.promises.faults [--story NAME] [--fault NAME] [--real | --serial] [--sample N]
 """
 
 import argparse
@@ -80,7 +80,7 @@ class Saboteur:
 
     def __init__(self, world, target=None, fault=None):
         self.world, self.token, self.target, self.fault = world, world.token, target, fault
-        self.writes, self.dead = [], False
+        self.writes, self.dead, self.struck = [], False, None
         world.sim.intercept = self
 
     def __call__(self, request, proceed):
@@ -92,8 +92,8 @@ class Saboteur:
         if len(self.writes) - 1 != self.target:
             return proceed()
         if self.fault in AT_A_CARD:
-            reply = proceed()
-            cards.MISHAPS[self.fault](self.world, cards.card_on(self.world, marker_in(comment_in(request)).item))
+            reply, self.struck = proceed(), marker_in(comment_in(request)).item
+            cards.MISHAPS[self.fault](self.world, cards.card_on(self.world, self.struck))
             return reply
         self.dead = self.fault.startswith("crash")
         if self.fault in ("crash after", "lost reply"):
@@ -121,12 +121,14 @@ class Point:
 class Bench:
     """Plays each story once untroubled, and then with a fault. `real` uses HTTP, git and agents' processes."""
 
-    def __init__(self, folder, real=False):
+    def __init__(self, folder, real=False, serial=False):
+        self.serial = serial
         self.folder, self.real, self._numbers, self._untroubled = folder, real, count(), {}
 
     def _begin(self, story):
         make = partial(World if self.real else FastWorld, self.folder / str(next(self._numbers)))
         world = STORIES[story].begin(make, "app" if story == "merge queue" else "bot")
+        world.serial = self.serial
         world.sim.add_person(cards.COLLEAGUE, "write")
         return world
 
@@ -172,6 +174,9 @@ class Bench:
                         asked = _answer(world, waits)
                     if asked:
                         settle(world)
+                    if point.fault in AT_A_CARD:
+                        _same(outcome(world, talk=False), acts[number][2][False])
+                        world.run(saboteur.struck)  # No sweep reads a finished item, so its card stays old until then.
                 _same(outcome(world, not asked), acts[number][2][not asked])
             uphold(world.sim, world.witness, at_rest=True)
         finally:
@@ -183,10 +188,14 @@ def _answer(world, waits):
     """Types what the message offers for going on."""
     for number, wait in waits.items():
         offered = (
-            isinstance(wait, Wait) and wait.who == "maintainer" and re.findall(r"/pipeline (retry|fix)", wait.todo)
+            isinstance(wait, Wait)
+            and wait.who == "maintainer"
+            and re.findall(r"/pipeline (retry|fix|review)", wait.todo)
         )
         if offered and any("/pipeline" in comment for comment in world.shown(number)[-1:]):
-            world.say(number, "/pipeline retry" if "retry" in offered else "/pipeline fix Try again.")
+            word = next(word for word in ("retry", "fix Try again.", "review") if word.split()[0] in offered)
+            world.sim.advance(1)
+            world.say(number, f"/pipeline {word}")
             return True
     return False
 
@@ -202,11 +211,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--story", action="append", choices=STORIES)
     parser.add_argument("--fault", action="append", choices=FAULTS)
-    parser.add_argument("--real", action="store_true", help="over HTTP, with git and agents' processes")
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument("--real", action="store_true", help="over HTTP, with git and agents' processes")
+    kind.add_argument("--serial", action="store_true", help="with steps that know they run one at a time")
     parser.add_argument("--sample", type=int, help="only so many points, chosen with a fixed seed")
     options, counts, began = parser.parse_args(), Counter(), time.process_time()
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Path(folder), options.real)
+        bench = Bench(Path(folder), options.real, options.serial)
         points = bench.points(options.story or STORIES, options.fault or FAULTS)
         points = random.Random(0).sample(points, options.sample) if options.sample else points
         for point in points:

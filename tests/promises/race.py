@@ -128,7 +128,9 @@ def _writes(request):
 class Race:
     """Several runs of the pipeline on one world. `finish` brings it to rest and has the judge read its history."""
 
-    def __init__(self, world, readings):
+    def __init__(self, world, readings, serial=False):
+        """With `serial` a worker goes on only while all others are idle, or at an agent's work."""
+        world.serial = serial
         self.world, self.sim, self.start = world, world.sim, len(world.sim.history)
         self.runners, self.counts = [None] * WORKERS, Counter()
         self.readings = self.sim.state.readings = Readings(**readings)
@@ -172,6 +174,8 @@ class Race:
     # For schedules. Each move takes one number, and picks among its choices with it.
 
     def play(self, move, pick):
+        if move == "call_off":  # A sweep may come by.
+            self._end_steps()
         if move in people.MOVES:
             with suppress(Refusal):
                 people.MOVES[move](self.world, pick)
@@ -181,11 +185,17 @@ class Race:
     def _runner(self, pick):
         """An idle worker is woken, whether or not anything has happened: events are lost, late and repeated."""
         rest, index = divmod(pick, WORKERS)
+        self._end_steps(but=self.runners[index])
         if not self.runners[index] or self.runners[index].done:
             numbers = sorted(self.sim.state.threads, reverse=True)
             targets = [numbers[0], *numbers, None]
             self.runners[index] = Runner(self.world, targets[rest // 2 % len(targets)], in_actions=rest % 2)
         return self.runners[index]
+
+    def _end_steps(self, but=None):
+        for runner in filter(None, self.runners) if self.world.serial else ():
+            if runner is not but and runner.next:
+                runner.go(lambda request: request)
 
     def request(self, pick):
         self._runner(pick).go(lambda request: False)
@@ -260,6 +270,7 @@ class Race:
     def finish(self):
         """The workers that are under way take turns to their end. Then sweeps must bring everything to rest."""
         for runner in filter(None, self.runners * 300):
+            self._end_steps(but=runner)
             runner.go(lambda request: not _writes(request))
         assert all(runner.done for runner in filter(None, self.runners)), "Promise 5: a run does not end."
         if self.sim.state.queue:
@@ -278,6 +289,7 @@ class Race:
         self.counts.update(moments.reached(Past(self.sim, self.world.witness, len(self.sim.history)), self.start))
 
     def _settle(self, queue=True):
+        self._end_steps()
         self.sim.state.readings = replace(self.readings, head_lag=0, comment_lag=0, mergeable_lag=0)
         self.sim.state.lags.clear()
         waits = settle(self.world, queue=queue)

@@ -37,9 +37,9 @@ THEMES = (
 )
 
 
-def play(start, moves, token="bot", **readings):
+def play(start, moves, token="bot", serial=False, **readings):
     """`moves` is a text such as "to_write:0 hold:0". Raises unless the promises hold, and gives the ended race."""
-    race = Race(world_at(start, token), readings)
+    race = Race(world_at(start, token), readings, serial)
     try:
         for move in moves.split():
             name, _, pick = move.partition(":")
@@ -61,7 +61,8 @@ def schedule(seed):
     weights |= {name: LIKELIER.get(name, 1) * chance.choice(odds) for name in moves}
     weights["to_write"] += 4
     names = chance.choices(list(weights), list(weights.values()), k=chance.randint(6, 24))
-    return start, [f"{name}:{chance.randrange(PICKS)}" for name in names], {"token": token, **readings}
+    options = {"token": token, "serial": chance.random() < 0.3, **readings}
+    return start, [f"{name}:{chance.randrange(PICKS)}" for name in names], options
 
 
 def failure(start, moves, options):

@@ -7,7 +7,7 @@ Stand-ins: HTTP, git's network commands, and the work phase with its exchange of
 import hashlib
 import json
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from unittest.mock import patch
 
 from pipeline.config import parse_config
@@ -148,6 +148,10 @@ def _failed(command, reply):
 @dataclass(frozen=True)
 class _Engine(Engine):
     moves: dict = field(default_factory=dict)
+    serial: bool = False
+
+    def worker(self):
+        return replace(super().worker(), is_alone=self.serial)
 
     def work(self, order, worker):
         self.observer.store.wire.pause(None)
@@ -216,6 +220,8 @@ def _change(store, order, move):
 
 
 class FastWorld(World):
+    serial = False  # Whether its workers are told that steps run one at a time, as in the workflows that `init` writes.
+
     def __init__(self, folder, settings=None, files=None, token="bot", **simulator):
         super().__init__(folder, settings, files, token, **simulator)
         self.sim = QuickSimulator._around(self.sim.state, self.sim.hub.objects)
@@ -234,7 +240,8 @@ class FastWorld(World):
         wire = Wire(self, token or self.token, pause)
         github = _GitHub(self.sim.repo, ORIGIN, wire.token, _Transport(wire, self.sim.advance))
         observer, environ = Observer(github, _Store(wire, self.folder)), self.environ(**environ)
-        return _Engine(observer, self.folder, environ, self.sim.advance, wait_for_workflows=wait, moves=self.moves)
+        options = {"wait_for_workflows": wait, "moves": self.moves, "serial": self.serial}
+        return _Engine(observer, self.folder, environ, self.sim.advance, **options)
 
     def clone(self):
         twin = object.__new__(type(self))
