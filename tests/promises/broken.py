@@ -15,6 +15,9 @@ ORDER_FOR_WORK = "pipeline.stages.work._order"
 WHO_HOLDS = "pipeline.stages.guards.held_by"
 WITHDRAWALS = "pipeline.state.ship.ShipRequests.withdrawals"
 APPROVAL_CARRIES_OVER = "pipeline.stages.pull.approval._carries_over"
+PENDING_ENTRIES = "pipeline.journal.chain.read_pending"
+MUST_BE_SEALED = "pipeline.state.item.must_be_sealed"
+MARKER_OF_RECORD = "pipeline.engine.gathering.record_marker"
 # The fast rig has stand-ins for these.
 ANSWER_IN_REPLY = "pipeline.agents.run.last_block"
 RUN_PROCESS = "pipeline.sandbox.runner.supervise"
@@ -137,3 +140,23 @@ def ignores_withdrawals(monkeypatch):
 
 def carries_any_approval_over(monkeypatch):
     monkeypatch.setattr(APPROVAL_CARRIES_OVER, lambda *_: True)
+
+
+# The card.
+
+
+def believes_any_editor(monkeypatch):
+    def read(real, snapshot, trust, card, tip):
+        return real(snapshot, trust, replace(card, editor=card.actor), tip)
+
+    _wrap(monkeypatch, PENDING_ENTRIES, read)
+
+
+def seals_no_bookkeeping(monkeypatch):
+    monkeypatch.setattr(MUST_BE_SEALED, lambda *_: False)
+
+
+def seals_no_pending_entries(monkeypatch):
+    _wrap(
+        monkeypatch, MARKER_OF_RECORD, lambda real, entry, item, nonce, previous, _: real(entry, item, nonce, previous)
+    )

@@ -303,20 +303,19 @@ class Item:
 
     @cached_property
     def forged(self):
-        """The entries that somebody else wrote before any of our identities did."""
-        ours, theirs = [], []
-        if not all(self.past.by_identity(change) for _, change, _ in self.texts):
-            for _, change, _ in self.texts:
-                new = [line for line in lines_in(change.data["body"]) if line not in ours and line not in theirs]
-                (ours if self.past.by_identity(change) else theirs).extend(new)
-        return theirs
+        """The ids of the entries that somebody else wrote before any of our identities did."""
+        first = {}
+        for _, change, _ in self.texts:
+            for line in lines_in(change.data["body"]):
+                first.setdefault(line.id, change)
+        return {id for id, change in first.items() if not self.past.by_identity(change)}
 
     @cached_property
     def ever(self):
-        """Every entry that was ever ours, even if it lost, or is lost."""
+        """Every entry that was ever ours, even if it lost or is lost, as we first wrote it."""
         found = {}
         for position, change, marker in (each for each in self.texts if self.past.by_identity(each[1])):
-            lines = [line for line in lines_in(change.data["body"]) if line not in self.forged]
+            lines = [line for line in lines_in(change.data["body"]) if line.id not in self.forged]
             own = [(marker.kind, change.data["id"], marker.data)] if marker.kind != "card" else []
             for kind, id, data in (*lines, *own):
                 if id not in found:
@@ -366,9 +365,7 @@ class Item:
 
     def _entries_in(self, change):
         known = {entry.id: entry for entry in self.ever}
-        return [
-            known[line.id] for line in lines_in(change.data["body"]) if line not in self.forged and line.id in known
-        ]
+        return [known[line.id] for line in lines_in(change.data["body"]) if line.id in known]
 
     @cached_property
     def sealed(self):

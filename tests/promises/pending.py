@@ -14,7 +14,7 @@ def faults_of(item, position, change):
     if not (marker := marker_in(body)):
         return
     for line in lines_in(body):
-        if line in item.forged:
+        if line.id in item.forged:
             yield 3, f"took over a person's `{line.kind}` entry"
     for entry in item.added_at(position) if is_card(body) else ():
         if _must_be_sealed(entry):

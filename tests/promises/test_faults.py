@@ -4,13 +4,18 @@ import random
 
 import pytest
 
-from tests.promises.faults import DEEDS, FAULTS, Bench
+from tests.promises.faults import ANYWHERE, AT_A_CARD, DEEDS, Bench
 from tests.promises.stories import STORIES
 
 
 @pytest.fixture(scope="module")
 def bench(tmp_path_factory):
     return Bench(tmp_path_factory.mktemp("fast"))
+
+
+@pytest.fixture(scope="module")
+def serial_bench(tmp_path_factory):
+    return Bench(tmp_path_factory.mktemp("serial"), serial=True)
 
 
 @pytest.fixture(scope="module")
@@ -36,11 +41,18 @@ def test_each_story_ends_with_its_fix_merged_and_deployed_once(bench, story):
     assert end["runs"][".github/workflows/deploy.yml", None] == 1
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("fault", ANYWHERE)
 @pytest.mark.slow
 def test_a_fault_at_the_merge_and_at_the_deploy(bench, fault):
     points = bench.points(["rework"], [fault])
     strike_all(bench, [point for point in points if point.what in DEEDS[2:]])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", AT_A_CARD)
+def test_a_fault_at_the_entries_about_a_pull_request_and_a_deploy(serial_bench, fault):
+    points = serial_bench.points(["rework"], [fault])
+    strike_all(serial_bench, [point for point in points if point.what in ("card+opened", "card+launched")])
 
 
 @pytest.mark.slow
@@ -58,7 +70,7 @@ def test_the_fast_rig_makes_the_writes_of_the_real_one(bench, real_bench):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("fault", ANYWHERE)
 def test_a_fault_at_a_deed_over_http_and_git(real_bench, fault):
     deeds = [point for point in real_bench.points(["rework"], [fault]) if point.what in DEEDS]
-    strike_all(real_bench, [deeds[FAULTS.index(fault) % len(deeds)]])
+    strike_all(real_bench, [deeds[ANYWHERE.index(fault) % len(deeds)]])

@@ -5,6 +5,8 @@ import pytest
 from pipeline.protocol.questions import ItemByNumber
 from pipeline.protocol.writes import Enqueue, Merge
 from pipeline.simulator import Rules
+from tests.promises.faults import comment_in
+from tests.promises.markers import record_in
 from tests.stages.pull.steps import crash, deployed, typed
 from tests.stages.pull.telling import BLOCKS, PASSES, count, crash_at_push, ready
 
@@ -105,21 +107,38 @@ def test_the_default_branch_of_a_fork_is_not_deleted(make_world):
     assert not [each for each in world.sim.log if "git-receive-pack" in each.request.target]
 
 
-def test_a_worker_that_stood_still_after_its_intent_leaves_the_dispatch_to_the_next(world):
-    ready(world)
+def stalls_after(world, kind):
+    """The worker stands still, once, until the dispatch's lease in such a comment has ten seconds left."""
 
     def stall(request, proceed):
         reply = proceed()
-        if request.write and request.path.endswith("/comments") and '"task":"deploy"' in world.comments(1)[-1]["body"]:
+        if request.write and (record := record_in(comment_in(request))) and record.kind == kind:
             world.sim.intercept = None
             world.sim.advance(590)
         return reply
 
     world.sim.intercept = stall
-    typed(world, "ship deploy")
-    assert (world.merged(1), deployed(world)) == (True, [])
+
+
+def test_a_worker_that_stood_still_after_its_intent_leaves_the_dispatch_to_the_next(world):
+    ready(world)
+    world.say(1, "/pipeline ship deploy")
+    crash(world, 1, Merge, sent=True)
+    world.sim.advance(600)
+    stalls_after(world, "started")
+    world.run(1)
+    assert (world.merged(1), world.sim.intercept, deployed(world)) == (True, None, [])
     world.sim.advance(10)
     world.run(1)
+    assert len(deployed(world)) == 1
+
+
+def test_a_worker_that_stood_still_before_its_merge_takes_a_new_lease_for_the_dispatch(world):
+    ready(world)
+    stalls_after(world, "intent")
+    typed(world, "ship deploy")
+    records = filter(None, (record_in(comment["body"]) for comment in world.comments(1)))
+    assert [record.kind for record in records][-2:] == ["intent", "started"]
     assert len(deployed(world)) == 1
 
 

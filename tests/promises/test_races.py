@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from pipeline.simulator import Simulator
-from tests.promises import broken, people, races
+from tests.promises import broken, cards, people, races
 from tests.promises.race import READINGS, WORKERS_MOVES, Race
 from tests.promises.starts import STARTS, TOKENS, world_at
 from tests.promises.stories import settle
@@ -62,6 +62,7 @@ def test_seeded_schedules_reach_the_dangerous_moments():
         assert not error, f"seed {seed}: {error}"
         counts.update(reached)
     wanted = ("our merge", "our push", "our deploy or release", "a lost compare-and-swap", "damage", "a crash")
+    wanted += ("a lost lease", "an older card that came back", "a discarded block", "a deleted card")
     assert min(counts[name] for name in wanted) >= 5, counts
 
 
@@ -85,6 +86,15 @@ SHORT_SCHEDULES = [
     ("merged", "deploy_by_hand", "a run by hand after our merge"),
     ("failed deploy", "deploy_by_hand command:4", "a retry after a failed run"),
     ("failed deploy", "command:7", "a close after our merge"),
+    ("rework", "lose_edit", "a lost lease"),
+    ("shipped", "lose_edit", "a lost record of a commit or a run"),
+    ("deploying", "late_edit", "an older card that came back"),
+    ("deploying", "edit_card", "a discarded block"),
+    ("deploying", "edit_card:1", "a lost record of a commit or a run"),
+    ("shipped, with checks", "edit_card:2", "a forged block"),
+    ("deploying", "edit_card:3", "a person's edit of a card"),
+    ("deploying", "delete_card", "a deleted card"),
+    ("rework", "to_write to_write:1 to_end to_end:1", "a card written over an unread one"),
 ]
 
 
@@ -125,6 +135,31 @@ def test_a_race_fails_if_a_gate_is_left_open(monkeypatch, maintainer, fault, bre
     fault(monkeypatch)
     with pytest.raises(AssertionError, match=breach):
         merges_after_the_approval()
+
+
+def _forges_a_block(race):
+    race.world.push(2, {"more.txt": "unapproved\n"})
+    cards.forge_block(race.world, race.item(2).card)
+
+
+@pytest.mark.parametrize(
+    ("start", "person", "fault", "breach"),
+    [
+        ("shipped, with checks", _forges_a_block, broken.believes_any_editor, "Promise 3: .* took over a person's"),
+        ("merged", lambda race: None, broken.seals_no_bookkeeping, "Promise 2: .* where an edit can lose it"),
+        ("review", lambda race: None, broken.seals_no_pending_entries, "Promise 5: .* dropped a pending `started`"),
+    ],
+)
+def test_a_race_fails_if_the_card_is_mishandled(monkeypatch, start, person, fault, breach):
+    def play():
+        with Race(world_at(start), {}) as race:
+            person(race)
+            race.finish()
+
+    play()
+    fault(monkeypatch)
+    with pytest.raises(AssertionError, match=breach):
+        play()
 
 
 def test_the_shortcut_for_graphql_answers_as_the_long_way_does():

@@ -7,10 +7,11 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.promises import cards, faults
 from tests.promises.faults import Bench
 from tests.promises.race import Race
 from tests.promises.starts import world_at
-from tests.promises.stories import PAST_A_LEASE
+from tests.promises.stories import PAST_A_LEASE, gives_up
 
 pytestmark = pytest.mark.slow
 
@@ -43,6 +44,12 @@ def hidden_losers(race, number):
     return [(record.kind, record.id in item.hidden) for record in item.losers]
 
 
+def hidden_cards(race, number):
+    """For each card that was posted, whether it is hidden."""
+    item = race.item(number)
+    return [card in item.hidden for card in item.cards]
+
+
 def notices(race, number):
     return [comment["body"] for comment in race.world.comments(number) if comment["body"].startswith("<!-- pp:notice")]
 
@@ -55,7 +62,7 @@ def test_a_sweep_does_not_take_up_its_own_lease_again(strike):
 
 
 def test_the_last_card_is_written_even_if_the_first_try_fails(strike):
-    assert not strike("rework", 1, "updateIssueComment", "server error")
+    assert not strike("rework", 1, "card", "server error")
 
 
 def test_a_follow_up_issue_that_is_refused_once_is_not_dropped(strike):
@@ -75,7 +82,7 @@ def test_new_instructions_wait_for_the_worker_that_is_about_to_open_a_pull_reque
     slow = race.worker(ISSUE).runs_until_about_to("open a pull request")
     race.maintainer_says(ISSUE, "Mind the unit.")
     race.worker(ISSUE).finishes()
-    assert len(race.item(ISSUE).records("started")) == 1
+    assert len(race.item(ISSUE).records("started", task="fix")) == 1
 
     if dies:
         slow.kill()
@@ -117,12 +124,12 @@ def test_two_workers_in_a_handoff_come_to_one_question(race_from):
     late = race.worker(ISSUE).runs_until_about_to("take a lease")
     race.worker(ISSUE).runs_until_about_to("begin a handoff")
     race.worker(ISSUE).runs_until_about_to("begin a handoff")
-    late.runs_until_about_to("begin a handoff")  # Its lease loses, and is a comment that the others have not read.
+    late.runs_until_about_to("begin a handoff")  # Its lease is in a second card, which the others have not read.
 
     race.finish()
     beginnings = [comment for comment in race.world.comments(ISSUE) if "pp-fix-issue-handoff-v1" in comment["body"]]
     assert len(beginnings) == 3
-    assert hidden_losers(race, ISSUE) == [("started", True)]
+    assert hidden_cards(race, ISSUE) == [False, True]
     [question] = race.world.shown(ISSUE)
     assert "Two answers could be right." in question
 
@@ -134,13 +141,13 @@ def test_a_loser_on_an_issue_is_hidden_while_its_pull_request_is_on_hold(race_fr
     race.world.label(PULL, "hold")
 
     race.finish()
-    assert hidden_losers(race, ISSUE) == [("started", True)]
+    assert hidden_cards(race, ISSUE) == [False, True]
 
 
 def test_a_loser_on_an_issue_is_hidden_while_its_pull_request_is_damaged(race_from):
     race = race_from("merge queue")
     race.worker().runs_until_about_to("add a label")
-    race.maintainer_deletes(race.newest_record(PULL, "started"))
+    race.maintainer_deletes(race.newest_record(PULL, "verdict"))
     race.maintainer_says(ISSUE, "/pipeline fix")
     race.worker().runs_until_about_to("reply to a command")
     race.worker().finishes()
@@ -148,6 +155,69 @@ def test_a_loser_on_an_issue_is_hidden_while_its_pull_request_is_damaged(race_fr
     race.finish()
     assert len(notices(race, PULL)) == 1
     assert hidden_losers(race, ISSUE) == [("replied", True)]
+
+
+# Lost entries.
+
+
+def _loses_the_issues_entries(race):
+    cards.remove_block(race.world, race.item(ISSUE).card)
+    assert race.item(ISSUE).records("opened") == []
+
+
+@pytest.mark.parametrize("closed", [False, True])
+def test_a_pull_request_is_taken_up_when_the_issues_entries_about_it_are_lost(race_from, closed):
+    race = race_from("fix")
+    race.world.serial = True  # No lease for opening it is sealed then.
+    race.others_finish()
+    _loses_the_issues_entries(race)
+    assert race.item(ISSUE).records("prepared") == []
+    if closed:
+        race.sim.rest("maintainer", "PATCH", f"pulls/{PULL}", {"state": "closed"})
+
+    race.finish()
+    assert race.world.pulls() == [PULL]
+    assert [entry.data["commit"] for entry in race.item(ISSUE).records("prepared")] == [""]
+
+
+def test_a_deploy_is_found_and_not_repeated_when_the_entry_about_its_run_is_lost(race_from):
+    race = race_from("deploying")
+    assert [entry.kind for entry in race.item(PULL).pending] == ["launched"]
+    cards.lose_edit(race.world, race.item(PULL).card)
+    assert race.item(PULL).records("launched") == []
+
+    race.finish()
+    assert len(race.world.dispatched()) == 1
+    assert "Shipped" in race.world.card(PULL)
+
+
+def test_a_forged_block_gets_no_commit_merged(race_from):
+    race = race_from("shipped, with checks")
+    race.world.push(PULL, {"broken.txt": "new\n"})
+    race.maintainer_says(PULL, f"/pipeline ship {race.sim.head(PULL)}")
+    race.world.script(repair=[gives_up("blocked", "The file is meant to be there.")])
+    cards.forge_block(race.world, race.item(PULL).card)
+
+    race.finish()
+    assert len(race.item(PULL).discards) == 1
+    assert not race.world.merged(PULL)
+
+
+@pytest.mark.parametrize("seconds", [0, 1])
+def test_someone_who_edits_every_card_starts_no_endless_loop(race_from, seconds):
+    race, pull = race_from("review"), 1
+
+    def edits_each(request, proceed):
+        reply = proceed()
+        if faults.writes_a_card(request):
+            race.sim.advance(seconds)
+            cards.edit_text(race.world, race.item(pull).card)
+        return reply
+
+    race.sim.intercept = edits_each
+    race.finish()
+    assert len(race.item(pull).discards) == 3
+    assert len(notices(race, pull)) == 1
 
 
 # Merging.
@@ -271,16 +341,16 @@ def test_a_slow_workers_losing_record_in_the_old_chain_is_no_new_damage(race_fro
     race.world.push(PULL, {"more.txt": "two\n"})
     race.maintainer_says(PULL, f"/pipeline ship {old_head}")
     quick.runs_until_about_to("reply to a command")
-    lease = race.newest_record(PULL, "started")
+    tip = race.item(PULL).winners[-1]
     race.worker(PULL).runs_until_about_to("reply to a command")
     quick.runs_until_about_to("remove a label")
-    race.maintainer_edits(lease)
+    race.maintainer_edits(tip)
     race.maintainer_says(PULL, "/pipeline review")
     race.others_finish()
 
     race.finish()
     [loser] = race.item(PULL).losers
-    assert loser.previous == lease.id and loser.position > race.item(PULL).restart > 0
+    assert loser.previous == tip.id and loser.position > race.item(PULL).restart > 0
     assert notices(race, PULL) == []
 
 
