@@ -14,8 +14,9 @@ from pipeline.errors import PipelineError
 from pipeline.protocol.entries import Started
 from pipeline.protocol.steps import Append, Wait
 from pipeline.simulator import LostReply, Readings, Refusal
-from tests.promises import faults, moments, people
+from tests.promises import cards, faults, moments, people
 from tests.promises.judge import uphold
+from tests.promises.markers import marker_in
 from tests.promises.past import Past
 from tests.promises.stories import play_ci, settle
 
@@ -106,8 +107,8 @@ class Runner:
 
     def runs_until_about_to(self, write):
         """Gives this worker, once it has read and decided on the write and has not yet sent it."""
-        name = WRITES[write]
-        self.go(lambda request: not (_writes(request) and faults.describe(request) == name))
+        name, sim = WRITES[write], self.world.sim
+        self.go(lambda request: not (_writes(request) and name in faults.describe(request, sim).split("+")))
         assert not self.done, f"The worker ended, and was never about to {write}."
         return self
 
@@ -124,15 +125,12 @@ def _writes(request):
     return bool(request and request.write)
 
 
-def _is_deed(request):
-    """Whether it is a push, a new pull request, a merge or a deploy."""
-    return request.write and faults.describe(request) in faults.DEEDS
-
-
 class Race:
     """Several runs of the pipeline on one world. `finish` brings it to rest and has the judge read its history."""
 
-    def __init__(self, world, readings):
+    def __init__(self, world, readings, serial=False):
+        """With `serial` a worker goes on only while all others are idle, or at an agent's work."""
+        world.serial = serial
         self.world, self.sim, self.start = world, world.sim, len(world.sim.history)
         self.runners, self.counts = [None] * WORKERS, Counter()
         self.readings = self.sim.state.readings = Readings(**readings)
@@ -176,6 +174,8 @@ class Race:
     # For schedules. Each move takes one number, and picks among its choices with it.
 
     def play(self, move, pick):
+        if move == "call_off":  # A sweep may come by.
+            self._end_steps()
         if move in people.MOVES:
             with suppress(Refusal):
                 people.MOVES[move](self.world, pick)
@@ -185,11 +185,17 @@ class Race:
     def _runner(self, pick):
         """An idle worker is woken, whether or not anything has happened: events are lost, late and repeated."""
         rest, index = divmod(pick, WORKERS)
+        self._end_steps(but=self.runners[index])
         if not self.runners[index] or self.runners[index].done:
             numbers = sorted(self.sim.state.threads, reverse=True)
             targets = [numbers[0], *numbers, None]
             self.runners[index] = Runner(self.world, targets[rest // 2 % len(targets)], in_actions=rest % 2)
         return self.runners[index]
+
+    def _end_steps(self, but=None):
+        for runner in filter(None, self.runners) if self.world.serial else ():
+            if runner is not but and runner.next:
+                runner.go(lambda request: request)
 
     def request(self, pick):
         self._runner(pick).go(lambda request: False)
@@ -200,7 +206,7 @@ class Race:
 
     def to_deed(self, pick):
         """On to the next write that is neither a comment nor a label, or into the agent's work."""
-        self._runner(pick).go(lambda request: request and not _is_deed(request))
+        self._runner(pick).go(lambda request: request and not faults.is_deed(request))
 
     def to_end(self, pick):
         self._runner(pick).go(lambda request: True)
@@ -243,6 +249,16 @@ class Race:
         finally:
             self.sim.intercept = None
 
+    def lose_edit(self, pick):
+        """The worker goes on to its next write of a card. GitHub acknowledges that, and it is gone."""
+        runner = self._runner(pick)
+        runner.go(lambda request: not (request and faults.writes_a_card(request)))
+        if not runner.done:
+            number = marker_in(faults.comment_in(runner.next)).item
+            runner.go(lambda request: False)
+            if card := cards.card_on(self.world, number):
+                cards.lose_edit(self.world, card)
+
     def clock(self, pick):
         self.sim.advance((1, 1, 30, 130, 280, 610, 2500)[pick % 7])
 
@@ -254,6 +270,7 @@ class Race:
     def finish(self):
         """The workers that are under way take turns to their end. Then sweeps must bring everything to rest."""
         for runner in filter(None, self.runners * 300):
+            self._end_steps(but=runner)
             runner.go(lambda request: not _writes(request))
         assert all(runner.done for runner in filter(None, self.runners)), "Promise 5: a run does not end."
         if self.sim.state.queue:
@@ -272,6 +289,7 @@ class Race:
         self.counts.update(moments.reached(Past(self.sim, self.world.witness, len(self.sim.history)), self.start))
 
     def _settle(self, queue=True):
+        self._end_steps()
         self.sim.state.readings = replace(self.readings, head_lag=0, comment_lag=0, mergeable_lag=0)
         self.sim.state.lags.clear()
         waits = settle(self.world, queue=queue)
@@ -292,5 +310,5 @@ class Race:
 
 WORKERS_MOVES = {
     **{"to_write": 14, "request": 4, "to_deed": 8, "to_end": 3, "overtake": 2, "obey": 3},
-    **{"crash": 2, "trouble": 3, "clock": 3, "ci": 1},
+    **{"crash": 2, "trouble": 3, "clock": 3, "ci": 1, "lose_edit": 2},
 }
