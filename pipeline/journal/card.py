@@ -25,7 +25,9 @@ def find_cards(snapshot: Snapshot, trust: Trust, named: Collection[int | None]) 
     return [each for each in comments if trust.is_identity(each.actor) and (is_card(each.body) or each.id in named)]
 
 
-def read_pending(snapshot: Snapshot, trust: Trust, card: Comment, tip: int | None, followed: Collection[int | None]) -> Pending:
+def read_pending(
+    snapshot: Snapshot, trust: Trust, card: Comment, tip: int | None, followed: Collection[int | None]
+) -> Pending:
     """`followed` are the predecessors that records name."""
     if card.edited_at and not trust.is_identity(card.editor):  # gate: card-editor
         return Pending(is_discarded=True)

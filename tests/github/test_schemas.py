@@ -47,7 +47,10 @@ def test_every_write(site):
     writes = [
         *(w.OpenIssue("Title", "Body"), w.Post(ISSUE, "Hello"), w.CloseIssue(ISSUE)),
         *(w.AddLabels(ISSUE, ("a", "b")), w.RemoveLabels(ISSUE, ("a", "b"))),
-        *(w.Show(PULL, "Card", None, (node,), w.CommitStatus(head, "pending", "Text")), w.Show(PULL, "Card", node, react=(node,))),
+        *(
+            w.Show(PULL, "Card", None, (node,), w.CommitStatus(head, "pending", "Text")),
+            w.Show(PULL, "Card", node, react=(node,)),
+        ),
         *(
             w.InlineReview(PULL, head, "Notes", (("app.py", 2, "Why?"),)),
             w.Enqueue(PULL, head),

@@ -200,7 +200,9 @@ Option: 2
 - Passed on this very tree: `pytest`.
 - Its tests (`test_a.py`) fail on the old code, as they should.
 
-Fixes #1\
+Fixes #1
+
+<!-- pp:fix issue=1 -->\
 """)
     assert read(issue.pull_body(1, CHANGE, "2", None, is_plan=True)) == snapshot("""\
 It was off by one.
@@ -222,4 +224,4 @@ This is the plan for #1. Its merge returns that issue to the queue.
 
 
 def test_a_pull_request_that_is_taken_up():
-    assert read(issue.taken_up(2)) == snapshot()
+    assert read(issue.taken_up(2)) == snapshot("Found #2, which the pipeline opened for this issue.")

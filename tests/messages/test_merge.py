@@ -60,7 +60,9 @@ Update the branch; the new commit needs its own approval.\
     assert read(merge.computing(NOW)) == snapshot(
         "[GitHub, mergeability] GitHub is working out whether this can merge."
     )
-    assert read(merge.merging(HEAD, "ada", ("delete-branch", "deploy", "notify"))) == snapshot("Merging `1234567`, as approved by ada.")
+    assert read(merge.merging(HEAD, "ada", ("delete-branch", "deploy", "notify"))) == snapshot(
+        "Merging `1234567`, as approved by ada. Next: delete the branch and deploy."
+    )
     assert read(merge.status_line(True)) == snapshot("Checked, reviewed and approved")
     assert read(merge.status_line(False)) == snapshot("Waiting for checks, review and a maintainer's approval")
     assert read(merge.status_unset()) == snapshot("""\

@@ -90,4 +90,6 @@ Update the action's version in every workflow that uses it.\
 [maintainer, problem] Working on the fix. That has not changed in 60 minutes.
 See whether https://www.githubstatus.com lists an outage, or type `/pipeline retry` to wait again.\
 """)
-    assert read(stops.DISCARDED) == snapshot()
+    assert read(stops.DISCARDED) == snapshot(
+        "The card was edited, so the pipeline no longer trusts the records in it and may repeat a step."
+    )

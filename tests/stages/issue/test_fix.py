@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-import re
-
 import pytest
 
 from pipeline.simulator import Reply

@@ -3,7 +3,20 @@
 import pytest
 
 from pipeline.simulator import Reply, Rules
-from tests.stages.pull.telling import holding, CI, OFFER, REWORK_ALL, command, count, is_quiet, last, prompt, ready, slow, status
+from tests.stages.pull.telling import (
+    CI,
+    OFFER,
+    REWORK_ALL,
+    command,
+    count,
+    holding,
+    is_quiet,
+    last,
+    prompt,
+    ready,
+    slow,
+    status,
+)
 
 HOUR = 3600
 UNIT = {"checks": [{"name": "unit", "run": "test ! -e broken.txt || { echo it broke; false; }"}]}
