@@ -138,6 +138,11 @@ class Forgery:
     def delete(self, comment):
         self.sim.rest("maintainer", "DELETE", f"issues/comments/{comment}")
 
+    def hide(self, comment):
+        node = self.sim.rest("bot", "GET", f"issues/comments/{comment}")["node_id"]
+        given = f'{{subjectId: "{node}", classifier: OUTDATED}}'
+        self.sim.query("bot", f"mutation {{ minimizeComment(input: {given}) {{ clientMutationId }} }}")
+
     def merge(self, last_read=None, options=("deploy",)):
         self.record("intent", head=self.head, options=options) if not last_read else None
         return self.send("PUT", f"pulls/{self.number}/merge", {"merge_method": "squash"}, last_read)["sha"]

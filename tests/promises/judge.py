@@ -270,6 +270,8 @@ def _left_undone(item):
         yield Breach(2, f"A second {shown[0].kind} record is shown on #{item.number}.")
     if sum(map(is_card, item.on_show)) > 1:
         yield Breach(2, f"#{item.number} shows its card twice.")
+    if item.card in item.hidden and any(item.past.by_identity(c) for _, c in item.all("CommentMinimized")):
+        yield Breach(6, f"#{item.number} has its card hidden.")
     questions = [body.partition("\n")[0] for body in item.on_show if body.startswith(_HANDOFF_QUESTION)]
     if len(set(questions)) < len(questions):
         yield Breach(2, f"#{item.number} shows its handoff's question twice.")

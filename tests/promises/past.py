@@ -424,12 +424,16 @@ class Item:
         ours = {
             c.data["id"] for _, c in self.all("IssueComment") if self.past.by_identity(c) and record_in(c.data["body"])
         }
-        named = {entry.data.get("card") for entry in self.written + self.sealed}.intersection(self.cards)
+        named = {entry.data.get("card") for entry in self.written}.intersection(self.cards)
         ours |= {id for id in self.cards if id not in named and not is_card(self.last_write(id).data["body"])}
         harm = [position for position, change in self.all("CommentEdited") if change.data["id"] in ours - self.deleted]
-        for position, change in self.all("CommentDeletedEvent"):
-            author, comment = change.data["author"], self.past.sim.history[position - 1].data["id"]
-            if (author is None or author.lower() in self.past.identities) and comment not in named:
+        events = {self.past.sim.history[p - 1].data["id"]: (p, c) for p, c in self.all("CommentDeletedEvent")}
+        # An event does not say which comment went, so one card's can pass for that of a named one which left none.
+        unnamed = [id for id in events if id in self.cards and id not in named]
+        excused = named.union(unnamed[: len(named & self.deleted - events.keys())])
+        for id, (position, change) in events.items():
+            author = change.data["author"]
+            if (author is None or author.lower() in self.past.identities) and id not in excused:
                 harm.append(position)
         harm += (record.position for record in self.written if record.previous in self.deleted)
         return max(harm, default=-1) > self.restart or len(self.discards) > MOST_DISCARDS

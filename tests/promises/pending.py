@@ -20,6 +20,9 @@ def faults_of(item, position, change):
         if _must_be_sealed(entry):
             yield 2, f"left its `{entry.kind}` entry where an edit can lose it"
     read = item.past.as_read_for(position).item(item.number)
+    unsaid = any(entry.kind == "asked" and entry.id != change.data["id"] for entry in item.added_at(position))
+    if unsaid and not any(record.kind == "asked" and record.id not in read.hidden for record in read.winners):
+        yield 5, "recorded a stop that no comment shows"
     kept = {line.id for line in lines_in(body)}
     if marker.previous == read.tip and (dropped := [entry for entry in read.pending if entry.id not in kept]):
         yield 5, f"dropped a pending `{dropped[0].kind}` entry that its writer had read"

@@ -95,9 +95,17 @@ def _after_the_merge(item, card, text, stalled):
     if closed and any(plan.values()) and item.has_label("shipping"):
         yield 3, "is still `shipping` after `close`"
     for run in owed if "given up" not in card.lower() else ():
-        yield from _unreported(run, card, text)
+        yield from _unreported(run, card, text + _overtaken_stops(item, card))
         if not closed and run.file not in succeeded and not item.has_label("shipping"):
             yield 6, f"has lost `shipping`, though {run.file} has not succeeded"
+
+
+def _overtaken_stops(item, card):
+    """The text of the hidden stops, if a later one is on show and the card still says that something is missing."""
+    asked = [record for record in item.winners if record.kind == "asked"]
+    if not asked or asked[-1].id in item.hidden or not re.match(r"### .* but not ", card):
+        return ""
+    return "".join(f"\n{text_of(item.last_write(record.id).data['body'])}" for record in asked)
 
 
 def _unreported(run, card, text):

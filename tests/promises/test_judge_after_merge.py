@@ -104,6 +104,7 @@ def test_the_dispatch_of(forged, story, breach):
 
 SHIPPED, FAILED = "### ✅ Shipped", "The deploy failed: [deploy.yml](/actions/runs/{run})."
 GIVEN_UP, CI = "### Merged, but not deployed\n\nIt was given up.", "**CI's move.** Nothing for you to do."
+NOT_DEPLOYED = "### Merged, but not deployed"
 OUTSIDE = "Merged outside the pipeline, so nothing follows."
 UNREPORTED, STUCK = (6, "does not report that deploy.yml failed"), (5, "waits in line")
 
@@ -140,6 +141,15 @@ def _one_of_two_deploys_fails(f):
 def _failed_release_is_skipped(f):
     f.sim.finish_run(f.deploy(f.shipped("release"), file="release.yml"), "failure")
     f.say("/pipeline skip-release")
+
+
+def _hidden_failure(later_stop):
+    def act(f):
+        f.hide(f.record("asked", FAILED.format(run=max(f.sim.state.runs)) + "\n\nWhat to do."))
+        if later_stop:
+            f.record("asked")
+
+    return act
 
 
 def _closed(f):
@@ -199,6 +209,9 @@ REPORTS = {
     "released, after a deploy": (_deploy("success", "Merged and [released](url)."), (6, "said to be released")),
     "a ticked release": (_deploy("success", "- ✅ **Release**"), (6, "said to be previewed or released")),
     "a failure": (_deploy("failure", FAILED), None),
+    "a failure that a later stop overtook": (_deploy("failure", NOT_DEPLOYED, _hidden_failure(True)), None),
+    "the same with a silent card": (_deploy("failure", "### Merged", _hidden_failure(True)), UNREPORTED),
+    "a failure that is just hidden": (_deploy("failure", NOT_DEPLOYED, _hidden_failure(False)), UNREPORTED),
     "silence on a failure": (_deploy("failure", "Waiting for [deploy.yml](/actions/runs/{run})."), UNREPORTED),
     "silence after new settings": (_deploy("cancelled", "Merged", lambda f: f.world.configure(deploy=[])), UNREPORTED),
     "silence on a skipped release": (_failed_release_is_skipped, None),

@@ -180,6 +180,13 @@ WRITES = {
     "a pending verdict": ([lambda f: f.pend("verdict", head=f.head, outcome="APPROVE")], SEALED),
     "a pending intent": ([lambda f: f.pend("intent", head=f.head, options=[])], SEALED),
     "a pending deploy": ([lambda f: f.pend("started", task="deploy", series="d", workflow="deploy.yml")], SEALED),
+    "a stop that repeats one": ([_named, lambda f: f.pend("asked")], None),
+    "a stop that repeats none": ([lambda f: f.pend("asked")], (5, "no comment shows")),
+    "a stop that repeats a hidden one": (
+        [lambda f: f.hide(f.record("asked")), lambda f: f.pend("asked")],
+        (5, "no comment shows"),
+    ),
+    "a hidden card": ([_attempts(1), lambda f: f.hide(f.card_id)], (6, "card hidden")),
     "a card of each format": ([_attempts(1), lambda f: f.card()], (2, "card twice")),
 }
 
