@@ -226,6 +226,10 @@ class World:
         cards = [c["body"] for c in self.comments(number) if "<!-- pp:card -->" in c["body"]]
         return _rendered(cards[0]) if cards else None
 
+    def reacted_to(self, number):
+        """The text of each comment that has a reaction."""
+        return [each.body for each in self.sim.state.threads[number].entries("IssueComment") if each.reactions]
+
     def merged(self, number):
         return self.get(number)["merged"]
 

@@ -108,11 +108,8 @@ def _less_cards(history: History) -> list[Comment]:
 
 def missed_by(history: History, handoff: Handoff) -> list[Comment] | None:
     """The comments before a claim that its writer had not seen. None if those that it saw have changed."""
-    for covered in (
-        trusted_comments(history),
-        _less_cards(history),
-        history.comments,
-    ):  # Other tools' digests cover all.
+    # Other tools' digests cover all comments, with or without the card.
+    for covered in (trusted_comments(history), _less_cards(history), history.comments):
         earlier = [comment for comment in covered if comment.id < handoff.claim.id]
         for seen in range(len(earlier), max(len(earlier) - MOST_MISSED, 0) - 1, -1):
             if digest_of(earlier[:seen]) == handoff.digest:

@@ -11,6 +11,10 @@ a
 b\
 """)
     assert read(parts.problem("Why.", "Do.", detail="More.")) == snapshot("[maintainer, problem] Why.\nDo.\nMore.")
+    assert read(parts.unheard(parts.problem("Why.", "Do."))) == snapshot("""\
+[maintainer, problem] Why.
+Do.\
+""")
     assert read(parts.mentions(["ada", None, "acme/team", "bot[bot]"])) == snapshot("@ada @acme/team")
     assert read(parts.addressed(ADA, "Look.")) == snapshot("@ada Look.")
     assert read(parts.short(HEAD)) == snapshot("`1234567`")

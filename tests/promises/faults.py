@@ -175,9 +175,9 @@ class Bench:
                     if asked:
                         settle(world)
                     if point.fault in AT_A_CARD:
-                        _same(outcome(world, talk=False), acts[number][2][False])
+                        same(outcome(world, talk=False), acts[number][2][False])
                         world.run(saboteur.struck)  # No sweep reads a finished item, so its card stays old until then.
-                _same(outcome(world, not asked), acts[number][2][not asked])
+                same(outcome(world, not asked), acts[number][2][not asked])
             uphold(world.sim, world.witness, at_rest=True)
         finally:
             world.sim.close()
@@ -200,7 +200,7 @@ def _answer(world, waits):
     return False
 
 
-def _same(found, wanted):
+def same(found, wanted):
     differences = {
         key: (found.get(key), wanted.get(key)) for key in found | wanted if found.get(key) != wanted.get(key)
     }

@@ -119,8 +119,13 @@ def load(name, scratch):
     story, sim = STAGES[name].story, Simulator.load(FOLDER / name)
     with Simulator() as fresh:
         sim.state.tokens.update(fresh.state.tokens)
-    world = FastWorld(scratch, story.settings, sim=sim)
+    world = taken_over(sim, scratch, story.settings)
     world.script(**{**story.moves, "fix": MOVES["fix"]})
+    return world
+
+
+def taken_over(sim, scratch, settings, token="bot"):
+    world = FastWorld(scratch, settings, token=token, sim=sim)
     # The judge has to count what the earlier version did as the pipeline's own.
     world.witness.sent = {place: None for place, change in enumerate(sim.history) if "[bot]" in (change.actor or "")}
     return world

@@ -17,6 +17,7 @@ from pipeline.github import access, items, rest_lookups, survey, transport
 from pipeline.protocol import commands, orders, questions
 from pipeline.protocol.snapshot import Comment
 from pipeline.sandbox import process
+from pipeline.state import item
 from tests.engine.work.bench import FIX, Bench
 from tests.git.remote import REPOSITORY, git
 from tests.world import MOVES
@@ -25,6 +26,7 @@ MIB = 1 << 20
 LIMITS = {
     "An item's timeline": items.MAX_TIMELINE,
     "The comments of one item": access.WHOLE_CHARACTERS,
+    "The pending entries in a card": item.PENDING_ROOM,
     "Commands in one comment": commands.MAX_COMMANDS,
     "Disputes on a pull request, by an author who is no maintainer": commands.MAX_DISPUTES,
     "Each such dispute's comment": commands.DISPUTE_ROOM,

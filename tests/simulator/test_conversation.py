@@ -165,6 +165,15 @@ def test_a_new_comment_can_be_late_and_trimmed(sim):
     assert [len(sim.rest("bot", "GET", "issues/1/comments")) for _ in range(3)] == [1, 1, 2]
 
 
+def test_a_second_reaction_of_one_kind_changes_nothing(sim):
+    number = sim.rest("maintainer", "POST", "issues", {"title": "A"})["number"]
+    node = sim.rest("maintainer", "POST", f"issues/{number}/comments", {"body": "B"})["node_id"]
+    for content in ("THUMBS_UP", "THUMBS_UP", "EYES"):
+        reaction = f'{{subjectId: "{node}", content: {content}}}'
+        sim.query("bot", f"mutation {{ addReaction(input: {reaction}) {{ clientMutationId }} }}")
+    assert [change.data["content"] for change in sim.history if change.action == "Reacted"] == ["THUMBS_UP", "EYES"]
+
+
 def test_a_lock_stops_all_but_writers(sim):
     sim.rest("maintainer", "PUT", "issues/1/lock")
     comment(sim, "maintainer")
