@@ -145,8 +145,12 @@ def test_our_pull_request_is_known_by_its_marker_and_so_obeys_its_issues_hold(wo
     step(world, world.issue())
     befall(world, ISSUE, cards.remove_block)
     world.label(ISSUE, "hold")
-    typed(world, "ship", PULL)
+    assert "#1" in typed(world, "ship", PULL).detail
     assert not world.merged(PULL)
+
+    world.unlabel(ISSUE, "hold")
+    world.run(PULL)
+    assert world.merged(PULL)
 
 
 def test_without_serial_steps_the_lease_for_opening_a_pull_request_is_a_comment(world):
