@@ -46,6 +46,10 @@ class Record:
     def entries(self) -> tuple[Entry, ...]:
         return (*self.sealed, self.entry)
 
+    @property
+    def is_format_1(self) -> bool:
+        return self.comment.body.startswith(f"{PREFIX}v=1 ")
+
 
 @dataclass(frozen=True)
 class Block:

@@ -69,6 +69,11 @@ def commit(sha: str, number: int, task: Task | None, url: str) -> Link:
     return Link("commit", True, f"{sha[:12]}, the head of #{number}: {maker}.", url, {"sha": sha})
 
 
+def commit_of_unknown_maker(sha: str, number: int, url: str) -> Link:
+    text = f"{sha[:12]}, the head of #{number}. A card was edited or deleted, so it is not known who made it."
+    return Link("commit", True, text, url, {"sha": sha})
+
+
 def another_head(intended: str, merged: str, url: str) -> Link:
     text = f"{merged[:12]} was merged, but the pipeline had set out to merge another head, {intended[:12]}."
     return Link("commit", False, text, url, {"sha": merged})

@@ -141,7 +141,7 @@ def about_to_push(commit: str, branch: str) -> str:
 
 
 def in_work(number: int, is_plan: bool) -> str:
-    return f"The plan is in #{number}." if is_plan else f"The fix is in #{number}.\n\n<!-- pp:in-work -->"
+    return f"Opened #{number} with a plan." if is_plan else f"Opened #{number} with a fix.\n\n<!-- pp:in-work -->"
 
 
 def taken_up(number: int) -> str:

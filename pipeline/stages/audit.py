@@ -9,11 +9,12 @@ from pipeline.messages.audit import Link
 from pipeline.protocol import keys
 from pipeline.protocol.entries import Entry, Intent, Verdict
 from pipeline.protocol.keys import Key
-from pipeline.protocol.labels import SHIPPING
+from pipeline.protocol.labels import APPROVED, SHIPPING
 from pipeline.protocol.questions import TreeOf
 from pipeline.protocol.snapshot import Comment, Event
 from pipeline.protocol.status import ReviewState
 from pipeline.protocol.tasks import AFTER_MERGE, Task
+from pipeline.stages.issue.commands import unheard_approval
 from pipeline.stages.pull.approval import Approval, approval_of, review_of, suspension_of
 from pipeline.stages.pull.deploy_order import deployer_of, run_overtaken_by
 from pipeline.stages.pull.reviewers import reviewer_for, writers_of
@@ -81,6 +82,8 @@ def _issue(pull: PullState) -> Iterator[Link]:
         source = approval.source
         actor = issue.comments.author_of(source) if isinstance(source, Entry) else source.actor
         yield texts.issue(issue.number, issue.title, approval.label, actor, issue.url_of(source))
+    elif command := unheard_approval(then):  # The entry about it was lost with the card.
+        yield texts.issue(issue.number, issue.title, APPROVED, command.actor, issue.url_of(command))
     else:
         yield texts.issue_unapproved(issue.number, issue.url)
 
@@ -91,6 +94,8 @@ def _commit(pull: PullState, intent: Intent | None) -> Link:
         return texts.another_head(intent.head or "", pull.head, url)
     ours = [*(pull.issue.pulls.commits if pull.issue else ()), *pull.our_commits]
     made_by = {prepared.commit: prepared.task for prepared in ours}
+    if pull.head not in made_by and any(each.comments.may_have_lost_entries for each in pull.with_its_issue):
+        return texts.commit_of_unknown_maker(pull.head, pull.number, url)
     return texts.commit(pull.head, pull.number, made_by.get(pull.head), url)
 
 

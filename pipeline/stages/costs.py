@@ -14,7 +14,8 @@ SMALLEST_BUDGET = 0.01  # Dollars. No agent takes a budget of less than a cent.
 def cost(item: ItemState) -> tuple[float, bool]:
     """The known cost of an item with its issue, in dollars, and whether that is all of it."""
     amounts = [each.work.paid.get(lease.id) for each in item.with_its_issue for lease in each.work.agent_runs]
-    return sum(filter(None, amounts)), None not in amounts
+    has_lost = any(each.comments.may_have_lost_entries for each in item.with_its_issue)
+    return sum(filter(None, amounts)), None not in amounts and not has_lost
 
 
 def budget(item: ItemState) -> float | None:

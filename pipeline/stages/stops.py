@@ -11,10 +11,10 @@ from pipeline.state import ItemState
 
 
 def ask_person(item: ItemState, key: Key, wait: Wait, *, topic: str = "", retry: bool = True) -> Step:
-    """Says it once, and then waits. A `retry` is recorded under `key`, and after it the same thing is said anew."""
+    """Says it once, and then waits. After other news, or a `retry`, which is recorded under `key`, it is said anew."""
     if retry and (typed := item.commands.unanswered_retry):
         return item.note(Heard(name="retry", key=key, cites=typed.ref), texts.heard("retry"))
-    if item.stops.is_announced(key, topic):
+    if item.stops.is_last_word(key, topic):
         return wait
     people = people_to_mention(item, wait)  # gate: stop-mentions
     text = texts.announcement(wait, people)

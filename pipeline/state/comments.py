@@ -5,20 +5,21 @@ from collections.abc import Iterable
 from pipeline.journal.history import History
 from pipeline.journal.records import NOTICE, Block, card_body, card_text, item_name, record_marker
 from pipeline.journal.timeline import Moment, last
-from pipeline.protocol.entries import Asked, Noted, Replied
+from pipeline.protocol.entries import Asked, Entry, Noted, Replied
 from pipeline.protocol.keys import DISCARDED
 from pipeline.protocol.snapshot import Comment, Login
 from pipeline.protocol.steps import Append
 from pipeline.protocol.text import split_lines, without_markers
 from pipeline.protocol.writes import Show
+from pipeline.state.stops import Stops
 
 COMMENT_ROOM = 64_000  # GitHub takes 65,536 characters.
 MOST_REACTIONS = 5
 
 
 class Comments:
-    def __init__(self, history: History) -> None:
-        self._history = history
+    def __init__(self, history: History, stops: Stops) -> None:
+        self._history, self._stops = history, stops
 
     @property
     def all(self) -> list[Comment]:
@@ -46,7 +47,9 @@ class Comments:
     def still_says(self, text: str) -> bool:
         """Whether our last word to people is this very stop, and no maintainer has written since."""
         said = last(record for record in self._history.journal.chain if record.entry.shown)
-        if not said or not isinstance(said.entry, Asked) or self._history.after(said.comment, self.by_maintainers):
+        if not said or not isinstance(said.entry, Asked) or said.comment.hidden:
+            return False
+        if self._history.after(said.comment, self.by_maintainers):
             return False
         return without_markers(said.comment.body) == without_markers(text)
 
@@ -67,17 +70,24 @@ class Comments:
         if self.card_text == "\n".join(split_lines(text.strip())):
             return Show(history.snapshot.number)
         body = card_body(Block(item_name(history.snapshot), history.journal.tip, history.pending), text)
-        return Show(history.snapshot.number, body, card.node if card else None, react=self.to_react_to, text=text)
+        return Show(history.snapshot.number, body, card.node if card else None, react=self.to_react_to(), text=text)
 
-    @property
-    def to_react_to(self) -> tuple[str, ...]:
+    def to_react_to(self, new_entry: Entry | None = None) -> tuple[str, ...]:
         """The node ids of the comments whose commands have worked since the card last changed."""
         history, card = self._history, self.card
-        refused = {reply.cites for reply in history.ever.all(Replied)}
-        answered = {entry.cites for entry in history.ever}
+        worked = {entry.cites for entry in (*history.ever, new_entry) if entry}
+        if history.snapshot.state != "closed":  # A `ship` has no entry until the merge.
+            worked |= {command.ref for command in history.commands_named("ship")}
+        worked -= {reply.cites for reply in history.ever.all(Replied)}
         new = (command for command in history.commands if not card or command.at >= card.updated_at)
-        worked = (c for c in new if c.ref not in refused and (c.ref in answered or c.name in ("ship", "notes")))
-        return tuple(dict.fromkeys(command.node for command in worked))[-MOST_REACTIONS:]
+        return tuple(dict.fromkeys(command.node for command in new if command.ref in worked))[-MOST_REACTIONS:]
+
+    @property
+    def may_have_lost_entries(self) -> bool:
+        """Whether somebody has edited or deleted a card."""
+        history = self._history
+        is_gone = {entry.card for entry in history.ever} - {None, *(comment.id for comment in self.all)}
+        return bool(is_gone or history.journal.pending.is_discarded or history.ever.last(Noted, DISCARDED))
 
     @property
     def unrecorded_card_edit(self) -> str | None:
@@ -112,8 +122,7 @@ class Comments:
         history = self._history
         records = [record.entry for record in history.journal.winners]
         bookkeeping = [entry for entry in records if not entry.shown]
-        news = [entry for entry in records if entry.shown and not isinstance(entry, Replied)]
-        overtaken = [entry for entry in news[:-1] if isinstance(entry, Asked)]
+        overtaken = [entry for entry in records if isinstance(entry, Asked) and self._stops.is_overtaken(entry)]
         notices = [comment for comment in self.ours if comment.body.startswith(NOTICE)]
         repeated = [c for n, c in enumerate(notices) if any(c.body == earlier.body for earlier in notices[:n])]
         unwanted: list[Moment] = [*bookkeeping, *overtaken, *history.lost, *repeated, *history.journal.cards[1:], *more]

@@ -62,9 +62,9 @@ class ItemState:
         self._history = history = History(snapshot, self.trust, pending)
         self._others: dict[int, ItemState] = {}
         self.labels = Labels(history)
-        self.comments = Comments(history)
         self.commands = Commands(history)
         self.stops = Stops(history)
+        self.comments = Comments(history, self.stops)
         self.work = WorkLog(history, self.commands, worker)
 
     @property
@@ -136,7 +136,7 @@ class ItemState:
         if has_room and not entry.shown and not must_be_sealed(entry, history, self.worker):
             comments, held = self.comments, history.journal.pending.entries
             card = CardEdit(
-                comments.card.node if comments.card else None, comments.card_text or text, comments.to_react_to
+                comments.card.node if comments.card else None, comments.card_text or text, comments.to_react_to(entry)
             )
             return replace(write, entry=pending, card=card, follows=held[-1].id if held else 0)
         if history.pending and not self.comments.has_room_for(write):

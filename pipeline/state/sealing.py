@@ -14,6 +14,8 @@ from pipeline.protocol.worker import Worker
 def must_be_sealed(entry: Entry, history: History, worker: Worker) -> bool:
     if history.snapshot.locked:
         return True  # The card can still be edited, but a result could not be posted. That shows before any work.
+    if history.journal.chain and history.journal.chain[-1].is_format_1:
+        return True  # A worker of that version would overwrite the card. It stops at a newer record.
     has_personal_token = not history.snapshot.repository.viewer.endswith("[bot]")
     if has_personal_token and (entry.labels.get(APPROVED) or entry.labels.get(READY_FIX)):  # gate: own-label-sealed
         return True  # Only the entry tells our label from that of the token's owner.
@@ -34,6 +36,6 @@ def must_be_sealed(entry: Entry, history: History, worker: Worker) -> bool:
 def _stops_or_repeats(heard: Heard, history: History) -> bool:
     """Whether the command calls something off, starts a new chain, or could buy a second deploy if heard again."""
     is_restart = history.journal.restart is not None and not history.journal.chain
-    if is_restart or history.merge or heard.name in ("close", "skip-release"):
+    if is_restart or (history.merge and heard.name != "notes") or heard.name in ("close", "skip-release"):
         return True
     return heard.name in ("fix", "review") and bool(history.commands_named("ship") or history.label_events(SHIP))

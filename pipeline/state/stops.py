@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pipeline.journal.history import History
-from pipeline.protocol.entries import Asked, Entry, Failure, Heard
+from pipeline.protocol.entries import Asked, Entry, Failure, Finished, Heard, Opened, Replied
 from pipeline.protocol.keys import Key
 
 
@@ -25,6 +25,17 @@ class Stops:
     def is_announced(self, key: Key, topic: str = "") -> bool:
         """Whether this has been said since the last retry."""
         return self._history.is_after(self._history.chain.last(Asked, key.about(topic)), *self.retries(key))
+
+    def is_last_word(self, key: Key, topic: str = "") -> bool:
+        """Whether it is announced, and nothing has overtaken the announcement."""
+        asked = self._history.chain.last(Asked, key.about(topic))
+        return asked is not None and self.is_announced(key, topic) and not self.is_overtaken(asked)
+
+    def is_overtaken(self, asked: Asked) -> bool:
+        """Whether later news, or the end of the work, has made it out of date."""
+        later = self._history.after(asked, self._history.ever)
+        has_news = any(entry.shown and not isinstance(entry, Replied) for entry in later)
+        return has_news or any(isinstance(entry, Opened | Finished) for entry in later)
 
     def refusal(self, key: Key) -> Failure | None:
         """GitHub's refusal of this step, if no retry has followed it."""

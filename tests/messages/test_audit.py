@@ -30,6 +30,9 @@ def test_audit_messages():
     assert read(audit.issue_unapproved(1, URL)) == snapshot(
         "[issue, gap] No maintainer's approval of #1 stands from before its fix was pushed."
     )
+    assert read(audit.commit_of_unknown_maker(HEAD, 2, URL)) == snapshot(
+        "[commit, holds] 123456789012, the head of #2. A card was edited or deleted, so it is not known who made it."
+    )
     assert read(audit.commit(HEAD, 2, "fix", URL)) == snapshot(
         "[commit, holds] 123456789012, the head of #2: the pipeline's fix."
     )

@@ -96,11 +96,11 @@ No workflow scope
 """)
     assert read(issue.about_to_push(HEAD, "fix/1")) == snapshot("Pushing `1234567` to `fix/1`.")
     assert read(issue.in_work(2, is_plan=False)) == snapshot("""\
-The fix is in #2.
+Opened #2 with a fix.
 
 <!-- pp:in-work -->\
 """)
-    assert read(issue.in_work(2, is_plan=True)) == snapshot("The plan is in #2.")
+    assert read(issue.in_work(2, is_plan=True)) == snapshot("Opened #2 with a plan.")
     assert read(issue.settled(2)) == snapshot("#2 was merged.")
     assert read(issue.afresh(2)) == snapshot("#2 was closed without a merge, and the issue has been approved again.")
     assert read(issue.pull_closed(2, ADA, is_plan=False)) == snapshot("""\

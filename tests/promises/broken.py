@@ -146,8 +146,8 @@ def carries_any_approval_over(monkeypatch):
 
 
 def believes_any_editor(monkeypatch):
-    def read(real, snapshot, trust, card, tip):
-        return real(snapshot, trust, replace(card, editor=card.actor), tip)
+    def read(real, snapshot, trust, card, *chain):
+        return real(snapshot, trust, replace(card, editor=card.actor), *chain)
 
     _wrap(monkeypatch, PENDING_ENTRIES, read)
 

@@ -41,7 +41,7 @@ def assert_harmless(text):
 
 def assert_harmless_markdown(text):
     assert len(text) <= 65_536
-    if text.startswith("<!-- pp:record "):
+    while text.startswith(("<!-- pp:record ", "<!-- pp:entry ")):
         marker, _, text = text.partition("\n")
         data = marker.partition(" data=")[2].removesuffix(" -->")
         assert json.loads(data) is not None and not re.search("[<>]|--", data)
@@ -92,5 +92,5 @@ class Published:
     @property
     def fields(self):
         """Those whose text people were shown."""
-        shown = (re.sub(r"\A<!-- pp:record .*", "", text) for _, text in self.texts)
+        shown = (re.sub(r"(?m)^<!-- pp:(record|entry) .*", "", text) for _, text in self.texts)
         return {field for text in shown for field in re.findall(r"CANARY-([a-z-]+)", text)}

@@ -79,6 +79,8 @@ def use_actions(sim, call):
     call(f"PATCH check-runs/{check}", "bot", conclusion="success", output={"title": "Fine", "summary": "All"})
     for path in (f"{failed}/rerun-failed-jobs", f"{held}/approve", f"{deploy}/cancel", f"{deploy}/rerun"):
         call(f"POST actions/runs/{path}")
+    call("PUT actions/workflows/ci.yml/disable")
+    call("PUT actions/workflows/ci.yml/enable")
     sim.state.secrets, sim.state.variables = ["KEY"], {"NAME": "value"}
     call("PUT actions/permissions/workflow", can_approve_pull_request_reviews=True)
     paths = f"""workflows workflows/ci.yml workflows/ci.yml/runs runs runs/{failed} runs/{failed}/attempts/1
@@ -110,7 +112,8 @@ def use_pulls(sim, call):
     inline = {"path": "app.py", "line": 2, "body": "Why?"}
     call("PATCH pulls/2", title="Better")
     call("POST pulls/2/requested_reviewers", reviewers=["triager"])
-    call("POST pulls/2/reviews", event="APPROVE", comments=[inline])
+    review = call("POST pulls/2/reviews", event="APPROVE", comments=[inline])["id"]
+    call(f"PUT pulls/2/reviews/{review}/dismissals", message="Out of date")
     call("POST pulls/2/comments", commit_id=sim.head(2), **inline)
     call("PUT pulls/2/update-branch")
     for path in ("", "/2", "/2/files", "/2/commits", "/2/reviews", "/2/comments"):

@@ -8,7 +8,8 @@ from pipeline.protocol.writes import Dispatch
 from tests.promises import cards
 from tests.stages.issue.helpers import PERSONAL
 from tests.stages.pull.steps import crash, deployed, finish, merge_commit, typed
-from tests.stages.pull.telling import count, holding, is_quiet, status
+from tests.stages.pull.telling import BLOCKS, change, count, holding, is_quiet, ready, status
+from tests.world import MOVES
 
 slow = pytest.mark.slow
 ISSUE, PULL = 1, 2
@@ -41,7 +42,7 @@ def test_an_issue_reaches_its_deploy_in_five_comments(make_world):
 
     issue_card, _triage = first_lines(world, ISSUE)
     card, _verdict, command, merge = first_lines(world, PULL)
-    assert issue_card == "The fix is in #2." and holding(world, ISSUE, "<!-- pp:in-work -->")
+    assert issue_card == "Opened #2 with a fix." and holding(world, ISSUE, "<!-- pp:in-work -->")
     assert "Shipped" in card
     assert merge.endswith("as approved by maintainer. Next: delete the branch and deploy.")
     assert world.reacted_to(PULL) == [command]
@@ -54,6 +55,59 @@ def test_a_command_that_is_refused_gets_a_reply_and_no_reaction(offer):
     typed(world, "review")
     assert world.reacted_to(1) == ["/pipeline review"]
     assert holding(world, 1, "kind=replied")
+
+
+@pytest.mark.parametrize("text", ["/pipeline fix", pytest.param("/pipeline plan answer.md", marks=slow)])
+def test_a_command_on_an_issue_gets_a_reaction(world, text):
+    number = world.issue(labels=())
+    world.say(number, text)
+    world.sim.advance(5)
+    step(world, number, "plan")
+    assert world.reacted_to(number) == [text]
+
+
+@slow
+def test_notes_get_a_reaction_and_a_ship_that_a_close_overtook_gets_none(offer):
+    world = offer()
+    typed(world, "notes It is right now.")
+    world.say(1, "/pipeline ship")
+    change(world, 1, state="closed")
+    world.run(1)
+    assert world.reacted_to(1) == ["/pipeline notes It is right now."]
+
+
+@slow
+def test_what_stands_again_is_said_again(world):
+    number = ready(world, BLOCKS)
+    typed(world, "pass")
+    for state, last_word in (("failure", "Failed: test."), ("success", "Ready to ship"), ("failure", "Failed: test.")):
+        status(world, world.sim.head(number), "test", state)
+        world.run(number)
+        [_verdict, stop] = world.shown(number)
+        assert last_word in stop and is_quiet(world, number)
+
+
+@slow
+def test_a_stop_is_hidden_when_the_work_has_ended_well(world):
+    world.script(fix=[{"exit": 1}] * 3 + MOVES["fix"])
+    number = world.issue()
+    for _ in range(4):
+        world.run(number)
+    assert world.shown(ISSUE)
+    typed(world, "retry", ISSUE)
+    assert world.shown(ISSUE) == []
+
+    typed(world, "ship deploy", PULL)
+    finish(world, "failure", number=PULL)
+    typed(world, "retry", PULL)
+    finish(world, number=PULL)
+    assert world.shown(PULL)[-1].startswith("Merging")
+
+
+@slow
+def test_the_issues_card_does_not_go_on_working_when_its_stage_has_ended(world):
+    world.run(world.issue(triage=None), stage="triage")
+    assert "fix-approved" in world.card(ISSUE)
 
 
 def test_a_stop_that_still_stands_is_said_once_and_hidden_when_it_is_overtaken(make_world):
@@ -139,6 +193,52 @@ def test_our_pull_request_is_taken_up_when_its_issue_has_forgotten_it(world, sta
     step(world, ISSUE)
     assert (world.pulls(), count(world, "fix")) == ([PULL], 1)
     assert ("needs-decision" if state == "closed" else "in-work") in world.labels(ISSUE)
+
+
+@slow
+@pytest.mark.parametrize("first", [ISSUE, PULL])
+def test_a_closed_pull_request_stays_closed_whatever_was_sealed_before_it(world, first):
+    """The refusal seals the approving command and a lease, but nothing about the pull request."""
+    world.script(fix=[{"exit": 1}, *MOVES["fix"]])
+    world.say(world.issue(labels=()), "/pipeline fix")
+    step(world, ISSUE)
+    world.say(ISSUE, "/pipeline status")
+    step(world, ISSUE)
+    befall(world, ISSUE, cards.edit_text)
+    world.sim.advance(2)
+    change(world, PULL, state="closed")
+    world.sim.set_branch("fix/1", None)
+    for number in (first, ISSUE, PULL):
+        step(world, number)
+    assert (world.pulls(), count(world, "fix"), world.sim.tip("fix/1")) == ([PULL], 2, None)
+    assert "needs-decision" in world.labels(ISSUE)
+
+
+@slow
+@pytest.mark.parametrize("when", ["open", "merged"])
+def test_the_audit_needs_no_card_and_claims_nothing_that_only_a_card_knew(world, when):
+    world.say(world.issue(labels=()), "/pipeline fix")
+    step(world, ISSUE)
+    for moment in ("open", "merged"):
+        if moment == "merged":
+            typed(world, "ship none", PULL)
+        if moment == when:
+            befall(world, ISSUE, cards.edit_text)
+            step(world, ISSUE)
+    audit = world.cli("audit", PULL)
+    assert audit.returncode == 0 and "not known who made it" in " ".join(audit.stdout.split())
+    assert world.shown(ISSUE) == []
+
+
+def test_with_a_personal_token_a_deploy_is_remembered_without_its_card_and_its_approval(offer):
+    world = offer(token="maintainer", identities=["maintainer"])
+    ship = world.say(1, "/pipeline ship deploy", by="colleague")
+    world.run(1)
+    finish(world)
+    world.sim.rest("maintainer", "DELETE", f"issues/comments/{ship}")
+    befall(world, 1, cards.edit_text)
+    world.run(1)
+    assert "Shipped" in world.card(1)
 
 
 def test_our_pull_request_is_known_by_its_marker_and_so_obeys_its_issues_hold(world):

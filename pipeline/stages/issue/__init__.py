@@ -76,6 +76,8 @@ def _card(issue: IssueState, step: Step) -> str | None:
     opened = issue.pulls.last_opened
     if opened and (not issue.is_open or (isinstance(step, Wait) and step.follow)):
         return texts.in_work(opened.pull, opened.task is Task.PLAN)
-    if not isinstance(step, Wait | Done) or waits_for(step, Reason.OTHER_STAGE, Reason.HANDOFF):
+    if not isinstance(step, Wait | Done) or waits_for(step, Reason.HANDOFF):
         return None
+    if waits_for(step, Reason.OTHER_STAGE) and not issue.worker.last_order:
+        return None  # Only the worker that has just ended its own stage knows that the card is out of date.
     return issue_card(step)

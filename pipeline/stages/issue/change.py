@@ -64,10 +64,9 @@ def _make_commit(
 ) -> Step:
     if _another_may_be_opening(issue, assignment.key):
         return working(assignment.task)
-    claimed_branch = issue.pulls.branch_for(assignment.key)
-    if not claimed_branch and (step := _take_up_earlier(issue, stem)):  # gate: take-up
+    if step := _take_up_earlier(issue, stem):  # gate: take-up
         return step
-    branch = claimed_branch or _free_branch(issue, assignment.task, stem)
+    branch = issue.pulls.branch_for(assignment.key) or _free_branch(issue, assignment.task, stem)
     tip = _tip(issue, branch)
     if tip and not _holds_no_work(issue, tip):  # gate: persons-branch
         return ask_person(issue, keys.foreign_branch(branch), texts.foreign_branch(branch))

@@ -14,6 +14,8 @@ from pipeline.state import IssueState, PullState
 
 def answer(issue: IssueState) -> Step | None:
     for command in issue.commands.unanswered:
+        if issue.comments.may_have_lost_entries and issue.commands.predates_end(command):
+            continue  # It may have worked long ago.
         if why := _why_refused(issue, command):
             return refuse(issue, command, why)
         approves = _approves(issue, command)
@@ -28,6 +30,15 @@ def _approves(issue: IssueState, command: Command) -> bool:
     if not issue.approvals.is_after_reset(command) or issue.approvals.was_taken_back_since(command):
         return False
     return command.name != "retry" or bool(issue.approvals.open_handoff)
+
+
+def unheard_approval(issue: IssueState) -> Command | None:
+    """A command that approves the issue, though no entry says that it was heard."""
+    for command in reversed(issue.commands.unanswered):
+        is_valid = not _why_refused(issue, command) and _approves(issue, command)
+        if is_valid and not issue.approvals.edited_by_stranger_since(command):
+            return command
+    return None
 
 
 def _why_refused(issue: IssueState, command: Command) -> str | None:

@@ -87,7 +87,7 @@ def _approved_since_close(issue: IssueState, pull: PullState) -> bool:
     if not approved or not pull.closed_at or not issue.pulls.all_predate(approved):
         return False
     # Seconds can tie. A command is refused while the pull request is open, so one that was heard came after.
-    return isinstance(approved, Command) or approved.at > pull.closed_at
+    return approved.at >= pull.closed_at if isinstance(approved, Command) else approved.at > pull.closed_at
 
 
 def take_up(issue: IssueState, pull: PullSummary) -> Step | None:

@@ -14,7 +14,7 @@ from pipeline.state import PullState
 from pipeline.state.ship import read_ship_command
 
 # Other rules read these when their time comes.
-_READ_LATER = ("ship", "retry", "notes")
+_READ_LATER = ("ship", "retry")
 _CALLING_OFF = ("close", "skip-release")
 
 

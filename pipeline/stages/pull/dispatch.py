@@ -132,7 +132,8 @@ def _launch(pull: PullState, lease: Started, inputs: dict[str, str], not_yet: Ca
         return None if recorded.cause == "stale" else ask_person(pull, key, texts.never_started(file, recorded.why))
     sent = _sent_under(pull, lease)
     # An edit can arrive late, so a lease that this worker has tried to give back is never used.
-    is_given_back = any(write.entry.ends == lease.id for write in pull.worker.sent(Append))
+    written = (entry for write in pull.worker.sent(Append) for entry in (*write.pending, write.entry))
+    is_given_back = any(entry.ends == lease.id for entry in written)
     if not sent and not is_given_back and may_send(pull, lease):
         return _undispatchable(pull, key, file) or not_yet() or _dispatch(pull, lease, inputs)
     if sent and (refusal := pull.worker.refusal_of(sent)):

@@ -92,6 +92,8 @@ def _first_lease(pull: PullState, deploys: tuple[str, ...]) -> Started | None:
     """The lease for the first deploy, if this worker can expect to send it."""
     if not deploys or pull.needs_queue or not pull.worker.may_do(Task.DEPLOY.stage):
         return None
+    if pull.trust.is_maintainer(pull.repository.viewer):  # gate: personal-lease-sealed
+        return None  # Its owner may have made the merge, so only a record shows that a deploy has begun.
     key = keys.after_merge(Task.DEPLOY, deploys[0])
     return work.new_lease(pull, work.Assignment(Task.DEPLOY, key, workflow=deploys[0]))
 

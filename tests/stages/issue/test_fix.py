@@ -48,7 +48,7 @@ def test_the_pull_request_says_what_which_option_and_on_what_evidence(make_world
     assert world.labels(2) == {"queue:p1"}
     assert world.labels(number) & {"in-work", "needs-decision"} == {"in-work"}
     [said] = bodies(world, number, "pp:in-work")
-    assert said.endswith("The fix is in #2.\n\n<!-- pp:in-work -->")
+    assert said.endswith("Opened #2 with a fix.\n\n<!-- pp:in-work -->")
 
 
 STOPS = {
@@ -81,7 +81,7 @@ def test_a_late_word_stops_the_work_and_only_the_card_changes(world, what, momen
     assert {change.action for change in world.sim.history[stopped[0] :]} <= {"CommentMinimized", "CommentEdited"}
     assert what == "a hold" or "Working" not in world.card(number)
     assert (ended.outcome, len(world.pulls())) == ("needs-human", int(moment == OPEN))
-    assert "`fix/1` is left behind" in ended.detail
+    assert ("Close #2" if moment == OPEN else "`fix/1` is left behind") in ended.detail
 
 
 @slow
