@@ -42,6 +42,7 @@ jobs:
   step-1: # zizmor: ignore[excessive-permissions] It has those of the caller.
     # No runner starts for our own writes, for talk that changes nothing, or for CI on the default branch.
     # A personal token's labels and pushes look like its owner's, so those do start one.
+    # An edit can take a marker or a command out of a comment, so its old text counts too.
     if: >-
       github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
       || github.event_name == 'issues'
@@ -49,12 +50,14 @@ jobs:
       || github.event_name == 'issue_comment'
       && !(github.event.sender.login == inputs.identity && (github.event.sender.type == 'Bot'
       || github.event.action == 'created' && startsWith(github.event.comment.body, '<!-- pp:record ')
-      || github.event.action != 'deleted' && startsWith(github.event.comment.body, '<!-- pp:card -->')))
-      && (contains(github.event.comment.body, '<!-- pp:') || github.event.sender.type != 'Bot'
-      && (contains(github.event.comment.body, '/pipeline')
-      || contains(github.event.comment.body, 'pp:fix-decision') || contains(github.event.comment.body, 'pp:review-again')
+      || github.event.action == 'edited' && contains(github.event.comment.body, '<!-- pp:card -->')))
+      && (contains(format('{0} {1}', github.event.comment.body, github.event.changes.body.from), '<!-- pp:')
+      || startsWith(github.event.comment.body, '/pipeline') || github.event.sender.type != 'Bot'
+      && (contains(format('{0} {1}', github.event.comment.body, github.event.changes.body.from), '/pipeline')
+      || contains(format('{0} {1}', github.event.comment.body, github.event.changes.body.from), 'pp:fix-decision')
+      || contains(format('{0} {1}', github.event.comment.body, github.event.changes.body.from), 'pp:review-again')
       || contains(github.event.issue.labels.*.name, 'ship') || contains(github.event.issue.labels.*.name, 'shipping')
-      || contains(github.event.issue.labels.*.name, 'needs-decision') && github.event.comment.author_association != 'NONE'))
+      || contains(github.event.issue.labels.*.name, 'needs-decision')))
       || github.event_name == 'status' && github.event.context != 'pipeline' && github.event.state != 'pending'
       && !contains(github.event.branches.*.name, github.event.repository.default_branch)
       || github.event_name == 'check_suite'

@@ -195,7 +195,8 @@ def test_a_lost_event_is_made_up_for_by_the_daily_sweep(start):
 def test_an_item_that_keeps_failing_stops_no_other_and_is_left_to_the_daily_sweep(start):
     here = start(settings=NO_CHECKS)
     broken, sound = triaged(here, "Broken"), triaged(here, "Sound")
-    fail_requests(here.world.sim, lambda request: request.write and f"/issues/{broken}/comments" in request.path)
+    node = here.world.get(broken)["node_id"].encode()
+    fail_requests(here.world.sim, lambda r: r.write and (f"/issues/{broken}/comments" in r.path or node in r.body))
     for issue in (broken, sound):
         here.world.label(issue, "approved")
 
@@ -315,15 +316,21 @@ def test_after_six_hours_a_wait_is_left_to_the_daily_sweep(start):
         (("shipping",), "maintainer", "Wait!", True),
         (("ship",), "maintainer", "Wait!", True),
         (("needs-decision",), "maintainer", "The second one.", True),
-        (("needs-decision",), "outsider", "Me too.", False),
-        (("shipping",), "bot", "Coverage fell. /pipeline", False),
+        (("needs-decision",), "outsider", "Me too.", True),  # An event cannot tell a private member from a stranger.
+        ((), "other", "/pipeline retry", True),  # `maintainers` may name a bot.
+        (("shipping",), "other", "Coverage fell. /pipeline", False),
         (("shipping",), "app", "<!-- pp:card -->", False),
     ],
 )
 def test_which_comments_start_a_runner(start, labels, by, text, wakes):
     here = start(prepare=lambda world: world.issue(triage=None, labels=labels))
-    here.world.say(1, text, by=by)
+    here.world.sim.add_bot("other", "other[bot]")
+    comment = here.world.say(1, text, by=by)
     assert bool(here.hosted.settle()) == wakes
+
+    if by != "other":
+        here.world.sim.rest(by, "PATCH", f"issues/comments/{comment}", {"body": "Never mind."})
+        assert bool(here.hosted.settle()) == wakes
 
 
 def test_the_projects_toolchain_is_set_up_for_work_and_never_for_a_step(start):

@@ -73,6 +73,7 @@ class Events:
         self._labels = defaultdict(list, {n: list(thread.labels) for n, thread in sim.state.threads.items()})
         self._suites = defaultdict(dict)  # By App and commit: each check's conclusion.
         self._starters = {}  # By run: who queued its latest attempt.
+        self._bodies = {e.id: e.body for thread in sim.state.threads.values() for e in thread.timeline}  # By comment.
         self.depths = {}  # By run.
 
     def of(self, change):
@@ -106,12 +107,14 @@ class Events:
             return
         then, data = replace(thread, labels=list(self._labels[thread.number])), change.data
         if action := _ON_COMMENTS.get(change.action):
+            changes = {"changes": {"body": {"from": self._bodies[data["id"]]}}} if action == "edited" else {}
+            self._bodies[data["id"]] = data["body"]
 
             def commented(call):
                 author = data.get("author") or next((e.actor for e in thread.timeline if e.id == data["id"]), None)
                 comment = {"id": data["id"], "body": data["body"], "user": shapes.user(call, author or change.actor)}
                 comment["author_association"] = self._hub.association(comment["user"]["login"])
-                return {"issue": shapes.issue(call, then), "comment": comment}
+                return {"issue": shapes.issue(call, then), "comment": comment} | changes
 
             yield self.new("issue_comment", action, change.actor, commented)
         elif action := _ON_ITEMS.get(change.action):

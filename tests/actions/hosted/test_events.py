@@ -33,6 +33,15 @@ def test_only_the_writes_of_github_token_start_nothing(host, token, sender):
     assert printed(hosted.settle()) == [f"{sender} {body}" for body in ("first", "second", "second") if sender]
 
 
+def test_an_edit_shows_the_comments_old_text(host):
+    hosted = host(main=echo("issue_comment: {types: [edited]}", "github.event.changes.body.from"))
+    hosted.sim.rest("maintainer", "POST", "issues", {"title": "Broken"})
+    comment = hosted.sim.rest("maintainer", "POST", "issues/1/comments", {"body": "first"})["id"]
+    for body in ("second", "third"):
+        hosted.sim.rest("maintainer", "PATCH", f"issues/comments/{comment}", {"body": body})
+    assert printed(hosted.settle()) == ["first", "second"]
+
+
 def test_building_a_payload_sends_no_request(host):
     hosted = host(main=workflow("pull_request"))
     open_pull(hosted.sim)
