@@ -92,7 +92,7 @@ class StepJob:
             else:
                 self._advance(number, self.worker)
         if numbers:
-            self._sweep_if_others_may_move()
+            self._sweep_if_others_may_move(was_closed=target.closes)
         elif target.or_sweep:
             self._sweep(clears_timer=True)
         return self._finish()
@@ -141,8 +141,10 @@ class StepJob:
 
     # The queue.
 
-    def _sweep_if_others_may_move(self) -> None:
+    def _sweep_if_others_may_move(self, *, was_closed: bool = False) -> None:
         def makes_way(ended: Report) -> bool:
+            if was_closed and ended.pull_request:  # With no write of ours, that can end a claim or free a place.
+                return True
             changed = ended.moved or self._resumed is not None
             return ended.is_held or waits_for(ended.step, Reason.QUEUED) or (changed and frees_the_queue(ended))
 

@@ -29,6 +29,7 @@ class EventTarget:
     commit: str | None = None  # Stands for the open pull requests with this head.
     or_sweep: bool = False  # With no item, only a sweep can tell what the event changed.
     likely: tuple[Question[Any], ...] = ()  # Asked along with the item, which saves a request each.
+    closes: bool = False  # The item was closed or merged, which others may have waited for.
 
 
 def target_of(event: str, payload: Mapping[str, Any]) -> EventTarget | None:
@@ -43,7 +44,8 @@ def target_of(event: str, payload: Mapping[str, Any]) -> EventTarget | None:
 
 def _target(event: str, payload: Mapping[str, Any]) -> EventTarget | None:
     if subject := payload.get("issue") or payload.get("pull_request"):
-        return EventTarget((subject["number"],), likely=_issue_in(r"^Fixes #(\d{1,9})\b", subject.get("body")))
+        likely = _issue_in(r"^Fixes #(\d{1,9})\b", subject.get("body"))
+        return EventTarget((subject["number"],), likely=likely, closes=payload.get("action") == "closed")
     if event == "status":
         names = "\n".join(branch["name"] for branch in payload.get("branches", ()))
         return EventTarget(commit=payload["sha"], likely=_issue_in(_OUR_BRANCH, names))
@@ -52,8 +54,9 @@ def _target(event: str, payload: Mapping[str, Any]) -> EventTarget | None:
     run = payload[event]
     if run.get("event") == "workflow_dispatch":  # Its commit is the default branch's, whatever it worked on.
         return EventTarget(or_sweep=True)
-    if relayed := re.match(rf"{RELAY_NAME}: #(\d{{1,9}}) ", run.get("display_title") or "", re.A):
-        return EventTarget((int(relayed[1]),), likely=_issue_in(_OUR_BRANCH, run.get("head_branch")))
+    if relayed := re.match(rf"{RELAY_NAME}: #(\d{{1,9}}) (\w*)", run.get("display_title") or "", re.A):
+        likely = _issue_in(_OUR_BRANCH, run.get("head_branch"))
+        return EventTarget((int(relayed[1]),), likely=likely, closes=relayed[2] == "closed")
     # The list leaves out forks' pull requests, and can hold those of other repositories.
     here = (pull for pull in run["pull_requests"] if pull and pull["base"]["repo"]["id"] == payload["repository"]["id"])
     numbers = tuple(pull["number"] for pull in here if pull["head"]["sha"] == run["head_sha"])

@@ -1,0 +1,75 @@
+"""Whatever a person does, the workflows that `init` writes take the steps that it makes due, with no sweep's help."""
+
+import pytest
+
+from benchmarks.site import site
+from pipeline.engine import sweep
+from pipeline.journal.records import CARD
+
+pytestmark = pytest.mark.slow
+
+SETTINGS = {"checks": [], "fix": {}, "limits": {"open-fixes": 1, "settle-seconds": 0}}
+ISSUE, QUEUED, PULL = 1, 2, 3
+
+
+def rest(method, path, body=None):
+    return lambda world: world.sim.rest("maintainer", method, path, body)
+
+
+def comment_with(text, method, body=None):
+    def move(world):
+        comments = world.sim.rest("maintainer", "GET", f"issues/{PULL}/comments")
+        (found,) = (each["id"] for each in comments if text in each["body"])
+        world.sim.rest("maintainer", method, f"issues/comments/{found}", body)
+
+    return move
+
+
+MOVES = {
+    "types a command in capitals": lambda world: world.say(PULL, "/PIPELINE SHIP"),
+    "adds ship": lambda world: world.label(PULL, "ship"),
+    "holds the pull request": lambda world: world.label(PULL, "hold"),
+    "takes approved off": lambda world: world.unlabel(ISSUE, "approved"),
+    "raises a priority": lambda world: world.label(QUEUED, "queue:p0"),
+    "pushes": lambda world: world.push(PULL, {"more.txt": "More.\n"}),
+    "asks for changes": rest("POST", f"pulls/{PULL}/reviews", {"event": "REQUEST_CHANGES", "body": "No."}),
+    "closes the issue": rest("PATCH", f"issues/{ISSUE}", {"state": "closed"}),
+    "closes the pull request": rest("PATCH", f"pulls/{PULL}", {"state": "closed"}),
+    "merges by hand": rest("PUT", f"pulls/{PULL}/merge", {}),
+    "deletes the card": comment_with(CARD, "DELETE"),
+    "overwrites the card": comment_with(CARD, "PATCH", {"body": "Tidied."}),
+    "deletes the verdict": comment_with("kind=verdict", "DELETE"),
+    "overwrites the verdict": comment_with("kind=verdict", "PATCH", {"body": "Tidied."}),
+}
+
+
+def due(here):
+    engine = here.world.engine()
+    return sweep.dry_run(engine, engine.worker()).detail.removeprefix("Dry run. ")
+
+
+@pytest.mark.parametrize("move", MOVES)
+def test_nothing_is_left_due_after_a_maintainer(tmp_path, move):
+    def prepare(world):
+        for title in ("The answer is wrong", "Another fault"):
+            world.issue(title)
+
+    with site(tmp_path, settings=SETTINGS, prepare=prepare) as here:
+        assert (here.world.pulls(), due(here)) == ([PULL], sweep.IDLE)
+        MOVES[move](here.world)
+        here.hosted.settle()
+        assert due(here) == sweep.IDLE
+
+
+def test_an_issue_goes_on_when_the_pull_request_that_claimed_it_is_closed(tmp_path):
+    with site(tmp_path, settings=SETTINGS | {"review": {"scope": "own"}}) as here:
+        world = here.world
+        issue = world.issue(labels=())
+        claim = world.pull(body=f"This may help with #{issue}.")
+        world.label(issue, "approved")
+        here.hosted.settle()
+        assert not world.calls()
+
+        world.sim.rest("maintainer", "PATCH", f"pulls/{claim}", {"state": "closed"})
+        here.hosted.settle()
+        assert [call["task"] for call in world.calls()] == ["fix", "review"]
