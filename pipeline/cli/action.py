@@ -113,7 +113,8 @@ def _step(job: "StepJob", number: int | None, sha256: str) -> Ending:
     from pipeline.engine.wake import EventTarget, target_of
 
     environ = job.engine.environ
-    if resume := _input(environ, "resume"):
+    resume = _input(environ, "resume")
+    if resume or sha256:  # GitHub drops an output that holds a secret, and starting afresh would hide that.
         ended, following = job.resume(Resume.parse(resume), sha256, _input(environ, "result-sha256"))
     elif number:
         ended, following = job.begin(EventTarget((number,)))

@@ -37,7 +37,8 @@ def is_needed_by(found: sweep.Survey) -> bool:
 
 
 def _is_recent(item: Item) -> bool:
-    return item.now - item.snapshot.updated_at < WATCHED_FOR
+    """GitHub does not promise that an edit of the card counts as an update of its item."""
+    return item.now - max(item.snapshot.updated_at, item.last_activity) < WATCHED_FOR
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,7 @@ def worked(jobs, number):
         ({"phase": "plan", "action": "job"}, "Choose from step, work, timer"),
         ({"phase": "step", "action": "job", "stages": "merge, deplyo"}, "no stage 'deplyo'. Choose from triage"),
         ({"phase": "step", "action": "job", "resume": "12"}, "`resume` is malformed. Pass"),
+        ({"phase": "step", "action": "job", "order_sha256": "0" * 64}, "`resume` is malformed. Pass"),
         ({"phase": "step", "action": "job", "last": "yes"}, "Choose from true, false"),
     ],
 )
@@ -95,6 +96,19 @@ def test_a_refusal_to_disable_the_timer_matters_only_if_it_is_enabled(jobs, worl
     world.sim.intercept = lambda request, proceed: refusal if request.path.endswith("/disable") else proceed()
     step = jobs.step("timer", "waker", action="job")
     assert (step.status, "`actions: write`" in step["detail"]) == (status, bool(status))
+
+
+@pytest.mark.parametrize(("hours", "stays_set"), [(5, True), (7, False)])
+def test_a_wait_is_watched_from_the_cards_last_entry(jobs, world, hours, stays_set):
+    world.configure(checks=[{"name": "unit", "run": "false"}])
+    pull = world.pull()
+    world.run(pull)
+    world.sim.advance(hours * 3600)
+    world.sim.state.threads[pull].updated -= 86_400
+
+    jobs.step("timer", "waker", action="job")
+
+    assert (TIMER not in world.sim.state.disabled_workflows) == stays_set
 
 
 def test_the_relays_title_names_a_forks_pull_request():
