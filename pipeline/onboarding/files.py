@@ -101,7 +101,8 @@ def repinned(text: str, wiring: Wiring) -> str:
 
 def _stamped(body: str, wiring: Wiring) -> str:
     choices = f"action={wiring.action.uses()} auth={wiring.auth} identity={wiring.identity}"
-    return f"# pipeline init: {choices} sum={_checksum(body)}\n{body}"
+    line_end = "\r\n" if "\r\n" in body else "\n"
+    return f"# pipeline init: {choices} sum={_checksum(body)}{line_end}{body}"
 
 
 def _body(text: str) -> str:

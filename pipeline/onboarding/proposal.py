@@ -13,7 +13,14 @@ from pipeline.onboarding.next_steps import next_steps
 from pipeline.onboarding.render import CALLED, WORKFLOWS, Auth, Wiring, render_settings, render_workflows
 from pipeline.onboarding.survey import survey_workflows
 from pipeline.onboarding.toolchain import propose_toolchain
-from pipeline.onboarding.upgrade import MOVE_BY_HAND, is_expanded, kept_with_a_wake, leftovers
+from pipeline.onboarding.upgrade import (
+    CALL_BY_HAND,
+    CHANGE_TOKEN_LATER,
+    MOVE_BY_HAND,
+    is_expanded,
+    kept_with_a_wake,
+    leftovers,
+)
 
 
 @dataclass(frozen=True)
@@ -65,6 +72,11 @@ def _identity(auth: Auth, given: str | None) -> str:
 
 def propose(root: Path, wiring: Wiring, *, writer: str, reviewer: str) -> Proposal:
     survey = survey_workflows(root)
+    workflows, by_hand = _workflows(root, wiring, survey.watched)
+    if MOVE_BY_HAND in by_hand:
+        kept = stamped_wiring(workflows[0].new or "")
+        if kept and (kept.auth, kept.identity) != (wiring.auth, wiring.identity):
+            wiring, by_hand = kept, [f"{MOVE_BY_HAND} {CHANGE_TOKEN_LATER}"]
     old = read_text(root, SETTINGS_PATH)
     settings = old
     if settings is None:  # From then on they are the user's alone.
@@ -76,7 +88,6 @@ def propose(root: Path, wiring: Wiring, *, writer: str, reviewer: str) -> Propos
             deploy=survey.deploy,
             today=datetime.now(UTC).date(),
         )
-    workflows, by_hand = _workflows(root, wiring, survey.watched)
     steps = next_steps(wiring, parse_config(settings), survey)
     return Proposal((*workflows, Change(SETTINGS_PATH, old, settings)), (*by_hand, *steps))
 
@@ -87,6 +98,8 @@ def _workflows(root: Path, wiring: Wiring, watched: list[str]) -> tuple[list[Cha
         return kept, [MOVE_BY_HAND]
     wanted = render_workflows(wiring, watched)
     changes = [workflow_change(path, read_text(root, path), body, wiring) for path, body in wanted.items()]
-    unneeded = list(leftovers(root, changes[0].new or "", set(wanted)))
-    edited = (each.path for each in unneeded if each.new)
-    return [*changes, *unneeded], [f"Delete {path}. It is no longer needed, but has your edits." for path in edited]
+    caller = changes[0].new or ""
+    unneeded = list(leftovers(root, caller, set(wanted)))
+    by_hand = [CALL_BY_HAND] if is_expanded(caller) != wiring.expanded else []
+    by_hand += (f"Delete {each.path}. It is no longer needed, but has your edits." for each in unneeded if each.new)
+    return [*changes, *unneeded], by_hand

@@ -13,14 +13,16 @@ MOVE_BY_HAND = (
     f"more jobs than today's. To move on, put your toolchain's steps into a composite action in {TOOLCHAIN}/, delete "
     "both files, and run `pipeline init` again. For other edits, such as `services:`, add --expanded."
 )
+CHANGE_TOKEN_LATER = "The token stays as it was until then. Give --auth and --identity again in that run."
+CALL_BY_HAND = f"You have edited {CALLER}. Change its `uses:` as shown above, or it goes on calling the same workflow."
 
 
 def kept_with_a_wake(root: Path, wiring: Wiring) -> list[Change]:
     """The changes to a set-up with a wake that has to stay: its files work only together. Else none."""
     paths = {file: f"{WORKFLOWS_FOLDER}/{file}" for file in (CALLER, WAKE, RELAY)}
     texts = {file: text for file, path in paths.items() if (text := read_text(root, path)) and is_ours(text)}
-    plans = re.search(r"\bphase:\s*[\"']?plan\b", texts.get(CALLER, ""))
-    if not (plans and any(is_edited(text) for file, text in texts.items() if file != RELAY)):
+    has_own_jobs = CALLER in texts and f"/{WORKFLOWS_FOLDER}/{CALLED[0]}" not in texts[CALLER]
+    if not (has_own_jobs and any(is_edited(text) for file, text in texts.items() if file != RELAY)):
         return []
     return [Change(paths[file], text, repinned(text, wiring)) for file, text in texts.items()]
 

@@ -199,6 +199,14 @@ def test_an_edited_caller_keeps_the_workflows_that_it_calls(project):
     assert set(CALLED) <= set(project.files())
 
 
+@pytest.mark.parametrize(("before", "after"), [("--expanded", "--no-expanded"), ("--no-expanded", "--expanded")])
+def test_an_edited_caller_has_to_be_pointed_at_the_other_workflow_by_hand(project, before, after):
+    project.init(before)
+    project.write({PIPELINE: project.read(PIPELINE) + "# Mine.\n"})
+    assert "Change its `uses:`" not in project.init(before)
+    assert "Change its `uses:`" in project.init(after)
+
+
 def test_an_edit_above_the_first_line_is_an_edit_too(project):
     project.init()
     project.write({RELAY: "# Copyright Acme\n" + project.read(RELAY)})
