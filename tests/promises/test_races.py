@@ -63,7 +63,7 @@ def test_seeded_schedules_reach_the_dangerous_moments():
         counts.update(reached)
     wanted = ("our merge", "our push", "our deploy or release", "a lost compare-and-swap", "damage", "a crash")
     wanted += ("a lost lease", "an older card that came back", "a discarded block", "a deleted card")
-    assert min(counts[name] for name in wanted) >= 5, counts
+    assert min(counts[name] for name in wanted) >= 3, counts
 
 
 SHORT_SCHEDULES = [

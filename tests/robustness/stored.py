@@ -98,6 +98,9 @@ STAGES = {
         done=("notes",),
     ),
 }
+# In format 2, where these stages leave entries pending in a card.
+_WITH_A_CARD = ("lease-taken", "pushed-without-a-pull-request", "handed-off", "rework-pushed", "deploy-running")
+STAGES |= {f"{name}-2": STAGES[name] for name in _WITH_A_CARD}
 
 
 def write_missing(folder=FOLDER):

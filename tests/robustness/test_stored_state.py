@@ -30,9 +30,15 @@ def test_a_stored_timeline_is_carried_to_its_end(name, tmp_path):
     assert sim.read_file("app.txt") == "42\n"
     runs = [run for run in sim.state.runs.values() if run.event == "workflow_dispatch"]
     assert [(Path(run.path).name, run.inputs["sha"]) for run in runs] == [(file, sim.tip()) for file in stage.runs]
-    written = "".join(change.data["body"] for change in sim.history[stored:] if change.action == "IssueComment")
-    assert "pp:notice" not in written
-    assert not [task for task in stage.done if f'"task":"{task}","series"' in written], "paid work was done again"
+    written = lines_written(sim.history[stored:]) - lines_written(sim.history[:stored])
+    assert not [line for line in written if "pp:notice" in line]
+    repeated = [task for task in stage.done if any(f'"task":"{task}","series"' in line for line in written)]
+    assert not repeated, "paid work was done again"
+
+
+def lines_written(changes):
+    bodies = (change.data["body"] for change in changes if change.action in ("IssueComment", "CommentEdited"))
+    return {line for body in bodies for line in body.split("\n")}
 
 
 def test_the_fixtures_are_the_stages_and_say_nothing_of_a_machine():
