@@ -99,7 +99,7 @@ def test_a_publish_that_breaks_off_is_followed_under_its_own_number(jobs, world)
     world.say(pull, "/pipeline review")
     order = planned(jobs, issue)
     refusal = Reply(422, {"message": "Validation Failed"})
-    world.sim.intercept = lambda request, proceed: refusal if request.path.endswith("/comments") else proceed()
+    world.sim.intercept = lambda r, proceed: refusal if r.write and not r.path.endswith("/dispatches") else proceed()
     assert jobs.step("publish", number=issue, **order).status == 1
     assert jobs.waiting()[1:] == [{"number": str(issue), "sender": "wake"}]
 
