@@ -41,7 +41,7 @@ def undispatchable(file: str, exists: bool) -> str:
 
 def not_merged_yet(fault: str) -> Wait:
     why = "The merge waits for a fault in the settings."
-    return problem(why, "Correct it; the approval stands.", detail=log_block(fault))
+    return unheard(problem(why, "Correct it; the approval stands.", detail=log_block(fault)))
 
 
 def launched(file: str, repository_url: str, run: int) -> str:
