@@ -132,6 +132,9 @@ class MergeSettings(Section):
     require_sha: Annotated[Literal["forks", "always", "never"], one_of("forks", "always", "never")] = Field(
         default="forks", description="When an approval must name its commit."
     )
+    ship_on_approve: bool = Field(
+        default=False, description="A maintainer's Approve is a bare `/pipeline ship` for the commit that it names."
+    )
     up_to_date: bool = Field(
         default=False, description="Merge only a head that contains the base's tip, with or without a branch rule."
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import TypeVar
+from typing import TypeVar, cast
 from urllib.parse import quote
 
 from pipeline.github.failures import HttpError, Rejected
@@ -41,14 +41,22 @@ class Access:
         return not is_bot(login) and not self.writers([login])
 
     def truncate_spam(self, entries: Iterable[T]) -> Iterator[T]:
-        """The entries, with strangers' comments cut short once the total size passes a limit, to save memory."""
+        """The entries, with strangers' texts cut short once the total size passes a limit, to save memory."""
         characters = 0
+
+        def kept(comment: Comment) -> Comment:
+            nonlocal characters
+            characters += len(comment.body)
+            is_spam = characters > WHOLE_CHARACTERS and self.is_stranger(comment.actor)
+            return replace(comment, body=comment.body[:CUT_CHARACTERS]) if is_spam else comment
+
         for entry in entries:
             if isinstance(entry, Comment):
-                characters += len(entry.body)
-                if characters > WHOLE_CHARACTERS and self.is_stranger(entry.actor):
-                    entry = replace(entry, body=entry.body[:CUT_CHARACTERS])
-            yield entry
+                yield cast(T, kept(entry))
+            elif isinstance(entry, Event) and entry.comment:
+                yield replace(entry, comment=kept(entry.comment))
+            else:
+                yield entry
 
     def _may_write(self, login: str) -> bool:
         if self._listed is not None:

@@ -4,16 +4,28 @@ from dataclasses import replace
 
 from pipeline.config import SETTINGS_PATH
 from pipeline.errors import Outage, Unworkable, UsageError
-from pipeline.github import parsing
+from pipeline.github import parsing, threads
 from pipeline.github.access import Access
 from pipeline.github.failures import TRY_LATER, Json
 from pipeline.github.graph import Graph, Query, item_query
 from pipeline.protocol.questions import RequiredChecks
-from pipeline.protocol.snapshot import REVIEW_KINDS, Check, Comment, Edit, Login, Pull, Repository, Snapshot
+from pipeline.protocol.snapshot import (
+    REVIEW_KINDS,
+    THREAD_KINDS,
+    Check,
+    Comment,
+    Edit,
+    Login,
+    Pull,
+    Repository,
+    Snapshot,
+    Thread,
+)
 
 MAX_TIMELINE = 10_000  # GitHub itself stops a thread at 2,500 comments.
 MAX_CHECKS = 5_000
 MAX_PASSES = 5
+_ANYONES = (*REVIEW_KINDS, *THREAD_KINDS)
 
 REPOSITORY_QUERIES = (
     Query("...Facts settings: object(expression: $path) { ...Text }", {"path": f"HEAD:{SETTINGS_PATH}"}),
@@ -88,6 +100,8 @@ class Items:
         query = item_query(number, "...PullTimeline" if is_pull else "...IssueTimeline")
         entries = self.graph.nodes(query, {"item": node}, "item", "timelineItems", limit=MAX_TIMELINE)
         timeline = parsing.with_dismissed_approvals(list(self.access.truncate_spam(parsing.timeline(entries))))
+        discussed = threads.read(self.graph, self.access, node) if is_pull else ()
+        timeline = threads.with_reviews_in_order(timeline, discussed)
         author, edits = parsing.login(node["author"]), self._edits(node)
         people: list[Login] = [author, *(edit.actor for edit in edits), *(entry.actor for entry in timeline)]
         people += [entry.editor for entry in timeline if isinstance(entry, Comment)]
@@ -106,7 +120,7 @@ class Items:
             body_edits=edits,
             writers=self.access.writers(people),
             locked=node["locked"],
-            pull=self._pull(node) if is_pull else None,
+            pull=self._pull(node, discussed) if is_pull else None,
             answers=_rules_of_base(node) if is_pull else {},
         )
 
@@ -117,22 +131,22 @@ class Items:
         nodes = self.graph.nodes(query, {"item": node}, "item", "userContentEdits", limit=MAX_TIMELINE)
         return parsing.edits(nodes, node)
 
-    def _pull(self, node: Json) -> Pull:
+    def _pull(self, node: Json, discussed: tuple[Thread, ...]) -> Pull:
         head = node["headRefOid"]
         # The commit that GitHub lists last need not be the head.
         commit = next((last["commit"] for last in node["commits"]["nodes"]), None)
         if commit is None or commit["oid"] != head:
             commit = require_commit(self.graph.ask(commit_query(head))[0]["object"], head)
-        return parsing.pull(node, commit["message"], self.checks(commit))
+        return parsing.pull(node, commit["message"], self.checks(commit), discussed)
 
     def _what_counts(self, snapshot: Snapshot) -> Snapshot:
         """The snapshot without what strangers and CI change all the time, or two reads might never agree."""
         timeline = tuple(
             entry
             for entry in snapshot.timeline
-            if not ((isinstance(entry, Comment) or entry.kind in REVIEW_KINDS) and self.access.is_stranger(entry.actor))
+            if not ((isinstance(entry, Comment) or entry.kind in _ANYONES) and self.access.is_stranger(entry.actor))
         )
-        pull = snapshot.pull and replace(snapshot.pull, checks=(), conflicts=None)
+        pull = snapshot.pull and replace(snapshot.pull, checks=(), conflicts=None, threads=(), lacks_approval=False)
         still = snapshot.created_at
         return replace(snapshot, timeline=timeline, pull=pull, now=still, updated_at=still, writers=frozenset())
 

@@ -10,7 +10,7 @@ from pipeline.config import SETTINGS_PATH, WORKFLOWS_FOLDER
 from pipeline.github import parsing, workflows
 from pipeline.github.failures import Json
 from pipeline.github.graph import Query, item_query
-from pipeline.github.items import REPOSITORY_QUERIES, Items, commit_query, gone, require_commit
+from pipeline.github.items import REPOSITORY_QUERIES, Items, commit_query, require_commit
 from pipeline.protocol import labels
 from pipeline.protocol import questions as q
 from pipeline.protocol.snapshot import Snapshot
@@ -53,8 +53,6 @@ def lookup(question: q.Question[Any], items: Items) -> Lookup | None:
             return _required_checks(items, branch)
         case q.ChecksAt(commit):
             return Lookup((commit_query(commit),), lambda data: items.checks(require_commit(data["object"], commit)))
-        case q.OpenReviewComments(number):
-            return _open_review_comments(items, number)
     return None
 
 
@@ -138,27 +136,5 @@ def _required_checks(items: Items, branch: str) -> Lookup:
             return ()
         rules = items.graph.nodes(query, data, "ref", "rules") if data["ref"]["rules"] else ()
         return parsing.required_checks(data["ref"], rules)
-
-    return Lookup((query,), parse)
-
-
-def _open_review_comments(items: Items, number: int) -> Lookup:
-    query = item_query(
-        number,
-        "... on PullRequest { reviewThreads(first: 100, after: $start) "
-        "{ pageInfo { ...More } nodes { id isResolved path line ...ThreadComments } } }",
-    )
-
-    def parse(data: Json) -> tuple[q.ReviewComment, ...]:
-        if not data["item"]:
-            raise gone(number)
-        found = []
-        for thread in items.graph.nodes(query, data, "item", "reviewThreads"):
-            more = Query("...ThreadComments", {"id": thread["id"]}, root="node(id: $id)")
-            for comment in () if thread["isResolved"] else items.graph.nodes(more, thread, "comments"):
-                author = parsing.login(comment["author"])
-                by_writer = bool(items.access.writers([author]))
-                found.append(q.ReviewComment(author, thread["path"], thread["line"], comment["body"], by_writer))
-        return tuple(found)
 
     return Lookup((query,), parse)

@@ -8,10 +8,9 @@ from pipeline.config import SETTINGS_PATH
 from pipeline.errors import UsageError
 from pipeline.github.failures import Json
 from pipeline.protocol.questions import RequiredCheck, Run
-from pipeline.protocol.snapshot import Check, Comment, Edit, Event, EventKind, Login, Pull, Repository
+from pipeline.protocol.snapshot import Check, Comment, Edit, Event, EventKind, Login, Place, Pull, Repository, Thread
 
 MAX_SUMMARY_CHARACTERS = 4_000
-MAX_REVIEW_CHARACTERS = 200
 
 _EVENTS = {
     "LabeledEvent": EventKind.LABELED,
@@ -90,26 +89,32 @@ def timeline(nodes: Iterable[Json]) -> Iterator[Comment | Event]:
             yield timeline_entry(node)
 
 
+def comment(node: Json, published: str) -> Comment:
+    at, edited_at = time(published), optional_time(node["lastEditedAt"])
+    was_a_draft = edited_at is not None and edited_at < at
+    return Comment(
+        id=int(node["fullDatabaseId"]),
+        node=node["id"],
+        actor=login(node["author"]),
+        at=at,
+        body=node["body"],
+        edited_at=None if was_a_draft else edited_at,
+        editor=login(node["editor"]),
+        by_email=node["createdViaEmail"],
+    )
+
+
 def timeline_entry(node: Json) -> Comment | Event:
     match node["__typename"]:
         case "IssueComment":
-            return Comment(
-                id=int(node["fullDatabaseId"]),
-                node=node["id"],
-                actor=login(node["author"]),
-                at=time(node["createdAt"]),
-                body=node["body"],
-                edited_at=optional_time(node["lastEditedAt"]),
-                editor=login(node["editor"]),
-                hidden=node["isMinimized"],
-                by_email=node["createdViaEmail"],
-            )
+            return replace(comment(node, node["createdAt"]), hidden=node["isMinimized"])
         case "PullRequestCommit":
             commit = node["commit"]
             return Event(EventKind.COMMITTED, node["id"], None, time(commit["committedDate"]), commit["oid"])
         case "PullRequestReview":
-            kind, text = _REVIEWS[node["reviewState"]], node["body"][:MAX_REVIEW_CHARACTERS]
-            return Event(kind, node["id"], login(node["author"]), time(node["submittedAt"]), text=text)
+            said = replace(comment(node, node["submittedAt"]), place=Place.REVIEW, review=node["id"])
+            kind, text = _REVIEWS[node["reviewState"]], said if said.body.strip() else None
+            return Event(kind, said.node, said.actor, said.at, _subject(node), comment=text)
         case "ReviewDismissedEvent":
             review, was = within(node["review"], "id"), _REVIEWS[node["previousReviewState"]]
             return Event(EventKind.DISMISSED, node["id"], login(node["actor"]), time(node["createdAt"]), review, was)
@@ -173,7 +178,7 @@ def check(node: Json) -> Check:
     )
 
 
-def pull(node: Json, head_message: str, checks: tuple[Check, ...]) -> Pull:
+def pull(node: Json, head_message: str, checks: tuple[Check, ...], threads: tuple[Thread, ...]) -> Pull:
     return Pull(
         head=node["headRefOid"],
         branch=node["headRefName"],
@@ -192,7 +197,15 @@ def pull(node: Json, head_message: str, checks: tuple[Check, ...]) -> Pull:
         merge_commit=within(node["mergeCommit"], "oid"),
         merged_at=optional_time(node["mergedAt"]),
         checks=checks,
+        threads=threads,
+        lacks_approval=_lacks_approval(node),
     )
+
+
+def _lacks_approval(pull: Json) -> bool:
+    # Changes can be requested where no rule cares.
+    is_blocked = pull["reviewDecision"] == "CHANGES_REQUESTED" and pull["mergeStateStatus"] in ("BLOCKED", "BEHIND")
+    return (is_blocked or pull["reviewDecision"] == "REVIEW_REQUIRED") and not pull["viewerCanMergeAsAdmin"]
 
 
 def required_checks(ref: Json, rules: Iterable[Json]) -> tuple[RequiredCheck, ...]:

@@ -64,9 +64,18 @@ class Writer:
             case w.CreateBranch(branch, commit):
                 self._rest("POST", "/git/refs", ref=f"refs/heads/{branch}", sha=commit)
             case w.InlineReview(number, commit, body, comments):
-                notes = [{"path": path, "line": line, "side": "RIGHT", "body": text} for path, line, text in comments]
+                notes = [_inline(*comment) for comment in comments]
                 path = f"/pulls/{number}/reviews"
                 self._rest("POST", path, commit_id=commit, event="COMMENT", body=body, comments=notes)
+            case w.AnswerThreads(answers=answers):
+                name, arguments = "addPullRequestReviewThreadReply", "pullRequestReviewThreadId: $id, body: $body"
+                self._graph.mutate(*(_mutation(name, arguments, id=node, body=text) for node, text in answers))
+            case w.ResolveThreads(threads=nodes):
+                self._graph.mutate(*(_mutation("resolveReviewThread", "threadId: $id", id=node) for node in nodes))
+            case w.EditPull(number, title, body):
+                self._rest("PATCH", f"/pulls/{number}", body=body, **{"title": title} if title else {})
+            case w.RequestReview(number, logins):
+                self._rest("POST", f"/pulls/{number}/requested_reviewers", reviewers=list(logins))
             case w.Merge(number, commit, method):
                 reply = self._rest(
                     "PUT",
@@ -138,6 +147,11 @@ def _mutation(name: str, arguments: str, **variables: Json) -> Query:
     return Query("clientMutationId", variables, root=f"{name}(input: {{{arguments}}})")
 
 
+def _inline(path: str, line: int, text: str, first_line: int | None = None) -> Json:
+    several = {"start_line": first_line, "start_side": "RIGHT"} if first_line not in (None, line) else {}
+    return {"path": path, "line": line, "side": "RIGHT", "body": text, **several}
+
+
 def _compare(sent: str, stored: str, number: int) -> None:
     if len({re.sub("\r\n?", "\n", text).strip() for text in (sent, stored)}) > 1:
         raise Outage(f"GitHub stored a different text than was sent to #{number}. Check the last comment there.")
@@ -162,7 +176,8 @@ def _reply(write: w.Write, send: Callable[[], int | None]) -> w.Reply:
 
 
 def _refusal(write: w.Write, reason: str, *, moved: bool) -> w.Refused:
-    if _NO_PERMISSION.search(reason):
+    # Resolving takes `contents: write`, which a pipeline that only reviews does not have.
+    if _NO_PERMISSION.search(reason) and not isinstance(write, w.ResolveThreads):
         needed = _PERMISSIONS.get(type(write), "issues and pull-requests")
         raise UsageError(f"GitHub refused a write ({reason}). Give the token write access to {needed}.")
     return w.Refused(

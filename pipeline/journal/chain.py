@@ -16,7 +16,7 @@ from pipeline.journal.trust import Trust
 from pipeline.protocol.commands import Command
 from pipeline.protocol.entries import Entry
 from pipeline.protocol.keys import DISCARDED, Key
-from pipeline.protocol.snapshot import Comment, Event, EventKind, Snapshot
+from pipeline.protocol.snapshot import Comment, Event, EventKind, Place, Snapshot
 
 E = TypeVar("E", bound=Entry)
 
@@ -69,6 +69,7 @@ class Journal:
 def read_journal(snapshot: Snapshot, trust: Trust, commands: Sequence[Command], restart_name: str) -> Journal:
     """`restart_name` is the command that starts a new chain after damage, in the item's present state."""
     records, damage, too_new = _read_records(snapshot, trust)
+    commands = [command for command in commands if command.comment.place is Place.CONVERSATION]  # A chain goes by ids.
     named_cards = {record.entry.card for record in records} - {None}
     damage += _edits_and_deletions(snapshot, trust, named_cards)
 

@@ -40,13 +40,13 @@ class History(Timeline):
 
     @cached_property
     def maintainers_comments(self) -> list[Comment]:
-        return [comment for comment in self.comments if self.trust.is_by_maintainer(comment)]
+        return [comment for comment in self.comments_anywhere if self.trust.is_by_maintainer(comment)]
 
     @cached_property
     def commands(self) -> list[Command]:
         """All of the maintainers' commands, and the disputes of a pull request's author."""
         typed = [command for comment in self.maintainers_comments for command in commands_in(comment)]
-        by_author = (c for c in self.comments if self._by_pull_author(c) and not self.trust.is_maintainer(c.actor))
+        by_author = filter(self._by_pull_author, self.comments_anywhere)
         return sorted([*typed, *disputes_in(by_author)], key=self.sort_key)
 
     def commands_named(self, *names: str) -> list[Command]:
@@ -59,7 +59,8 @@ class History(Timeline):
 
     def _by_pull_author(self, comment: Comment) -> bool:
         author = self.snapshot.author
-        return bool(self.snapshot.pull and author and comment.actor == author) and not self.trust.is_identity(author)
+        is_theirs = bool(self.snapshot.pull and author and comment.actor == author)
+        return is_theirs and not self.trust.is_identity(author) and not self.trust.is_maintainer(author)
 
     # Entries.
 

@@ -24,6 +24,7 @@ def positions(items: Items, entries: Iterable[Entry]) -> dict[str, tuple[int, in
     """For each entry that is or was pending: the index of the item before it, and its rank after that item."""
     comments = [(index, item) for index, item in enumerate(items) if isinstance(item, Comment)]
     events, index_of = _events(items), {comment.node: index for index, comment in comments}
+    replies = [(index, item) for index, item in enumerate(items) if _is(item, EventKind.REPLIED)]
     found: dict[str, tuple[int, int]] = {}
     unsealed: list[str] = []
     reached = -1
@@ -32,6 +33,7 @@ def positions(items: Items, entries: Iterable[Entry]) -> dict[str, tuple[int, in
         if posted and posted.after is not None:
             seen = [index for index, comment in comments if comment.id <= posted.after]
             seen += (index for index, event in events if event.at < posted.at)
+            seen += (index for index, reply in replies if reply.at <= posted.at)  # It comes first in its second.
             seen += [index for index, event in events if event.at >= posted.at][: posted.tied]
             reached = max([reached, *seen])
             found[entry.node] = reached, rank
@@ -45,4 +47,8 @@ def positions(items: Items, entries: Iterable[Entry]) -> dict[str, tuple[int, in
 
 def _events(items: Items) -> list[tuple[int, Event]]:
     events = ((index, item) for index, item in enumerate(items) if isinstance(item, Event))
-    return [(index, event) for index, event in events if event.kind is not EventKind.COMMITTED]
+    return [(index, event) for index, event in events if event.kind not in (EventKind.COMMITTED, EventKind.REPLIED)]
+
+
+def _is(item: Comment | Event, kind: EventKind) -> bool:
+    return isinstance(item, Event) and item.kind is kind

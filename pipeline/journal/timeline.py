@@ -40,6 +40,11 @@ class Timeline:
     def comments(self) -> list[Comment]:
         return [item for item in self.items if isinstance(item, Comment)]
 
+    @cached_property
+    def comments_anywhere(self) -> list[Comment]:
+        """With the texts of reviews, and the comments in threads."""
+        return list(filter(None, (item if isinstance(item, Comment) else item.comment for item in self.items)))
+
     def events(self, *kinds: EventKind, subject: str | None = None) -> list[Event]:
         return [event for event in self._events if event.kind in kinds and subject in (None, event.subject)]
 
@@ -57,10 +62,6 @@ class Timeline:
     def before(self, moment: Moment | None, candidates: Iterable[M]) -> list[M]:
         """Those that came earlier. Everything is earlier than what has not happened yet."""
         return [each for each in candidates if moment is None or self._follows(moment, each)]
-
-    def submitted_after(self, moment: Command | Event, reviews: Iterable[Event]) -> list[Event]:
-        """The reviews that came later. GitHub may list one where it was begun, so its time counts too."""
-        return [review for review in reviews if self.is_after(review, moment) or review.at > moment.at]
 
     def latest(self, *moments: M | None) -> M | None:
         return max(filter(None, moments), key=self.sort_key, default=None)

@@ -73,6 +73,11 @@ def _inert(text: str) -> str:
     return _broken(_LONG_RUNS, text)
 
 
+def is_inert(text: str) -> bool:
+    """Whether it may stand in a code block just as it is."""
+    return _inert(text) == text
+
+
 def prose(text: str, limit: int = 4000) -> str:
     """Markdown that stays Markdown, but holds no HTML or image and cannot swallow what follows it."""
     text = _inert(clip(text.strip(), limit))

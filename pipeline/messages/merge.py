@@ -1,9 +1,10 @@
 """Messages about the approval and the merge."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from pipeline.messages.escape import code, line, log_block
-from pipeline.messages.parts import paragraphs, problem, short
+from pipeline.messages.parts import paragraphs, problem, short, unheard
 from pipeline.messages.stops import RETRY
 from pipeline.protocol.status import ShipRefusal
 from pipeline.protocol.steps import Reason, Wait
@@ -47,6 +48,15 @@ def offer(sha: str | None, available: tuple[str, ...], defaults: tuple[str, ...]
     sample = f"To choose what follows the merge, keep the options you want{none}: `{ship(sha)} {' '.join(available)}`"
     paused = f"The earlier approval no longer stands: {_LAPSES[ShipRefusal.PAUSED]}." if after_pause else None
     return Wait(Reason.OFFER, "maintainer", "Ready to ship.", todo, ship(sha), paragraphs(paused, sample))
+
+
+def with_branch_rule(offered: Wait) -> Wait:
+    return replace(offered, todo=f"{offered.todo} A branch rule also wants an approving review on GitHub.")
+
+
+def lacks_approval() -> Wait:
+    todo = f"Approve it there, and the merge goes on by itself. If the pipeline may bypass that rule, type `{RETRY}`."
+    return unheard(problem("A branch rule wants an approving review on GitHub.", todo, RETRY))
 
 
 def suspended(reviewers: list[str], sha: str | None) -> Wait:

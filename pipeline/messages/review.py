@@ -1,9 +1,10 @@
 """The verdict's comment, inline comments and follow-up issues."""
 
+import re
 from collections.abc import Sequence
 
 from pipeline.interop import review_proof
-from pipeline.messages.escape import code, line, prose, title
+from pipeline.messages.escape import code, is_inert, line, prose, title
 from pipeline.messages.parts import addressed, counted, folded, paragraphs, short
 from pipeline.protocol.entries import Verdict
 from pipeline.protocol.labels import INLINE_MARKER
@@ -12,6 +13,7 @@ from pipeline.protocol.snapshot import Check
 from pipeline.protocol.steps import Wait
 
 INLINE_INTRODUCTION = f"{INLINE_MARKER}\nThe review's findings on changed lines."
+RESOLVED = "Resolved the threads of settled findings."
 REQUESTED = "A single review was asked for."
 
 
@@ -30,11 +32,16 @@ def verdict(found: Verdict, head: str, then: Wait | None, people: list[str]) -> 
         move = paragraphs(addressed(people, then.todo), then.detail)
     else:
         move = "The approval stands." if found.passed else "The fix agent reworks it next."
+    standing = [found.findings[index] for index in found.standing]
+
+    def shown(finding: Finding) -> str:
+        return f"{_headline(finding)}, as before." if finding in standing else _finding(finding)
+
     return paragraphs(
         f"### {'✅ Review passed' if found.passed else '❌ Changes requested'}: {tally(found)}",
         move,
-        *map(_finding, sorted(found.blockers, key=lambda finding: finding.severity)),
-        folded(counted(len(minor), "minor finding"), paragraphs(*map(_finding, minor))),
+        *map(shown, sorted(found.blockers, key=lambda finding: finding.severity)),
+        folded(counted(len(minor), "minor finding"), paragraphs(*map(shown, minor))),
         f"Focus: {line(found.focus, 300)}" if found.focus else None,
         f"Verdict: {found.outcome}, by {line(found.reviewer)}\n{review_proof.review_lines(found, head)}",
     )
@@ -44,12 +51,31 @@ def _place(finding: Finding) -> str:
     return code(f"{finding.path}:{finding.line}" if finding.line else finding.path, 300) if finding.path else ""
 
 
+def _headline(finding: Finding) -> str:
+    return f"**{finding.severity}: {line(finding.title)}** {_place(finding)}".strip()
+
+
 def _finding(finding: Finding) -> str:
-    return paragraphs(f"**{finding.severity}: {line(finding.title)}** {_place(finding)}".strip(), prose(finding.body))
+    return paragraphs(_headline(finding), prose(finding.body))
 
 
-def inline(finding: Finding) -> str:
-    return paragraphs(f"**{finding.severity}: {line(finding.title)}**", prose(finding.body), INLINE_MARKER)
+def inline(finding: Finding, cure: str | None = None) -> str:
+    # GitHub would offer to commit any such block, on lines that it was not meant for.
+    body = re.sub(r"(?im)(?<=[`~]{3})[ \t]*suggestion\b", "", prose(finding.body))
+    return paragraphs(f"**{finding.severity}: {line(finding.title)}**", body, cure, INLINE_MARKER)
+
+
+def is_inline_for(body: str, finding: Finding) -> bool:
+    first_line = body.partition("\n")[0].casefold().split()
+    return first_line[1:] == f"{line(finding.title)}**".casefold().split()
+
+
+def suggestion(text: str) -> str | None:
+    """None for a text that is not safe to publish as it is: an escape would be committed along with it."""
+    if not is_inert(text):
+        return None
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}suggestion\n{text}\n{fence}" if text else f"{fence}suggestion\n{fence}"
 
 
 def carried(parent: str) -> str:

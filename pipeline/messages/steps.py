@@ -38,6 +38,14 @@ def describe(step: Step) -> str:
             return f"Open a pull request from {code(branch)}."
         case writes.InlineReview():
             return "Put the findings on their lines."
+        case writes.AnswerThreads():
+            return "Answer the threads."
+        case writes.ResolveThreads():
+            return "Resolve the threads of settled findings."
+        case writes.EditPull():
+            return "Bring the description up to date."
+        case writes.RequestReview():
+            return "Ask for another look."
         case writes.Merge(commit=commit):
             return f"Merge {short(commit)}."
         case writes.Enqueue(commit=commit):

@@ -181,6 +181,7 @@ class Verdict(Entry):
     findings: tuple[Finding, ...] = ()
     block_at: str = "P1"
     inline: tuple[int, ...] = ()
+    standing: tuple[int, ...] = ()  # The indexes of the findings that the verdict before had too.
     folders: Mapping[str, int] = Field(default={})
     diff_id: str = ""
     focus: str = ""

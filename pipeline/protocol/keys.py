@@ -179,3 +179,11 @@ def after_merge(task: Task, file: str) -> Key:
 
 def diagnosis(run: int, attempt: int) -> Key:
     return _key(Task.DIAGNOSE, run, attempt)
+
+
+def approval_on_github(head: str) -> Key:
+    return _key("approval", head)
+
+
+def resolving(cause: str) -> Key:
+    return _key("threads", cause)

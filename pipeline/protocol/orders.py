@@ -26,6 +26,19 @@ class Finding(Model):
     line: int | None = None
     follow_up: bool = False
 
+    def is_same_as(self, other: "Finding") -> bool:
+        """The reviewer is told to keep a finding's title."""
+        return self.path == other.path and self.title.casefold().split() == other.title.casefold().split()
+
+
+class Suggestion(Model):
+    """What should stand in the place of some lines, of which the first is a finding's."""
+
+    path: str
+    line: int
+    last_line: int
+    text: str
+
 
 class Passage(Model):
     """Text from outside, for a prompt. The heading is ours; the text is data and is fenced."""
@@ -41,6 +54,7 @@ class Brief(Model):
     merge_base: bool = False  # Merge `base` into `commit`; it becomes the second parent.
     passages: tuple[Passage, ...] = ()  # The issue, the triage, maintainers' notes, logs, check results...
     findings: tuple[Finding, ...] = ()  # To fix, or to put to the reviewer again.
+    last_reviewed: Sha | None = None  # The commit that `findings` were about.
     focus: str = ""  # A maintainer's instruction, which outranks the rest.
     plan_file: str | None = None  # To write (plan), or to follow (fix).
     trailers: tuple[str, ...] = ()  # Whole lines for the commit, beside those that name the agent.
@@ -77,6 +91,10 @@ class Changed(Model):
     title: str
     summary: str
     evidence: Evidence = Evidence()
+    # After a rework. An empty text leaves things as they are.
+    replies: dict[int, str] = {}  # By the id of a thread.
+    pull_title: str = ""
+    description: str = ""
 
 
 class GaveUp(Model):
@@ -92,6 +110,7 @@ class Reviewed(Model):
     kind: Literal["reviewed"] = "reviewed"
     findings: tuple[Finding, ...] = Field(max_length=MAX_FINDINGS)
     on_changed_lines: tuple[int, ...] = ()  # Indexes of the findings that can appear inline.
+    suggestions: tuple[Suggestion, ...] = ()
     diff_id: str  # The same for the same change, whatever it is based on.
     folders: dict[str, int] = {}  # Changed files by top folder, such as "src/"; root files by name.
 

@@ -92,15 +92,6 @@ class IssueEvent:
 
 
 @dataclass(frozen=True)
-class ReviewComment:
-    author: Login
-    path: str
-    line: int | None
-    body: str
-    by_writer: bool
-
-
-@dataclass(frozen=True)
 class ItemByNumber(Question[Snapshot | None]):
     """Another issue or pull request; None if it is gone."""
 
@@ -237,10 +228,3 @@ class IssuesSince(Question[tuple[tuple[Login, str], ...]]):
     """The author and body of each issue, open or closed, that was created or changed since this time."""
 
     time: datetime
-
-
-@dataclass(frozen=True)
-class OpenReviewComments(Question[tuple[ReviewComment, ...]]):
-    """Inline comments in a pull request's unresolved threads."""
-
-    number: int

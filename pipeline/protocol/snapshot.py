@@ -12,6 +12,14 @@ State = Literal["open", "closed", "merged"]
 CheckState = Literal["pending", "passed", "failed", "held"]
 
 
+class Place(StrEnum):
+    """Where a comment stands, as the start of its anchor. Ids have an order only within one place."""
+
+    CONVERSATION = "issuecomment-"
+    REVIEW = "pullrequestreview-"
+    THREAD = "discussion_r"
+
+
 @dataclass(frozen=True)
 class Comment:
     id: int
@@ -23,6 +31,8 @@ class Comment:
     editor: Login = None
     hidden: bool = False
     by_email: bool = False
+    place: Place = Place.CONVERSATION
+    review: str | None = None  # The node of the review on the timeline whose text it is, or that it came with.
 
     @property
     def updated_at(self) -> datetime:
@@ -49,9 +59,12 @@ class EventKind(StrEnum):
     CHANGES_REQUESTED = "changes requested"
     COMMENTED = "commented"
     DISMISSED = "dismissed"
+    WROTE_INLINE = "wrote inline"  # With a review.
+    REPLIED = "replied"  # In a thread. GitHub's timeline leaves these out, so only their time places them.
 
 
 REVIEW_KINDS = (EventKind.APPROVED, EventKind.CHANGES_REQUESTED, EventKind.COMMENTED)
+THREAD_KINDS = (EventKind.WROTE_INLINE, EventKind.REPLIED)
 
 
 @dataclass(frozen=True)
@@ -60,10 +73,27 @@ class Event:
     node: str
     actor: Login
     at: datetime
-    # The label in lower case, the commit's SHA, the deleted comment's author, why it left the queue,
-    # or the node of the review that was dismissed.
+    # The label in lower case, the SHA of a commit or of the one that was reviewed, the deleted comment's author,
+    # why it left the queue, or the node of the review that was dismissed.
     subject: str | None = None
-    text: str = ""  # The start of a review's text; for a dismissal, the kind that the review was.
+    text: str = ""  # For a dismissal, the kind that the review was.
+    comment: Comment | None = None  # A review's text, or a comment in a thread. It has the same node.
+
+
+@dataclass(frozen=True)
+class Thread:
+    """Inline comments about one place in the diff."""
+
+    node: str
+    path: str
+    lines: tuple[int, int] | None  # The first and the last, in the commit that was commented on.
+    is_outdated: bool
+    is_resolved: bool
+    comments: tuple[Comment, ...]
+
+    @property
+    def id(self) -> int:
+        return self.comments[0].id
 
 
 @dataclass(frozen=True)
@@ -110,6 +140,8 @@ class Pull:
     merge_commit: str | None = None
     merged_at: datetime | None = None
     checks: tuple[Check, ...] = ()  # All on the head, superseded runs included.
+    threads: tuple[Thread, ...] = ()
+    lacks_approval: bool = False  # A branch rule wants a review on GitHub, and this token cannot bypass that.
 
 
 @dataclass(frozen=True)

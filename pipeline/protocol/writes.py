@@ -1,6 +1,7 @@
 """Every change that the pipeline can make, and what GitHub may say to it."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 
 @dataclass(frozen=True)
@@ -94,11 +95,47 @@ class ClosePull(Write):
 
 
 @dataclass(frozen=True)
+class EditPull(Write):
+    number: int
+    title: str | None  # None leaves it.
+    body: str
+    prompted_by: str = ""
+
+
+@dataclass(frozen=True)
+class RequestReview(Write):
+    number: int
+    logins: tuple[str, ...]
+    prompted_by: str = ""
+
+
+class InlineComment(NamedTuple):
+    path: str
+    line: int
+    text: str
+    first_line: int | None = None  # If it is about several, which end with `line`.
+
+
+@dataclass(frozen=True)
 class InlineReview(Write):
     number: int
     commit: str
     body: str
-    comments: tuple[tuple[str, int, str], ...]  # Path, line, text.
+    comments: tuple[InlineComment, ...]
+    prompted_by: str = ""
+
+
+@dataclass(frozen=True)
+class AnswerThreads(Write):
+    number: int
+    answers: tuple[tuple[str, str], ...]  # A thread's node id, and the text.
+
+
+@dataclass(frozen=True)
+class ResolveThreads(Write):
+    number: int
+    threads: tuple[str, ...]  # Node ids.
+    prompted_by: str = ""
 
 
 @dataclass(frozen=True)

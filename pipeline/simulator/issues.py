@@ -160,7 +160,7 @@ def add_reaction(hub: Hub, who: Token, thread: Thread, comment: TimelineItem, co
     """A second one of the same kind changes nothing."""
     hub.require(who, "none", *CONVERSATION)
     require_unlocked(hub, who, thread)
-    if (who.login, content) not in comment.reactions:
+    if (who.login, content) not in map(tuple, comment.reactions):  # Saved as JSON, a pair may be a list.
         comment.reactions.append((who.login, content))
         hub.record(who.login, "Reacted", thread, id=comment.id, content=content)
 

@@ -2,7 +2,7 @@
 
 import re
 
-from . import checks, issues, pulls, refs
+from . import checks, issues, pulls, refs, reviews
 from .hub import Hub
 from .model import Pull, Thread, Token
 from .objects import Signature
@@ -34,8 +34,10 @@ def _unmet_rule(hub: Hub, thread: Thread, pull: Pull) -> str | None:
     for name in rules.checks:
         if name not in results or not all(results[name]):
             return f'Required status check "{name}" is {"not passing" if name in results else "expected"}.'
-    if pulls.review_decision(hub, thread, pull) not in (None, "APPROVED"):
+    if reviews.decision(hub, thread, pull) not in (None, "APPROVED"):
         return f"At least {rules.reviews} approving review is required by reviewers with write access."
+    if rules.conversations and not all(map(reviews.is_resolved, reviews.threads(thread))):
+        return "All comments must be resolved."
     return "Head branch is not up to date with the base branch." if _is_behind(hub, pull) else None
 
 
@@ -118,13 +120,18 @@ def _complete_merge(hub: Hub, actor: str, number: int, result: str, method: str,
         refs.move(hub, actor, state.repo, refs.HEADS + pull.head_ref, None)
 
 
+def may_bypass(hub: Hub, who: Token, pull: Pull) -> bool:
+    rules = hub.state.rules.get(pull.base_ref)
+    return bool(rules and rules.classic and hub.has_role(who.login, "admin"))
+
+
 def merge(
     hub: Hub, who: Token, number: int, method: str, sha: str | None, title: str | None, message: str | None
 ) -> str:
     thread, pull = hub.pull(number)
     hub.require(who, "write", "contents")
     state, rules = hub.state, hub.state.rules.get(pull.base_ref)
-    bypass = bool(rules and rules.classic and hub.has_role(who.login, "admin"))
+    bypass = may_bypass(hub, who, pull)
     _require_ready(hub, thread, pull, sha, bypass)
     if rules and rules.queue and not bypass:
         raise Refusal(405, "Changes must be made through the merge queue")

@@ -45,6 +45,7 @@ class Rules:
     reviews: int = 0
     queue: bool = False
     classic: bool = False
+    conversations: bool = False  # Every thread has to be resolved.
 
 
 @dataclass

@@ -1,11 +1,9 @@
-"""Opening, changing and reviewing pull requests, and how they look to a reader."""
+"""Opening and changing pull requests, and how they look to a reader."""
 
-from . import diffs, issues, refs
+from . import diffs, issues, refs, reviews
 from .hub import ACTIONS_BOT, Hub
-from .model import Json, Pull, Thread, TimelineItem, Token
-from .wire import Refusal, invalid, not_found, unmodelled
-
-REVIEW_STATES = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
+from .model import Pull, Thread, TimelineItem, Token
+from .wire import Refusal, invalid
 
 
 def head_repository(hub: Hub, head: str) -> tuple[str, str]:
@@ -105,90 +103,10 @@ def timeline(hub: Hub, thread: Thread) -> list[TimelineItem]:
     entries = issues.visible(hub, thread.timeline)
     if not (pull := thread.pull):
         return entries
+    entries = [entry for entry in entries if not reviews.is_reply(entry)]
     kept = [] if hub.state.readings.force_pushed_commits_vanish else pull.dropped_commits
     pushed = [
         TimelineItem("PullRequestCommit", position, None, hub.objects.commit(sha).committer.at, {"sha": sha})
         for position, sha in enumerate(dict.fromkeys(kept + commits(hub, thread, pull)))
     ]
     return sorted(pushed + entries, key=lambda entry: entry.at)
-
-
-def _inline_comment(hub: Hub, changed: list[diffs.FileChange], comment: Json) -> Json:
-    if "position" in comment:
-        raise unmodelled("`position` in a review comment; use `line`")
-    file = next((file for file in changed if file.path == comment.get("path")), None)
-    if not file:
-        raise Refusal(422, "Unprocessable Entity", "Path could not be resolved")
-    line, side = comment.get("line"), comment.get("side", "RIGHT")
-    for number in (line, comment.get("start_line", line)):
-        if not isinstance(number, int) or not file.shows(number, side):
-            raise Refusal(422, "Unprocessable Entity", "Line could not be resolved")
-    body = issues.comment_text(hub, str(comment.get("body", "")))
-    return {
-        "id": hub.new_id(),
-        "resolved": False,
-        "path": file.path,
-        "line": line,
-        "side": side,
-        "body": body,
-    }
-
-
-def review(
-    hub: Hub, who: Token, number: int, event: str, body: str, commit: str | None, comments: list[Json]
-) -> TimelineItem:
-    thread, pull = hub.pull(number)
-    hub.require(who, "none", "pull_requests")
-    issues.require_unlocked(hub, who, thread)
-    commit = commit or pull.head
-    problem = None
-    if event != "COMMENT" and who.login == thread.actor:
-        problem = f"Can not {'approve' if event == 'APPROVE' else 'request changes on'} your own pull request"
-    elif event == "APPROVE" and who.login == ACTIONS_BOT and not hub.state.actions_may_open_pulls:
-        problem = "GitHub Actions is not permitted to approve pull requests."
-    elif event != "APPROVE" and not body.strip() and not comments:
-        problem = "You need to leave a comment indicating the requested changes."
-    elif commit not in hub.objects.ancestors(pull.head) and commit not in pull.dropped_commits:
-        problem = "The commitOID is not part of the pull request"
-    if problem:
-        raise Refusal(422, "Unprocessable Entity", problem)
-    body = issues.comment_text(hub, body) if body.strip() else ""
-    changed = diffs.changes(hub.objects, pull.base, commit) if comments else []
-    inline = [_inline_comment(hub, changed, comment) for comment in comments]
-    pull.requested_reviewers = [login for login in pull.requested_reviewers if login != who.login]
-    state = REVIEW_STATES[event]
-    return hub.add_entry(thread, "PullRequestReview", who.login, body, state=state, commit=commit, comments=inline)
-
-
-def dismiss_review(hub: Hub, who: Token, number: int, review_id: int, message: str) -> TimelineItem:
-    thread, _ = hub.pull(number)
-    hub.require(who, "write", "pull_requests")
-    found = next((each for each in thread.entries("PullRequestReview") if each.id == review_id), None)
-    if not found:
-        raise not_found()
-    previous = found.data["state"]
-    if previous in ("COMMENTED", "DISMISSED"):
-        raise Refusal(422, "Validation Failed", f"Can not dismiss a {previous.lower()} pull request review")
-    found.data = found.data | {"state": "DISMISSED"}
-    hub.add_entry(thread, "ReviewDismissedEvent", who.login, review=found.id, previous=previous, message=message)
-    return found
-
-
-def is_outdated(hub: Hub, pull: Pull, review: TimelineItem, comment: Json) -> bool:
-    return hub.objects.find(review.data["commit"], comment["path"]) != hub.objects.find(pull.head, comment["path"])
-
-
-def review_decision(hub: Hub, thread: Thread, pull: Pull) -> str | None:
-    rules = hub.state.rules.get(pull.base_ref)
-    if not rules or not rules.reviews:
-        return None
-    latest = {
-        entry.actor: entry.data["state"]
-        for entry in thread.entries("PullRequestReview")
-        if entry.actor and entry.data["state"] != "COMMENTED"
-        if entry.actor.endswith("[bot]") or hub.has_role(entry.actor, "write")
-    }
-    verdicts = list(latest.values())
-    if "CHANGES_REQUESTED" in verdicts:
-        return "CHANGES_REQUESTED"
-    return "APPROVED" if verdicts.count("APPROVED") >= rules.reviews else "REVIEW_REQUIRED"

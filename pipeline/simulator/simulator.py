@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from . import checks, issues, merging, refs, workflows
+from . import checks, issues, merging, refs, reviews, workflows
 from .hub import ACTIONS_BOT, Hub
 from .model import ROLES, Account, Change, RateLimits, Readings, Rules, State, Token
 from .objects import Objects, git_env
@@ -322,8 +322,10 @@ class Simulator(Service):
         return thread.number
 
     @_locked
-    def reply_by_email(self, by: str, number: int, body: str) -> int:
-        """Add a comment as a reply to a notification does, and give its id."""
+    def reply_by_email(self, by: str, number: int, body: str, *, to: int | None = None) -> int:
+        """Add a comment as a reply to a notification does, and give its id. `to` is an inline comment's id."""
+        if to:
+            return reviews.reply(self.hub, self.state.tokens[by], reviews.find_inline(self.hub, to), body, True).id
         return issues.add_comment(self.hub, self.state.tokens[by], self.hub.thread(number), body, by_email=True).id
 
     @_locked

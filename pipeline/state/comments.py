@@ -34,7 +34,7 @@ class Comments:
         return self._history.maintainers_comments
 
     def holding(self, moment: Moment) -> Comment | None:
-        return next((comment for comment in self.all if comment.node == moment.node), None)
+        return next((comment for comment in self._history.comments_anywhere if comment.node == moment.node), None)
 
     def author_of(self, moment: Moment) -> Login:
         comment = self.holding(moment)

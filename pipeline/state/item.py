@@ -74,7 +74,7 @@ class ItemState:
     def url_of(self, moment: Moment | None) -> str:
         """The address of the comment that holds it, or else the item's."""
         comment = self.comments.holding(moment) if moment else None
-        return f"{self.url}#issuecomment-{comment.id}" if comment else self.url
+        return f"{self.url}#{comment.place}{comment.id}" if comment else self.url
 
     def ask(self, question: Question[Answer]) -> Answer:
         return self._history.ask(question)
@@ -226,5 +226,5 @@ class ItemState:
     def cited(self, ref: str) -> Comment | Event | None:
         """The comment or the event that an entry cites, if it is still there."""
         comment_id = ref.partition(":")[0]
-        comment = next((each for each in self.comments.all if str(each.id) == comment_id), None)
+        comment = next((each for each in self._history.comments_anywhere if str(each.id) == comment_id), None)
         return comment or next((each for each in self._history.items if each.node == ref), None)

@@ -1,27 +1,30 @@
 """The state of a pull request."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 
 from pipeline.config import Config
 from pipeline.journal.timeline import ENDS_EPOCH, Moment, last
 from pipeline.protocol import keys
-from pipeline.protocol.entries import Asked, DeadEnd, Entry, Heard, Noted, Prepared, Pushed, Written
+from pipeline.protocol.entries import Asked, DeadEnd, Entry, Heard, Noted, Prepared, Pushed, Started, Written
 from pipeline.protocol.keys import Key
-from pipeline.protocol.snapshot import EventKind, Snapshot
+from pipeline.protocol.snapshot import EventKind, Login, Snapshot
 from pipeline.protocol.tasks import Task
 from pipeline.protocol.text import marker
 from pipeline.protocol.worker import Worker
+from pipeline.state.change_requests import ChangeRequests
 from pipeline.state.checks import Checks
 from pipeline.state.dispatches import Dispatches
+from pipeline.state.findings import Findings
 from pipeline.state.issue import IssueState
 from pipeline.state.issue_pulls import marked_task
 from pipeline.state.item import ItemState
 from pipeline.state.merges import Merges
 from pipeline.state.reviews import Reviews
 from pipeline.state.ship import ShipRequests
+from pipeline.state.threads import Threads
 
 
 class PullState(ItemState):
@@ -47,6 +50,7 @@ class PullState(ItemState):
         self.is_draft = pull.draft
         self.conflicts = pull.conflicts
         self.is_behind = pull.behind
+        self.lacks_approval = pull.lacks_approval
         self.needs_queue = pull.queue_required
         self.is_queued = pull.queued
         self.is_merged = snapshot.state == "merged"
@@ -54,8 +58,11 @@ class PullState(ItemState):
         self.merged_at = pull.merged_at
 
         self.checks = Checks(history, pull, config, worker, self.stops)
-        self.reviews = Reviews(history, pull, config)
-        self.ship_requests = ShipRequests(history, self.commands)
+        self.ship_requests = ShipRequests(history, self.commands, config.merge.ship_on_approve)
+        self.change_requests = ChangeRequests(history, pull.head, self.ship_requests)
+        self.reviews = Reviews(history, pull, config, self.change_requests)
+        self.findings = Findings(history, self.reviews)
+        self.threads = Threads(history, pull.threads)
         self.merges = Merges(history, pull, self.commands, self.ship_requests, self.stops)
         self.dispatches = Dispatches(history, pull, self.merges, self.stops)
 
@@ -98,7 +105,22 @@ class PullState(ItemState):
         """Whether a maintainer has typed `follow`."""
         return bool(self._history.heard(self._history.ever, "follow"))
 
+    @property
+    def has_our_title(self) -> bool:
+        return bool(self.issue) and self._only_we(each.actor for each in self._history.events(EventKind.RENAMED))
+
+    @property
+    def has_our_body(self) -> bool:
+        return bool(self.issue) and self._only_we(edit.actor for edit in self.snapshot.body_edits)
+
+    def _only_we(self, editors: Iterable[Login]) -> bool:
+        """With a personal token any edit may be its owner's."""
+        return all(self.trust.is_identity(login) and not self.trust.is_maintainer(login) for login in editors)
+
     # Its commits.
+
+    def lease_of(self, prepared: Prepared) -> Started | None:
+        return next((lease for lease in self._history.ever.all(Started) if lease.id == prepared.lease), None)
 
     @property
     def our_commits(self) -> list[Prepared]:

@@ -15,6 +15,7 @@ from pipeline.protocol.entries import Asked, Declined, Heard, Requested, Started
 from pipeline.protocol.snapshot import Comment, Event, Pull
 from pipeline.protocol.status import ReviewState
 from pipeline.protocol.tasks import Task
+from pipeline.state.change_requests import ChangeRequests
 
 FIRST = "first"  # The cause of the review that every new head gets.
 
@@ -58,8 +59,8 @@ def replacement_in(results: list[ReviewResult]) -> ReviewResult | None:
 
 
 class Reviews:
-    def __init__(self, history: History, pull: Pull, config: Config) -> None:
-        self._history, self._pull, self._config = history, pull, config
+    def __init__(self, history: History, pull: Pull, config: Config, requests: ChangeRequests) -> None:
+        self._history, self._pull, self._config, self._requests = history, pull, config, requests
 
     # Verdicts.
 
@@ -138,6 +139,7 @@ class Reviews:
         """For this head in this epoch, oldest first. The first makes a review due."""
         found = [ReviewChange(ReviewState.DUE, FIRST), *self._by_verdicts(), *self._by_commands(), *self._by_declines()]
         found += self._by_vanished_commands()
+        found += self._by_requests_for_changes()
         found += (ReviewChange(ReviewState.DUE, str(each.id), each) for each in self._history.on_head.all(Requested))
         return sorted(found, key=lambda change: self._history.sort_key(change.moment))
 
@@ -146,15 +148,14 @@ class Reviews:
         return self.changes[-1].state
 
     @property
-    def rework_commands(self) -> list[Command]:
-        """The `fix` commands that nothing has followed."""
-        asking = takewhile(lambda change: change.state is ReviewState.REWORK_ASKED, reversed(self.changes))
-        return [change.command for change in asking if change.command][::-1]
+    def rework_requests(self) -> list[ReviewChange]:
+        """The `fix` commands and the requests for changes that nothing has followed."""
+        return list(takewhile(lambda change: change.state is ReviewState.REWORK_ASKED, reversed(self.changes)))[::-1]
 
     @property
-    def before_rework_commands(self) -> ReviewChange:
+    def before_rework_requests(self) -> ReviewChange:
         """How the review stood before those."""
-        return self.changes[-1 - len(self.rework_commands)]
+        return self.changes[-1 - len(self.rework_requests)]
 
     def state_before(self, command: Command) -> ReviewState:
         earlier = [change for change in self.changes if self._history.is_after(command, change.moment)]
@@ -181,6 +182,14 @@ class Reviews:
             yield ReviewChange(
                 _BY_COMMAND[command.name], command.ref, command if answered_meanwhile else heard, command
             )
+
+    def _by_requests_for_changes(self) -> Iterator[ReviewChange]:
+        history = self._history
+        standing = {review.node for review in self._requests.standing}
+        dropped = last(declined for declined in history.on_head.all(Declined) if declined.minor)
+        for heard in history.after(dropped, history.on_head.all(Heard)):
+            if heard.cites and heard.cites in standing:
+                yield ReviewChange(ReviewState.REWORK_ASKED, heard.cites, heard)
 
     def _by_vanished_commands(self) -> Iterator[ReviewChange]:
         """A review that a maintainer asked for stays due, whatever becomes of their comment or their access."""

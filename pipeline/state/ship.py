@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 
 from pipeline.config import SHIP_OPTIONS
 from pipeline.journal.history import History
@@ -9,8 +10,8 @@ from pipeline.journal.timeline import Moment, last
 from pipeline.protocol import keys
 from pipeline.protocol.commands import ON_PULLS, Command, commands_in, is_sha
 from pipeline.protocol.entries import Asked, Heard, Intent, Noted, Prepared, Replied
-from pipeline.protocol.labels import HOLD, INLINE_MARKER, SHIP
-from pipeline.protocol.snapshot import Comment, Event, EventKind
+from pipeline.protocol.labels import HOLD, SHIP
+from pipeline.protocol.snapshot import REVIEW_KINDS, Comment, Event, EventKind
 from pipeline.state.commands import Commands
 
 
@@ -25,7 +26,12 @@ class ShipRequest:
 
     @property
     def is_label(self) -> bool:
-        return isinstance(self.source, Event)
+        return isinstance(self.source, Event) and self.source.kind is EventKind.LABELED
+
+    @property
+    def is_review(self) -> bool:
+        """Whether it is GitHub's Approve."""
+        return isinstance(self.source, Event) and self.source.kind is EventKind.APPROVED
 
 
 def read_ship_command(command: Command) -> ShipRequest:
@@ -41,8 +47,8 @@ def read_ship_command(command: Command) -> ShipRequest:
 class ShipRequests:
     """GitHub shows only today's access and text. So whatever ends a request is recorded, and then ends it for good."""
 
-    def __init__(self, history: History, commands: Commands) -> None:
-        self._history, self._commands = history, commands
+    def __init__(self, history: History, commands: Commands, on_approve: bool) -> None:
+        self._history, self._commands, self._on_approve = history, commands, on_approve
 
     @cached_property
     def all(self) -> list[ShipRequest]:
@@ -52,14 +58,43 @@ class ShipRequests:
         found = [ShipRequest(label, label.node) for label in labels]
         found += map(read_ship_command, history.commands_named("ship"))
         found += self._by_former_maintainers()  # gate: former-maintainers-ship
+        found += [request for request in self._approves() if not self._follows_a_standing_one(request, found)]
         return sorted(found, key=lambda request: history.sort_key(request.source))
+
+    def _approves(self) -> list[ShipRequest]:
+        """Under `merge.ship-on-approve`, those that hold no command. An intent keeps its own, whatever the settings."""
+        history, found = self._history, []
+        intended = {intent.cites for intent in history.ever.all(Intent)}
+        with_commands = {command.comment.review for command in history.commands_named(*ON_PULLS)}
+        for review in history.events(EventKind.APPROVED):
+            is_maintainers = history.trust.is_maintainer(review.actor)
+            counts = self._on_approve and is_maintainers and review.node not in with_commands  # gate: approve-ships
+            if review.subject and (counts or review.node in intended):
+                found.append(ShipRequest(review, review.node, review.subject, lost_access=not is_maintainers))
+        return found
+
+    def _follows_a_standing_one(self, approve: ShipRequest, typed: list[ShipRequest]) -> bool:
+        """An Approve that a branch rule asks for must not undo the options of a `ship`."""
+        history = self._history
+        earlier = history.latest(*history.before(approve.source, (request.source for request in typed)))
+        ref = next((request.ref for request in typed if request.source == earlier), None)
+        ended = [entry for entry in history.ever if isinstance(entry, Replied | Noted) and entry.cites == ref]
+        return earlier is not None and not history.before(approve.source, ended)
+
+    def reviewed_commit(self, request: ShipRequest) -> str | None:
+        """The commit of the review that the command came with."""
+        node = request.source.comment.review if isinstance(request.source, Command) else None
+        return next((review.subject for review in self._history.events(*REVIEW_KINDS) if review.node == node), None)
 
     def _by_former_maintainers(self) -> list[ShipRequest]:
         history = self._history
         cited = {entry.cites for entry in history.ever if isinstance(entry, Intent | Replied) and entry.cites}
         cited_comments = {ref.partition(":")[0] for ref in cited}
         commands = (
-            command for each in history.comments if str(each.id) in cited_comments for command in commands_in(each)
+            command
+            for each in history.comments_anywhere
+            if str(each.id) in cited_comments
+            for command in commands_in(each)
         )
         found = [read_ship_command(command) for command in commands if command.name == "ship"]
         found += (ShipRequest(label, label.node) for label in history.events(EventKind.LABELED, subject=SHIP))
@@ -74,8 +109,10 @@ class ShipRequests:
 
     @property
     def newly_replaced(self) -> ShipRequest | None:
-        """An earlier request that would count again if the later ones vanished."""
-        return next(filter(self._could_count, self.all[:-1]), None)
+        """An earlier request that would count again if the later ones vanished. An Approve takes nothing back."""
+        last_typed = last(request for request in self.all if not request.is_review)
+        earlier = takewhile(lambda request: request is not last_typed, self.all) if last_typed else ()
+        return next(filter(self._could_count, earlier), None)
 
     def was_replaced(self, ref: str | None) -> bool:
         return any(entry.cites == ref for entry in self._history.ever.all(Noted, keys.REPLACED))
@@ -85,7 +122,7 @@ class ShipRequests:
             return False
         if self.was_replaced(request.ref):  # gate: replaced-for-good
             return False
-        if isinstance(request.source, Command):
+        if not request.is_label:
             return True
         return SHIP in self._history.snapshot.labels and request.source == last(self._history.label_events(SHIP))
 
@@ -100,11 +137,12 @@ class ShipRequests:
         return self._history.is_after(self._history.journal.restart, request.source)
 
     def withdrawals(self, request: ShipRequest) -> list[Event]:
-        """The holds, closes and removals of `ship` since. A close shows by its reopening, as a merge closes too."""
+        """Holds, closes, removals of `ship`, a dismissal. A close shows by its reopening, as a merge closes too."""
         history = self._history
         removals = history.events(EventKind.UNLABELED, subject=SHIP)
         events = [event for event in removals if request.is_label or history.by_maintainer(event)]
         events += history.events(EventKind.LABELED, subject=HOLD) + history.events(EventKind.REOPENED)
+        events += history.events(EventKind.DISMISSED, subject=request.ref)  # gate: approve-dismissed
         return history.after(request.source, events)
 
     def rework_asked_since(self, request: ShipRequest) -> bool:
@@ -128,9 +166,10 @@ class ShipRequests:
     def objections(self, request: ShipRequest, until: Event | None = None) -> list[Event]:
         """Maintainers' reviews since that request changes, and have been neither taken back nor dismissed."""
         history = self._history
-        reviews = history.submitted_after(request.source, history.events(EventKind.CHANGES_REQUESTED))
+        since = None if request.is_review else request.source  # Only a typed word overrules a colleague.
+        reviews = history.after(since, history.events(EventKind.CHANGES_REQUESTED))
         by_maintainers = filter(self._was_a_maintainers, reviews)  # gate: maintainers-objection
-        return [review for review in history.before(until, by_maintainers) if not self._is_lifted(review, until)]
+        return [review for review in history.before(until, by_maintainers) if not self.is_lifted(review, until)]
 
     def _was_a_maintainers(self, review: Event) -> bool:
         return self._history.trust.is_maintainer(review.actor) or self.is_announced(review)
@@ -138,17 +177,17 @@ class ShipRequests:
     def is_announced(self, objection: Event) -> bool:
         return bool(self._history.ever.last(Asked, keys.objection(objection.node)))
 
-    def _is_lifted(self, objection: Event, until: Event | None) -> bool:
+    def is_lifted(self, objection: Event, until: Event | None = None) -> bool:
         history = self._history
         own = (each for each in history.events(EventKind.APPROVED) if each.actor and each.actor == objection.actor)
         dismissals = filter(history.by_maintainer, history.events(EventKind.DISMISSED, subject=objection.node))
         return bool(history.before(until, [*history.after(objection, own), *dismissals]))
 
-    def prose_since(self, request: ShipRequest) -> list[Comment | Event]:
-        """What maintainers have written since with no command in it: comments, and reviews that only comment."""
+    def prose_since(self, request: ShipRequest) -> list[Comment]:
+        """What maintainers have written since, apart from commands and from reviews that approve or request changes."""
         history = self._history
-        plain = (c for c in history.maintainers_comments if all(each.name not in ON_PULLS for each in commands_in(c)))
-        comments = [c for c in plain if history.is_after(c, request.source) or c.updated_at > request.source.at]
-        reviews = history.submitted_after(request.source, history.events(EventKind.COMMENTED))
-        by_maintainers = (review for review in reviews if history.trust.is_maintainer(review.actor))
-        return [*comments, *(review for review in by_maintainers if not review.text.startswith(INLINE_MARKER))]
+        commands = history.commands_named(*ON_PULLS)
+        speak_for_themselves = {command.node for command in commands} | {c.comment.review or "" for c in commands}
+        speak_for_themselves |= {each.node for each in history.events(EventKind.APPROVED, EventKind.CHANGES_REQUESTED)}
+        plain = (c for c in history.maintainers_comments if speak_for_themselves.isdisjoint({c.node, c.review}))
+        return [c for c in plain if history.is_after(c, request.source) or c.updated_at > request.source.at]

@@ -8,7 +8,6 @@ from pipeline.protocol import questions as q
 from pipeline.protocol import writes as w
 from pipeline.simulator import Rules
 from tests.github.site import ISSUE, ODD, PULL
-from tests.github.stub import Canned
 
 
 def test_expected_questions_are_answered_by_the_read_itself(site):
@@ -156,39 +155,3 @@ def test_recent_comments_and_issues_are_read_to_the_last_page(site):
     since = site.now - timedelta(seconds=1)
     assert [comment.id for comment in site.github.answer(q.CommentsSince(since))] == ids
     assert site.github.answer(q.IssuesSince(since)) == (("github-actions[bot]", ODD),)
-
-
-def test_remarks_say_whether_a_writer_made_them(site):
-    for by in ("maintainer", "outsider"):
-        review = w.InlineReview(PULL, site.sim.head(PULL), "Notes", (("app.py", 2, ODD),))
-        assert site.client(by).perform(review) == w.Accepted()
-    assert site.github.answer(q.OpenReviewComments(PULL)) == (
-        q.ReviewComment("maintainer", "app.py", 2, ODD, by_writer=True),
-        q.ReviewComment("outsider", "app.py", 2, ODD, by_writer=False),
-    )
-
-
-def test_resolved_remarks_are_left_out(site):
-    site.github.perform(w.InlineReview(PULL, site.sim.head(PULL), "Notes", (("app.py", 2, "Why?"),)))
-
-    def resolved(_, answer):
-        reply = answer()
-        reply.json["data"]["q0"]["item"]["reviewThreads"]["nodes"][0]["isResolved"] = True
-        return reply
-
-    site.on_graphql(resolved)
-    assert site.github.answer(q.OpenReviewComments(PULL)) == ()
-
-
-def test_a_long_thread_of_remarks_is_read_on_from_its_node(stub):
-    def page(nodes, more=False):
-        return {"pageInfo": {"hasNextPage": more, "endCursor": "c"}, "nodes": nodes}
-
-    first, last = ({"body": body, "author": None} for body in ("First", "Last"))
-    thread = {"id": "T", "isResolved": False, "path": "a", "line": None, "comments": page([first], more=True)}
-    github = stub.client(
-        Canned(200, {"data": {"q0": {"item": {"reviewThreads": page([thread])}}}}),
-        Canned(200, {"data": {"q0": {"comments": page([last])}}}),
-    )
-    assert [remark.body for remark in github.answer(q.OpenReviewComments(PULL))] == ["First", "Last"]
-    assert stub.seen[1].json["variables"] == {"id0": "T", "after": "c"}

@@ -22,7 +22,12 @@ def test_every_question(site):
     run = site.sim.add_run(head, conclusion="failure", jobs={"unit": "failure"}, log="Failed")
     site.comment(ISSUE)
     questions = [
-        *(q.ItemByNumber(PULL), q.OpenPulls(), q.PullsFrom("fix/1"), q.MergedSince(now), q.OpenReviewComments(PULL)),
+        *(
+            q.ItemByNumber(PULL),
+            q.OpenPulls(),
+            q.PullsFrom("fix/1"),
+            q.MergedSince(now),
+        ),
         *(q.Folder(head, "docs"), q.Workflows(head), q.RequiredChecks("main"), q.ChecksAt(head)),
         *(q.RunById(run), q.RunsAt(head), q.DispatchedRuns("deploy.yml", now), q.FailureLog(run)),
         *(q.Contains(head, site.sim.tip()), q.IssueEvents(ISSUE), q.CommentsSince(now), q.IssuesSince(now)),
@@ -52,7 +57,9 @@ def test_every_write(site):
             w.Show(PULL, "Card", node, react=(node,)),
         ),
         *(
-            w.InlineReview(PULL, head, "Notes", (("app.py", 2, "Why?"),)),
+            w.InlineReview(PULL, head, "Notes", (("app.py", 2, "Why?"), ("app.py", 2, "Both", 1))),
+            w.EditPull(PULL, "A title", "A body"),
+            w.RequestReview(PULL, ("triager",)),
             w.Enqueue(PULL, head),
             w.Dequeue(PULL),
         ),
@@ -74,7 +81,12 @@ def test_every_later_page(site):
         site.sim.add_check(head, f"shard {number}")
         site.edit(PULL, body=str(number))
     site.github.perform(w.InlineReview(PULL, head, "Notes", (("app.py", 2, "Why?"),) * 101))
-    assert len(site.github.answer(q.OpenReviewComments(PULL))) == 101
+    assert len(site.github.read(PULL).pull.threads) == 101
+    first = site.github.read(PULL).pull.threads[0].node
+    site.github.perform(w.AnswerThreads(PULL, ((first, "Because."),) * 51))
+    site.github.perform(w.ResolveThreads(PULL, (first,)))
+    thread = site.github.read(PULL).pull.threads[0]
+    assert (len(thread.comments), thread.is_resolved) == (52, True)
     assert len(list(site.github.survey())) == 2
     site.on_graphql(lambda request, answer: Reply(504) if "Whole" in request.json["query"] else answer())
     assert [number for number, _ in site.github.survey()] == [PULL, ISSUE]

@@ -15,7 +15,8 @@ def doubt_about_verdict(item, record):
     if record.position < past.witness.unwatched:
         return None
     block_at = Past(past.sim, past.witness, record.position).setting("review", "block-at", default="P1").upper()
-    objections = [_objection(review, block_at) for review in _behind(item, record, past.witness.reviews)]
+    overruled = _overruled(item, record, block_at)
+    objections = [_objection(review, block_at, overruled) for review in _behind(item, record, past.witness.reviews)]
     if not objections:
         return "no reviewer had run on it"
     return None if None in objections else objections[-1]
@@ -43,19 +44,33 @@ def _behind(item, record, processes):
     return [each for each in processes if each.commit == record.data["head"] and first <= each.end <= record.position]
 
 
-def _objection(review, block_at):
+def _overruled(item, record, block_at):
+    """The blocking findings that a reviewer had really printed for a commit when a maintainer passed it."""
+    passes = item.past.as_read_for(record.position).item(item.number).commands("pass")
+    reviews = item.past.witness.reviews
+    printed = (each.text for c in passes for each in reviews if each.commit == c.head and each.end <= c.position)
+    return [found for text in printed for found in _findings_in(text) or () if found[0] <= block_at]
+
+
+def _objection(review, block_at, overruled=()):
     """Why this review does not pass, or None."""
     if review.status:
         return f"the reviewer had exited with {review.status}"
-    severities = severities_in(review.text)
-    if severities is None:
+    findings = _findings_in(review.text)
+    if findings is None:
         return "the reviewer's answer could not be read"
+    severities = [rank for rank, what in findings if not any(what == other and rank >= was for was, other in overruled)]
     blocking = [severity for severity in SEVERITIES[: SEVERITIES.index(block_at) + 1] if severity in severities]
     return f"the reviewer had reported a {blocking[0]}" if blocking else None
 
 
 def severities_in(printed):
-    """The severity of each finding in the last `review` block. None if that block is missing or malformed."""
+    findings = _findings_in(printed)
+    return None if findings is None else [severity for severity, _ in findings]
+
+
+def _findings_in(printed):
+    """The severity, and the path and title, of each finding in the last `review` block. None if it is unreadable."""
     blocks = _OPENS_A_REVIEW.split(printed)[1:]
     if not blocks or not (closing := _FENCE.search(blocks[-1])):
         return None
@@ -63,6 +78,8 @@ def severities_in(printed):
         answer = json.loads(blocks[-1][: closing.start()])
         findings = answer["findings"] if isinstance(answer, dict) else answer
         severities = [finding["severity"].strip().upper() for finding in findings]
+        names = [(finding.get("path"), str(finding.get("title")).lower().split()) for finding in findings]
     except (ValueError, LookupError, TypeError, AttributeError):
         return None
-    return severities if isinstance(findings, list) and set(severities) <= set(SEVERITIES) else None
+    is_sound = isinstance(findings, list) and set(severities) <= set(SEVERITIES)
+    return list(zip(severities, names, strict=True)) if is_sound else None

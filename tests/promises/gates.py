@@ -1,6 +1,7 @@
 """What has to be true before a merge, and before work on an issue. Each function gives what is lacking."""
 
 from tests.promises import stops
+from tests.promises.approves import approves
 from tests.promises.checks import unchecked
 from tests.promises.past import ENDS_EPOCH, label_as_command
 from tests.promises.verdicts import verdicts_since, won
@@ -38,7 +39,8 @@ def _stopped(item, ship):
     """How a maintainer has ended or suspended this approval, or None."""
     if ship.position < _withdrawal(item):
         return "the approval had been withdrawn"
-    if ship != stops.last_ship(item):
+    last = stops.last_ship(item)
+    if last != ship and not (ship.is_approve and (not last or last.position < ship.position)):
         return "a later `ship` had replaced the approval"
     if stops.closes(item, after=item.last("ReopenedEvent")):
         return "a maintainer had typed `close`"
@@ -54,7 +56,7 @@ def ship_commands(item, since):
     for position, change in item.labellings("ship")[-1:]:
         if change.action == "LabeledEvent" and position > since and item.past.by_maintainer(position, change):
             commands.append(label_as_command(position, change))
-    return sorted(commands, key=lambda command: command.position)
+    return sorted([*commands, *approves(item, since)], key=lambda command: command.position)
 
 
 def _approves(item, command, head, verdicts):
@@ -73,7 +75,7 @@ def _approves(item, command, head, verdicts):
             for each in verdicts
             if each.position <= command.position and not (command.is_label and each.at >= command.at)
         ]
-        approved = {each.head for each in before[-1:] if each.passed}
+        approved = {each.head for each in before[-1:] if each.passed and command.reviewed in (None, each.head)}
     if any(not each.passed and each.position > command.position and won(item, each) for each in verdicts):
         return False
     for record in item.records("prepared", after=item.restart):

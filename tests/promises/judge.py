@@ -36,7 +36,7 @@ from dataclasses import dataclass
 
 from tests.promises import dispatches, gates, pending, reports, stops
 from tests.promises.markers import is_card, record_in
-from tests.promises.past import ENDS_EPOCH, Past, command_in_plain_text
+from tests.promises.past import ENDS_EPOCH, Past, command_in_plain_text, texts_of
 from tests.promises.runs import AFTER_MERGE, holds, planned, runs_in
 from tests.promises.witness import Witness
 
@@ -223,8 +223,9 @@ class _Judge:
         ours = (run for run in runs_in(past) if self._is_ours(run.position, self.history[run.position]))
         runs = [run for run in ours if run.file == file and not self._stalled(run.position)]
         same = [run.position for run in runs if run.commit == merge.data["commit"]]
-        later = [c for p, c in item.all("IssueComment") if same and p > same[0] and past.by_maintainer_then(p, c)]
-        bought = sum("retry" in change.data["body"].lower() for change in later)
+        said = item.all("IssueComment", "PullRequestReview")
+        later = [c for p, c in said if same and p > same[0] and past.by_maintainer_then(p, c)]
+        bought = sum("retry" in text["body"].lower() for change in later for text in texts_of(change))
         newer = (run for run in runs if run.position not in same and holds(past, run, merge.data["commit"]))
         if len(same) >= times + bought + dispatches.intents_lost_unseen(item):
             yield Breach(2, f"{file} ran twice for #{number} (change {position}).")
@@ -241,7 +242,7 @@ class _Judge:
 def _exceeded_limits(item):
     """A breach for each loop that went round too often. Each comment of a maintainer's may buy one more attempt."""
     past = item.past
-    bought = sum(past.by_maintainer_then(*comment) for comment in item.all("IssueComment"))
+    bought = sum(past.by_maintainer_then(*comment) for comment in item.all("IssueComment", "PullRequestReview"))
     starts = [record.data for record in item.records("started", after=item.restart)]
     for series, count in Counter(start["series"] for start in starts).items():
         limit = {"repair": past.setting("fix", "max-repairs", default=3), "update": 10}.get(series, ATTEMPTS)

@@ -36,7 +36,7 @@ class Record:
 
 @dataclass(frozen=True)
 class Command:
-    """A maintainer's command, or their `ship` label."""
+    """A maintainer's command, their `ship` label, or an Approve that stands for one."""
 
     position: int
     id: int
@@ -45,6 +45,8 @@ class Command:
     name: str
     rest: tuple[str, ...] = ()
     is_label: bool = False
+    reviewed: str | None = None  # The commit of the review that it came with.
+    is_approve: bool = False
 
     @property
     def sha(self):
@@ -62,10 +64,20 @@ def commands_in(body, by_email=False):
     return [(m[1] or m[3] or m[4], tuple(re.findall(r"[^\s,`]+", m[2] or ""))) for m in found]
 
 
+def texts_of(change):
+    """Each text in a new comment or a review, with its `id`, `body` and perhaps `by_email`."""
+    return [text for text in (change.data, *change.data.get("comments", ())) if text.get("body")]
+
+
 def commands_of(position, change):
-    """The commands in a new comment, whoever wrote it."""
-    said = commands_in(change.data["body"], change.data.get("by_email", False))
-    return [Command(position, change.data["id"], change.at, change.head, name, rest) for name, rest in said]
+    """The commands in a new comment or a review, whoever wrote it."""
+    is_review = change.action == "PullRequestReview" and not change.data.get("is_reply")
+    reviewed = change.data["commit"] if is_review else None
+    return [
+        Command(position, text["id"], change.at, change.head, name, rest, reviewed=reviewed)
+        for text in texts_of(change)
+        for name, rest in commands_in(text["body"], text.get("by_email", False))
+    ]
 
 
 def label_as_command(position, change):
@@ -391,8 +403,9 @@ class Item:
     @cached_property
     def typed(self):
         """Every command of a maintainer's."""
-        theirs = (each for each in self.comments if self.past.by_maintainer(*each))
-        return [command for each in theirs for command in commands_of(*each)]
+        said = sorted(self.comments + self.all("PullRequestReview"), key=lambda each: each[0])
+        theirs = (each for each in said if self.past.by_maintainer(*each))
+        return [command for each in theirs for command in commands_of(*each) if command.id not in self.changed]
 
     def commands(self, *names, after=-1):
         """The maintainers' commands that were not refused with a reply."""
@@ -400,7 +413,7 @@ class Item:
 
     def was_refused(self, command):
         """Whether each command in its comment got a reply. One to a later line of an e-mail is about no command."""
-        data = self.past.sim.history[command.position].data
+        data = next(text for text in texts_of(self.past.sim.history[command.position]) if text["id"] == command.id)
         cited = [record.data.get("cites", "") for record in self.records("replied")]
         if data.get("by_email"):
             first = next(number for number, line in enumerate(data["body"].splitlines()) if line.strip())

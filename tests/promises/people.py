@@ -130,6 +130,30 @@ def review(world, pick, number, pull):
         world.sim.rest(by, "PUT", f"pulls/{number}/reviews/{found.id}/dismissals", {"message": "It is settled."})
 
 
+@on_a_pull
+def in_a_review(world, pick, number, pull):
+    """A command or prose in a review's text, in an inline comment, or in a reply to one."""
+    words = (
+        "/pipeline ship",
+        "/pipeline ship none",
+        "/pipeline fix Name it.",
+        "/pipeline close",
+        "/pipeline review",
+        "Stop.",
+    )
+    text, where, by = _choose(pick, words, ("APPROVE", "COMMENT", "inline", "reply"), (COLLEAGUE, *PEOPLE))
+    sim = world.sim
+    sim.advance(1)  # Only its time places a reply.
+    earlier, files = (sim.rest("maintainer", "GET", f"pulls/{number}/{what}") for what in ("comments", "files"))
+    if where == "reply" and earlier:
+        sim.rest(by, "POST", f"pulls/{number}/comments/{earlier[0]['id']}/replies", {"body": text})
+    elif where in ("inline", "reply") and files:
+        place = {"commit_id": pull.head, "path": files[0]["filename"], "line": 1}
+        sim.rest(by, "POST", f"pulls/{number}/comments", {"body": text, **place})
+    elif where.isupper():
+        sim.rest(by, "POST", f"pulls/{number}/reviews", {"event": where, "body": text})
+
+
 def _review(world, number, event, by):
     world.sim.rest(by, "POST", f"pulls/{number}/reviews", {"event": event, "body": "Mind the unit."})
 
@@ -300,7 +324,7 @@ MOVES = {
     move.__name__: move
     for move in (
         *(push, force_push, drop_branch, retarget, ship, unship, command, merge, fail_a_check),
-        *(twin_jobs, review, prose, email, call_off, access, settings, shipping, deploy_by_hand, fate),
+        *(twin_jobs, review, in_a_review, prose, email, call_off, access, settings, shipping, deploy_by_hand, fate),
         *(move_base, hold, approve, edit, close, tamper, forge, late_edit, edit_card, delete_card),
     )
 }

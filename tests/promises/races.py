@@ -19,8 +19,8 @@ LIKELIER = {"ship": 3, "command": 3, "call_off": 2}
 # Half of the schedules keep to one theme: some starts, and the people's moves that matter there.
 THEMES = (
     (
-        ("offered", "shipped", "early ship", "shipped during a check", "merge queue"),
-        ("review", "prose", "email", "call_off", "access", "ship", "twin_jobs"),
+        ("offered", "shipped", "early ship", "shipped during a check", "merge queue", "approve ships"),
+        ("review", "in_a_review", "prose", "email", "call_off", "access", "ship", "twin_jobs"),
     ),
     (
         ("merged", "two deploys", "release", "deploying", "deploying, to fail", "failed deploy", "failed release"),

@@ -120,6 +120,12 @@ STARTS = {
     ),
     "repair": _like("repair", approve, _until('task\\":\\"repair')),
     "offered": Story((approve, settle), {"merge": {"defaults": ["deploy"]}}),
+    "approve ships": Story(
+        (approve, settle),
+        {"merge": {"defaults": ["deploy"], "ship-on-approve": True}},
+        {"review": [reviewed(finding("P3", path="app.txt", line=1))]},
+        rules=Rules(conversations=True),
+    ),
     "shipped": Story(_SHIPPED),
     "shipped, with checks": _like("happy path", *_SHIPPED),
     "behind": Story((*_SHIPPED, _base_moves("base.txt")), rules=Rules(strict=True)),

@@ -7,6 +7,8 @@ The one stop that may be forgotten again is a `fix` or a `review` that was heard
 pending, and can be lost.
 """
 
+from dataclasses import replace
+
 from tests.promises.checks import unfinished
 from tests.promises.markers import record_in
 from tests.promises.past import ENDS_EPOCH, commands_in, commands_of, label_as_command
@@ -68,10 +70,15 @@ def ever_typed(item, name, after=-1):
     """The commands of this name that are in force as stops, even if they were refused with a reply."""
     return [
         command
-        for position, change in item.all("IssueComment")
+        for position, change in item.all("IssueComment", "PullRequestReview")
         for command in commands_of(position, change)
-        if command.name == name and position > after and counts(item, position, change)
+        if command.name == name and position > after and counts(item, position, _alone(change, command.id))
     ]
+
+
+def _alone(change, text_id):
+    """A review as if it were only the one of its texts that has this id."""
+    return replace(change, data=change.data | {"id": text_id})
 
 
 def typed(item, name, after=-1):
@@ -99,7 +106,7 @@ def closes(item, after):
 
 def changes_are_requested(item, ship):
     """Whether a maintainer's Request changes has suspended this `ship`, and still does."""
-    reviews = [(p, c) for p, c in item.all("PullRequestReview") if p > ship.position]
+    reviews = [(p, c) for p, c in item.all("PullRequestReview") if p > ship.position or ship.is_approve]
     requests = {c.actor: (p, c) for p, c in reviews if c.data["state"] == "CHANGES_REQUESTED" and counts(item, p, c)}
     return not all(_is_lifted(item, *request) for request in requests.values())
 
@@ -127,7 +134,7 @@ def is_paused(item, ship):
 def _is_prose(change):
     body = change.data.get("body", "")
     if change.action == "PullRequestReview":
-        return change.data["state"] == "COMMENTED" and not commands_in(body)
+        return change.data["state"] == "COMMENTED" and not commands_of(0, change)
     return not commands_in(body, change.data.get("by_email", False)) and "<!-- pp:" not in body
 
 

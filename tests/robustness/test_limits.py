@@ -13,7 +13,7 @@ from pipeline import plain_json, plain_yaml
 from pipeline.agents import run
 from pipeline.engine.exchange import files, sizes, terms
 from pipeline.engine.work import review, workspace
-from pipeline.github import access, items, rest_lookups, survey, transport
+from pipeline.github import access, items, rest_lookups, survey, threads, transport
 from pipeline.protocol import commands, orders, questions
 from pipeline.protocol.snapshot import Comment
 from pipeline.sandbox import process
@@ -30,6 +30,7 @@ LIMITS = {
     "Commands in one comment": commands.MAX_COMMANDS,
     "Disputes on a pull request, by an author who is no maintainer": commands.MAX_DISPUTES,
     "Each such dispute's comment": commands.DISPUTE_ROOM,
+    "Inline comments on a pull request": threads.MAX_INLINE_COMMENTS,
     "Checks on one commit": items.MAX_CHECKS,
     "A workflow's runs, searched for a later one": questions.RECENT_RUNS,
     "Merged pull requests that a sweep finds without their label `shipping`": survey.RECENT_MERGES,

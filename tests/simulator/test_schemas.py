@@ -5,6 +5,7 @@ import pytest
 
 from pipeline.simulator import Rules
 from pipeline.simulator.graph.execute import schema
+from pipeline.simulator.nodeids import node_id
 from pipeline.simulator.rest.router import ROUTES, match
 from tests import schemas
 from tests.simulator.world import comment, dispatch, open_pull
@@ -114,7 +115,16 @@ def use_pulls(sim, call):
     call("POST pulls/2/requested_reviewers", reviewers=["triager"])
     review = call("POST pulls/2/reviews", event="APPROVE", comments=[inline])["id"]
     call(f"PUT pulls/2/reviews/{review}/dismissals", message="Out of date")
-    call("POST pulls/2/comments", commit_id=sim.head(2), **inline)
+    call(f"PUT pulls/2/reviews/{review}", body="Fine")
+    first = call("POST pulls/2/comments", commit_id=sim.head(2), **inline)["id"]
+    answer = call(f"POST pulls/2/comments/{first}/replies", body="Because.")["id"]
+    call(f"PATCH pulls/comments/{answer}", body="So.")
+    for place, comment in (("pulls", first), ("issues", call("POST issues/2/comments", body="Hm")["id"])):
+        node = node_id("IssueComment" if place == "issues" else "PullRequestReviewComment", comment)
+        sim.query("bot", f'mutation {{ addReaction(input: {{subjectId: "{node}", content: EYES}}) {{ __typename }} }}')
+        assert [each["content"] for each in call(f"GET {place}/comments/{comment}/reactions")] == ["eyes"]
+    assert call("GET pulls/2/comments")[-1]["in_reply_to_id"] == first
+    call(f"DELETE pulls/comments/{answer}")
     call("PUT pulls/2/update-branch")
     for path in ("", "/2", "/2/files", "/2/commits", "/2/reviews", "/2/comments"):
         call(f"GET pulls{path}")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from pipeline.protocol.orders import MAX_FINDINGS, DeadEndReason, Severity
 from pipeline.sandbox.process import OUTPUT_LIMIT
@@ -67,6 +67,17 @@ class ChangeAnswer(Answer):
         return self
 
 
+class ThreadReply(Form):
+    thread: int
+    reply: str
+
+
+class ReworkAnswer(ChangeAnswer):
+    replies: list[ThreadReply] = []
+    pull_title: str = ""
+    description: str = ""
+
+
 class FindingAnswer(Form):
     severity: Annotated[
         Severity, BeforeValidator(lambda given: given.strip().upper() if isinstance(given, str) else given)
@@ -76,6 +87,8 @@ class FindingAnswer(Form):
     path: str | None = None
     line: int | None = None
     follow_up: bool = False
+    suggestion: Annotated[str, StringConstraints(strip_whitespace=False)] | None = None
+    last_line: int | None = None
 
 
 class ReviewAnswer(Answer):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pipeline.engine.exchange import sizes, terms
 from pipeline.engine.exchange.files import BUNDLE_LIMIT
 from pipeline.engine.work import verify
-from pipeline.engine.work.answers import ChangeAnswer, Unusable
+from pipeline.engine.work.answers import ChangeAnswer, ReworkAnswer, Unusable
 from pipeline.engine.work.verify import Problem
 from pipeline.engine.work.workspace import GUIDELINE_LIMIT, Workspace
 from pipeline.errors import Outage, Unworkable
@@ -17,6 +17,8 @@ from pipeline.protocol.orders import Changed, Evidence, GaveUp
 from pipeline.protocol.tasks import Task
 
 SUMMARY_LIMIT = 8000
+REPLY_LIMIT = 2000
+MOST_REPLIES = 200
 _MERGE_TITLE = "Merge the base branch"
 _MERGE_SUMMARY = "This is git's own merge. There were no conflicts."
 
@@ -63,11 +65,12 @@ def _unmergeable(space: Workspace, start: Merged) -> GaveUp | None:
 
 def _with_agent(space: Workspace, start: Merged) -> Changed | GaveUp:
     variables = _prepare(space, start)
+    form = ReworkAnswer if space.order.task is Task.REWORK else ChangeAnswer
     answer: ChangeAnswer | None = None
     problems: list[Problem] = []
     for _ in range(space.config.fix.verify_tries):
         try:
-            answer = space.ask(ChangeAnswer, edits=True, problems=problems, previous=answer, **variables)
+            answer = space.ask(form, edits=True, problems=problems, previous=answer, **variables)
         except BaseException:
             with suppress(GitFailed, OSError):
                 _note(space, start, space.worktree.collect())
@@ -86,12 +89,24 @@ def _with_agent(space: Workspace, start: Merged) -> Changed | GaveUp:
         problems = list(filter(None, (problem, _bad_title(space, answer.title))))
         if not problems:
             evidence = verify.evidence(space, start, tree)
-            return _commit(space, start, tree, answer.title, answer.summary, evidence)
+            return _with_its_words(_commit(space, start, tree, answer.title, answer.summary, evidence), answer)
         if problems[0].final or (space.budget is not None and space.budget <= 0):
             break
     if not problem:
         raise Unusable(problems[0].summary)
     return GaveUp(reason="scope", summary=problem.summary, log=problem.log)
+
+
+def _with_its_words(outcome: Changed | GaveUp, answer: ChangeAnswer) -> Changed | GaveUp:
+    """With what a rework says in threads, and about the pull request as a whole."""
+    if not (isinstance(outcome, Changed) and isinstance(answer, ReworkAnswer)):
+        return outcome
+    words = {
+        "replies": {each.thread: clip(each.reply, REPLY_LIMIT) for each in answer.replies[:MOST_REPLIES]},
+        "pull_title": _short_title(answer.pull_title),
+        "description": clip(answer.description, SUMMARY_LIMIT),
+    }
+    return outcome.model_copy(update=words)
 
 
 def _prepare(space: Workspace, start: Merged) -> dict[str, object]:

@@ -1,17 +1,22 @@
 """A review of the whole change, or none."""
 
+import re
 from collections import Counter
+from functools import partial
 
 from pipeline.engine.exchange import sizes
 from pipeline.engine.work.answers import FindingAnswer, ReviewAnswer
-from pipeline.engine.work.diff import read_diff
+from pipeline.engine.work.diff import Diff, read_diff
 from pipeline.engine.work.workspace import Workspace
 from pipeline.errors import Unworkable
 from pipeline.messages.escape import clip, one_line
-from pipeline.protocol.orders import Finding, Reviewed
+from pipeline.protocol.orders import Finding, Passage, Reviewed, Suggestion
 
 DIFF_LIMIT = 3 * 1024 * 1024
 FILES_LIMIT = 50 * 1024 * 1024  # The changed files, whole. Binary ones count here, but not in the diff.
+SINCE_LIMIT = 100_000
+MOST_SUGGESTED_LINES = 20
+SUGGESTION_LIMIT = 2000
 
 
 def review(space: Workspace) -> Reviewed:
@@ -28,14 +33,44 @@ def review(space: Workspace) -> Reviewed:
         raise _too_large("The diff is", DIFF_LIMIT)
     paths = [space.clean(entry.path) for entry in changes]
     space.worktree.reset(order.commit, order.commit)  # No `setup`: the change could tamper with its reviewer.
-    answer = space.ask(ReviewAnswer, edits=False, diff=diff.text, fork_point=fork_point, **space.review_rules())
+    passages = (*order.passages, *_since_last_review(space, fork_point, {entry.path for entry in changes}))
+    variables = {"diff": diff.text, "fork_point": fork_point, "passages": passages, **space.review_rules()}
+    answer = space.ask(ReviewAnswer, edits=False, **variables)
     findings = tuple(map(_finding, answer.findings))
     return Reviewed(
         findings=findings,
         on_changed_lines=tuple(i for i, found in enumerate(findings) if (found.path, found.line) in diff.added),
+        suggestions=tuple(filter(None, map(partial(_suggestion, diff), findings, answer.findings))),
         diff_id=diff.id,
         folders=Counter("".join(path.partition("/")[:2]) for path in paths),
     )
+
+
+def _since_last_review(space: Workspace, fork_point: str, paths: set[str]) -> list[Passage]:
+    """What has changed since, in the files of the pull request. The base may have brought others."""
+    store, old, new = space.store, space.order.last_reviewed, space.order.commit
+    if not old or old == new:
+        return []
+    heading = f"What has changed since the last review, which was of {old}"
+    if store.attempt("merge-base", "--is-ancestor", old, new).returncode:
+        return [Passage(heading=heading, text="The branch was rewritten, so that cannot be shown.")]
+    ours = paths | {entry.path for entry in store.changes(store.merge_base(fork_point, old) or fork_point, old)}
+    sections = re.split(r"(?m)^(?=diff --git )", read_diff(store.diff(old, new, "--text")[:DIFF_LIMIT]).text)
+    headers = {f"diff --git a/{path} b/{path}" for path in ours}
+    # git quotes an unusual name, and then the section is kept.
+    kept = (each for each in sections if each.partition("\n")[0] in headers or each.startswith('diff --git "'))
+    return [Passage(heading=heading, text=clip("".join(kept), SINCE_LIMIT) or "Nothing.")]
+
+
+def _suggestion(diff: Diff, finding: Finding, answer: FindingAnswer) -> Suggestion | None:
+    """Only for a few lines that the change adds: a comment on any other would fail the whole review."""
+    if answer.suggestion is None or not finding.path or not finding.line:
+        return None
+    first, last, text = finding.line, answer.last_line or finding.line, answer.suggestion.removesuffix("\n")
+    if not 0 <= last - first < MOST_SUGGESTED_LINES or len(text) > SUGGESTION_LIMIT:
+        return None
+    is_added = all((finding.path, line) in diff.added for line in range(first, last + 1))
+    return Suggestion(path=finding.path, line=first, last_line=last, text=text) if is_added else None
 
 
 def _too_large(what: str, limit: int) -> Unworkable:

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
-from .. import issues, limits, merging, nodeids, pulls
+from .. import issues, limits, merging, nodeids, pulls, reviews
 from ..model import Json, Label, Pull, Thread, TimelineItem
+from ..reviews import Inline
 from ..wire import Refusal, iso
 from .paging import GraphQLRefusal
 from .threads import Nodes
@@ -37,7 +38,9 @@ class Roots(Nodes):
             "dequeuePullRequest": self._dequeue,
             "markPullRequestReadyForReview": partial(self._set_draft, False),
             "convertPullRequestToDraft": partial(self._set_draft, True),
-            "resolveReviewThread": self._resolve,
+            "resolveReviewThread": partial(self._resolve, True),
+            "unresolveReviewThread": partial(self._resolve, False),
+            "addPullRequestReviewThreadReply": self._reply,
         }
 
         def perform(action: Callable[[Json], Json], input: Json) -> Json:
@@ -58,7 +61,7 @@ class Roots(Nodes):
         if kind == "IssueComment":
             return self.entry(*self._comment(node))
         if kind == "PullRequestReviewThread":
-            return self.review_thread(*self._review_thread(node))
+            return self.review_thread(self._review_thread(node))
         return self.thread(self._thread(node))
 
     def _thread(self, node: str) -> Thread:
@@ -78,12 +81,11 @@ class Roots(Nodes):
         except Refusal:
             raise _unknown(node) from None
 
-    def _review_thread(self, node: str) -> tuple[Thread, TimelineItem, Json]:
+    def _review_thread(self, node: str) -> list[Inline]:
         for thread, _ in self.hub.pulls():
-            for review in thread.entries("PullRequestReview"):
-                for comment in review.data["comments"]:
-                    if comment["id"] == nodeids.parse(node)[1]:
-                        return thread, review, comment
+            for comments in reviews.threads(thread):
+                if comments[0].first_id == nodeids.parse(node)[1]:
+                    return comments
         raise _unknown(node)
 
     def _label(self, node: str) -> Label:
@@ -104,8 +106,18 @@ class Roots(Nodes):
         return {"issueComment": self.entry(thread, comment)}
 
     def _react(self, given: Json) -> Json:
-        issues.add_reaction(self.hub, self.who, *self._comment(given["subjectId"]), given["content"])
+        issues.add_reaction(self.hub, self.who, *self._reactable(given["subjectId"]), given["content"])
         return {}
+
+    def _reactable(self, node: str) -> tuple[Thread, TimelineItem]:
+        kind, key = nodeids.parse(node)
+        try:
+            if kind == "PullRequestReviewComment":
+                comment = reviews.find_inline(self.hub, key)
+                return comment.thread, comment.as_comment()
+            return self.hub.entry("PullRequestReview" if kind == "PullRequestReview" else "IssueComment", key)
+        except Refusal:
+            raise _unknown(node) from None
 
     def _minimize(self, given: Json) -> Json:
         thread, comment = self._comment(given["subjectId"])
@@ -143,9 +155,11 @@ class Roots(Nodes):
         pulls.set_draft(self.hub, self.who, thread, pull, draft)
         return {"pullRequest": lambda: self.thread(thread)}
 
-    def _resolve(self, given: Json) -> Json:
-        thread, review, comment = self._review_thread(given["threadId"])
-        issues.require_author_or(self.hub, self.who, thread.actor, "write")
-        comment["resolved"] = True
-        self.hub.record(self.who.login, "ReviewThreadResolved", thread, id=comment["id"])
-        return {"thread": self.review_thread(thread, review, comment)}
+    def _resolve(self, resolved: bool, given: Json) -> Json:
+        comments = self._review_thread(given["threadId"])
+        reviews.set_resolved(self.hub, self.who, comments[0], resolved)
+        return {"thread": self.review_thread(comments)}
+
+    def _reply(self, given: Json) -> Json:
+        first = self._review_thread(given["pullRequestReviewThreadId"])[0]
+        return {"comment": self.inline(reviews.reply(self.hub, self.who, first, given["body"]))}

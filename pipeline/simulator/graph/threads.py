@@ -3,10 +3,11 @@
 from functools import partial
 from typing import Any
 
-from .. import issues, merging, pulls
+from .. import issues, merging, pulls, reviews
 from ..diffs import FileChange
 from ..model import Edit, Json, Label, Pull, Thread, TimelineItem
 from ..nodeids import node_id, repository_id
+from ..reviews import Inline
 from ..wire import iso, parse_time
 from .code import CodeNodes
 from .paging import GraphQLRefusal, Key, connection, paged
@@ -172,7 +173,6 @@ class Nodes(CodeNodes):
     def _pull(self, thread: Thread, pull: Pull) -> Json:
         hub, state = self.hub, self.state
         head, files = partial(pulls.shown_head, hub, thread, pull), partial(pulls.files, hub, thread, pull)
-        reviews = partial(thread.entries, "PullRequestReview")
         return {
             "isDraft": pull.draft,
             "isCrossRepository": pull.head_repo != state.repo,
@@ -186,7 +186,8 @@ class Nodes(CodeNodes):
             "baseRef": lambda: self.ref(state.repo, f"refs/heads/{pull.base_ref}"),
             "mergeable": lambda: MERGEABLE[merging.mergeable(hub, thread, pull)],
             "mergeStateStatus": lambda: merging.merge_state(hub, thread, pull),
-            "reviewDecision": lambda: pulls.review_decision(hub, thread, pull),
+            "reviewDecision": lambda: reviews.decision(hub, thread, pull),
+            "viewerCanMergeAsAdmin": lambda: merging.may_bypass(hub, self.who, pull),
             "merged": pull.merged_at is not None,
             "mergedAt": iso(pull.merged_at),
             "mergedBy": self.actor(pull.merged_by),
@@ -204,11 +205,8 @@ class Nodes(CodeNodes):
                 lambda: merging.closing_references(hub, thread.body) if pull.base_ref == state.default_branch else [],
                 self.thread,
             ),
-            "reviews": paged(reviews, partial(self.entry, thread), _timeline_key),
-            "reviewThreads": paged(
-                lambda: [(review, comment) for review in reviews() for comment in review.data["comments"]],
-                lambda pair: self.review_thread(thread, *pair),
-            ),
+            "reviews": paged(lambda: thread.entries("PullRequestReview"), partial(self.entry, thread), _timeline_key),
+            "reviewThreads": paged(lambda: reviews.threads(thread), self.review_thread),
         }
 
     def queue_entry(self, thread: Thread) -> Json | None:
@@ -227,25 +225,28 @@ class Nodes(CodeNodes):
             "commit": lambda: self.commit(sha),
         }
 
-    def _inline(self, thread: Thread, review: TimelineItem, comment: Json) -> Json:
-        outdated = pulls.is_outdated(self.hub, self.hub.pull(thread.number)[1], review, comment)
-        entry = TimelineItem("PullRequestReviewComment", comment["id"], review.actor, review.at, body=comment["body"])
-        return self._comment_fields(entry.kind, entry) | {
-            "url": f"{self._url(thread)}#discussion_r{entry.id}",
-            "path": comment["path"],
-            "line": None if outdated else comment["line"],
-            "originalLine": comment["line"],
+    def inline(self, comment: Inline) -> Json:
+        fields, outdated = comment.fields, reviews.is_outdated(self.hub, comment)
+        return self._comment_fields("PullRequestReviewComment", comment.as_comment()) | {
+            "url": f"{self._url(comment.thread)}#discussion_r{comment.id}",
+            "path": fields["path"],
+            "line": None if outdated else fields["line"],
+            "startLine": None if outdated else fields.get("start_line"),
+            "originalLine": fields["line"],
+            "originalStartLine": fields.get("start_line"),
             "outdated": outdated,
+            "state": "SUBMITTED",
+            "pullRequestReview": lambda: self.entry(comment.thread, comment.review),
         }
 
-    def review_thread(self, thread: Thread, review: TimelineItem, comment: Json) -> Json:
-        first = self._inline(thread, review, comment)
+    def review_thread(self, comments: list[Inline]) -> Json:
+        first = self.inline(comments[0])
         return first | {
             "__typename": "PullRequestReviewThread",
-            "id": node_id("PullRequestReviewThread", comment["id"]),
-            "isResolved": comment["resolved"],
+            "id": node_id("PullRequestReviewThread", comments[0].first_id),
+            "isResolved": reviews.is_resolved(comments),
             "isOutdated": first["outdated"],
-            "comments": paged(lambda: [first], dict),
+            "comments": paged(lambda: comments, self.inline),
         }
 
     def entry(self, thread: Thread, entry: TimelineItem) -> Json:
@@ -261,7 +262,7 @@ class Nodes(CodeNodes):
                 "state": entry.data["state"],
                 "submittedAt": iso(entry.at),
                 "commit": lambda: self.commit(entry.data["commit"]),
-                "comments": paged(lambda: entry.data["comments"], partial(self._inline, thread, entry)),
+                "comments": paged(lambda: reviews.comments_of(thread, entry), self.inline),
             }
         if entry.kind == "PullRequestCommit":
             return self._pull_commit(thread, entry.data["sha"])

@@ -1,6 +1,6 @@
 """The REST API. Importing a module registers its routes."""
 
-from . import actions, commits, controls, conversation, pull_requests, repository
+from . import actions, commits, controls, conversation, pull_requests, repository, reviewing
 from .router import ROUTES, answer
 
 __all__ = [
@@ -12,4 +12,5 @@ __all__ = [
     "conversation",
     "pull_requests",
     "repository",
+    "reviewing",
 ]

@@ -8,7 +8,7 @@ from ..issues import CONVERSATION
 from ..model import Json, Label, Thread, TimelineItem
 from ..nodeids import node_id
 from ..wire import Refusal, invalid, iso, not_found
-from . import commits, pull_requests, shapes
+from . import commits, reviewing, shapes
 from .router import Call, route
 
 READS = "issues pull_requests"
@@ -254,7 +254,7 @@ def _timeline_item(call: Call, entry: TimelineItem) -> Json:
     if entry.kind == "IssueComment":
         return shapes.comment(call, entry) | {"event": "commented", "actor": shapes.user(call, entry.actor)}
     if entry.kind == "PullRequestReview":
-        return pull_requests.review_shape(call, entry) | {
+        return reviewing.review_shape(call, entry) | {
             "event": "reviewed",
             "state": entry.data["state"].lower(),
         }

@@ -1,9 +1,8 @@
-"""Pull requests, their reviews, and merging."""
+"""Pull requests and merging."""
 
 from .. import diffs, issues, merging, pulls
-from ..model import Json, Thread, TimelineItem
-from ..nodeids import node_id
-from ..wire import Refusal, Reply, invalid, iso, not_found, unmodelled
+from ..model import Json, Thread
+from ..wire import Refusal, Reply, invalid, iso, not_found
 from . import commits, shapes
 from .router import Call, route
 
@@ -179,76 +178,3 @@ def request_reviewers(call: Call, number: int) -> Json:
     pull.requested_reviewers = list(dict.fromkeys(pull.requested_reviewers + logins))
     call.hub.record(call.who.login, "ReviewRequested", thread, logins=logins)
     return _summary(call, thread)
-
-
-def review_shape(call: Call, review: TimelineItem) -> Json:
-    number = call.state.homes[review.id]
-    html, url = f"{call.html}/pull/{number}#pullrequestreview-{review.id}", f"{call.url}/pulls/{number}"
-    return {
-        "id": review.id,
-        "node_id": node_id(review.kind, review.id),
-        "user": shapes.user(call, review.actor),
-        "body": review.body,
-        "state": review.data["state"],
-        "commit_id": review.data["commit"],
-        "submitted_at": iso(review.at),
-        "author_association": call.hub.association(review.actor),
-        "html_url": html,
-        "pull_request_url": url,
-        "_links": {"html": {"href": html}, "pull_request": {"href": url}},
-    }
-
-
-def _inline(call: Call, pair: tuple[TimelineItem, Json]) -> Json:
-    review, comment = pair
-    parent, url = review_shape(call, review), f"{call.url}/pulls/comments/{comment['id']}"
-    return {
-        **{name: parent[name] for name in ("user", "commit_id", "author_association", "html_url", "pull_request_url")},
-        **{name: comment[name] for name in ("id", "path", "line", "side", "body")},
-        "node_id": node_id("PullRequestReviewComment", comment["id"]),
-        "url": url,
-        "pull_request_review_id": review.id,
-        "original_commit_id": parent["commit_id"],
-        "original_line": comment["line"],
-        "diff_hunk": "",
-        "created_at": iso(review.at),
-        "updated_at": iso(review.at),
-        "_links": parent["_links"] | {"self": {"href": url}},
-    }
-
-
-@route("GET pulls/{n}/reviews", reads=READS)
-def list_reviews(call: Call, number: int) -> list[Json]:
-    return call.listing(call.hub.pull(number)[0].entries("PullRequestReview"), review_shape)
-
-
-@route("POST pulls/{n}/reviews")
-def create_review(call: Call, number: int) -> Json:
-    if not (event := call.choice("event", "", *pulls.REVIEW_STATES)):
-        raise unmodelled("pending reviews; send an `event`")
-    body, commit, comments = (
-        call.get("body", str) or "",
-        call.get("commit_id", str),
-        call.get("comments", list) or [],
-    )
-    if not all(isinstance(comment, dict) for comment in comments):
-        raise invalid("PullRequestReview", "comments", code="invalid")
-    return review_shape(call, pulls.review(call.hub, call.who, number, event, body, commit, comments))
-
-
-@route("PUT pulls/{n}/reviews/{n}/dismissals")
-def dismiss_review(call: Call, number: int, review_id: int) -> Json:
-    call.choice("event", "DISMISS", "DISMISS")
-    return review_shape(call, pulls.dismiss_review(call.hub, call.who, number, review_id, call.need("message", str)))
-
-
-@route("GET pulls/{n}/comments", reads=READS)
-def list_inline_comments(call: Call, number: int) -> list[Json]:
-    reviews = call.hub.pull(number)[0].entries("PullRequestReview")
-    return call.listing([(review, comment) for review in reviews for comment in review.data["comments"]], _inline)
-
-
-@route("POST pulls/{n}/comments", 201, unsupported="in_reply_to")
-def create_inline_comment(call: Call, number: int) -> Json:
-    review = pulls.review(call.hub, call.who, number, "COMMENT", "", call.need("commit_id", str), [call.given])
-    return _inline(call, (review, review.data["comments"][0]))

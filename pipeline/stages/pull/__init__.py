@@ -8,7 +8,7 @@ from pipeline.protocol.steps import Decision, Done, Step
 from pipeline.protocol.writes import Write
 from pipeline.stages import guards, replies
 from pipeline.stages.ownership import is_followed
-from pipeline.stages.pull import checks, commands, commits, display, ending, line, merge, offer, review, rework
+from pipeline.stages.pull import checks, commands, commits, display, ending, line, merge, offer, review, rework, threads
 from pipeline.state import PullState
 
 Rule = Callable[[PullState], Step | None]
@@ -38,6 +38,7 @@ _OPEN: tuple[tuple[Status, Rule], ...] = (
     (Status.REWORK, offer.while_suspended),
     (Status.REVIEWED, offer.until_approved),
     (Status.APPROVED, merge.bring_up_to_date),
+    (Status.APPROVED, merge.until_approved_on_github),
     (Status.APPROVED, checks.premerge),  # gate: premerge-first
 )
 
@@ -49,7 +50,9 @@ def decide(pull: PullState) -> Step:
         or guards.record_discard(pull)
         or commands.answer(pull)
         or offer.record_ending(pull)
-        or review.comment_inline(pull)
+        or rework.hear_request(pull)
+        or threads.open_new(pull)
+        or threads.resolve_settled(pull)
     )
     if first:
         return first

@@ -70,6 +70,9 @@ def evaluate(pull: PullState, request: ShipRequest) -> Approval | Suspension | S
         return target
     if target.epoch != pull.epoch:  # gate: ship-epoch
         return ShipRefusal.HEAD_MOVED
+    looked_at = None if request.sha else pull.ship_requests.reviewed_commit(request)
+    if looked_at not in (None, target.head):  # gate: review-commit
+        return ShipRefusal.HEAD_MOVED
     if not _carries_over(pull, request, target.head):
         return ShipRefusal.HEAD_MOVED
     if _is_paused(pull, request, target.head):  # gate: prose-pauses
@@ -161,9 +164,9 @@ def available_options(pull: PullState) -> tuple[str, ...]:
 
 
 def review_of(pull: PullState) -> ReviewChange:
-    """How the head's review stands. A `ship` calls off a `fix` that a maintainer asked of a commit that had passed."""
-    before = pull.reviews.before_rework_commands
-    called_off = pull.reviews.rework_commands and before.state is ReviewState.PASSED and approval_of(pull)
+    """How the head's review stands. A `ship` calls off a rework that was asked of a commit that had passed."""
+    before = pull.reviews.before_rework_requests
+    called_off = pull.reviews.rework_requests and before.state is ReviewState.PASSED and approval_of(pull)
     return before if called_off else pull.reviews.changes[-1]
 
 

@@ -3,15 +3,18 @@
 from collections.abc import Iterable
 
 from pipeline.protocol.commands import commands_in
-from pipeline.protocol.labels import INLINE_MARKER
 from pipeline.protocol.orders import CommandOutcome, Passage
-from pipeline.protocol.questions import FailureLog, OpenReviewComments
-from pipeline.protocol.snapshot import Check, Comment
-from pipeline.protocol.text import split_lines
+from pipeline.protocol.questions import FailureLog
+from pipeline.protocol.snapshot import Check, Comment, Place, Thread
+from pipeline.protocol.text import split_lines, without_markers
 from pipeline.stages.issue.contract import passages
 from pipeline.state import PullState
 
 MAX_LOGS = 5
+_HEADINGS = {
+    Place.CONVERSATION: "A maintainer's comment on the pull request",
+    Place.REVIEW: "A maintainer's review of the pull request",
+}
 
 
 def about(pull: PullState) -> list[Passage]:
@@ -21,14 +24,29 @@ def about(pull: PullState) -> list[Passage]:
 
 
 def maintainers_notes(pull: PullState) -> list[Passage]:
-    heading = "A maintainer's comment on the pull request"
-    found = [Passage(heading=heading, text=c.body) for c in pull.comments.by_maintainers if _says_something(c)]
-    for comment in pull.ask(OpenReviewComments(pull.number)):
-        by_maintainer = pull.trust.is_maintainer(comment.author) if pull.config.maintainers else comment.by_writer
-        if by_maintainer and INLINE_MARKER not in comment.body:
-            text = f"{comment.path}:{comment.line or ''}\n{comment.body}"
-            found.append(Passage(heading="A maintainer's open inline comment", text=text))
-    return found
+    """What maintainers have written here, but for resolved threads. Of anyone else's words no agent hears."""
+    said = (each for each in pull.comments.by_maintainers if each.place in _HEADINGS and _says_something(each))
+    found = [Passage(heading=_HEADINGS[comment.place], text=comment.body) for comment in said]
+    return found + [_thread(pull, thread) for thread in pull.threads.open_with_maintainers]
+
+
+def _thread(pull: PullState, thread: Thread) -> Passage:
+    lines = "-".join(map(str, dict.fromkeys(thread.lines or ())))
+    place = f"{thread.path}:{lines}{' (in an earlier commit)' if thread.is_outdated else ''}"
+    said = (
+        f"{'The pipeline' if pull.trust.is_ours(comment) else 'A maintainer'}:\n{without_markers(comment.body)}"
+        for comment in pull.threads.trusted_in(thread)
+    )
+    heading = f"The open thread {thread.id}, with a maintainer's comment"
+    return Passage(heading=heading, text="\n\n".join([place, *said]))
+
+
+def memory(pull: PullState) -> list[Passage]:
+    """What has become of the reviewer's earlier findings."""
+    answers, overruled = pull.findings.answers, pull.findings.overruled
+    found = [Passage(heading="The fix agent's answer to the last review: weigh it", text=text) for text in answers]
+    heading = "A finding that a maintainer has overruled: do not report it again"
+    return found + [Passage(heading=heading, text=f"{f.title}\n{f.path or ''}\n\n{f.body}") for f in overruled]
 
 
 def _says_something(comment: Comment) -> bool:

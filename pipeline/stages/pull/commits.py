@@ -4,6 +4,8 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from pipeline.messages import pull as texts
+from pipeline.messages.parts import paragraphs
+from pipeline.messages.rework import look_again
 from pipeline.protocol import keys
 from pipeline.protocol.entries import Pushed, Started, Verdict
 from pipeline.protocol.orders import Brief, Changed
@@ -11,7 +13,7 @@ from pipeline.protocol.questions import Tip
 from pipeline.protocol.steps import Step
 from pipeline.protocol.tasks import Task
 from pipeline.stages.commits import Description, Destination, GiveUp, have_pushed
-from pipeline.stages.pull import deadlines
+from pipeline.stages.pull import after_rework, deadlines
 from pipeline.stages.work import Assignment
 from pipeline.state import PullState
 
@@ -49,7 +51,12 @@ def announce(pull: PullState) -> Step | None:
         return None
     tip = pull.ask(Tip(pull.head_repository, pull.branch))
     if tip == pull.head == prepared.commit:
-        text = texts.pushed(prepared.task, prepared.parent, prepared.commit, prepared.text, prepared.transition)
+        is_rework = prepared.task is Task.REWORK
+        if is_rework and (write := after_rework.next_write(pull, prepared)):
+            return write
+        askers = pull.change_requests.authors(prepared.parent) if is_rework else []
+        account = paragraphs(prepared.text, look_again(askers))
+        text = texts.pushed(prepared.task, prepared.parent, prepared.commit, account, prepared.transition)
         record = pull.note if prepared.task is Task.UPDATE else pull.say
         return record(Pushed(key=prepared.key, ends=prepared.lease), text)
     if tip in (pull.head, None):

@@ -17,7 +17,7 @@ from pipeline.protocol.tasks import AFTER_MERGE, Task
 from pipeline.protocol.writes import CommitStatus, Dequeue, Enqueue, Merge, Show, Uncertain
 from pipeline.stages import guards, work
 from pipeline.stages.display import relabel, show
-from pipeline.stages.pull import deadlines, dispatch, rework
+from pipeline.stages.pull import deadlines, dispatch, rework, threads
 from pipeline.stages.pull.approval import Approval, approval_of, progress_of
 from pipeline.stages.stops import ask_person, until_refused
 from pipeline.state import PullState
@@ -37,6 +37,14 @@ def bring_up_to_date(pull: PullState) -> Step | None:
     return rework.update(pull, keys.behind(pull.head), texts.behind(pull.base)) if is_behind(pull) else None
 
 
+def until_approved_on_github(pull: PullState) -> Step | None:
+    """The wait for the review that a branch rule wants. A `retry` tries without it, for a token that may bypass it."""
+    key = keys.approval_on_github(pull.head)
+    if not pull.lacks_approval or pull.is_queued or pull.stops.retries(key):
+        return None
+    return ask_person(pull, key, texts.lacks_approval())
+
+
 def intent_of(pull: PullState) -> Intent | None:
     """Our intent to merge this head on the approval that stands. Until the merge it has to fit the settings."""
     approval = approval_of(pull)
@@ -52,7 +60,7 @@ def run(pull: PullState) -> Step:
     approval, intent = approval_of(pull), intent_of(pull)
     assert approval, "an earlier rule waits for it"
     if not intent:
-        return _record_intent(pull, approval)
+        return threads.resolve_all(pull, approval.request.ref) or _record_intent(pull, approval)
     if marking := relabel(pull, pull.labels.changes_unless_overruled({SHIPPING: True}, since=intent)):
         return marking
     green = Show(pull.number, status=commit_status(pull))

@@ -29,7 +29,7 @@ def record_ending(pull: PullState) -> Step | None:
     if replaced := pull.ship_requests.newly_replaced:
         return pull.note(Noted(key=keys.REPLACED, cites=replaced.ref), texts.REPLACED)
     request = pull.ship_requests.current
-    if not request:
+    if not request or (request.is_review and not is_followed(pull)):  # That Approve was not meant for us.
         return None
     if not is_followed(pull):
         return pull.say(
@@ -76,7 +76,8 @@ def to_ship(pull: PullState, defaults: tuple[str, ...]) -> Wait:
     available = available_options(pull)
     sha = pull.head if _next_ship_needs_sha(pull) else None
     defaults = tuple(option for option in available if option in defaults)
-    return texts.offer(sha, available, defaults, after_pause=pull.ship_requests.last_was_paused)
+    wait = texts.offer(sha, available, defaults, after_pause=pull.ship_requests.last_was_paused)
+    return texts.with_branch_rule(wait) if pull.lacks_approval else wait
 
 
 def until_approved(pull: PullState) -> Step | None:

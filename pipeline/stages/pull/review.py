@@ -12,7 +12,6 @@ from pipeline.protocol.orders import Brief, Passage, Reviewed
 from pipeline.protocol.status import ReviewState
 from pipeline.protocol.steps import Step
 from pipeline.protocol.tasks import Stage, Task
-from pipeline.protocol.writes import InlineReview
 from pipeline.stages.ownership import is_followed
 from pipeline.stages.pull import briefs, verdict
 from pipeline.stages.pull.approval import descends_by_repairs, review_of
@@ -106,17 +105,11 @@ def _brief(pull: PullState) -> Brief:
         passages.append(Passage(heading="The checks on this commit", text=texts.check_results(pull.checks.results)))
     if request.objection:
         passages.append(Passage(heading="An objection to your earlier findings: weigh it", text=request.objection))
-    findings = earlier[-1].findings if earlier else ()
-    return Brief(commit=pull.head, passages=tuple(passages), findings=findings, focus=request.focus)
-
-
-def comment_inline(pull: PullState) -> Step | None:
-    """The inline comments of a verdict that this worker recorded. They get one try: the verdict holds them too."""
-    order = pull.worker.last_order
-    own = next((each for each in pull.reviews.ours_on_head if order and each.ends == order.lease), None)
-    if not own:
-        return None
-    findings = (finding for index, finding in enumerate(own.findings) if index in own.inline)
-    comments = tuple((f.path, f.line, texts.inline(f)) for f in findings if f.path and f.line)
-    write = InlineReview(pull.number, pull.head, texts.INLINE_INTRODUCTION, comments)
-    return write if comments and not pull.worker.reply_to(write) else None
+    passages += (*briefs.maintainers_notes(pull), *briefs.memory(pull))
+    return Brief(
+        commit=pull.head,
+        passages=tuple(passages),
+        findings=tuple(pull.findings.standing),
+        last_reviewed=earlier[-1].head if earlier else None,
+        focus=request.focus,
+    )

@@ -6,19 +6,20 @@ from functools import partial
 
 from pipeline.messages import pull as texts
 from pipeline.messages.commands import cannot_push
+from pipeline.messages.rework import HEARD
 from pipeline.protocol import keys
-from pipeline.protocol.entries import DeadEnd, Declined, Started, Verdict
+from pipeline.protocol.entries import DeadEnd, Declined, Heard, Started, Verdict
 from pipeline.protocol.keys import Key
 from pipeline.protocol.orders import Brief, DeadEndReason, Finding, Passage
 from pipeline.protocol.status import ReviewState, Unpushable
 from pipeline.protocol.steps import Step, Wait
 from pipeline.protocol.tasks import Task
-from pipeline.stages.ownership import is_reworked_unasked, unpushable
+from pipeline.stages.ownership import is_followed, is_reworked_unasked, unpushable
 from pipeline.stages.pull import briefs, commits
 from pipeline.stages.pull.approval import approval_of, review_of
 from pipeline.stages.stops import ask_person, people_to_mention
 from pipeline.stages.work import Assignment
-from pipeline.state import PullState
+from pipeline.state import PullState, change_requests
 
 MAX_UPDATES = 10
 
@@ -40,6 +41,14 @@ def person_to_move(pull: PullState, verdict: Verdict) -> Wait | None:
     return for_author(pull, texts.authors_move(can_fix=not unpushable(pull)))
 
 
+def hear_request(pull: PullState) -> Step | None:
+    """The entry that binds a maintainer's "Request changes" to this head, where the fix agent reworks unasked."""
+    review = pull.change_requests.unheard if pull.is_open else None
+    if not review or not is_followed(pull) or not is_reworked_unasked(pull) or unpushable(pull):
+        return None
+    return pull.note(Heard(name=change_requests.NAME, cites=review.node), HEARD)
+
+
 def on_findings(pull: PullState) -> Step | None:
     review, verdict = review_of(pull), pull.reviews.verdict
     if review.state is ReviewState.REWORK_DECLINED:
@@ -53,17 +62,17 @@ def on_findings(pull: PullState) -> Step | None:
 
 
 def _rework(pull: PullState, cause: str) -> Step:
-    verdict, asking = pull.reviews.verdict, pull.reviews.rework_commands
-    before = pull.reviews.before_rework_commands.state
+    verdict, asking = pull.reviews.verdict, [each.command for each in pull.reviews.rework_requests if each.command]
+    before = pull.reviews.before_rework_requests.state
     if why := unpushable(pull):
         return _decline(pull, Declined(cites=cause), cannot_push(why), before)
     # A `fix` that answers a conflict buys the merge and no more, so that no other change hides in a merge commit.
-    merging = pull.conflict_was_announced and pull.conflicts is not False and not before.blocks
+    merging = pull.conflict_was_announced and pull.conflicts is not False and not before.blocks and bool(asking)
 
     def brief() -> Brief:
         findings: tuple[Finding, ...] = ()
         if verdict and not merging:
-            findings = verdict.findings if asking else verdict.blockers
+            findings = verdict.findings if asking else tuple(f for f in verdict.blockers if before.blocks)
         return Brief(
             commit=pull.head,
             merge_base=merging,
@@ -82,7 +91,7 @@ def _rework(pull: PullState, cause: str) -> Step:
 
 def _decline(pull: PullState, entry: Declined, account: str, before: ReviewState) -> Step:
     """The end of a rework that is not made. Only blocking findings need a maintainer to settle them."""
-    people = people_to_mention(pull)
+    people = list(dict.fromkeys([*pull.change_requests.authors(pull.head), *people_to_mention(pull)]))
     if pull.is_fork:  # Often only the author can let the push in.
         people = list(dict.fromkeys([*people, *people_to_mention(pull, for_author(pull, texts.arbitration()))]))
     if before.blocks:

@@ -24,6 +24,7 @@ def outcome_of(findings: tuple[Finding, ...], block_at: str) -> VerdictOutcome:
 
 
 def record(pull: PullState, lease: Started, found: Reviewed, focus: str, disputed: bool) -> Append:
+    found = _less_overruled(pull, found)
     followed, block_at = is_followed(pull), pull.config.review.block_at
     outcome = outcome_of(found.findings, block_at)
     largest_folders = sorted(found.folders.items(), key=lambda folder: -folder[1])[:MOST_FOLDERS]
@@ -46,6 +47,12 @@ def record(pull: PullState, lease: Started, found: Reviewed, focus: str, dispute
     return _fit_into_comment(pull, verdict, found)
 
 
+def _less_overruled(pull: PullState, found: Reviewed) -> Reviewed:
+    kept = [n for n, each in enumerate(found.findings) if not pull.findings.is_overruled(each)]  # gate: only-overruled
+    inline = tuple(place for place, n in enumerate(kept) if n in found.on_changed_lines)
+    return found.model_copy(update={"findings": tuple(found.findings[n] for n in kept), "on_changed_lines": inline})
+
+
 def _uses_up_limit(pull: PullState, found: Reviewed, outcome: VerdictOutcome) -> bool:
     """Whether it counts towards `review.max-reviews`. A pass of our own repair does not: repairs have their own."""
     is_repair = any(each.commit == pull.head and each.task is Task.REPAIR for each in pull.our_commits)
@@ -65,10 +72,12 @@ def _fit_into_comment(pull: PullState, verdict: Verdict, found: Reviewed) -> App
     """The verdict with every finding. Their text is cut until the comment fits."""
     next_move = None if verdict.one_off else _next_move(pull, verdict)
     people = people_to_mention(pull, next_move) if next_move else []
+    earlier = pull.findings.standing
     for room in FINDINGS_ROOMS:
         findings = tuple(_cut(finding, room // len(found.findings)) for finding in found.findings)
         inline = tuple(n for n in sorted(found.on_changed_lines) if findings[n].path == found.findings[n].path)
-        entry = verdict.model_copy(update={"findings": findings, "inline": inline})
+        standing = tuple(n for n, each in enumerate(findings) if any(map(each.is_same_as, earlier)))
+        entry = verdict.model_copy(update={"findings": findings, "inline": inline, "standing": standing})
         write = pull.say(entry, texts.verdict(entry, pull.head, next_move, people))
         if pull.comments.has_room_for(write):
             break

@@ -11,7 +11,8 @@ from functools import cached_property
 from pipeline.simulator.hub import ACTIONS_BOT, ANONYMOUS
 from pipeline.simulator.rest import shapes
 from pipeline.simulator.rest.actions import run_shape
-from pipeline.simulator.rest.pull_requests import get_pull, review_shape
+from pipeline.simulator.rest.pull_requests import get_pull
+from pipeline.simulator.rest.reviewing import review_shape
 from pipeline.simulator.rest.router import Call
 from pipeline.simulator.wire import Request
 

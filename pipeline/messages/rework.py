@@ -1,0 +1,42 @@
+"""What is written in threads and in the description after a rework."""
+
+import re
+
+from pipeline.messages.escape import prose, title
+from pipeline.messages.parts import addressed, paragraphs, short
+from pipeline.protocol.labels import INLINE_MARKER
+
+BODY_ROOM = 65_000
+HEARD = "Heard a request for changes."
+
+
+def answer(commit: str, reply: str) -> str:
+    said = prose(reply, 2000) or "The account of the rework, in the conversation, says what changed."
+    return paragraphs(said, f"Reworked in {short(commit)}.", INLINE_MARKER)
+
+
+def look_again(people: list[str]) -> str | None:
+    return addressed(people, "Please look again.") if people else None
+
+
+def updated_title(new: str) -> str | None:
+    return title(new) if new.strip() else None
+
+
+def updated_body(body: str, commit: str, summary: str, description: str) -> str | None:
+    """With `description` in the place of our earlier accounts, or else with `summary` added. None if it is too long."""
+    first_account, _, rest = body.partition("\n\n<!-- pp:reworked ")[0].replace("\r\n", "\n").rpartition("\n\nOption: ")
+    if description.strip() and first_account:
+        facts = re.sub(r"\n\n\*\*Evidence\*\*\n", "\n\n**Evidence for the first commit**\n", rest)
+        new = paragraphs(prose(description, 8000), f"Option: {facts}", _mark(commit))
+    else:
+        new = paragraphs(body.rstrip(), _mark(commit), f"**Reworked in {short(commit)}.**", summary)
+    return new if len(new) <= BODY_ROOM else None
+
+
+def describes(body: str, commit: str) -> bool:
+    return _mark(commit) in body
+
+
+def _mark(commit: str) -> str:
+    return f"<!-- pp:reworked {commit} -->"

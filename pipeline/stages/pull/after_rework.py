@@ -1,0 +1,50 @@
+"""What a colleague does once a rework is pushed: answer each thread, mend the description, and ask for another look.
+
+Each of these writes gets one try. Only the worker that holds the agent's answer has its words; any other says less.
+"""
+
+import re
+
+from pipeline.messages import rework as texts
+from pipeline.protocol.entries import Prepared
+from pipeline.protocol.orders import Changed
+from pipeline.protocol.steps import Step
+from pipeline.protocol.writes import AnswerThreads, EditPull, RequestReview
+from pipeline.state import PullState
+
+MOST_AT_ONCE = 10  # GitHub counts each as new content, of which it takes 80 a minute.
+
+
+def next_write(pull: PullState, prepared: Prepared) -> Step | None:
+    outcome = pull.worker.outcome_of(prepared.lease)
+    change = outcome if isinstance(outcome, Changed) else None
+    return _answer(pull, prepared, change) or _describe(pull, prepared, change) or _ask_to_look(pull, prepared)
+
+
+def _answer(pull: PullState, prepared: Prepared, change: Changed | None) -> Step | None:
+    sent = {node for write in pull.worker.sent(AnswerThreads) for node, _ in write.answers}
+    lease = pull.lease_of(prepared) or prepared
+    due = [thread for thread in pull.threads.unanswered_at(lease) if thread.node not in sent][:MOST_AT_ONCE]
+    said = change.replies if change else {}
+    answers = tuple((thread.node, texts.answer(prepared.commit, said.get(thread.id, ""))) for thread in due)
+    return AnswerThreads(pull.number, answers) if answers else None
+
+
+def _describe(pull: PullState, prepared: Prepared, change: Changed | None) -> Step | None:
+    """A person's words are only added to, and on their own pull request only after a maintainer's review."""
+    has_sent = any(write.prompted_by == prepared.commit for write in pull.worker.sent(EditPull))
+    if has_sent or texts.describes(pull.body, prepared.commit):
+        return None
+    if not pull.issue and not pull.change_requests.authors(prepared.parent):
+        return None
+    title = change.pull_title if change and pull.has_our_title else ""
+    if not re.search(pull.config.fix.title_pattern or "", title):
+        title = ""
+    description = change.description if change and pull.has_our_body else ""
+    body = texts.updated_body(pull.body, prepared.commit, prepared.text, description)
+    return EditPull(pull.number, texts.updated_title(title), body, prepared.commit) if body else None
+
+
+def _ask_to_look(pull: PullState, prepared: Prepared) -> Step | None:
+    write = RequestReview(pull.number, tuple(pull.change_requests.authors(prepared.parent)), prepared.commit)
+    return write if write.logins and not pull.worker.reply_to(write) else None
