@@ -98,3 +98,15 @@ To choose what follows the merge, keep the options you want: `/pipeline ship 123
     assert read(merge.ship_refused(ShipRefusal.LOST_ACCESS, HEAD, "main", None, False)) == snapshot(
         "The approval no longer stands: its author is no longer a maintainer. Type `/pipeline ship` when the card offers it."
     )
+
+
+def test_a_branch_rules_approval():
+    assert read(merge.with_branch_rule(merge.offer(None, (), ()))) == snapshot("""\
+[maintainer, offer] Ready to ship.
+Type `/pipeline ship` to merge. A branch rule also wants an approving review on GitHub.
+To choose what follows the merge, keep the options you want: `/pipeline ship `\
+""")
+    assert read(merge.lacks_approval()) == snapshot("""\
+[maintainer, problem] A branch rule wants an approving review on GitHub.
+Approve it there, and the merge goes on by itself. If the pipeline may bypass that rule, type `/pipeline retry`.\
+""")

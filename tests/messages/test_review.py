@@ -2,6 +2,7 @@
 from inline_snapshot import snapshot
 
 from pipeline.messages import review
+from pipeline.protocol.orders import Finding
 from pipeline.protocol.steps import Wait
 from tests.messages.samples import ADA, ASSENT, BLOCKER, HEAD, LINT, MINOR, OBJECTION, PARENT, read
 
@@ -81,3 +82,21 @@ The review of #2 found this (P3), and it did not block the merge.
 
 <!-- pp:tail pr=2 finding=1 -->\
 """)
+
+
+def test_threads():
+    found = Finding(severity="P1", title="No `unit`", body="Name it.")
+    assert read(review.RESOLVED) == snapshot("Resolved the threads of settled findings.")
+    assert read(review.inline(found, review.suggestion("42 apples"))) == snapshot("""\
+**P1: No \\`unit\\`**
+
+Name it.
+
+```suggestion
+42 apples
+```
+
+<!-- pp:inline -->\
+""")
+    others = (found.model_copy(update=change) for change in ({"severity": "P3"}, {"title": "No unit at all"}))
+    assert [review.is_inline_for(review.inline(found), other) for other in others] == snapshot([True, False])

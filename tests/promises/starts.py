@@ -9,7 +9,7 @@ from pipeline.simulator import Rules
 from tests.promises.cards import COLLEAGUE
 from tests.promises.rig import FastWorld
 from tests.promises.stories import FATE, PAST_A_LEASE, STORIES, WITH_CI, Story, approve, say, settle, sweep_once
-from tests.world import DEPLOY, completed
+from tests.world import DEPLOY, completed, finding, reviewed
 
 SHIP = say("/pipeline ship deploy delete-branch")
 _TAKEN = dict.fromkeys(("one.txt", "two.txt", "three.txt"), "from the base\n")

@@ -119,10 +119,10 @@ def use_pulls(sim, call):
     first = call("POST pulls/2/comments", commit_id=sim.head(2), **inline)["id"]
     answer = call(f"POST pulls/2/comments/{first}/replies", body="Because.")["id"]
     call(f"PATCH pulls/comments/{answer}", body="So.")
-    for place, comment in (("pulls", first), ("issues", call("POST issues/2/comments", body="Hm")["id"])):
-        node = node_id("IssueComment" if place == "issues" else "PullRequestReviewComment", comment)
+    for place, key in (("pulls", first), ("issues", call("POST issues/2/comments", body="Hm")["id"])):
+        node = node_id("IssueComment" if place == "issues" else "PullRequestReviewComment", key)
         sim.query("bot", f'mutation {{ addReaction(input: {{subjectId: "{node}", content: EYES}}) {{ __typename }} }}')
-        assert [each["content"] for each in call(f"GET {place}/comments/{comment}/reactions")] == ["eyes"]
+        assert [each["content"] for each in call(f"GET {place}/comments/{key}/reactions")] == ["eyes"]
     assert call("GET pulls/2/comments")[-1]["in_reply_to_id"] == first
     call(f"DELETE pulls/comments/{answer}")
     call("PUT pulls/2/update-branch")
