@@ -1,7 +1,9 @@
 """Messages on an issue, and the description of the pull request that comes of it."""
 
+from dataclasses import replace
+
 from pipeline.interop import handoff, route
-from pipeline.messages.escape import clip, code, line, log_block, prose, title
+from pipeline.messages.escape import clip, code, line, link, log_block, prose, title
 from pipeline.messages.parts import addressed, listed, paragraphs, problem, short
 from pipeline.messages.stops import RETRY
 from pipeline.protocol.orders import Changed, Evidence, Triaged
@@ -11,6 +13,7 @@ from pipeline.protocol.tasks import Task
 CLOSED = "The issue is closed."
 DEAD_END = "The attempt came to a dead end."
 CHOSEN_PLAN = "the triage's plan (it offers no choice)"
+NONE_CHOSEN = "none: neither a label nor the triage names exactly one"
 EDITED_SINCE = "(Left out: someone who is no maintainer edited it after the approval. Go by the triage.)"
 
 _REASONS = {
@@ -56,6 +59,26 @@ def awaiting_choice(recommended: int | None) -> Wait:
     return problem(why, f"Type `{command}`, or another option's number.", command, reason=Reason.CHOICE)
 
 
+def awaiting_approval_of_choice() -> Wait:
+    why = "The triage offers a choice. A maintainer has commented since, but a comment approves nothing."
+    todo = f"Type `{_FIX}`, and the agent reads which option is meant. With a number, that one is built."
+    return problem(why, todo, _FIX, reason=Reason.CHOICE)
+
+
+def awaiting_reporter(otherwise: Wait) -> Wait:
+    """`otherwise` is what a maintainer would be waited for."""
+    why = f"The reporter was asked how to reproduce this. {otherwise.why}"
+    todo = f"Answer in a comment. A maintainer can go on without that, with `{otherwise.command}`."
+    return replace(otherwise, who="author", why=why, todo=todo)
+
+
+def reporter_answered(otherwise: Wait) -> Wait:
+    why = "The reporter has answered, which starts no work."
+    if otherwise.reason is Reason.CHOICE:
+        return replace(otherwise, why=f"{why} {otherwise.why}")
+    return problem(why, f"Read the answer, then type `{_FIX}` or close the issue.", _FIX)
+
+
 def manual() -> Wait:
     return problem(
         "The issue is labelled `manual`: the work is outside the repository.",
@@ -90,7 +113,8 @@ def in_pull(number: int) -> Wait:
 
 def claimed_by(number: int) -> Wait:
     why = f"#{number} is open and names this issue."
-    return Wait(Reason.OTHER_ITEM, "author", why, "Close it if the pipeline should take over.")
+    todo = f"The fix is left to #{number}. If the pipeline should take over, close it or remove the reference."
+    return Wait(Reason.OTHER_ITEM, "author", why, todo)
 
 
 def shared_plan(number: int) -> Wait:
@@ -177,6 +201,23 @@ def chosen_by_recommendation(option: int) -> str:
     return f"{option} (the triage's recommendation)"
 
 
+def chosen_by_reading(option: int, comments: list[tuple[str, str]], standing: str | None) -> str:
+    """`comments` are logins and addresses. `standing` is the choice without them, if that is the same option."""
+    read = listed([link(f"{login}'s comment", url) for login, url in comments[::-1]])
+    if standing:
+        return f"{standing}, which the agent kept after reading {read}"
+    return f"{option} (as the agent read {read})"
+
+
+def choice_in_doubt(choice: str) -> str:
+    return f"{choice}. ⚠️ The agent's answer names another, so check what was built."
+
+
+def no_option_named(options: tuple[int, ...]) -> str:
+    why = "A maintainer commented after the triage, and the agent did not say which option that means."
+    return f"{why} {no_choice(options, [])}"
+
+
 def plan_needed(issue: int, triage: int, choice: str, path: str) -> str:
     marker = handoff.plan_needed_marker(issue, triage, choice)
     return paragraphs(f"This needs a plan first: {code(path)} comes in a pull request of its own.", marker)
@@ -193,18 +234,31 @@ def no_choice(options: tuple[int, ...], labels: list[str]) -> str:
     return offered + (f" The issue is labelled {listed([code(label) for label in labels])}." if labels else "")
 
 
-def handoff_question(claim: int, reason: str, account: str, people: list[str], outsider: bool) -> str:
+def _to_reporter(reporter: str | None) -> str | None:
+    question = "Can you add what is missing to reproduce this? Answer in a comment, and a maintainer goes on."
+    return addressed([reporter], question) if reporter else None
+
+
+def handoff_question(
+    claim: int, reason: str, account: str, people: list[str], outsider: bool, reporter: str | None = None
+) -> str:
+    """`reporter` is given if the question is for them."""
     why, question = _REASONS.get(reason, _REASONS["scope"])
+    todo = f"A maintainer's answer is needed. {question} Type `{_ANSWER}`."
+    if reporter:
+        todo = f"Once it is clear how to reproduce it, a maintainer types `{_FIX}` or `{_ANSWER}`."
     return paragraphs(
         f"**The automatic fix stopped: {why}.**",
         account,
-        addressed(people, f"A maintainer's answer is needed. {question} Type `{_ANSWER}`."),
+        _to_reporter(reporter),
+        addressed(people, todo),
         handoff.question_marker(claim, reason),
         "<!-- pp:reply -->" if outsider else None,
     )
 
 
-def triage(found: Triaged, label: str | None, people: list[str], outsider: bool) -> str:
+def triage(found: Triaged, label: str | None, people: list[str], outsider: bool, reporter: str | None = None) -> str:
+    """`reporter` is given if it has a question for them."""
     facts = [
         line(found.category, 40).capitalize(),
         {True: "reproduced", False: "not reproduced", None: ""}[found.reproduced],
@@ -223,6 +277,7 @@ def triage(found: Triaged, label: str | None, people: list[str], outsider: bool)
         *(f"**{heading}**\n\n{prose(text, 8000)}" for heading, text in sections if text.strip()),
         f"It needs a plan first: {code(found.plan_file)}." if found.plan_file else None,
         *options,
+        _to_reporter(reporter),
         _after_triage(found, label, people),
         "<!-- pp:triage -->",
         f"<!-- pp:options={numbers}{recommended} -->" if options else None,

@@ -126,6 +126,7 @@ class Noted(Entry):
 
 class Triage(Entry):
     plan_file: str | None = None
+    asks_reporter: bool = False
 
 
 class DeadEnd(Entry):

@@ -32,6 +32,7 @@ class Passage(Model):
 
     heading: str
     text: str
+    by_stranger: bool = False  # A comment or a linked issue that is not maintainers' text alone.
 
 
 class Brief(Model):
@@ -77,6 +78,7 @@ class Changed(Model):
     title: str
     summary: str
     evidence: Evidence = Evidence()
+    option: int | None = None  # The one of the triage's options that the agent says it built.
 
 
 class GaveUp(Model):

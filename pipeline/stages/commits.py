@@ -37,14 +37,18 @@ def have_pushed(
     *,
     parent: Callable[[Started], str],
     brief: Callable[[Started], Brief],
-    describe: Callable[[Started, Changed], Description],
+    describe: Callable[[Started, Changed], Description | GaveUp],
     give_up: GiveUp,
 ) -> Step:
+    """`describe` may turn the change down, and nothing is pushed then."""
+
     def push(lease: Started, outcome: Changed | GaveUp) -> Step:
         if isinstance(outcome, GaveUp):
             return give_up(lease, outcome.reason, gave_up(outcome))
         if outcome.commit not in item.work.commits_of(lease):
             description = describe(lease, outcome)
+            if isinstance(description, GaveUp):
+                return push(lease, description)
             prepared = Prepared(
                 key=lease.key,
                 lease=lease.id,

@@ -20,18 +20,25 @@ class Choice:
     source: str
     words: str = ""  # For people and agents.
     problem: DeadEndReason | None = None
+    option: int | None = None
+    remarks: tuple[Comment, ...] = ()  # Maintainers' comments that outrank it, if the agent reads a choice in them.
+    needs_reading: bool = False  # It does not stand unless the agent names an option.
+
+    @property
+    def is_recommendation(self) -> bool:
+        return self.option is not None and self.source == handoff.choice_by_recommendation(self.option)
 
     @classmethod
-    def by_comment(cls, comment: Comment, words: str) -> Self:
-        return cls(handoff.choice_by_comment(comment), words)
+    def by_comment(cls, comment: Comment, words: str, option: int | None = None) -> Self:
+        return cls(handoff.choice_by_comment(comment), words, option=option)
 
     @classmethod
-    def by_label(cls, label: str, words: str) -> Self:
-        return cls(label, words)
+    def by_label(cls, label: str, words: str, option: int) -> Self:
+        return cls(label, words, option=option)
 
     @classmethod
     def by_recommendation(cls, option: int, words: str) -> Self:
-        return cls(handoff.choice_by_recommendation(option), words)
+        return cls(handoff.choice_by_recommendation(option), words, option=option)
 
     @classmethod
     def of_only_plan(cls, triage: TriageComment, words: str) -> Self:

@@ -1,5 +1,6 @@
 """The state of an issue."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
 
@@ -15,6 +16,7 @@ from pipeline.protocol.labels import APPROVED, NEEDS_DECISION, READY_FIX
 from pipeline.protocol.snapshot import Comment, Event, EventKind
 from pipeline.state.issue_approval import IssueApproval, IssueApprovals
 from pipeline.state.issue_pulls import IssuePulls
+from pipeline.state.issue_strangers import Strangers
 from pipeline.state.item import ItemState
 from pipeline.state.labels import LabelChanges
 from pipeline.state.triage import TriageComment, read_triage
@@ -34,6 +36,10 @@ class IssueState(ItemState):
     @cached_property
     def pulls(self) -> IssuePulls:
         return IssuePulls(self._history)
+
+    @cached_property
+    def strangers(self) -> Strangers:
+        return Strangers(self._history)
 
     @property
     def unrecorded_withdrawal(self) -> Event | None:
@@ -55,6 +61,9 @@ class IssueState(ItemState):
 
     def is_after_triage(self, moment: Moment) -> bool:
         return self._history.is_after(moment, self.triage)
+
+    def later_than(self, moment: Moment | None, comments: Iterable[Comment]) -> list[Comment]:
+        return self._history.after(moment, comments)
 
     @property
     def own_triage(self) -> Triage | None:
@@ -137,6 +146,29 @@ class IssueState(ItemState):
     def has_hint(self, question: Moment) -> bool:
         return bool(self._history.ever.last(Replied, keys.hint(question.node)))
 
+    # Questions for the reporter.
+
+    @property
+    def outside_reporter(self) -> str | None:
+        """The reporter, if that is a person who is no maintainer."""
+        is_ours = self.trust.is_maintainer(self.author) or self.trust.is_identity(self.author)
+        return None if is_ours or (self.author or "").endswith("[bot]") else self.author
+
+    @property
+    def question_for_reporter(self) -> Triage | Comment | None:
+        """Our last question, if it asks the reporter how to reproduce the fault and no approval has followed."""
+        question, handoff = self.last_question, self.last_handoff
+        if not self.outside_reporter or self._history.is_after(self.approvals.latest_ever, question):
+            return None
+        if handoff and question is handoff.question:
+            return handoff.question if handoff.reason == "not-reproducible" else None
+        return question if isinstance(question, Triage) and question.asks_reporter else None
+
+    @property
+    def reporter_answered_at(self) -> datetime | None:
+        question = self.question_for_reporter
+        return self.strangers.reporters_answer(question, question.at) if question else None
+
     # What shows.
 
     @property
@@ -160,4 +192,5 @@ class IssueState(ItemState):
 
     @property
     def last_activity(self) -> datetime:
-        return max(super().last_activity, self.triage.comment.at) if self.triage else super().last_activity
+        times = (super().last_activity, self.triage.comment.at if self.triage else None, self.reporter_answered_at)
+        return max(filter(None, times))

@@ -45,6 +45,16 @@ class IssueApprovals:
         """Whether one would stand but for a stranger's edit."""
         return not self.current and self.is_after_reset(self.approved or self._ready_fix)
 
+    @property
+    def follows_triage(self) -> bool:
+        """Whether the approval that stands is a maintainer's own, and was given with the triage there to read."""
+        source = self.current.source if self.current else None
+        if isinstance(source, Entry):  # Our triage, or the hand-over to a plan, which cites the approval behind it.
+            cited = source.cites
+            source = next((event for event in self._history.label_events(READY_FIX) if event.node == cited), None)
+        is_own = isinstance(source, Command) or (source is not None and self._history.by_maintainer(source))
+        return is_own and self._history.is_after(source, self._triage)
+
     # Resets.
 
     @cached_property
@@ -82,6 +92,14 @@ class IssueApprovals:
         history = self._history
         standing = (command for command in self.commands if not self.was_taken_back_since(command))
         sources: list[Command | Event | None] = [history.labelled(APPROVED), *standing]
+        return history.latest(*sources)
+
+    @property
+    def latest_ever(self) -> Command | Event | None:
+        """A maintainer's latest `approved`, even if it was taken back or spent."""
+        history = self._history
+        labelled = filter(history.by_maintainer, history.events(EventKind.LABELED, subject=APPROVED))
+        sources: list[Command | Event] = [*labelled, *self.commands]
         return history.latest(*sources)
 
     def was_taken_back_since(self, command: Command) -> bool:

@@ -31,10 +31,15 @@ class TriageComment:
         """The path of the plan that it asks for, in which `*` stands for any text."""
         if self.entry:
             return self.entry.plan_file
-        if path := re.search(rf"(?<![\w-]){re.escape(folder)}{PLAN_NAME}\.md", self.comment.body):
-            return path[0]
-        pattern = russian.plan_pattern(self.comment.body)
-        return pattern and folder + pattern
+        return plan_named_in(self.comment.body, folder)
+
+
+def plan_named_in(text: str, folder: str) -> str | None:
+    """The path of the first plan that a person's text names, in which `*` stands for any text."""
+    if path := re.search(rf"(?<![\w-]){re.escape(folder)}{PLAN_NAME}\.md", text):
+        return path[0]
+    pattern = russian.plan_pattern(text)
+    return pattern and folder + pattern
 
 
 def read_triage(history: History) -> TriageComment | None:

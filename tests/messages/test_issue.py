@@ -34,6 +34,22 @@ How should the work go on? Type `/pipeline fix <your answer>`.\
 [maintainer, choice] The triage offers a choice, and no `approved` has followed it.
 Type `/pipeline fix 2`, or another option's number.\
 """)
+    assert read(issue.awaiting_approval_of_choice()) == snapshot("""\
+[maintainer, choice] The triage offers a choice. A maintainer has commented since, but a comment approves nothing.
+Type `/pipeline fix`, and the agent reads which option is meant. With a number, that one is built.\
+""")
+    assert read(issue.awaiting_reporter(issue.not_approved(False))) == snapshot("""\
+[author, problem] The reporter was asked how to reproduce this. The label `approved` is missing.
+Answer in a comment. A maintainer can go on without that, with `/pipeline fix`.\
+""")
+    assert read(issue.reporter_answered(issue.not_approved(False))) == snapshot("""\
+[maintainer, problem] The reporter has answered, which starts no work.
+Read the answer, then type `/pipeline fix` or close the issue.\
+""")
+    assert read(issue.reporter_answered(issue.awaiting_choice(2))) == snapshot("""\
+[maintainer, choice] The reporter has answered, which starts no work. The triage offers a choice, and no `approved` has followed it.
+Type `/pipeline fix 2`, or another option's number.\
+""")
     assert read(issue.manual()) == snapshot("""\
 [maintainer, problem] The issue is labelled `manual`: the work is outside the repository.
 Do it by hand, or remove the label.\
@@ -56,7 +72,7 @@ A sweep starts it once `limits` leave room; a run with its number starts it now.
     assert read(issue.in_pull(2)) == snapshot("[pipeline, other_item] The work is in #2.")
     assert read(issue.claimed_by(2)) == snapshot("""\
 [author, other_item] #2 is open and names this issue.
-Close it if the pipeline should take over.\
+The fix is left to #2. If the pipeline should take over, close it or remove the reference.\
 """)
     assert read(issue.shared_plan(2)) == snapshot("[pipeline, other_item] Waiting for the plan in #2.")
     assert read(issue.plan_elsewhere()) == snapshot("""\
@@ -112,6 +128,32 @@ Opened #2 with a fix.
     assert read(issue.chosen_by_command(2, "ada")) == snapshot("2 (chosen by ada)")
     assert read(issue.chosen_by_label(2)) == snapshot("2 (label `decision:2`)")
     assert read(issue.chosen_by_recommendation(2)) == snapshot("2 (the triage's recommendation)")
+    assert read(issue.NONE_CHOSEN) == snapshot("none: neither a label nor the triage names exactly one")
+    assert read(
+        issue.chosen_by_reading(1, [("ada", "https://x.test/1"), ("bo", "https://x.test/2")], None)
+    ) == snapshot("1 (as the agent read [bo's comment](https://x.test/2), [ada's comment](https://x.test/1))")
+    assert read(issue.chosen_by_reading(2, [("ada", "https://x.test/1")], issue.chosen_by_label(2))) == snapshot(
+        "2 (label `decision:2`), which the agent kept after reading [ada's comment](https://x.test/1)"
+    )
+    assert read(issue.choice_in_doubt(issue.chosen_by_label(2))) == snapshot(
+        "2 (label `decision:2`). ⚠️ The agent's answer names another, so check what was built."
+    )
+    assert read(issue.no_option_named((1, 2))) == snapshot(
+        "A maintainer commented after the triage, and the agent did not say which option that means. The triage offers these options: 1, 2. One number is an answer."
+    )
+    assert read(issue.handoff_question(7, "not-reproducible", "It works here.", ADA, True, "bo")) == snapshot("""\
+**The automatic fix stopped: the problem could not be reproduced.**
+
+It works here.
+
+@bo Can you add what is missing to reproduce this? Answer in a comment, and a maintainer goes on.
+
+@ada Once it is clear how to reproduce it, a maintainer types `/pipeline fix` or `/pipeline fix <your answer>`.
+
+<!-- pp:fix-issue-handoff-question claim=7 reason=not-reproducible -->
+
+<!-- pp:reply -->\
+""")
     assert read(issue.plan_needed(1, 7, "plan", "docs/plans/a.md")) == snapshot("""\
 This needs a plan first: `docs/plans/a.md` comes in a pull request of its own.
 

@@ -1,5 +1,6 @@
 """The forms of agents' answers. They forgive letter case, nulls and extra keys, and nothing else."""
 
+import re
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
@@ -19,6 +20,11 @@ def _word(given: Any) -> Any:
 
 def _known(*words: str) -> BeforeValidator:
     return BeforeValidator(lambda given: _word(given) if _word(given) in words else None)
+
+
+def _number(given: Any) -> int | None:
+    """Anything else names no option, and must not cost the change."""
+    return int(str(given)) if re.fullmatch(r"[1-9][0-9]{0,2}", str(given)) else None
 
 
 Word = BeforeValidator(_word)
@@ -59,6 +65,7 @@ class ChangeAnswer(Answer):
     title: str = ""
     summary: str
     reason: Annotated[DeadEndReason | None, _known(*get_args(DeadEndReason))] = None
+    option: Annotated[int | None, BeforeValidator(_number)] = None
 
     @model_validator(mode="after")
     def _titled(self) -> Self:

@@ -86,7 +86,8 @@ def _with_agent(space: Workspace, start: Merged) -> Changed | GaveUp:
         problems = list(filter(None, (problem, _bad_title(space, answer.title))))
         if not problems:
             evidence = verify.evidence(space, start, tree)
-            return _commit(space, start, tree, answer.title, answer.summary, evidence)
+            made = _commit(space, start, tree, answer.title, answer.summary, evidence)
+            return made.model_copy(update={"option": answer.option}) if isinstance(made, Changed) else made
         if problems[0].final or (space.budget is not None and space.budget <= 0):
             break
     if not problem:

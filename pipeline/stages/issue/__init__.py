@@ -10,6 +10,7 @@ from pipeline.protocol.tasks import Task
 from pipeline.protocol.writes import Show, Write
 from pipeline.stages import display, guards, replies, work
 from pipeline.stages.issue import change, commands, handoff, plan, pull_request, triage
+from pipeline.stages.issue.choice import choice_of
 from pipeline.stages.issue.contract import contract_of
 from pipeline.state import IssueState
 
@@ -55,10 +56,21 @@ def _why_ineligible(issue: IssueState) -> Wait:
         return texts.unfinished_route(found.comment.id)
     if issue.approvals.has_lapsed:
         return texts.approval_lapsed()
+    wait = _open_question(issue)
+    if issue.reporter_answered_at:
+        return texts.reporter_answered(wait)
+    # A choice among options need not wait for the reporter.
+    return texts.awaiting_reporter(wait) if issue.question_for_reporter and wait.reason is not Reason.CHOICE else wait
+
+
+def _open_question(issue: IssueState) -> Wait:
+    found = issue.triage
     if asked := issue.approvals.open_handoff:
         dead_end = issue.dead_end_behind(asked)
         return texts.awaiting_answer(asked.reason, dead_end.text if dead_end else "")
     if found and found.has_options:
+        if choice_of(issue, found).remarks:  # A number in the command would outrank what they have said.
+            return texts.awaiting_approval_of_choice()
         picked = [n for n in found.options if issue.labels.by_maintainer(f"{DECISION_PREFIX}{n}")]
         return texts.awaiting_choice(picked[0] if len(picked) == 1 else found.recommend)
     return texts.not_approved(label_is_there=APPROVED in issue.labels)
@@ -66,7 +78,8 @@ def _why_ineligible(issue: IssueState) -> Wait:
 
 def _refresh(issue: IssueState, step: Step) -> Step | None:
     """The write that brings the card up to date, if there is one, and hides what nobody has to read."""
-    text = _card(issue, work.as_wait(step) or step) if issue.comments.card or issue.has_pending_entries else None
+    needs_card = issue.has_pending_entries or (pull_request.is_claim(step) and not issue.is_locked)
+    text = _card(issue, work.as_wait(step) or step) if issue.comments.card or needs_card else None
     wanted = issue.comments.card_update(text) if text else Show(issue.number)
     return display.show(issue, replace(wanted, hide=issue.comments_to_hide))
 

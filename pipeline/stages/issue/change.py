@@ -10,7 +10,7 @@ from pipeline.messages.stops import out_of_attempts, working
 from pipeline.protocol import keys
 from pipeline.protocol.entries import DeadEnd, Prepared, Started
 from pipeline.protocol.keys import Key
-from pipeline.protocol.orders import Brief, Changed, DeadEndReason
+from pipeline.protocol.orders import Brief, Changed, DeadEndReason, GaveUp
 from pipeline.protocol.questions import Contains, OpenPulls, PullsFrom, Tip
 from pipeline.protocol.steps import Step
 from pipeline.protocol.tasks import Task
@@ -18,6 +18,7 @@ from pipeline.protocol.writes import CreateBranch, OpenPull
 from pipeline.stages import work
 from pipeline.stages.commits import Description, Destination, have_pushed
 from pipeline.stages.issue import handoff, pull_request
+from pipeline.stages.issue.choice import as_built
 from pipeline.stages.issue.contract import passages
 from pipeline.stages.issue.queue import once_admitted
 from pipeline.stages.stops import ask_person, until_refused
@@ -73,8 +74,11 @@ def _make_commit(
     if tip is None and (lease := work.lease_in_progress(issue, assignment.key)):
         return _create_branch(issue, lease, branch)
 
-    def describe(lease: Started, change: Changed) -> Description:
-        body = texts.pull_body(issue.number, change, contract.choice.words, plan_file, is_plan=lease.task is Task.PLAN)
+    def describe(lease: Started, change: Changed) -> Description | GaveUp:
+        option = as_built(issue, contract, change.option)
+        if option is None:
+            return GaveUp(reason="needs-choice", summary=texts.no_option_named(contract.triage.options))
+        body = texts.pull_body(issue.number, change, option, plan_file, is_plan=lease.task is Task.PLAN)
         return Description(body, change.title)
 
     return have_pushed(

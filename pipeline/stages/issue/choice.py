@@ -1,14 +1,15 @@
 """Which of the triage's options is to be built, and what else maintainers have said about the work."""
 
 import re
+from dataclasses import replace
 
 from pipeline.messages import issue as texts
-from pipeline.protocol.commands import ON_ISSUES, Command, commands_in
+from pipeline.protocol.commands import Command, commands_in
 from pipeline.protocol.labels import DECISION_PREFIX
 from pipeline.protocol.snapshot import Comment
 from pipeline.protocol.text import split_lines
 from pipeline.state import IssueState
-from pipeline.state.contract import Choice
+from pipeline.state.contract import Choice, Contract
 from pipeline.state.triage import TriageComment
 
 _NUMBER = r"(?:option\s+)?`?#?(\d{1,3})`?"
@@ -20,18 +21,51 @@ _INVALID = Choice.unclear("invalid-decision")
 
 
 def choice_of(issue: IssueState, triage: TriageComment) -> Choice:
-    """By the latest command that chooses, or else a single `decision:N`, or else the recommendation."""
+    """By the latest command that chooses, or else a single `decision:N`, or else the recommendation.
+
+    Code cannot tell whether a maintainer's remark chooses. So the choice carries those that could outrank it, and the
+    agent reads them.
+    """
+    remarks = issue.later_than(triage, notes(issue)) if triage.options else []  # gate: remark-overrules
     for command in reversed(issue.approvals.commands):
         if issue.is_after_triage(command) and (typed := _typed_choice(issue, triage, command)):
-            return typed
-    if labels := issue.labels.like(DECISION_PREFIX):
-        picked = [n for n in triage.options if labels == [f"{DECISION_PREFIX}{n}"]]
-        return Choice.by_label(labels[0], texts.chosen_by_label(picked[0])) if picked else _INVALID
+            later = issue.later_than(command, remarks)  # gate: command-beats-remark
+            is_in_words = triage.options and typed.option is None
+            return replace(typed, remarks=(command.comment, *later) if is_in_words else tuple(later))
+    otherwise = _by_label(issue, triage) or _by_triage(triage)
+    if not remarks:
+        return otherwise
+    if otherwise.problem:
+        otherwise = Choice.by_comment(remarks[-1], texts.NONE_CHOSEN)
+    # An agent that names no option leaves it to a label, if that is the maintainers' last word.
+    label = issue.labels.by_maintainer(otherwise.source)
+    return replace(otherwise, remarks=tuple(remarks), needs_reading=bool(issue.later_than(label, remarks)))
+
+
+def as_built(issue: IssueState, contract: Contract, named: int | None) -> str | None:
+    """What the pull request says of the option, given the one that the agent named. None if a person has to choose."""
+    choice, options = contract.choice, contract.triage.options
+    if named and named in options and choice.remarks:  # gate: option-needs-remark
+        sources = [(remark.actor or "", issue.url_of(remark)) for remark in choice.remarks]
+        return texts.chosen_by_reading(named, sources, choice.words if named == choice.option else None)
+    if choice.needs_reading:  # gate: no-option-asks
+        return None
+    is_in_doubt = choice.option is not None and named not in (None, choice.option)
+    return texts.choice_in_doubt(choice.words) if is_in_doubt else choice.words
+
+
+def _by_label(issue: IssueState, triage: TriageComment) -> Choice | None:
+    labels = issue.labels.like(DECISION_PREFIX)
+    for option in triage.options:
+        if labels == [f"{DECISION_PREFIX}{option}"]:
+            return Choice.by_label(labels[0], texts.chosen_by_label(option), option)
+    return _INVALID if labels else None
+
+
+def _by_triage(triage: TriageComment) -> Choice:
     if not triage.has_options:
         return Choice.of_only_plan(triage, texts.CHOSEN_PLAN)
-    # Code cannot tell whether a maintainer's remark overrules the recommendation.
-    remarked = any(map(issue.is_after_triage, notes(issue)))  # gate: remark-overrules
-    if remarked or triage.recommend is None:
+    if triage.recommend is None:
         return Choice.unclear("needs-choice")
     if triage.recommend not in triage.options:
         return _INVALID
@@ -53,20 +87,22 @@ def _typed_choice(issue: IssueState, triage: TriageComment, command: Command) ->
     if is_answer:
         return Choice.by_comment(command.comment, texts.chosen_by_answer(login))
     if numbered and not several and int(numbered[1]) in triage.options:
-        return Choice.by_comment(command.comment, texts.chosen_by_command(int(numbered[1]), login))
+        option = int(numbered[1])
+        return Choice.by_comment(command.comment, texts.chosen_by_command(option, login), option)
     return _INVALID if issue.approvals.is_after_reset(command) else None  # One that we have asked about gives way.
 
 
 def notes(issue: IssueState) -> list[Comment]:
-    """Maintainers' comments that say something about the work. A bare command does not, nor does a plain `retry`."""
+    """Maintainers' comments that say something about the work. A bare command, a plain `retry` or an `ask` does not."""
     approvals = [command.comment for command in issue.approvals.commands]
 
     def says_something(comment: Comment) -> bool:
         commands = commands_in(comment)
         if any(command.name == "retry" for command in commands) and comment not in approvals:
             return False
+        if commands and all(command.name in ("ask", "help") for command in commands):
+            return False
         lines = sum(bool(line.strip()) for line in split_lines(comment.body))
-        with_text = [command for command in commands if command.note and command.name != "plan"]
-        return lines > len(commands) or any(command.name in ON_ISSUES for command in with_text)
+        return lines > len(commands) or any(command.note and command.name in ("fix", "retry") for command in commands)
 
     return list(filter(says_something, issue.maintainers_remarks))

@@ -1,11 +1,12 @@
-"""An issue's contract, and how an agent is told of it."""
+"""An issue's contract, and how an agent is told of it. A heading says truly who wrote or decided what is below it."""
 
 from pipeline.messages import issue as texts
 from pipeline.protocol.orders import Passage
 from pipeline.protocol.text import without_markers
+from pipeline.stages.issue import hearsay
 from pipeline.stages.issue.choice import choice_of, notes
 from pipeline.state import IssueState
-from pipeline.state.contract import Contract, fingerprint
+from pipeline.state.contract import Choice, Contract, fingerprint
 from pipeline.state.issue_approval import IssueApproval
 from pipeline.state.triage import TriageComment
 
@@ -17,15 +18,40 @@ def contract_of(issue: IssueState, triage: TriageComment, approval: IssueApprova
 
 def passages(issue: IssueState) -> tuple[Passage, ...]:
     """The issue as an agent gets it."""
-    text, commits = f"{issue.title}\n\n{issue.body}", issue.pulls.commits
+    report, commits = f"{issue.title}\n\n{issue.body}", issue.pulls.commits
     if commits and issue.approvals.edited_by_stranger_since(commits[-1]) and not issue.approval:
-        text = texts.EDITED_SINCE  # Its pull request goes on, and nobody approved this text.
-    found = [Passage(heading=f"Issue #{issue.number}", text=text)]
-    if issue.triage:
-        found.append(Passage(heading="The triage and its plan", text=without_markers(issue.triage.comment.body)))
-        if words := choice_of(issue, issue.triage).words:
-            found.append(Passage(heading="The option that maintainers approved", text=words))
+        report = texts.EDITED_SINCE  # Its pull request goes on, and nobody approved this text.
+    remarks = notes(issue)
+    found = [
+        Passage(heading=f"Issue #{issue.number}", text=report),
+        *hearsay.passages(issue, [report, *(remark.body for remark in remarks)]),
+    ]
+    choice = choice_of(issue, issue.triage) if issue.triage else None
+    if issue.triage and choice:
+        heading = _triage_heading(issue, issue.triage)
+        found.append(Passage(heading=heading, text=without_markers(issue.triage.comment.body)))
+        if issue.triage.has_options and not choice.problem:
+            found.append(Passage(heading=_choice_heading(choice), text=choice.words))
     if dead_end := issue.dead_end():
         found.append(Passage(heading="Why an earlier attempt stopped and asked", text=dead_end.text))
-    heading = "A maintainer's comment on the issue, which outranks the plan"
-    return (*found, *(Passage(heading=heading, text=comment.body) for comment in notes(issue)))
+    for remark in remarks:
+        may_choose = ", and may choose an option" if choice and remark in choice.remarks else ""
+        heading = f"A maintainer's comment on the issue, which outranks the plan{may_choose}"
+        found.append(Passage(heading=heading, text=remark.body))
+    return tuple(found)
+
+
+def _triage_heading(issue: IssueState, triage: TriageComment) -> str:
+    if issue.trust.is_by_maintainer(triage.comment):
+        return "The triage and its plan, which a maintainer wrote"
+    if issue.approvals.follows_triage:  # gate: plan-approved
+        return "The triage and its plan, which an agent wrote. A maintainer approved the work after it"
+    return "The triage and its plan, which an agent wrote. It is only a proposal, and no maintainer's decision"
+
+
+def _choice_heading(choice: Choice) -> str:
+    if choice.remarks:
+        return "The option to build, unless a maintainer's comment below chooses one"
+    if choice.is_recommendation:
+        return "The option that the triage recommends. No maintainer has named one"
+    return "The option that a maintainer chose"

@@ -32,4 +32,13 @@ def _question(issue: IssueState, handoff: Handoff) -> str:
         dead_end = issue.dead_end_behind(handoff)
         account = dead_end.text if dead_end else ""
     outsider = not issue.trust.is_maintainer(issue.author)
-    return texts.handoff_question(handoff.claim.id, handoff.reason, account, people_to_mention(issue), outsider)
+    people, reporter = people_to_ask(issue, of_reporter=handoff.reason == "not-reproducible")
+    return texts.handoff_question(handoff.claim.id, handoff.reason, account, people, outsider, reporter)
+
+
+def people_to_ask(issue: IssueState, *, of_reporter: bool) -> tuple[list[str], str | None]:
+    """The maintainers whom a question mentions, and the reporter if it is for them and they are none of those."""
+    people = people_to_mention(issue)
+    if of_reporter and issue.author and issue.trust.is_maintainer(issue.author):
+        return list(dict.fromkeys([issue.author, *people])), None
+    return people, issue.outside_reporter if of_reporter else None

@@ -11,10 +11,12 @@ from pipeline.protocol.entries import Noted
 from pipeline.protocol.labels import IN_WORK, PLAN_IN_REVIEW, PLAN_NEEDED, READY_FIX
 from pipeline.protocol.questions import Folder
 from pipeline.protocol.steps import Step
+from pipeline.protocol.text import own_lines
 from pipeline.stages.issue import change, pull_request
+from pipeline.stages.issue.choice import notes
 from pipeline.state import IssueState
 from pipeline.state.contract import Contract
-from pipeline.state.triage import PLAN_NAME
+from pipeline.state.triage import PLAN_NAME, plan_named_in
 
 
 def run(issue: IssueState, contract: Contract) -> Step | None:
@@ -54,13 +56,23 @@ def _hand_over(issue: IssueState, contract: Contract, path: str) -> Step:
 def _wanted_path(issue: IssueState, contract: Contract) -> str | None:
     """The plan's path, in which `*` stands for any text."""
     folder = issue.config.plans_prefix
-    named = contract.triage.plan_file(folder)
+    named = _named_by_maintainer(issue) or contract.triage.plan_file(folder)
     typed = [command for command in issue.approvals.commands if command.name == "plan"]
     if typed and (typed[-1].argument or not named):
         return typed_path(issue, typed[-1])
     if not named and (issue.labels.by_maintainer(PLAN_NEEDED) or issue.pulls.has_merged_plan):
         return f"{folder}issue-{issue.number}.md"
     return named
+
+
+def _named_by_maintainer(issue: IssueState) -> str | None:
+    """The plan in the latest comment that names one: not in a quotation, nor in another repository's address."""
+    elsewhere = re.compile(rf"https?://(?![^/\s]+/{re.escape(issue.repository.name)}/)\S+", re.I)
+    for comment in reversed(notes(issue)):
+        said = "\n".join(line.text for line in own_lines(comment.body))  # gate: quoted-plan
+        if named := plan_named_in(elsewhere.sub("", said), issue.config.plans_prefix):
+            return named
+    return None
 
 
 def _existing_path(issue: IssueState, wanted: str) -> str | None:

@@ -7,7 +7,7 @@ from pipeline.protocol import keys, labels
 from pipeline.protocol.commands import Command
 from pipeline.protocol.entries import Opened, Prepared, Settled
 from pipeline.protocol.questions import OpenPulls, PullsFrom, PullSummary
-from pipeline.protocol.steps import Step
+from pipeline.protocol.steps import Reason, Step, Wait
 from pipeline.protocol.tasks import Task
 from pipeline.protocol.writes import AddLabels, CloseIssue, RemoveLabels
 from pipeline.stages.issue.queue import priority
@@ -15,6 +15,7 @@ from pipeline.stages.ownership import is_followed
 from pipeline.stages.stops import people_to_mention
 from pipeline.state import IssueState, PullState
 from pipeline.state.issue_pulls import marked_task
+from pipeline.state.references import may_refer_to, referred_to
 
 _WORKING = (labels.APPROVED, labels.READY_FIX, labels.IN_WORK, labels.PLAN_NEEDED, labels.PLAN_IN_REVIEW)
 
@@ -104,14 +105,24 @@ def take_up(issue: IssueState, pull: PullSummary) -> Step | None:
 
 def claimed(issue: IssueState) -> Step | None:
     """The wait for an open pull request that names the issue."""
-    here = re.escape(issue.repository.name)
-    reference = re.compile(rf"(?:(?<![\w/&])(?:#|gh-|{here}#)|/{here}/issues/){issue.number}(?!\w)", re.I)
     for pull in issue.ask(OpenPulls()):
         if step := take_up(issue, pull):
             return step
-        if reference.search(f"{pull.title}\n{pull.body}") and _may_claim(issue, pull):
+        may_name = may_refer_to(issue.number, f"{pull.title}\n{pull.body}", issue.repository.name)
+        if may_name and _may_claim(issue, pull) and _names(issue, pull):
             return texts.claimed_by(pull.number)
     return None
+
+
+def is_claim(step: Step) -> bool:
+    """Whether it is the wait that `claimed` gives."""
+    return isinstance(step, Wait) and step.reason is Reason.OTHER_ITEM and step.is_for_person
+
+
+def _names(issue: IssueState, pull: PullSummary) -> bool:
+    """A bot pastes changelogs in any form, so it has to say that it closes the issue."""
+    by_bot, here = (pull.author or "").endswith("[bot]"), issue.repository.name
+    return any(issue.number in referred_to(text, here, closing_only=by_bot) for text in (pull.title, pull.body))
 
 
 def _may_claim(issue: IssueState, summary: PullSummary) -> bool:

@@ -9,9 +9,9 @@ from pipeline.protocol.steps import Step
 from pipeline.protocol.tasks import Stage, Task
 from pipeline.protocol.text import marker
 from pipeline.stages.issue.contract import passages
+from pipeline.stages.issue.handoff import people_to_ask
 from pipeline.stages.issue.queue import once_admitted
 from pipeline.stages.ownership import is_recent
-from pipeline.stages.stops import people_to_mention
 from pipeline.stages.work import Assignment, have_done
 from pipeline.state import IssueState
 
@@ -37,8 +37,10 @@ def run(issue: IssueState) -> Step | None:
         if found.options:
             labels |= {APPROVED: False, READY_FIX: False}
         outsider = not issue.trust.is_maintainer(issue.author)
-        entry = Triage(key=key, ends=lease.id, labels=labels, plan_file=found.plan_file)
-        return issue.say(entry, texts.triage(found, route, people_to_mention(issue), outsider))
+        lacks_facts = found.category in _DEFECTS and found.reproduced is False and route == NEEDS_DECISION
+        people, reporter = people_to_ask(issue, of_reporter=lacks_facts)
+        entry = Triage(key=key, ends=lease.id, labels=labels, plan_file=found.plan_file, asks_reporter=bool(reporter))
+        return issue.say(entry, texts.triage(found, route, people, outsider, reporter))
 
     return once_admitted(issue, assignment, lambda: have_done(issue, assignment, brief, record))
 
@@ -48,7 +50,10 @@ def _is_our_follow_up(issue: IssueState) -> bool:
 
 
 def _may_be_fixed_unasked(issue: IssueState) -> bool:
-    """A triage does not overrule a maintainer who took an approval back."""
+    """Only on maintainers' text, and a triage does not overrule one who took an approval back."""
+    order = issue.worker.last_order  # What the agent read may have been deleted since.
+    if not order or any(passage.by_stranger for passage in order.passages):  # gate: triage-read-stranger
+        return False
     was_withdrawn = any(map(issue.labels.was_ever_removed_by_maintainer, (APPROVED, READY_FIX)))
     return issue.approvals.is_maintainers_text and not _is_our_follow_up(issue) and not was_withdrawn
 

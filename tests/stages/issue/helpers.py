@@ -1,9 +1,11 @@
 """Moves and interruptions that the stories about issues share."""
 
+import re
 import subprocess
 from contextlib import suppress
 from dataclasses import replace
 
+from pipeline.engine.status import rows_of
 from pipeline.errors import PipelineError
 from pipeline.simulator import Reply
 
@@ -49,6 +51,17 @@ def branches(world):
 
 def tasks(world):
     return [call["task"] for call in world.calls()]
+
+
+def headed(call):
+    """The heading of each fenced text in an agent's prompt, by that text."""
+    fenced = re.findall(r"(?ms)^# ([^\n]*)\n\n<<<BEGIN (\w+)>>>\n(.*?)\n<<<END \2>>>$", call["prompt"])
+    return {text: heading for heading, _, text in fenced}
+
+
+def status(world, number):
+    """The row that `pipeline status` shows."""
+    return rows_of(world.engine(), number)[0]
 
 
 def matches(request, text):

@@ -35,7 +35,7 @@ def heard(world, number):
         (FORK, "", ["/pipeline fix 3"], "invalid-decision"),
         (FORK, "", ["/pipeline fix 1 or 2"], "invalid-decision"),
         (FORK, "", ["/pipeline fix 1,2"], "invalid-decision"),
-        (FORK, "", ["Not the second, please."], "needs-choice"),
+        (FORK, "", ["Not the second, please."], "2 (the triage's recommendation)"),
         (FORK.replace(" pp:recommend=2", ""), "", [], "needs-choice"),
         (FORK.replace("recommend=2", "recommend=3"), "", [], "invalid-decision"),
         (f"**Развилка.** Два пути.\n\n{TRIAGE}", "", [], "needs-choice"),

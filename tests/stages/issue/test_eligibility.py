@@ -172,29 +172,6 @@ def test_a_run_that_names_an_ineligible_issue_says_what_is_missing_and_writes_no
     assert "The label `approved` is missing." in ended.detail
 
 
-@pytest.mark.parametrize(
-    ("text", "by", "rival"),
-    [
-        ("Fixes #1", "maintainer", True),
-        ("See ACME/demo#1.", "maintainer", True),
-        ("Closes GH-1", "maintainer", True),
-        ("Fixes https://github.com/acme/demo/issues/1", "maintainer", True),
-        ("Fixes #12, other/repo#1, notacme/demo#1, &#1; and #1a", "maintainer", False),
-        ("Fixes #1", "outsider", False),
-    ],
-)
-def test_an_open_pull_request_that_names_the_issue_goes_first(world, text, by, rival):
-    number = world.issue()
-    world.pull(by=by, body=text)
-    assert look(world, number)[1].why == ("#2 is open and names this issue." if rival else "Queued for the fix.")
-
-
-def test_no_triage_is_paid_for_while_a_person_has_a_pull_request_open(world):
-    number = world.issue(triage=None)
-    world.pull(body=f"Fixes #{number}")
-    assert (world.run(number).outcome, world.writes()) == ("empty", 0)
-
-
 @pytest.mark.parametrize("options", [{}, pytest.param(PERSONAL, marks=pytest.mark.slow)], ids=["bot", "personal"])
 def test_the_command_approves_until_a_maintainer_removes_the_label(make_world, options):
     world = make_world(**options)

@@ -120,8 +120,8 @@ def test_lists_are_read_to_their_last_page(world):
         world.sim.set_branch(f"b{n}", head)
         request = {"title": f"Fixes #{named}" if n == 100 else "More", "head": f"b{n}", "base": "main"}
         world.sim.rest("maintainer", "POST", "pulls", request)
+    assert "names this issue" in world.run(named).detail
     assert [number for number in chosen(world) if number <= last] == [last]
-    assert "names this issue" in look(world, named)[1].why
     assert look(world, last)[1].why == "Queued for the fix."
 
 

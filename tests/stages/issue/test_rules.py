@@ -55,7 +55,8 @@ def test_one_fact_differs(fact, step):
         pytest.param([TRIAGE, APPROVED, labels("hold", "triager")], "wait: problem", id="it is on hold"),
         pytest.param([APPROVED, CHOICE], "wait: choice", id="a choice follows the approval"),
         pytest.param([CHOICE, APPROVED], "start: fix", id="the approval follows a choice"),
-        pytest.param([CHOICE, says("Not the second."), APPROVED], "Post", id="a remark that code cannot read"),
+        pytest.param([CHOICE, says("Not the second."), APPROVED], "start: fix", id="a remark is for the agent"),
+        pytest.param([APPROVED, CHOICE, says("Approved, the first.")], "wait: choice", id="a remark approves nothing"),
         pytest.param([says("See docs/plans/a.md\n\n<!-- pp:triage -->"), APPROVED], "noted", id="a plan comes first"),
         pytest.param(
             [TRIAGE, APPROVED, Settled(pull=2, merged=False, labels={"approved": False})],

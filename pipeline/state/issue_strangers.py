@@ -1,0 +1,54 @@
+"""What people who are no maintainers have written on an issue, and which of it a maintainer has spoken after."""
+
+from datetime import datetime
+from functools import cached_property
+
+from pipeline.journal.history import History
+from pipeline.journal.timeline import Moment
+from pipeline.protocol.labels import APPROVED, READY_FIX
+from pipeline.protocol.snapshot import Comment, Edit, Event, EventKind
+
+
+class Strangers:
+    def __init__(self, history: History) -> None:
+        self._history = history
+
+    @cached_property
+    def comments(self) -> list[Comment]:
+        """Less those that are hidden, and those of bots other than the reporter."""
+        trust, reporter = self._history.trust, self._history.snapshot.author
+        return [
+            comment
+            for comment in self._history.comments
+            if not (comment.hidden or trust.is_maintainer(comment.actor) or trust.is_identity(comment.actor))
+            and (comment.actor == reporter or not (comment.actor or "").endswith("[bot]"))
+        ]
+
+    @cached_property
+    def maintainers_last_word(self) -> Comment | Event | None:
+        """Their latest comment, or label that approves."""
+        history = self._history
+        approvals = (event for event in history.events(EventKind.LABELED) if event.subject in (APPROVED, READY_FIX))
+        words: list[Comment | Event] = [*history.maintainers_comments, *filter(history.by_maintainer, approvals)]
+        return history.latest(*words)
+
+    def predates_last_word(self, comment: Comment) -> bool:
+        """Whether a maintainer spoke after it got its present text. An edit in the same second may be later."""
+        word = self.maintainers_last_word
+        if not word or not self._history.is_after(word, comment):
+            return False
+        return not comment.edited_at or comment.edited_at < word.at  # gate: strangers-comment-edited
+
+    @property
+    def edits(self) -> list[datetime]:
+        """When they changed the title or the body."""
+        history = self._history
+        changes: list[Edit | Event] = [*history.snapshot.body_edits, *history.events(EventKind.RENAMED)]
+        return [change.at for change in changes if not history.trust.is_maintainer(change.actor)]
+
+    def reporters_answer(self, question: Moment, asked_at: datetime) -> datetime | None:
+        """When the reporter first commented, or edited the report, after that question."""
+        history, reporter = self._history, self._history.snapshot.author
+        comments = [comment.at for comment in history.after(question, self.comments) if comment.actor == reporter]
+        edits = [edit.at for edit in history.snapshot.body_edits if edit.actor == reporter and edit.at > asked_at]
+        return min(comments + edits, default=None)
