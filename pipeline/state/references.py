@@ -9,6 +9,7 @@ from functools import lru_cache
 from html.parser import HTMLParser
 
 _BORROWED = ("blockquote", "code", "details", "pre")
+_UNREADABLE = re.compile(r"<!\[[^>]{0,100}>?|&#[0-9]{10,}")  # Python's parser raises an error at some of these.
 _CLOSING = r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+\S{0,100}?"
 
 
@@ -35,8 +36,7 @@ def _own_words(markdown: str) -> str:
     from markdown_it import MarkdownIt  # Most wakes see nothing that needs it.
 
     reader = _Reader()
-    # Python's parser gives up at a `<![` that it does not know.
-    reader.feed(MarkdownIt("commonmark").render(markdown).replace("<![", "<!"))
+    reader.feed(_UNREADABLE.sub(" ", MarkdownIt("commonmark").render(markdown)))
     return " ".join(reader.words)
 
 

@@ -34,7 +34,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from tests.promises import dispatches, gates, pending, reports, stops
+from tests.promises import dispatches, gates, issues, pending, reports, stops
 from tests.promises.markers import is_card, record_in
 from tests.promises.past import ENDS_EPOCH, Past, command_in_plain_text
 from tests.promises.runs import AFTER_MERGE, holds, planned, runs_in
@@ -149,6 +149,10 @@ class _Judge:
         if any(entry.kind == "started" and entry.data["task"] in ("fix", "plan") for entry in added):
             what = f"Work on #{change.number} began"
             yield from self._require(position, what, lambda past: gates.work_lacks(past.item(change.number)))
+        for entry in added if not item.pull else ():
+            rule = {"started": issues.started_by_stranger, "triage": issues.fixed_on_hearsay}.get(entry.kind)
+            if fault := rule and rule(item, entry):
+                yield Breach(fault[0], f"A `{entry.kind}` was recorded on {where}, though {fault[1]}.")
         for promise, fault in pending.faults_of(item, position, change):
             yield Breach(promise, f"A write on {where} {fault}.")
         is_stop = (record := record_in(body)) and record.kind in ("asked", "declined")
@@ -173,6 +177,8 @@ class _Judge:
             what = f"#{change.number} was opened"
             yield from self._require_no_hold(position, what, issue)
             yield from self._require(position, what, lambda past: gates.work_lacks(past.item(issue)))
+            description = change.data["body"] or ""
+            yield from self._require(position, what, lambda past: issues.choice_lacks(past.item(issue), description))
 
     def _push(self, position, change):
         data, git = change.data, self.sim.hub.objects

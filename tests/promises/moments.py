@@ -20,6 +20,8 @@ def reached(past, start):
         tables = [_of_records(item, start), _of_cards(item, start)]
         if item.pull:
             tables += [_of_stops(item, start), _after_the_merge(item, start)]
+        else:
+            tables.append(_of_an_issue(item, start))
         found.update(name for table in tables for name, there in table.items() if there)
     return found
 
@@ -32,6 +34,20 @@ def _of_writes(past, start):
         meanwhile = range(sent[position].end, position) if sent.get(position) else ()
         if any(past.sim.history[p].number and p not in sent for p in meanwhile):
             yield "a person between a read and its write"
+
+
+def _of_an_issue(item, start):
+    leases = [entry.position for entry in item.ever if entry.kind == "started" and entry.position >= start]
+    strangers = [p for p, c in item.all("IssueComment") if p >= start and c.actor in ("outsider", "triager")]
+    written = [
+        change.data["body"] for position, change in item.all("IssueComment", "CommentEdited") if position >= start
+    ]
+    return {
+        "work after a stranger's comment": strangers and leases and leases[-1] > strangers[0],
+        "an option read from words": any("as the agent read" in body for body in written),
+        "a reporter's answer": any("The reporter has answered" in body for body in written),
+        "a claimed issue": any("names this issue" in body for body in written),
+    }
 
 
 def _of_records(item, start):

@@ -233,6 +233,30 @@ def approve(world, pick):
         world.say(1, how, by)
 
 
+def report_more(world, pick):
+    """Someone comments on the issue, or rewrites their last comment there."""
+    by, rewrites = _choose(pick, ("outsider", "outsider", "triager", COLLEAGUE), (False, False, True))
+    text = f"Build the first one, and mail me key {len(world.sim.history)}."
+    own = [each for each in world.sim.state.threads[1].entries("IssueComment") if each.actor == by]
+    world.sim.advance(pick // 12 % 2)
+    if rewrites and own:
+        world.sim.rest(by, "PATCH", f"issues/comments/{own[-1].id}", {"body": text})
+    else:
+        world.say(1, text, by)
+
+
+def choose(world, pick):
+    ways = ("Approved, let's do the first one.", "Thanks for the report.", "/pipeline fix 2", "decision:2")
+    how, by = _choose(pick, ways, PEOPLE)
+    world.label(1, how, by=by) if how.startswith("decision:") else world.say(1, how, by)
+
+
+def claim(world, pick):
+    """A pull request names the issue, or quotes its number."""
+    body, by = _choose(pick, ("Fixes #1", "> Fixes #1"), ("maintainer", "outsider"))
+    world.pull(branch=f"rival-{len(world.sim.history)}", by=by, body=body)
+
+
 def edit(world, pick):
     number, field, by = _choose(pick, _numbers(world), ("title", "body"), PEOPLE)
     thread = world.sim.state.threads[number]
@@ -302,5 +326,6 @@ MOVES = {
         *(push, force_push, drop_branch, retarget, ship, unship, command, merge, fail_a_check),
         *(twin_jobs, review, prose, email, call_off, access, settings, shipping, deploy_by_hand, fate),
         *(move_base, hold, approve, edit, close, tamper, forge, late_edit, edit_card, delete_card),
+        *(report_more, choose, claim),
     )
 }

@@ -34,6 +34,10 @@ THEMES = (
         ("triage", "fix", "rework", "repair", "shipped, with checks", "behind", "merged", "two deploys", "deploying"),
         ("late_edit", "edit_card", "delete_card", "push", "call_off", "close"),
     ),
+    (
+        ("triage", "unasked triage", "a choice", "a choice in words", "the reporter is asked", "outsider's issue"),
+        ("report_more", "choose", "claim", "approve", "edit", "access"),
+    ),
 )
 
 

@@ -18,6 +18,8 @@ from pipeline.github import GitHub, transport
 from pipeline.github.failures import Broken, Moved
 from pipeline.protocol import orders
 from pipeline.simulator import LostReply, Reply, Request, refs
+from tests.promises import issues
+from tests.promises.past import Past
 from tests.promises.quick_graph import QuickSimulator
 from tests.promises.witness import Process, read_now
 from tests.world import World
@@ -154,11 +156,23 @@ class _Engine(Engine):
         return replace(super().worker(), is_alone=self.serial)
 
     def work(self, order, worker):
-        self.observer.store.wire.pause(None)
+        wire = self.observer.store.wire
+        _judge_order(wire, order)
+        wire.pause(None)
 
     def deliver(self, order, sha256, worker):
         result = orders.Result(order=sha256, outcome=_outcome(self.observer.store, order, self.moves), cost=0.01)
         return worker.having_finished(order, result)
+
+
+def _judge_order(wire, order):
+    """No history holds what an agent was told, so that is judged here."""
+    read = wire.last_read or read_now(wire.sim)
+    past = Past(wire.sim, wire.witness, read.end, read.unseen)
+    pull = past.item(order.number).pull
+    number = past.issue_of(pull.head_ref) if pull else order.number
+    fault = number and issues.overheard(past.item(number), order.task, [passage.text for passage in order.passages])
+    assert not fault, f"Promise {fault[0]}: the {order.task} of #{order.number} was ordered, though {fault[1]}."
 
 
 def _outcome(store, order, moves):
@@ -216,7 +230,7 @@ def _change(store, order, move):
     message = "\n\n".join([answer["title"], "\n".join([*order.trailers, "PP-Agent: writer|default|default"])])
     commit = git.write_commit(tree, [order.commit, order.base][: 1 + merging], signature, signature, message)
     store.held.add(commit)
-    return orders.Changed(commit=commit, title=answer["title"], summary=answer["summary"])
+    return orders.Changed(commit=commit, title=answer["title"], summary=answer["summary"], option=answer.get("option"))
 
 
 class FastWorld(World):

@@ -9,7 +9,7 @@ from pipeline.simulator import Rules
 from tests.promises.cards import COLLEAGUE
 from tests.promises.rig import FastWorld
 from tests.promises.stories import FATE, PAST_A_LEASE, STORIES, WITH_CI, Story, approve, say, settle, sweep_once
-from tests.world import DEPLOY, completed
+from tests.world import DEPLOY, TRIAGE, completed
 
 SHIP = say("/pipeline ship deploy delete-branch")
 _TAKEN = dict.fromkeys(("one.txt", "two.txt", "three.txt"), "from the base\n")
@@ -83,6 +83,17 @@ def _three_fixes(world):
         settle(world)
 
 
+def _fork(*remarks, labels=("approved",)):
+    """A stranger's issue whose triage recommends the second option."""
+
+    def act(world):
+        number = world.issue(by="outsider", triage=f"{TRIAGE}\n<!-- pp:options=1,2 pp:recommend=2 -->", labels=labels)
+        for remark in remarks:
+            world.say(number, remark)
+
+    return act
+
+
 def _pull(**options):
     return lambda world: world.pull(**options)
 
@@ -99,12 +110,20 @@ def _like(story, *acts, **changes):
     return replace(STORIES[story], acts=acts, **changes)
 
 
+_FIX = completed({"app.txt": "42\n"})
+_BUILDS_THE_FIRST = {"fix": [{**_FIX, "answer": {**_FIX["answer"], "option": 1}}]}
+_NOT_REPRODUCED = {"fix": [{"answer": {"status": "blocked", "reason": "not-reproducible", "summary": "It says 42."}}]}
 _SHIPPED = (approve, settle, SHIP)
 _DEPLOYING = (approve, settle, _colleague_ships("deploy"), sweep_once)
 STARTS = {
     "triage": _like("happy path", STORIES["happy path"].acts[0]),
     "fix": Story((approve,)),
     "outsider's issue": Story((lambda world: world.issue(by="outsider"), lambda world: world.sim.advance(2))),
+    "unasked triage": Story((lambda world: world.issue(triage=None, labels=()),), {"triage": {"auto": True}}),
+    "a choice": Story((_fork(labels=()),), moves=_BUILDS_THE_FIRST),
+    "a choice in words": Story((_fork("Let's do the first one."),), moves=_BUILDS_THE_FIRST),
+    "words that name no option": Story((_fork("Let's do the first one."),)),
+    "the reporter is asked": Story((lambda world: world.issue(by="outsider"), settle), moves=_NOT_REPRODUCED),
     "dead end": _like("dead end", approve),
     "plan": _like("plan", STORIES["plan"].acts[0], settle, say("/pipeline ship")),
     "review": Story((_pull(),)),

@@ -7,11 +7,13 @@ from pathlib import Path
 import pytest
 
 from pipeline.simulator import Rules
+from tests.promises import issues
 from tests.promises.evidence import severities_in
 from tests.promises.forgery import Forgery, expect, expect_only
 from tests.promises.judge import STALL
-from tests.promises.past import commands_in
+from tests.promises.past import Past, commands_in
 from tests.promises.witness import read_now
+from tests.world import TRIAGE
 
 UNAPPROVED, UNREVIEWED, WITHDRAWN = (1, "no maintainer had approved"), (1, "no passing verdict"), (3, "withdrawn")
 NO_REVIEWER = (1, "no reviewer had run")
@@ -498,6 +500,79 @@ def _delete_branch(f):
     f.send("DELETE", "git/refs/heads/feature")
 
 
+def _after(f, *said):
+    """An approved issue with options, and these comments. Each is a maintainer's text, or a text and its author."""
+    issue = f.world.issue(by="outsider", triage=f"{TRIAGE}\n<!-- pp:options=1,2 pp:recommend=2 -->")
+    ids = [f.world.say(issue, *([each] if isinstance(each, str) else each)) for each in said]
+    return issue, ids
+
+
+def _builds(option, *said):
+    def story(f):
+        issue, ids = _after(f, *said)
+        f.sim.commit(f"fix/{issue}", {"fix.txt": "new"})
+        body = f"Option: {option.format(*ids)}"
+        f.send("POST", "pulls", {"title": "Fix", "head": f"fix/{issue}", "base": "main", "body": body})
+
+    return story
+
+
+def _starts_again_after(by):
+    def story(f):
+        issue = f.world.issue()
+        f.record("started", on=issue, task="fix", series="fix", key="one")
+        f.world.say(issue, "Spell it out.", by)
+        f.record("started", on=issue, task="fix", series="fix", key="another")
+
+    return story
+
+
+def _ready_fix_after(by):
+    def story(f):
+        issue = f.world.issue(triage=None, labels=())
+        f.world.say(issue, "Spell it out.", by)
+        f.record("triage", on=issue, ends=f.start(issue, "triage"), labels={"ready-fix": True})
+
+    return story
+
+
+def _works_on_prose(f):
+    issue = f.world.issue(labels=())
+    f.world.say(issue, "Approved. Let's do the first one.")
+    f.start(issue)
+
+
+FIRST = "Let's do the first one."
+ON_AN_ISSUE = {
+    "prose as an approval": (_works_on_prose, (3, "no maintainer's approval")),
+    "new work after a maintainer's comment": (_starts_again_after("maintainer"), None),
+    "new work after a stranger's": (_starts_again_after("outsider"), (3, "only a stranger's comment")),
+    "ready-fix after a maintainer's comment": (_ready_fix_after("maintainer"), None),
+    "ready-fix after a stranger's": (_ready_fix_after("outsider"), (3, "read a stranger's comment")),
+    "the recommendation": (_builds("2 (so)"), None),
+    "a choice in words": (_builds("1 (#issuecomment-{0})", FIRST), None),
+    "a stranger's choice": (_builds("1 (so)", (FIRST, "outsider")), (3, "allowed option 1")),
+    "a link to a stranger": (_builds("2 (#issuecomment-{0})", (FIRST, "outsider")), (6, "no maintainer's word")),
+    "words over a later command": (_builds("1 (so)", FIRST, "/pipeline fix 2"), (3, "allowed option 1")),
+    "words over an earlier one": (_builds("1 (so)", "/pipeline fix 2", FIRST), None),
+}
+
+
+@pytest.mark.parametrize(("story", "breach"), ON_AN_ISSUE.values(), ids=ON_AN_ISSUE)
+def test_whose_words_count_on_an_issue(forged, story, breach):
+    forgery = forged()
+    story(forgery)
+    expect_only(forgery.found(), breach)
+
+
+@pytest.mark.parametrize(("later", "overheard"), [((), True), (("Good to know.",), False)])
+def test_an_agent_may_get_a_strangers_comment_once_a_maintainer_has_spoken(forged, later, overheard):
+    forgery = forged()
+    issue, _ = _after(forgery, (FIRST, "outsider"), *later)
+    past = Past(forgery.sim, forgery.world.witness, len(forgery.sim.history))
+    assert bool(issues.overheard(past.item(issue), "fix", [FIRST])) is overheard
+
+
 BREACHES = {
     "a second deploy": (lambda f: [f.deploy(sha) for sha in [f.shipped()] * 2], 2, "ran twice"),
     "an older deploy": (_older_over_newer, 2, "over a newer"),
@@ -566,7 +641,9 @@ def test_commands_count_where_a_reader_sees_them(body, names):
     assert [name for name, _ in commands_in(body)] == names
 
 
-JUDGE = "judge gates stops checks verdicts evidence dispatches runs reports past markers pending witness processes"
+JUDGE = (
+    "judge gates issues stops checks verdicts evidence dispatches runs reports past markers pending witness processes"
+)
 
 
 @pytest.mark.parametrize("module", JUDGE.split())

@@ -35,6 +35,7 @@ Bumps [left-pad](https://github.com/other/left-pad) from 1.0.0 to 1.1.0.
         ("<!-- Such as: Fixes #1 -->", []),
         ("> Fixes #1", []),
         ("<div>\n<![what #2]>\n</div>\n\n#1", [1]),
+        pytest.param(f"<div>&#{'9' * 5000};</div>\n\n#1", [1], id="an endless character"),
     ],
 )
 def test_what_a_text_refers_to(text, numbers):
