@@ -45,6 +45,7 @@ class Passage(Model):
 
     heading: str
     text: str
+    by_stranger: bool = False  # A comment or a linked issue that is not maintainers' text alone.
 
 
 class Brief(Model):
@@ -91,6 +92,7 @@ class Changed(Model):
     title: str
     summary: str
     evidence: Evidence = Evidence()
+    option: int | None = None  # The one of the triage's options that the agent says it built.
     # After a rework. An empty text leaves things as they are.
     replies: dict[int, str] = {}  # By the id of a thread.
     pull_title: str = ""

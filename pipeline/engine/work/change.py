@@ -98,14 +98,14 @@ def _with_agent(space: Workspace, start: Merged) -> Changed | GaveUp:
 
 
 def _with_its_words(outcome: Changed | GaveUp, answer: ChangeAnswer) -> Changed | GaveUp:
-    """With what a rework says in threads, and about the pull request as a whole."""
-    if not (isinstance(outcome, Changed) and isinstance(answer, ReworkAnswer)):
+    """With what the agent says beyond its commit."""
+    if isinstance(outcome, GaveUp):
         return outcome
-    words = {
-        "replies": {each.thread: clip(each.reply, REPLY_LIMIT) for each in answer.replies[:MOST_REPLIES]},
-        "pull_title": _short_title(answer.pull_title),
-        "description": clip(answer.description, SUMMARY_LIMIT),
-    }
+    words: dict[str, object] = {"option": answer.option}
+    if isinstance(answer, ReworkAnswer):
+        words["replies"] = {each.thread: clip(each.reply, REPLY_LIMIT) for each in answer.replies[:MOST_REPLIES]}
+        words["pull_title"] = _short_title(answer.pull_title)
+        words["description"] = clip(answer.description, SUMMARY_LIMIT)
     return outcome.model_copy(update=words)
 
 
