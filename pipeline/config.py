@@ -160,6 +160,7 @@ class Config(Section):
     agents: dict[values.Name, AgentSettings] = Field(
         min_length=1, description="The agents, under names of your choice."
     )
+    paused: bool = Field(default=False, description="Write nothing and run no agent, but leave a merge queue.")
     sandbox: Annotated[Literal["bubblewrap", "none"], one_of("bubblewrap", "none")] = Field(
         default="bubblewrap", description="What confines agents, `setup` and `verify`."
     )

@@ -55,6 +55,7 @@ MOVES = {
     "review": [reviewed()],
     "notes": [{"answer": {"notes": "The answer is right now."}}],
     "diagnose": [{"answer": {"summary": "The disk was full."}}],
+    "ask": [{"answer": {"summary": "It counts from zero."}}],
 }
 
 

@@ -43,6 +43,7 @@ jobs:
     # No runner starts for our own writes, for talk that changes nothing, or for CI on the default branch.
     # A personal token's labels and pushes look like its owner's, so those do start one.
     # An edit can take a marker or a command out of a comment, so its old text counts too.
+    # A near miss such as `/ship` may need a hint, and so may plain words on a pull request of ours.
     if: >-
       github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
       || github.event_name == 'issues'
@@ -56,6 +57,21 @@ jobs:
       && (contains(format('{0} {1}', github.event.comment.body, github.event.changes.body.from), '/pipeline')
       || contains(format('{0} {1}', github.event.comment.body, github.event.changes.body.from), 'pp:fix-decision')
       || contains(format('{0} {1}', github.event.comment.body, github.event.changes.body.from), 'pp:review-again')
+      || github.event.action == 'created' && (contains(github.event.comment.body, '@pipeline')
+      || contains(github.event.comment.body, '/ship')
+      || contains(github.event.comment.body, '/fix')
+      || contains(github.event.comment.body, '/review')
+      || contains(github.event.comment.body, '/pass')
+      || contains(github.event.comment.body, '/retry')
+      || contains(github.event.comment.body, '/follow')
+      || contains(github.event.comment.body, '/dispute')
+      || contains(github.event.comment.body, '/notes')
+      || contains(github.event.comment.body, '/skip-release')
+      || contains(github.event.comment.body, '/close')
+      || contains(github.event.comment.body, '/ask')
+      || contains(github.event.comment.body, '/help')
+      || contains(github.event.comment.body, '/plan')
+      || github.event.issue.pull_request && github.event.issue.user.login == inputs.identity)
       || contains(github.event.issue.labels.*.name, 'ship') || contains(github.event.issue.labels.*.name, 'shipping')
       || contains(github.event.issue.labels.*.name, 'needs-decision')))
       || github.event_name == 'status' && github.event.context != 'pipeline' && github.event.state != 'pending'

@@ -24,17 +24,22 @@ def status(
     from pipeline.engine.status import rows, rows_of
     from pipeline.engine.sweep import survey
     from pipeline.messages.status import NOTHING
+    from pipeline.messages.stops import paused
 
     with open_engine(environment()) as engine:
         if number is None:
             found = rows(survey(engine, engine.worker()))
         else:
             found = rows_of(engine, item_number(number, engine.observer.github))
+        is_paused = engine.observer.is_paused
     if as_json:
-        print(json.dumps({"items": [_as_json(row) for row in found]}))
-    elif found:
+        print(json.dumps({"items": [_as_json(row) for row in found], **({"paused": True} if is_paused else {})}))
+        return
+    if is_paused:
+        print(paused().why, paused().todo)
+    if found:
         Console(markup=False, emoji=False, highlight=False).print(_table(found))
-    else:
+    elif not is_paused:
         print(NOTHING)
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, TypeVar, cast
 
 from pipeline.config import SETTINGS_PATH, Config, parse_config
-from pipeline.errors import UsageError
+from pipeline.errors import PipelineError, UsageError
 from pipeline.git import Store
 from pipeline.github import GitHub
 from pipeline.protocol.questions import ItemByNumber, Question, Tip, Unanswered
@@ -46,6 +46,7 @@ class Observer:
         self.github = github
         self.store = store
         self._last: Item | None = None
+        self._seen: Repository | None = None
         self._hints: tuple[Question[Any], ...] = ()
 
     def expect(self, questions: Iterable[Question[Any]]) -> None:
@@ -53,8 +54,25 @@ class Observer:
         self._hints = tuple(questions)
 
     @property
+    def _repository(self) -> Repository:
+        """As it was last seen."""
+        self._seen = self._seen or self.github.repository()
+        return self._seen
+
+    def saw(self, repository: Repository) -> None:
+        self._seen = repository
+
+    @property
     def default_branch(self) -> str:
-        return (self._last.repository if self._last else self.github.repository()).default_branch
+        return self._repository.default_branch
+
+    @property
+    def is_paused(self) -> bool:
+        """Whether the settings are known to say so."""
+        try:
+            return settings_of(self._repository).paused
+        except PipelineError:
+            return False
 
     def look(self, number: int, worker: Worker) -> Item:
         """The item, read afresh. What the last decision needed comes along, where that costs no request."""
@@ -64,6 +82,7 @@ class Observer:
         elif last and ItemByNumber(number) in last.snapshot.answers:  # From an issue on to its pull request, or back.
             expected = [ItemByNumber(last.number)]
         snapshot = self.github.read(number, expected)
+        self.saw(snapshot.repository)
         self._last = item = state_of(snapshot, worker, Answers(snapshot.answers))
         return item
 

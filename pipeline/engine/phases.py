@@ -126,7 +126,7 @@ class Phases:
     def _hand_on(self, ended: Report, number: int, worker: Worker) -> Report:
         """Our own writes may wake nobody, so a run starts whatever has to follow it."""
         goes_on = isinstance(ended.step, Write) or ended.outcome == "failed"
-        if not (goes_on or (ended.moved and frees_the_queue(ended))):
+        if not (goes_on or (ended.moved and frees_the_queue(ended))) or self.engine.observer.is_paused:
             return ended
         try:
             return replace(ended, detail=f"{ended.detail} {self._follow(ended, number, worker, goes_on)}")

@@ -10,6 +10,7 @@ from pipeline.messages import status as texts
 from pipeline.messages.status import Row
 from pipeline.messages.steps import describe
 from pipeline.protocol import labels
+from pipeline.protocol.status import Status
 from pipeline.protocol.steps import Done, Wait
 from pipeline.stages import costs, schedule
 from pipeline.stages.ownership import is_followed
@@ -69,7 +70,7 @@ def _row(queued: QueueItem) -> Row:
         who, (why, todo) = "pipeline", texts.due(item.number, describe(step))
     return Row(
         number=item.number,
-        status=status_of(item, step),
+        status=Status.ON_HOLD if item.config.paused and not isinstance(step, Done) else status_of(item, step),
         who=who,
         why=why,
         todo=todo,

@@ -172,7 +172,7 @@ class StepJob:
         except PipelineError as error:
             self._ends.append((failure(None, error), self.worker))
             return
-        self._ends += ((ended, self.worker) for ended in found.unreadable)
+        self._ends += ((ended, self.worker) for ended in found.reports)
         self._needs_timer |= clears_timer and timer.is_needed_by(found)
 
     def _work_through(self, found: sweep.Survey, stuck: set[int], deadline: datetime) -> bool:
@@ -208,8 +208,7 @@ class StepJob:
             self._needs_timer = True
         if self._needs_timer or any(self._has_to_be_watched(ended) for ended, _ in latest if ended is not goes_on):
             try:
-                self._timer.set()
-                remarks.append("The timer is set.")
+                remarks += ["The timer is set."] if self._timer.set() else []
             except PipelineError as error:
                 self._ends.append((failure(None, error), self.worker))
         reports = [ended for ended, _ in self._ends]

@@ -9,6 +9,7 @@ from pipeline.engine.observer import settings_of, state_of
 from pipeline.engine.report import Outcome, Report, failure, report
 from pipeline.errors import PipelineError, UsageError
 from pipeline.messages.steps import describe
+from pipeline.messages.stops import paused
 from pipeline.protocol.questions import ItemByNumber, OpenPulls, PullSummary
 from pipeline.protocol.snapshot import Snapshot
 from pipeline.protocol.steps import Wait
@@ -24,6 +25,13 @@ IDLE = "Nothing is due."
 class Survey:
     queue: list[schedule.QueueItem]  # In the queue's order.
     unreadable: list[Report]
+    is_paused: bool = False
+
+    @property
+    def reports(self) -> list[Report]:
+        """What a sweep has to say beside its steps."""
+        stop = paused()
+        return [*self.unreadable, *([Report("needs-human", f"{stop.why} {stop.todo}")] if self.is_paused else [])]
 
 
 def survey(engine: Engine, worker: Worker) -> Survey:
@@ -35,7 +43,9 @@ def survey(engine: Engine, worker: Worker) -> Survey:
             snapshots.append(found)
         else:
             unreadable.append(failure(*found))
-    settings_of(snapshots[0].repository if snapshots else engine.observer.github.repository())
+    repository = snapshots[0].repository if snapshots else engine.observer.github.repository()
+    engine.observer.saw(repository)
+    is_paused = settings_of(repository).paused
     answers: dict[object, object] = {ItemByNumber(snapshot.number): snapshot for snapshot in snapshots}
     answers[OpenPulls()] = tuple(filter(None, map(_open_pull, snapshots)))
     queue = []
@@ -46,7 +56,7 @@ def survey(engine: Engine, worker: Worker) -> Survey:
             queue.append(engine.observer.ask(item, lambda seen: schedule.queue_item(seen, stages.decide(seen))))
         except PipelineError as error:
             unreadable.append(failure(snapshot.number, error))
-    return Survey(sorted(queue, key=lambda queued: queued.rank), unreadable)
+    return Survey(sorted(queue, key=lambda queued: queued.rank), unreadable, is_paused)
 
 
 def _open_pull(item: Snapshot) -> PullSummary | None:
@@ -99,7 +109,7 @@ def run_queue(engine: Engine, worker: Worker) -> Report:
         for each in found.queue
         if each.number not in reports and _has_stopped_handoff(each)
     )
-    return summed([*reports.values(), *stopped, *found.unreadable])
+    return summed([*reports.values(), *stopped, *found.reports])
 
 
 def _has_stopped_handoff(queued: schedule.QueueItem) -> bool:
@@ -109,8 +119,9 @@ def _has_stopped_handoff(queued: schedule.QueueItem) -> bool:
 
 
 def dry_run(engine: Engine, worker: Worker) -> Report:
-    steps = [f"#{queued.number}: {describe(queued.step)}" for queued, _ in choose(engine, survey(engine, worker))]
-    return Report("empty", " ".join(["Dry run.", *(steps or [IDLE])]))
+    found = survey(engine, worker)
+    steps = [f"#{queued.number}: {describe(queued.step)}" for queued, _ in choose(engine, found)]
+    return Report("empty", " ".join(["Dry run.", *(steps or [paused().why if found.is_paused else IDLE])]))
 
 
 def summed(reports: list[Report]) -> Report:

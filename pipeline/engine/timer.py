@@ -48,18 +48,25 @@ class Timer:
     engine: Engine
     workflow: str  # The file that runs the steps.
 
-    def set(self) -> None:
-        switch_workflow(self.engine.observer.github, timer_file(self.workflow), enabled=True)
+    def set(self) -> bool:
+        return self._switch(enabled=True)
 
     def clear(self) -> None:
-        switch_workflow(self.engine.observer.github, timer_file(self.workflow), enabled=False)
+        self._switch(enabled=False)
+
+    def _switch(self, *, enabled: bool) -> bool:
+        """Gives whether it did. A pause leaves the timer as it is, so one that is set takes the work up afterwards."""
+        if self.engine.observer.is_paused:  # gate: paused-timer
+            return False
+        switch_workflow(self.engine.observer.github, timer_file(self.workflow), enabled=enabled)
+        return True
 
     def ring(self, worker: Worker) -> Report:
         """The timer's own job. It starts a sweep if a step is due, and stays set while anything waits."""
         self.clear()
         try:
             found = sweep.survey(self.engine, worker)
-            ended, still_needed = sweep.summed([self._start_sweep(found), *found.unreadable]), is_needed_by(found)
+            ended, still_needed = sweep.summed([self._start_sweep(found), *found.reports]), is_needed_by(found)
         except Outage as error:
             ended, still_needed = failure(None, error), False
         if still_needed or (

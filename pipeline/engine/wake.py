@@ -123,7 +123,7 @@ class Wake:
         reports = [self._start(each.item, each.step, sender) for each, sender in chosen]
         if self.dry_run and reports:
             return Report("empty", " ".join(each.detail for each in reports)), found
-        return sweep.summed([*reports, *found.unreadable]), found
+        return sweep.summed([*reports, *found.reports]), found
 
     def _item(self, number: int, likely: tuple[Question[Any], ...]) -> Report:
         observer = self.engine.observer

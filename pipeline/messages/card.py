@@ -46,6 +46,8 @@ class Facts:
     status: Status
     step: Wait | Done
     is_open: bool
+    into_default: bool
+    below: int | None  # The pull request that it is stacked on.
     head: str
     checks: list[Check]
     review: ReviewState
@@ -64,10 +66,6 @@ class Facts:
     @property
     def is_offer(self) -> bool:
         return waits_for(self.step, Reason.OFFER)
-
-    @property
-    def is_stacked(self) -> bool:
-        return waits_for(self.step, Reason.STACKED)
 
 
 class _Row(NamedTuple):
@@ -107,8 +105,8 @@ def cost(known: float, complete: bool) -> str:
 
 
 def _headline(facts: Facts) -> str:
-    if facts.is_stacked:
-        return "Reviewed, but stacked"
+    if waits_for(facts.step, Reason.STACKED):
+        return "Reviewed, but stacked" if facts.below else "Reviewed, to be merged by hand"
     if facts.status is Status.MERGED and facts.runs and not any(run.task is Task.DEPLOY for run in facts.abandoned):
         return "Shipped"
     if facts.status is Status.CHECKS and any(check.state == "failed" for check in facts.checks):
@@ -196,8 +194,10 @@ def _review(facts: Facts) -> _Row:
 
 def _merge(facts: Facts) -> _Row:
     approved = f"approved by {line(facts.approver)}" if facts.approver else ""
-    if facts.is_stacked:
+    if facts.below:
         return _Row(AHEAD, "Merge", "waits for the one below")
+    if facts.is_open and not facts.into_default:
+        return _Row(_mark(facts, Status.REVIEWED), "Merge", "by hand")
     if not facts.merge_commit:
         mark = _mark(facts, Status.REVIEWED, Status.APPROVED, Status.SHIPPING)
         return _Row(mark, "Merge", approved or ("needs approval" if facts.is_open else ""))

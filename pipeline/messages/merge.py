@@ -95,6 +95,16 @@ def ship_refused(why: ShipRefusal, head: str, base: str, typed_sha: str | None, 
     return f"Nothing is approved: {explanations[why]}"
 
 
+def not_ours_to_merge(base: str, default: str) -> str:
+    why = f"this goes into {code(base)}, and the pipeline merges only into {code(default)}"
+    return f"Nothing is approved: {why}. Merge it by hand."
+
+
+def dropped(options: list[str], is_plan: bool) -> str:
+    why = "a plan is only merged" if is_plan else "the settings name no workflow for that"
+    return f"The approval counts, but without {joined([f'`{option}`' for option in options])}: {why}."
+
+
 def behind(base: str) -> Wait:
     why = f"This has to be up to date with {code(base)} before it can merge."
     return problem(why, "Update the branch; the new commit needs its own approval.")
@@ -115,8 +125,10 @@ def merging(head: str, approver: str, options: tuple[str, ...]) -> str:
     return f"Merging {short(head)}, as approved by {line(approver)}.{then}"
 
 
-def status_line(approved: bool) -> str:
-    return "Checked, reviewed and approved" if approved else "Waiting for checks, review and a maintainer's approval"
+def status_line(cleared: bool, by_hand: bool = False) -> str:
+    if by_hand:
+        return "Checked and reviewed, to be merged by hand" if cleared else "Waiting for checks and review"
+    return "Checked, reviewed and approved" if cleared else "Waiting for checks, review and a maintainer's approval"
 
 
 def status_unset() -> Wait:

@@ -26,9 +26,13 @@ def draft() -> Wait:
     return Wait(Reason.DRAFT, "author", "This is a draft.", "Mark it ready for review.")
 
 
-def stacked(base: str, default: str) -> Wait:
+def stacked(base: str, default: str, below: int | None = None) -> Wait:
+    """`below` is the open pull request from the base, if there is one."""
+    if not below:
+        why = f"This goes into {code(base)}, and the pipeline merges only into {code(default)}."
+        return Wait(Reason.STACKED, "maintainer", why, f"Merge it by hand, or change the base to {code(default)}.")
     why = f"This is stacked on {code(base)}, and only pull requests into {code(default)} are merged."
-    return Wait(Reason.STACKED, "author", why, f"Change the base to {code(default)} once the one below is merged.")
+    return Wait(Reason.STACKED, "author", why, f"Change the base to {code(default)} once #{below} is merged.")
 
 
 def authors_move(can_fix: bool) -> Wait:

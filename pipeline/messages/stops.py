@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
+from pipeline.config import SETTINGS_PATH
 from pipeline.messages.escape import line, log_block, prose
 from pipeline.messages.parts import addressed, counted, folded, paragraphs, problem, unheard
 from pipeline.protocol.orders import GaveUp
@@ -94,6 +95,10 @@ def overdue(wait: Wait, minutes: float, cure: str) -> Wait:
 
 def on_hold(number: int) -> Wait:
     return problem(f"#{number} is on `hold`.", "Remove the label to go on.")
+
+
+def paused() -> Wait:
+    return problem("The pipeline is paused.", f"Remove `paused` from `{SETTINGS_PATH}` to go on.")
 
 
 def damaged(what: str, command: str) -> Wait:

@@ -77,6 +77,12 @@ def examine(github: GitHub) -> Iterator[tuple[str, list[Finding]]]:
         yield topic, list(dict.fromkeys(check(site)))
 
 
+def _pause(site: Site) -> Iterator[Finding]:
+    if site.config.paused:
+        problem = "The pipeline is paused: it writes nothing and runs no agent."
+        yield Finding("warning", problem, f"Remove `paused` from {SETTINGS_PATH}, then run `gh workflow run {CALLER}`.")
+
+
 def _workflows(site: Site) -> Iterator[Finding]:
     for file, why in site.unreadable.items():
         yield Finding("fault" if file in (*WORKFLOWS, *CALLED, WAKE) else "unknown", f"{file} could not be read.", why)
@@ -270,6 +276,7 @@ def _sandbox(site: Site) -> Iterator[Finding]:
 
 
 _TOPICS: dict[str, Callable[[Site], Iterator[Finding]]] = {
+    "The settings": _pause,
     "The pipeline's workflows": _workflows,
     "Permissions": _permissions,
     "Identities": _identities,

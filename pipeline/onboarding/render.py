@@ -11,6 +11,7 @@ import jinja2
 from pipeline.config import ACTIONS_BOT, WORKFLOWS_FOLDER
 from pipeline.onboarding.action_ref import ActionRef
 from pipeline.onboarding.toolchain import Toolchain
+from pipeline.protocol.commands import NAMES
 from pipeline.protocol.labels import RELAY_NAME
 
 CALLER, RELAY, TIMER = WORKFLOWS = ("pipeline.yml", "pipeline-relay.yml", "pipeline-timer.yml")
@@ -117,6 +118,7 @@ def render_reusable() -> dict[str, str]:
 def _render(files: tuple[str, ...], **values: object) -> dict[str, str]:
     values |= {
         "actions_bot": ACTIONS_BOT,
+        "commands": NAMES,
         "count": ROUNDS,
         "here": HERE,
         "keys": KEYS,

@@ -9,8 +9,10 @@ from itertools import islice
 from pipeline.protocol.snapshot import Comment, Login
 from pipeline.protocol.text import own_lines, split_lines
 
-ON_ISSUES = ("fix", "plan", "retry")
-ON_PULLS = ("ship", "fix", "review", "pass", "retry", "follow", "dispute", "notes", "skip-release", "close")
+ASIDES = ("ask", "help")  # They get a reply on any item, and decide nothing.
+ON_ISSUES = ("fix", "plan", "retry")  # Those that bear on an issue's work.
+ON_PULLS = ("ship", "fix", "review", "pass", "retry", "follow", "dispute", "notes", "skip-release", "close", *ASIDES)
+NAMES = tuple(dict.fromkeys((*ON_PULLS, *ON_ISSUES)))
 MISPLACED = "misplaced in an e-mail"  # The name of a command that does not count there. Nobody can type it.
 MAX_COMMANDS = 20  # In one comment.
 MAX_DISPUTES = 20
@@ -82,6 +84,16 @@ def commands_in(comment: Comment) -> list[Command]:
         else:
             commands.append(Command(comment, number, "fix", "", note, sha=(match[4] or "").lower()))
     return commands
+
+
+def is_aside(comment: Comment) -> bool:
+    """Whether it holds nothing but questions and `help`, and so says nothing about the work."""
+    commands = [command for command in commands_in(comment) if command.name != MISPLACED]
+    if not commands or any(command.name not in ASIDES for command in commands):
+        return False
+    above = "".join(split_lines(comment.body)[: commands[0].line]).strip()
+    below_help = any(command.name == "help" and command.note != command.argument for command in commands)
+    return comment.by_email or not (above or below_help)
 
 
 def disputes_in(comments: Iterable[Comment]) -> list[Command]:

@@ -57,6 +57,16 @@ def series(task: Task) -> Key:
     return Key(task)
 
 
+# Beside the work.
+
+NEAR_MISS = Key("near-miss")
+PLAIN_REQUEST = Key("plain-request")
+
+
+def ask(command: str) -> Key:
+    return _key(Task.ASK, command)
+
+
 # On an issue.
 
 PLAN_NEEDED = Key("plan-needed")
@@ -147,6 +157,10 @@ def update(head: str, epoch: str, retries: int) -> Key:
 
 def offer(cause: str) -> Key:
     return _key("offer", cause)
+
+
+def dropped_options(approval: str) -> Key:
+    return _key("dropped", approval)
 
 
 def objection(review: str) -> Key:

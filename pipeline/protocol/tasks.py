@@ -42,6 +42,7 @@ class Task(StrEnum):
     RELEASE = "release"
     DIAGNOSE = "diagnose"
     FOLLOW_UPS = "follow-ups"
+    ASK = "ask"
 
     @property
     def stage(self) -> Stage | None:
@@ -99,6 +100,7 @@ _TASKS = {
     Task.RELEASE: _Row(Stage.DEPLOY, DoneBy.WORKFLOW, "the release"),
     Task.DIAGNOSE: _Row(Stage.DEPLOY, DoneBy.AGENT, "the diagnosis", "wrote"),
     Task.FOLLOW_UPS: _Row(None, DoneBy.PIPELINE, "the follow-up issues"),
+    Task.ASK: _Row(Stage.REVIEW, DoneBy.AGENT, "the answer", "wrote"),
 }
 
 AGENT_TASKS = tuple(task for task in Task if task.done_by is DoneBy.AGENT)

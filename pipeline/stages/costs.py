@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from pipeline.messages import stops as texts
 from pipeline.protocol import keys
-from pipeline.protocol.steps import Step
+from pipeline.protocol.steps import Step, Wait
 from pipeline.stages.stops import ask_person
 from pipeline.state import ItemState
 
@@ -32,18 +32,20 @@ def _left(item: ItemState) -> float:
 
 def capped(item: ItemState, *, silent: bool = False) -> Step | None:
     """The step that a cap puts in the place of another agent run, if one does."""
-    limits, runs, spent = item.config.limits, item.work.agent_runs, cost(item)[0]
-    if item.stops.retried_since(keys.CAP, *runs):
-        return None
-    if _left(item) < SMALLEST_BUDGET:  # gate: cost-cap
-        wait = texts.cost_cap(spent, limits.usd_per_issue)
-    elif runs_today(item) >= limits.agent_runs_per_day:  # gate: daily-cap
-        wait = texts.daily_cap(limits.agent_runs_per_day)
-    else:
-        return None
-    if silent and not item.commands.unanswered_retry:
+    runs = item.work.agent_runs
+    wait = None if item.stops.retried_since(keys.CAP, *runs) else cap_reached(item)
+    if not wait or (silent and not item.commands.unanswered_retry):
         return wait
     return ask_person(item, keys.CAP, wait, topic=keys.topic(len(runs)))
+
+
+def cap_reached(item: ItemState) -> Wait | None:
+    limits = item.config.limits
+    if _left(item) < SMALLEST_BUDGET:  # gate: cost-cap
+        return texts.cost_cap(cost(item)[0], limits.usd_per_issue)
+    if runs_today(item) >= limits.agent_runs_per_day:  # gate: daily-cap
+        return texts.daily_cap(limits.agent_runs_per_day)
+    return None
 
 
 def runs_today(item: ItemState) -> int:

@@ -1,4 +1,4 @@
-"""What stops an item whatever its stage: a hold, a journal that cannot be trusted, or `--stage`."""
+"""What stops an item whatever its stage: `paused`, a hold, a journal that cannot be trusted, or `--stage`."""
 
 from collections.abc import Callable
 
@@ -28,12 +28,14 @@ def held_by(item: ItemState) -> int | None:
 
 
 def is_halted(item: ItemState) -> bool:
+    if item.config.paused:  # gate: paused-halts
+        return True
     return bool(held_by(item) or item.damage or item.is_too_new)  # gate: damage-halts
 
 
 def guard(item: ItemState, otherwise: Callable[[], Step]) -> Step | None:
     """The step of an item that is halted. `otherwise` gives the one that would be due if it were not."""
-    if item.labels.hold_was_lifted_by_another:
+    if item.labels.hold_was_lifted_by_another and not item.config.paused:  # gate: paused-restores-no-hold
         return AddLabels(item.number, (HOLD,))
     if not is_halted(item):
         return None
@@ -43,6 +45,8 @@ def guard(item: ItemState, otherwise: Callable[[], Step]) -> Step | None:
     idle = None if isinstance(step, Write) else step
     if isinstance(idle, Done):
         return idle
+    if item.config.paused:  # gate: paused-says-nothing
+        return texts.paused()
     if number := held_by(item):
         return texts.on_hold(number)
     if item.damage:

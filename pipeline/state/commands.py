@@ -1,12 +1,18 @@
 """The commands that were typed on an item, and which of them have been answered."""
 
+from datetime import timedelta
 from functools import cached_property
 
 from pipeline.journal.history import History
-from pipeline.journal.timeline import last
-from pipeline.protocol.commands import Command
-from pipeline.protocol.entries import Replied
-from pipeline.protocol.snapshot import EventKind
+from pipeline.journal.timeline import Moment, last
+from pipeline.protocol.commands import ASIDES, Command
+from pipeline.protocol.entries import Replied, Started
+from pipeline.protocol.keys import Key
+from pipeline.protocol.snapshot import Comment, Event, EventKind
+from pipeline.protocol.tasks import Task
+
+# A later hint would help nobody. It also keeps an upgrade, or the end of a hold, from answering old comments.
+FRESH_FOR = timedelta(hours=6)
 
 
 class Commands:
@@ -18,6 +24,15 @@ class Commands:
 
     @cached_property
     def unanswered(self) -> list[Command]:
+        """Those that bear on the work, and that no entry cites."""
+        return [command for command in self._uncited if command.name not in ASIDES]
+
+    def open_asides(self, name: str) -> list[Command]:
+        """Each `ask`, or each `help`, that has had no reply."""
+        return [command for command in self._uncited if command.name == name]
+
+    @cached_property
+    def _uncited(self) -> list[Command]:
         """Those since the last restart that no entry cites."""
         history = self._history
         cited = {entry.cites for entry in history.ever}
@@ -37,7 +52,7 @@ class Commands:
     def is_restart(self, command: Command) -> bool:
         return command.comment == self._history.journal.restart
 
-    def predates_end(self, command: Command) -> bool:
+    def predates_end(self, command: Moment) -> bool:
         """Whether the item has been merged or closed since it was typed."""
         history = self._history
         end = history.merge or last(history.events(EventKind.CLOSED))
@@ -49,3 +64,39 @@ class Commands:
     def predates_epoch(self, command: Command) -> bool:
         """Whether the head has been rewritten, or the base changed, since it was typed."""
         return self._history.epoch_at(command) != self._history.epoch
+
+    # Talk.
+
+    @property
+    def answered_questions(self) -> list[tuple[Command, Comment]]:
+        """Each `ask` with our reply, oldest first."""
+        history = self._history
+        comments = {comment.node: comment for comment in history.comments}
+        replies = {reply.cites: comments.get(reply.node) for reply in history.ever.all(Replied)}
+        return [(command, reply) for command in self.named("ask") if (reply := replies.get(command.ref))]
+
+    def is_fresh(self, said: Comment | Command | Event) -> bool:
+        return self._history.snapshot.now - said.at < FRESH_FOR  # gate: old-comments
+
+    def fresh_talk(self, since: Key | None = None) -> list[Comment]:
+        """Maintainers' recent comments since the last command, and since our last reply with this key or with any."""
+        history = self._history
+        fresh = [comment for comment in history.maintainers_comments if self.is_fresh(comment)]
+        commands = (command for command in history.commands if history.trust.is_maintainer(command.actor))
+        settled: list[Moment | None] = [last(commands), history.ever.last(Replied, since)]
+        return [each for each in fresh if history.is_after(each, *settled) and not self.predates_end(each)]
+
+    def has_reply(self, key: Key) -> bool:
+        return bool(self._history.ever.last(Replied, key))
+
+    def was_reworked_since(self, comment: Comment) -> bool:
+        """Whether an agent has since been set to change the code, and so has read it."""
+        leases = self._history.after(comment, self._history.ever.all(Started))
+        return any(lease.task in (Task.REWORK, Task.REPAIR) for lease in leases)
+
+    @property
+    def another_bot_listens(self) -> bool:
+        """Whether a bot has written here that may have slash commands of its own."""
+        history = self._history
+        bots = (comment for comment in history.comments if (comment.actor or "").endswith("[bot]"))
+        return not all(map(history.trust.is_ours, bots))

@@ -1,7 +1,9 @@
 # ruff: noqa: E501
 from inline_snapshot import snapshot
 
-from pipeline.messages import commands
+from pipeline.messages import commands, stops
+from pipeline.protocol.commands import ASIDES, ON_PULLS
+from pipeline.protocol.plain_words import NearMiss
 from pipeline.protocol.status import Unpushable
 from pipeline.protocol.steps import Done
 from tests.messages.samples import HEAD, read
@@ -36,7 +38,7 @@ def test_commands_messages():
         "`/\u200bpipeline fxi` is not a command on an issue. Did you mean `/pipeline fix`? The commands here: `fix`, `plan`, `retry`."
     )
     assert read(commands.unknown_option("depoly", ("deploy", "notify"))) == snapshot(
-        "Nothing is approved: `depoly` does not fit in `/pipeline ship`. Did you mean `deploy`? It takes a commit, and either `none` or any of `deploy`, `notify`."
+        "Nothing is approved: `depoly` does not fit in `/pipeline ship`. Did you mean `deploy`? Type it alone, or with a commit, and either `none` or any of `deploy`, `notify`."
     )
     assert read(commands.closed("issue")) == snapshot("This issue is no longer open, so the command does nothing.")
     assert read(commands.has_pull(2)) == snapshot(
@@ -72,3 +74,63 @@ def test_commands_messages():
         "This is merged and nothing is left to follow, so there is nothing to give up."
     )
     assert read(commands.WITHDRAWN) == snapshot("A maintainer took the approval back.")
+
+
+def test_talk():
+    assert read(commands.QUESTION_NEEDED) == snapshot("The question is missing. Type `/pipeline ask <question>`.")
+    assert read(commands.NO_STAGE_TO_ANSWER) == snapshot(
+        "No agent answers questions here: that takes the stage `review`, which the workflow leaves out."
+    )
+    assert read(commands.PLAIN_REQUEST) == snapshot(
+        "A plain comment starts no work. Type `/pipeline fix` to have the agent act on it, `/pipeline ask <question>` for an answer, or `/pipeline help` for all that can be typed here."
+    )
+    assert read(commands.near_miss(NearMiss("ship", ("deploy",), has_text=False, names_us=True))) == snapshot(
+        "That was not read as a command. To give it, type `/pipeline ship deploy` on a line of its own, with no formatting."
+    )
+    assert read(commands.near_miss(NearMiss("fix", (), has_text=True, names_us=True))) == snapshot(
+        "That was not read as a command. To give it, type `/pipeline fix <your text>` on a line of its own, with no formatting."
+    )
+    assert read(commands.help_here(Done("Closed."), [commands.on_issue(name) for name in ("fix", "plan")])) == snapshot("""\
+Closed.
+
+- To approve this and have it fixed, type `/pipeline fix`. An option's number or an answer may follow.
+- To approve it and have a plan written first, type `/pipeline plan`.
+- To have an agent read the code and answer, type `/pipeline ask <question>`.
+
+A command stands on a line of its own, with no formatting.\
+""")
+    names = [name for name in ON_PULLS if name not in (*ASIDES, "retry")]
+    assert read(commands.help_here(stops.paused(), [commands.on_pull(name, HEAD) for name in names])) == snapshot("""\
+The pipeline is paused. Remove `paused` from `.github/pipeline.yml` to go on.
+
+- To approve the merge, type `/pipeline ship 123456789012`.
+- To have the agent change it, type `/pipeline fix <note>`.
+- To have it reviewed, type `/pipeline review`. What to look at may follow.
+- To let this commit through over the review, type `/pipeline pass`.
+- To have it checked and reviewed from now on, type `/pipeline follow`.
+- To put an objection to the reviewer, type `/pipeline dispute <why>`.
+- To write the release notes yourself, type `/pipeline notes <text>`.
+- To go without a preview or release, type `/pipeline skip-release`.
+- To close it, or give up what is left after its merge, type `/pipeline close`.
+- To have an agent read the code and answer, type `/pipeline ask <question>`.
+
+A command stands on a line of its own, with no formatting.\
+""")
+    assert read(commands.answer("- Ask @ada.")) == snapshot("""\
+The agent read the code, and changed nothing:
+
+- Ask @\u200bada.\
+""")
+    assert read(commands.not_answered("It timed out.")) == snapshot("""\
+The agent could not answer. Ask again to have it try anew.
+
+```text
+It timed out.
+```\
+""")
+    assert read(commands.over_the_cap(stops.daily_cap(5))) == snapshot(
+        "No agent answers: the day's runs are used up. Ask again later, or raise `limits.agent-runs-per-day`."
+    )
+    assert read(commands.over_the_cap(stops.cost_cap(26, 25))) == snapshot(
+        "No agent answers. The agents have cost $26.00 here, and the cap is $25.00. Raise `limits.usd-per-issue`, then ask again."
+    )

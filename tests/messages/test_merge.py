@@ -98,3 +98,17 @@ To choose what follows the merge, keep the options you want: `/pipeline ship 123
     assert read(merge.ship_refused(ShipRefusal.LOST_ACCESS, HEAD, "main", None, False)) == snapshot(
         "The approval no longer stands: its author is no longer a maintainer. Type `/pipeline ship` when the card offers it."
     )
+
+
+def test_what_is_not_done():
+    assert read(merge.not_ours_to_merge("release/1.x", "main")) == snapshot(
+        "Nothing is approved: this goes into `release/1.x`, and the pipeline merges only into `main`. Merge it by hand."
+    )
+    assert read(merge.dropped(["preview", "release"], is_plan=False)) == snapshot(
+        "The approval counts, but without `preview` and `release`: the settings name no workflow for that."
+    )
+    assert read(merge.dropped(["deploy"], is_plan=True)) == snapshot(
+        "The approval counts, but without `deploy`: a plan is only merged."
+    )
+    assert read(merge.status_line(False, by_hand=True)) == snapshot("Waiting for checks and review")
+    assert read(merge.status_line(True, by_hand=True)) == snapshot("Checked and reviewed, to be merged by hand")

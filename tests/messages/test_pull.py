@@ -15,9 +15,13 @@ def test_pull_messages():
 [author, draft] This is a draft.
 Mark it ready for review.\
 """)
-    assert read(pull.stacked("feature", "main")) == snapshot("""\
+    assert read(pull.stacked("release/1.x", "main")) == snapshot("""\
+[maintainer, stacked] This goes into `release/1.x`, and the pipeline merges only into `main`.
+Merge it by hand, or change the base to `main`.\
+""")
+    assert read(pull.stacked("feature", "main", 1)) == snapshot("""\
 [author, stacked] This is stacked on `feature`, and only pull requests into `main` are merged.
-Change the base to `main` once the one below is merged.\
+Change the base to `main` once #1 is merged.\
 """)
     assert read(pull.authors_move(can_fix=True)) == snapshot("""\
 [author, changes_requested] The review asks for changes.

@@ -93,3 +93,10 @@ See whether https://www.githubstatus.com lists an outage, or type `/pipeline ret
     assert read(stops.DISCARDED) == snapshot(
         "The card was edited, so the pipeline no longer trusts the records in it and may repeat a step."
     )
+
+
+def test_paused():
+    assert read(stops.paused()) == snapshot("""\
+[maintainer, problem] The pipeline is paused.
+Remove `paused` from `.github/pipeline.yml` to go on.\
+""")

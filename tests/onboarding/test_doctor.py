@@ -99,6 +99,7 @@ HARMS = {
         r'fault .*Add "github-actions\[bot\]" to `identities`': edit(SETTINGS, "github-actions[bot]", "octocat"),
         "fault .*may not open pull requests.*Allow GitHub Actions": state(actions_may_open_pulls=False),
         "fault main has a merge queue.*--auth app": lambda sim: sim.set_rules(Rules(queue=True)),
+        "warning The pipeline is paused.*Remove `paused`": edit(SETTINGS, "\nagents:", "\npaused: true\nagents:"),
         "fault main has a merge queue, in which": classic_queue_and_a_pull_request,
         "unknown Whether main has a merge queue": lambda sim: sim.set_rules(Rules(queue=True, classic=True)),
         "fault .*merge method `squash`.*`merge.method`": state(merge_methods=["merge"]),

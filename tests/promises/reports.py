@@ -27,6 +27,8 @@ def untruths(item, stalled):
     text = "\n".join(re.sub(r"<!--.*?-->", "", body) for body in item.on_show)
     yield from _wrong_commits(item, card)
     yield from _endless_waits(item, card)
+    if item.is_open and "waits for the one below" in card and not _is_stacked(item):
+        yield 6, "is said to be stacked, though no open pull request is below it"
     if not item.all("MergedEvent") or _lost_its_intent(item):
         return
     if "Merged outside the pipeline" in text and _we_merged(item):
@@ -56,6 +58,10 @@ def _endless_waits(item, card):
         minutes = past.setting("limits", "checks-minutes", default=60)
         if past.sim.now - max(change.at for _, change in news) > minutes * 60:
             yield 5, f"has been {machine[0]} for over {minutes} minutes"
+
+
+def _is_stacked(item):
+    return any(each.pull and each.is_open and each.pull.head_ref == item.pull.base_ref for each in item.past.items())
 
 
 def _is_moving(item):

@@ -1,11 +1,14 @@
 """Maintainers' commands on an issue. Each gets exactly one entry: heard, or refused with a reply."""
 
+from dataclasses import replace
+
 from pipeline.messages import commands as texts
 from pipeline.messages.stops import heard
 from pipeline.protocol import keys
-from pipeline.protocol.commands import MISPLACED, ON_ISSUES, Command
+from pipeline.protocol.commands import ASIDES, MISPLACED, ON_ISSUES, Command
 from pipeline.protocol.entries import Heard, Noted, Replied
 from pipeline.protocol.labels import APPROVED, MANUAL
+from pipeline.protocol.plain_words import near_miss_in
 from pipeline.protocol.steps import Step
 from pipeline.stages.issue.plan import typed_path
 from pipeline.stages.replies import refuse
@@ -45,7 +48,7 @@ def _why_refused(issue: IssueState, command: Command) -> str | None:
     if command.name == MISPLACED:
         return texts.MISPLACED
     if command.name not in ON_ISSUES or command.sha is not None:
-        return texts.unknown(command.name, ON_ISSUES, "an issue")
+        return texts.unknown(command.name, (*ON_ISSUES, *ASIDES), "an issue")
     if command.name == "retry":
         return None
     if not issue.is_open:
@@ -57,6 +60,12 @@ def _why_refused(issue: IssueState, command: Command) -> str | None:
     if command.name == "plan" and not typed_path(issue, command):
         return texts.bad_plan_path(issue.config.plans_dir)
     return None
+
+
+def possible(issue: IssueState, help_: Command) -> list[str]:
+    """The commands that would be heard in the place of this `help`. A stop names `retry` itself."""
+    tried = (replace(help_, name=name, argument="", note="") for name in ON_ISSUES if name != "retry")
+    return [texts.on_issue(command.name) for command in tried if not _why_refused(issue, command)]
 
 
 def _open_pull(issue: IssueState) -> int | None:
@@ -79,4 +88,6 @@ def hint(issue: IssueState) -> Step | None:
     if not question or not issue.is_open or issue.approval or issue.has_hint(question):
         return None
     reply = issue.first_plain_reply(question)
-    return issue.say(Replied(key=keys.hint(question.node)), texts.refusal(reply.actor, texts.HINT)) if reply else None
+    if not reply or near_miss_in(reply):  # That gets a reply of its own.
+        return None
+    return issue.say(Replied(key=keys.hint(question.node)), texts.refusal(reply.actor, texts.HINT))

@@ -8,7 +8,19 @@ from pipeline.protocol.steps import Decision, Done, Step
 from pipeline.protocol.writes import Write
 from pipeline.stages import guards, replies
 from pipeline.stages.ownership import is_followed
-from pipeline.stages.pull import checks, commands, commits, display, ending, line, merge, offer, review, rework
+from pipeline.stages.pull import (
+    checks,
+    commands,
+    commits,
+    display,
+    ending,
+    line,
+    merge,
+    offer,
+    other_base,
+    review,
+    rework,
+)
 from pipeline.state import PullState
 
 Rule = Callable[[PullState], Step | None]
@@ -19,9 +31,7 @@ def _draft(pull: PullState) -> Step | None:
 
 
 def _stacked(pull: PullState) -> Step | None:
-    if not pull.is_stacked:
-        return None
-    return rework.for_author(pull, texts.stacked(pull.base, pull.repository.default_branch))
+    return other_base.wait(pull) if pull.is_stacked else None
 
 
 # The first rule that has a step decides. Beside each stands the status that the card then shows.

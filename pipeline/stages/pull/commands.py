@@ -1,14 +1,17 @@
 """Commands on a pull request. Most are bound, by an entry, to the head that they were meant for."""
 
+from dataclasses import replace
+
 from pipeline.config import SHIP_OPTIONS
 from pipeline.messages import commands as texts
 from pipeline.messages.stops import heard
-from pipeline.protocol.commands import MISPLACED, ON_PULLS, Command, is_sha
+from pipeline.protocol.commands import ASIDES, MISPLACED, ON_PULLS, Command, is_sha
 from pipeline.protocol.entries import Heard
 from pipeline.protocol.status import ReviewState, Unpushable
 from pipeline.protocol.steps import Step
 from pipeline.stages.ownership import is_followed, unpushable
-from pipeline.stages.pull import ending
+from pipeline.stages.pull import ending, offer
+from pipeline.stages.pull.approval import approval_of, available_options
 from pipeline.stages.replies import refuse
 from pipeline.state import PullState
 from pipeline.state.ship import read_ship_command
@@ -30,6 +33,26 @@ def answer(pull: PullState) -> Step | None:
             defaults = pull.config.merge.defaults if command.name == "pass" else ()
             return pull.note(Heard(name=command.name, cites=command.ref, defaults=defaults), heard(command.name))
     return None
+
+
+def possible(pull: PullState, help_: Command) -> list[str]:
+    """The commands that would do something in the place of this `help`. A stop names `retry` itself."""
+    names = (name for name in ON_PULLS if name not in (*ASIDES, "retry") and _has_a_use(pull, name))
+    heard = [name for name in names if not _why_refused(pull, replace(help_, name=name, argument="", note="text"))]
+    return [texts.on_pull(name, offer.sha_to_name(pull) if name == "ship" else None) for name in heard]
+
+
+def _has_a_use(pull: PullState, name: str) -> bool:
+    """These are not refused when they are typed, though they may lead to nothing."""
+    if name == "ship":
+        return is_followed(pull) and not (pull.is_stacked or pull.reviews.state.blocks or approval_of(pull))
+    if name == "follow":
+        return not is_followed(pull)
+    if name in ("notes", "skip-release"):
+        intent = pull.merges.ours
+        options = intent.options if intent else available_options(pull) if pull.is_open and is_followed(pull) else ()
+        return not pull.is_stacked and ("preview" in options or "release" in options)
+    return True
 
 
 def _is_outdated(pull: PullState, command: Command) -> bool:

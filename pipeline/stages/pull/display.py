@@ -11,7 +11,7 @@ from pipeline.protocol.writes import Show, Write
 from pipeline.stages import costs, work
 from pipeline.stages.display import relabel, show
 from pipeline.stages.ownership import is_followed, unpushable
-from pipeline.stages.pull import deploy, ending, merge
+from pipeline.stages.pull import deploy, ending, merge, other_base
 from pipeline.stages.pull.approval import approval_of, progress_of, review_of, suspension_of
 from pipeline.state import PullState
 from pipeline.state.labels import LabelChanges
@@ -34,7 +34,7 @@ def refresh(pull: PullState, status: Status, step: Step) -> Write | None:
     wanted = replace(
         pull.comments.card_update(_card(pull, status, lasting)),
         hide=pull.comments.to_hide(_replaced_offers(pull)) + (pull.issue.comments_to_hide if pull.issue else ()),
-        status=merge.commit_status(pull) if is_active else None,
+        status=merge.commit_status(pull, is_reviewed=status is Status.REVIEWED) if is_active else None,
     )
     showing = show(pull, wanted)
     if pull.is_open:
@@ -98,6 +98,8 @@ def _card(pull: PullState, status: Status, step: Wait | Done) -> str:
             status=status,
             step=step,
             is_open=pull.is_open,
+            into_default=not pull.is_stacked,
+            below=other_base.below(pull) if pull.is_open else None,
             head=pull.head,
             checks=pull.checks.results,
             review=review.state,

@@ -17,7 +17,7 @@ from pipeline.protocol.tasks import AFTER_MERGE, Task
 from pipeline.protocol.writes import CommitStatus, Dequeue, Enqueue, Merge, Show, Uncertain
 from pipeline.stages import guards, work
 from pipeline.stages.display import relabel, show
-from pipeline.stages.pull import deadlines, dispatch, rework
+from pipeline.stages.pull import deadlines, dispatch, other_base, rework
 from pipeline.stages.pull.approval import Approval, approval_of, progress_of
 from pipeline.stages.stops import ask_person, until_refused
 from pipeline.state import PullState
@@ -121,13 +121,19 @@ def _enqueue(pull: PullState, intent: Intent) -> Step:
     return until_refused(pull, write, key, texts.merge_refused)
 
 
-def commit_status(pull: PullState) -> CommitStatus | None:
-    """Our commit status, if it has to change."""
-    cleared = bool(intent_of(pull)) and progress_of(pull) is Status.APPROVED
+def commit_status(pull: PullState, *, is_reviewed: bool = False) -> CommitStatus | None:
+    """Our commit status, if it has to change. Where a person merges, it ends once checks and review have passed."""
+    by_hand = pull.is_stacked and not other_base.below(pull)
+    cleared = is_reviewed if by_hand else bool(intent_of(pull)) and progress_of(pull) is Status.APPROVED
     present = pull.checks.our_status
     if present and present.state == ("passed" if cleared else "pending"):
         return None
-    return CommitStatus(pull.head, "success" if cleared else "pending", texts.status_line(cleared))
+    if by_hand:
+        # A status belongs to the commit. One that asks for an approval may be another pull request's.
+        is_anothers = bool(present and present.summary in (texts.status_line(False), texts.status_line(True)))
+        if other_base.shares_head_with_default(pull, any_branch=is_anothers):  # gate: shared-status
+            return None
+    return CommitStatus(pull.head, "success" if cleared else "pending", texts.status_line(cleared, by_hand))
 
 
 def leave_queue(pull: PullState) -> Step | None:

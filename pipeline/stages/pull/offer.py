@@ -9,7 +9,9 @@ from pipeline.protocol.entries import Asked, Noted, Replied
 from pipeline.protocol.status import ReviewState, ShipRefusal
 from pipeline.protocol.steps import Step, Wait
 from pipeline.stages.ownership import is_followed
+from pipeline.stages.pull import other_base
 from pipeline.stages.pull.approval import (
+    Approval,
     Suspension,
     approval_of,
     available_options,
@@ -38,15 +40,27 @@ def record_ending(pull: PullState) -> Step | None:
     found = evaluate(pull, request)
     if isinstance(found, Suspension):
         return _announce(pull, found)
-    if not isinstance(found, ShipRefusal):
-        return None
+    if isinstance(found, Approval):
+        return _name_dropped_options(pull, found)
     why = texts.ship_refused(found, pull.head, pull.base, request.sha, _next_ship_needs_sha(pull))
+    if found is ShipRefusal.STACKED and not other_base.below(pull):
+        why = texts.not_ours_to_merge(pull.base, pull.repository.default_branch)
     if found is ShipRefusal.LOST_ACCESS:
         return pull.say(Replied(cites=request.ref), addressed(people_to_mention(pull), why))
     entry = Replied(key=keys.PAUSED if found is ShipRefusal.PAUSED else keys.NONE, cites=request.ref)
     if found is ShipRefusal.PAUSED and pull.reviews.state is ReviewState.DUE:
         return pull.note(entry, why)  # The verdict will say so.
     return pull.say(entry, command_texts.refusal(request.source.actor, why))
+
+
+def _name_dropped_options(pull: PullState, approval: Approval) -> Step | None:
+    """The reply cites nothing, as that would make it a refusal."""
+    request, key = approval.request, keys.dropped_options(approval.request.ref)
+    dropped = [option for option in request.options or () if option not in approval.options]
+    if not dropped or pull.commands.has_reply(key) or not pull.commands.is_fresh(request.source):
+        return None
+    why = texts.dropped(dropped, pull.is_plan)
+    return pull.say(Replied(key=key), command_texts.refusal(request.source.actor, why))
 
 
 def _announce(pull: PullState, suspension: Suspension) -> Step | None:
@@ -70,6 +84,12 @@ def while_suspended(pull: PullState) -> Wait | None:
 def _next_ship_needs_sha(pull: PullState) -> bool:
     replaced = any(result.passed and result.head != pull.head for result in pull.reviews.results)
     return replaced or settings_require_sha(pull)
+
+
+def sha_to_name(pull: PullState) -> str | None:
+    """The commit, if a `ship` that is typed now has to name it."""
+    is_early = review_of(pull).state is not ReviewState.PASSED
+    return pull.head if is_early or _next_ship_needs_sha(pull) else None
 
 
 def to_ship(pull: PullState, defaults: tuple[str, ...]) -> Wait:

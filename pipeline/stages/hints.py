@@ -1,0 +1,59 @@
+"""Replies that say what to type: to `/pipeline help`, to a near miss, and to a request in plain words."""
+
+from pipeline.messages import commands as texts
+from pipeline.protocol import keys
+from pipeline.protocol.commands import ASIDES, ON_ISSUES, ON_PULLS
+from pipeline.protocol.entries import Replied
+from pipeline.protocol.plain_words import NearMiss, near_miss_in, reads_as_request
+from pipeline.protocol.steps import Append, Done, Wait
+from pipeline.stages.issue import commands as issue_commands
+from pipeline.stages.pull import commands as pull_commands
+from pipeline.state import Item, PullState
+
+
+def give(item: Item, step: Wait | Done) -> Append | None:
+    """`step` is how the item stands."""
+    if help_ := _help(item, step):
+        return help_
+    if item.is_locked or (not item.is_open and isinstance(step, Done)):
+        return None
+    return _on_near_miss(item) or _on_request(item)
+
+
+def _help(item: Item, step: Wait | Done) -> Append | None:
+    for command in item.commands.open_asides("help"):
+        if isinstance(item, PullState):
+            forms = pull_commands.possible(item, command)
+        else:
+            forms = issue_commands.possible(item, command)
+        return item.say(Replied(cites=command.ref), texts.refusal(command.actor, texts.help_here(step, forms)))
+    return None
+
+
+def _on_near_miss(item: Item) -> Append | None:
+    """One reply, to the latest. It shows the right form to whoever missed before, too."""
+    for comment in reversed(item.commands.fresh_talk(since=keys.NEAR_MISS)):
+        miss = near_miss_in(comment)
+        if miss and (text := _right_form(item, miss)):
+            return item.say(Replied(key=keys.NEAR_MISS), texts.refusal(comment.actor, text))
+    return None
+
+
+def _right_form(item: Item, miss: NearMiss) -> str | None:
+    """None if it may be meant for another bot."""
+    known, where = (ON_PULLS, "a pull request") if item.is_pull else ((*ON_ISSUES, *ASIDES), "an issue")
+    if miss.name not in known:
+        return texts.unknown(miss.name, known, where) if miss.names_us else None
+    if not miss.names_us and miss.name != "ship" and item.commands.another_bot_listens:
+        return None
+    return texts.near_miss(miss)
+
+
+def _on_request(item: Item) -> Append | None:
+    """Once on a pull request of ours. A request that has had a reply, or has reached an agent, needs none."""
+    if not isinstance(item, PullState) or not item.is_open or item.commands.has_reply(keys.PLAIN_REQUEST):
+        return None
+    request = next(filter(reads_as_request, item.commands.fresh_talk()), None)
+    if not request or not item.issue or item.commands.was_reworked_since(request):
+        return None
+    return item.say(Replied(key=keys.PLAIN_REQUEST), texts.refusal(request.actor, texts.PLAIN_REQUEST))
