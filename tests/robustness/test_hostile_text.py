@@ -43,6 +43,7 @@ def live_a_life(world, text, count):
         rework=[completed({"rework.txt": "1\n"}, text("title"), text("rework"))],
         diagnose=[{"answer": {"summary": text("diagnosis")}}],
         notes=[{"answer": {"notes": text("notes")}}],
+        ask=[{"answer": {"summary": text("answer")}}],
     )
     labels = ("approved", NAME, "decision:@victim", "queue:p@victim")
     issue = world.issue(text("issue")[:256], text("report"), by="outsider", triage=None, labels=labels)
@@ -65,6 +66,8 @@ def live_a_life(world, text, count):
                 sim.finish_run(run.id, "failure", log=text("log"))
         ended = world.run(pull)
     assert "Ready to ship" in ended.detail
+    world.say(pull, "/pipeline ask Why?")
+    world.run(pull)
     world.say(pull, f"/pipeline ship {sim.head(pull)} deploy release")
     world.run(pull)
     sim.finish_run(world.dispatched()[-1]["id"], "failure", log=text("deploy-log"))
@@ -90,7 +93,7 @@ def test_hostile_text_in_every_field_does_nothing_from_the_issue_to_the_release(
     published.check()
     assert published.fields >= {
         *("plan", "reproduction", "cause", "option", "excuse", "title", "summary", "file", "check", "output", "job"),
-        *("repair", "finding", "reasons", "path", "rework", "deploy-log", "diagnosis", "notes"),
+        *("repair", "finding", "reasons", "path", "rework", "deploy-log", "diagnosis", "notes", "answer"),
     }
     for call in world.calls():
         assert_fenced(call["prompt"])
