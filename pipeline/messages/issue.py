@@ -13,7 +13,7 @@ from pipeline.protocol.tasks import Task
 CLOSED = "The issue is closed."
 DEAD_END = "The attempt came to a dead end."
 CHOSEN_PLAN = "the triage's plan (it offers no choice)"
-NONE_CHOSEN = "none: neither a label nor the triage names exactly one"
+NONE_CHOSEN = "none, as the triage recommends none"
 EDITED_SINCE = "(Left out: someone who is no maintainer edited it after the approval. Go by the triage.)"
 
 _REASONS = {

@@ -128,7 +128,7 @@ Opened #2 with a fix.
     assert read(issue.chosen_by_command(2, "ada")) == snapshot("2 (chosen by ada)")
     assert read(issue.chosen_by_label(2)) == snapshot("2 (label `decision:2`)")
     assert read(issue.chosen_by_recommendation(2)) == snapshot("2 (the triage's recommendation)")
-    assert read(issue.NONE_CHOSEN) == snapshot("none: neither a label nor the triage names exactly one")
+    assert read(issue.NONE_CHOSEN) == snapshot("none, as the triage recommends none")
     assert read(
         issue.chosen_by_reading(1, [("ada", "https://x.test/1"), ("bo", "https://x.test/2")], None)
     ) == snapshot("1 (as the agent read [bo's comment](https://x.test/2), [ada's comment](https://x.test/1))")

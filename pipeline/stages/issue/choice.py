@@ -32,8 +32,9 @@ def choice_of(issue: IssueState, triage: TriageComment) -> Choice:
             later = issue.later_than(command, remarks)  # gate: command-beats-remark
             is_in_words = triage.options and typed.option is None
             return replace(typed, remarks=(command.comment, *later) if is_in_words else tuple(later))
-    otherwise = _by_label(issue, triage) or _by_triage(triage)
-    if not remarks:
+    labelled = _by_label(issue, triage)
+    otherwise = labelled or _by_triage(triage)
+    if not remarks or labelled is _INVALID:  # Labels that are a mistake are asked about before an agent is paid.
         return otherwise
     if otherwise.problem:
         otherwise = Choice.by_comment(remarks[-1], texts.NONE_CHOSEN)

@@ -27,6 +27,7 @@ def heard(world, number):
         (FORK, "decision:1", [], "1 (label `decision:1`)"),
         (FORK, "decision:1", ["I like the second."], "1 (label `decision:1`)"),
         (FORK, "decision:3", [], "invalid-decision"),
+        (FORK, "decision:3", ["The first one."], "invalid-decision"),
         (FORK, "decision:1 decision:2", [], "invalid-decision"),
         (FORK, "decision:2", ["/pipeline fix 1"], "1 (chosen by maintainer)"),
         (FORK, "", ["/pipeline fix 2", "/pipeline fix Option #1, but keep the name"], "1 (chosen by maintainer)"),

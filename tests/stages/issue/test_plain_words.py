@@ -32,7 +32,7 @@ def option_line(world, pull):
 BUILT = {
     "words outrank the recommendation": (FORK, [FIRST], 1, "1 (as the agent read <{0}>)"),
     "words outrank a label": (FORK, [FIRST, "decision:2"], 1, "1 (as the agent read <{0}>)"),
-    "words outrank labels that are unclear": (FORK, ["decision:3", FIRST], "1", "1 (as the agent read <{0}>)"),
+    "a number given as text": (FORK, [FIRST], "1", "1 (as the agent read <{0}>)"),
     "words where nothing is recommended": (OPEN_FORK, [THANKS, FIRST], 1, "1 (as the agent read <{1}>, <{0}>)"),
     "words in the command": (FORK, ["/pipeline fix the first one"], 1, "1 (as the agent read <{0}>)"),
     "words after a command": (FORK, ["/pipeline fix 2", FIRST], 1, "1 (as the agent read <{1}>)"),
