@@ -21,14 +21,14 @@ def status(
     from rich.console import Console
 
     from pipeline.cli.session import environment, item_number, open_engine
-    from pipeline.engine.status import rows, rows_of
+    from pipeline.engine.status import onlooker, rows, rows_of
     from pipeline.engine.sweep import survey
     from pipeline.messages.status import NOTHING
     from pipeline.messages.stops import paused
 
     with open_engine(environment()) as engine:
         if number is None:
-            found = rows(survey(engine, engine.worker()))
+            found = rows(survey(engine, onlooker(engine)))
         else:
             found = rows_of(engine, item_number(number, engine.observer.github))
         is_paused = engine.observer.is_paused

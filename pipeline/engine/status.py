@@ -12,11 +12,16 @@ from pipeline.messages.steps import describe
 from pipeline.protocol import labels
 from pipeline.protocol.status import Status
 from pipeline.protocol.steps import Done, Wait
+from pipeline.protocol.worker import Worker
 from pipeline.stages import costs, schedule
 from pipeline.stages.ownership import is_followed
 from pipeline.stages.schedule import QueueItem
 from pipeline.stages.status import status_of
 from pipeline.state import PullState
+
+
+def onlooker(engine: Engine) -> Worker:
+    return replace(engine.worker(), only_looks=True)
 
 
 def rows(survey: Survey) -> list[Row]:
@@ -32,7 +37,7 @@ def rows_of(engine: Engine, number: int) -> list[Row]:
     """One item, whatever it is, and the pull request where its work goes on."""
 
     def row(number: int) -> Row:
-        item = engine.observer.look(number, engine.worker())
+        item = engine.observer.look(number, onlooker(engine))
         return engine.observer.ask(item, lambda seen: _row(schedule.queue_item(seen, stages.decide(seen))))
 
     first = row(number)

@@ -12,7 +12,7 @@ from pipeline.protocol.plain_words import NearMiss
 from pipeline.protocol.status import Unpushable
 from pipeline.protocol.steps import Done, Reason, Step, Wait
 
-HINT = "Plain replies are not read as a decision. Type `/pipeline fix` with an option's number or your answer."
+HINT = "A plain reply approves nothing. Type `/pipeline fix`, and the agent reads it."
 MANUAL = "This issue is labelled `manual`, so no agent works on it. Remove the label, then type the command again."
 NOT_FOLLOWED = "The pipeline does not follow this pull request. Type `/pipeline follow` first."
 NOTHING_TO_RELEASE = "No release is waiting here, so this changes nothing."

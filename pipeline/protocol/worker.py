@@ -31,6 +31,7 @@ class Worker:
     more_stages: frozenset[Stage] = frozenset()  # And those of these.
     focus: str = ""
     is_alone: bool = False  # It is one of the repository's steps, which run one at a time.
+    only_looks: bool = False  # It asks how things stand, for which a card that is out of date is nothing due.
     _finished: FinishedWork | None = None
     _replies: Mapping[Write, Reply] = field(default_factory=dict)
 

@@ -15,7 +15,7 @@ def relabel(item: ItemState, changes: LabelChanges) -> Write | None:
 
 def show(item: ItemState, wanted: Show) -> Show | None:
     """The write, if it changes anything. Nothing depends on it, so it is tried once and never stands in the way."""
-    is_due = wanted.card or wanted.hide or wanted.status
+    is_due = (wanted.card or wanted.hide or wanted.status) and not item.worker.only_looks
     return wanted if is_due and not item.worker.reply_to(wanted) else None
 
 

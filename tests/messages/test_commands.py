@@ -11,7 +11,7 @@ from tests.messages.samples import HEAD, read
 
 def test_commands_messages():
     assert read(commands.HINT) == snapshot(
-        "Plain replies are not read as a decision. Type `/pipeline fix` with an option's number or your answer."
+        "A plain reply approves nothing. Type `/pipeline fix`, and the agent reads it."
     )
     assert read(commands.MANUAL) == snapshot(
         "This issue is labelled `manual`, so no agent works on it. Remove the label, then type the command again."

@@ -83,7 +83,7 @@ def record_withdrawal(issue: IssueState) -> Step | None:
 
 
 def hint(issue: IssueState) -> Step | None:
-    """The one reply to a plain answer to our question. Code cannot read a choice from prose."""
+    """The one reply to a plain answer to our question."""
     question = issue.last_question
     if not question or not issue.is_open or issue.approval or issue.has_hint(question):
         return None
