@@ -142,7 +142,7 @@ def test_a_forks_hostile_names_do_nothing(make_world):
     world.run(pull)
 
     published.check()
-    assert "stacked" in world.card(pull) and "CANARY/" in world.card(pull) and not world.merged(pull)
+    assert "by hand" in world.card(pull) and "CANARY/" in world.card(pull) and not world.merged(pull)
     assert "CANARY-dispute" in world.calls()[-1]["prompt"]
     for call in world.calls():
         assert_fenced(call["prompt"])
