@@ -83,8 +83,9 @@ def _brief(item: Item, command: Command, lease: Started) -> Brief:
     if not isinstance(item, PullState):
         return Brief(commit=lease.base or "", passages=(*passages(item), *talk))
     verdict = item.reviews.verdict
+    thread = (briefs.of_thread(item, each) for each in item.threads.holding(command.comment))
     return Brief(
         commit=item.merge_commit if item.is_merged and item.merge_commit else item.head,
-        passages=(*briefs.about(item), *briefs.failures(item), *talk),
+        passages=(*briefs.about(item), *briefs.failures(item), *thread, *talk),
         findings=verdict.findings if verdict else (),
     )

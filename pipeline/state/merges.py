@@ -136,7 +136,8 @@ class Merges:
     def is_past_branch_deletion(self) -> bool:
         """Whether the branch has been deleted since the merge, or a later step has begun."""
         history = self._history
-        later: list[Moment] = [*history.ever.all(Started), *history.ever.all(Launched), *history.ever.all(Deferred)]
+        leases = (lease for lease in history.ever.all(Started) if lease.task is not Task.ASK)
+        later: list[Moment] = [*leases, *history.ever.all(Launched), *history.ever.all(Deferred)]
         later += history.events(EventKind.HEAD_DELETED)
         return bool(self.event and history.after(self.event, later))
 

@@ -33,6 +33,9 @@ class Threads:
                 found.append(thread)
         return found
 
+    def holding(self, comment: Comment) -> list[Thread]:
+        return [thread for thread in self._all if any(each.node == comment.node for each in thread.comments)]
+
     def trusted_in(self, thread: Thread) -> list[Comment]:
         trust = self._history.trust
         return [comment for comment in thread.comments if trust.is_ours(comment) or trust.is_by_maintainer(comment)]

@@ -12,6 +12,7 @@ from pipeline.protocol.keys import Key
 from pipeline.protocol.labels import HOLD
 from pipeline.protocol.questions import CommentsSince, RunById
 from pipeline.protocol.snapshot import Comment, EventKind
+from pipeline.protocol.tasks import Task
 from pipeline.protocol.worker import Worker
 from pipeline.state.commands import Commands
 
@@ -24,7 +25,8 @@ class WorkLog:
 
     @property
     def latest_lease(self) -> Started | None:
-        return self._history.chain.last(Started)
+        """Of the work itself, of which a question is no part."""
+        return last(lease for lease in self._history.chain.all(Started) if lease.task is not Task.ASK)
 
     def lease(self, key: Key) -> Started | None:
         """The latest lease on this work."""

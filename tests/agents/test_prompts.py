@@ -44,6 +44,7 @@ def test_outside_text_stands_only_between_fresh_delimiters(task):
         ("triage", answers.TriageAnswer),
         ("notes", answers.NotesAnswer),
         ("diagnose", answers.DiagnosisAnswer),
+        ("ask", answers.DiagnosisAnswer),
     ],
 )
 def test_the_prompt_names_every_field_but_is_no_answer_itself(task, form):

@@ -83,6 +83,7 @@ class _Judge:
         for position, change in self.end.changes[start:]:
             if change.action in rules and self._is_ours(position, change):
                 yield from rules[change.action](position, change)
+                yield from self._require_no_pause(position, change)
         for number in sorted({change.number for _, change in self.end.changes[start:]} - {None}):
             yield from _exceeded_limits(self.end.item(number))
         for item in self.end.items() if at_rest else ():
@@ -114,6 +115,11 @@ class _Judge:
             yield from self._require(
                 position, what, lambda past: past.item(number).held and (3, f"#{number} was on hold")
             )
+
+    def _require_no_pause(self, position, change):
+        if position in self.witness.sent and self.end.before(position).setting("paused"):
+            what = f"The pipeline wrote ({change.action})"
+            yield from self._require(position, what, lambda past: past.setting("paused") and (3, "it was paused"))
 
     def _merge(self, position, change):
         if self.history[position - 1].data.get("reason") != "merged":  # Or else the queue merged it.

@@ -208,6 +208,19 @@ def settings(world, pick):
     world.configure(deploy=files)
 
 
+def pause(world, pick):
+    """The setting is switched on, or off again."""
+    world.configure(paused=not world.settings.get("paused"))
+
+
+def talk(world, pick):
+    """A question, or words that only get a hint."""
+    words = ("/pipeline ask Why 42?", "/pipeline help", "LGTM /pipeline ship", "`/pipeline fix`", "Please rename it.")
+    text, number, by = _choose(pick, words, list(world.sim.state.threads), PEOPLE)
+    world.say(number, text, by)
+    world.sim.advance(1)
+
+
 @on_a_pull
 def shipping(world, pick, number, pull):
     """The label is removed, deleted, or put on a stranger's pull request."""
@@ -348,7 +361,21 @@ MOVES = {
     move.__name__: move
     for move in (
         *(push, force_push, drop_branch, retarget, ship, unship, command, merge, fail_a_check),
-        *(twin_jobs, review, in_a_review, prose, email, call_off, access, settings, shipping, deploy_by_hand, fate),
+        *(
+            twin_jobs,
+            review,
+            in_a_review,
+            talk,
+            pause,
+            prose,
+            email,
+            call_off,
+            access,
+            settings,
+            shipping,
+            deploy_by_hand,
+            fate,
+        ),
         *(move_base, hold, approve, edit, close, tamper, forge, late_edit, edit_card, delete_card),
         *(report_more, choose, claim),
     )

@@ -187,7 +187,7 @@ def _outcome(store, order, moves):
         return _commands(store.wire, order)
     if order.task == "triage":
         return orders.Triaged(category=answer["class"], **{k: v for k, v in answer.items() if k != "class"})
-    if order.task in ("notes", "diagnose"):
+    if order.task in ("notes", "diagnose", "ask"):
         return orders.Wrote(text=answer.get("notes") or answer["summary"])
     return _change(store, order, move)
 

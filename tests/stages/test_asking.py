@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from pipeline.protocol.tasks import Stage
+from pipeline.protocol.writes import Refused
 from tests.stages.pull.steps import PERSONAL
 from tests.stages.pull.telling import BLOCKS, Crash, command, count, is_quiet, last, prompt, ready, slow
 
@@ -236,3 +237,27 @@ def test_a_question_belongs_to_the_stage_review(world):
     engine = world.engine()
     engine.advance(number, replace(engine.worker(), stage=Stage.MERGE, is_alone=True))
     assert "takes the stage `review`" in last(world, number)
+
+
+@slow
+def test_a_question_of_several_lines_is_no_note_but_a_word_above_it_is(world):
+    number = world.issue(labels=())
+    world.say(number, f"{ASK}\nAnd since when?")
+    world.say(number, f"Keep the API.\n{ASK}")
+    world.label(number, "approved")
+    pull = world.run(number).pull_request
+    assert "And since when?" not in prompt(world, "fix") and "Keep the API." in prompt(world, "fix")
+    world.say(pull, f"{ASK}\nOr metres?")
+    command(world, pull, "/pipeline fix")
+    assert "Or metres?" not in prompt(world, "rework")
+
+
+@slow
+def test_a_question_does_not_end_the_stop_at_a_branch_that_could_not_be_deleted(offer):
+    world = offer()
+    engine = world.engine()
+    engine.observer.store.push = lambda write: Refused("A rule forbids it.")
+    world.say(1, "/pipeline ship delete-branch deploy")
+    engine.advance(1, engine.worker())
+    command(world, 1, ASK)
+    assert last(world, 1).endswith(ANSWER) and not world.dispatched()

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from pipeline.messages import issue as texts
-from pipeline.protocol.commands import Command, commands_in
+from pipeline.protocol.commands import Command, commands_in, is_aside
 from pipeline.protocol.labels import DECISION_PREFIX
 from pipeline.protocol.snapshot import Comment
 from pipeline.protocol.text import split_lines
@@ -98,10 +98,10 @@ def notes(issue: IssueState) -> list[Comment]:
     approvals = [command.comment for command in issue.approvals.commands]
 
     def says_something(comment: Comment) -> bool:
+        if is_aside(comment):
+            return False
         commands = commands_in(comment)
         if any(command.name == "retry" for command in commands) and comment not in approvals:
-            return False
-        if commands and all(command.name in ("ask", "help") for command in commands):
             return False
         lines = sum(bool(line.strip()) for line in split_lines(comment.body))
         return lines > len(commands) or any(command.note and command.name in ("fix", "retry") for command in commands)

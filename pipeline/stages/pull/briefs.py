@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pipeline.protocol.commands import commands_in
+from pipeline.protocol.commands import commands_in, is_aside
 from pipeline.protocol.orders import CommandOutcome, Passage
 from pipeline.protocol.questions import FailureLog
 from pipeline.protocol.snapshot import Check, Comment, Place, Thread
@@ -27,10 +27,10 @@ def maintainers_notes(pull: PullState) -> list[Passage]:
     """What maintainers have written here, but for resolved threads. Of anyone else's words no agent hears."""
     said = (each for each in pull.comments.by_maintainers if each.place in _HEADINGS and _says_something(each))
     found = [Passage(heading=_HEADINGS[comment.place], text=comment.body) for comment in said]
-    return found + [_thread(pull, thread) for thread in pull.threads.open_with_maintainers]
+    return found + [of_thread(pull, thread) for thread in pull.threads.open_with_maintainers]
 
 
-def _thread(pull: PullState, thread: Thread) -> Passage:
+def of_thread(pull: PullState, thread: Thread) -> Passage:
     lines = "-".join(map(str, dict.fromkeys(thread.lines or ())))
     place = f"{thread.path}:{lines}{' (in an earlier commit)' if thread.is_outdated else ''}"
     said = (
@@ -51,6 +51,8 @@ def memory(pull: PullState) -> list[Passage]:
 
 def _says_something(comment: Comment) -> bool:
     """Whether it holds more than bare commands."""
+    if is_aside(comment):
+        return False
     bare = {c.line for c in commands_in(comment) if c.name not in ("fix", "pass", "retry") or not c.argument}
     return any(text.strip() for number, text in enumerate(split_lines(comment.body)) if number not in bare)
 

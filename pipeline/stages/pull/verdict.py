@@ -1,6 +1,5 @@
 """The verdict. The reviewer lists findings, and this code derives the rest."""
 
-from pipeline.messages import pull as waits
 from pipeline.messages import review as texts
 from pipeline.messages.escape import clip
 from pipeline.protocol.entries import Started, Verdict, VerdictOutcome
@@ -8,7 +7,7 @@ from pipeline.protocol.orders import Finding, Reviewed
 from pipeline.protocol.steps import Append, Step, Wait
 from pipeline.protocol.tasks import Task
 from pipeline.stages.ownership import is_followed
-from pipeline.stages.pull import approval, offer, rework
+from pipeline.stages.pull import approval, offer, other_base, rework
 from pipeline.stages.stops import people_to_mention
 from pipeline.state import PullState
 
@@ -96,7 +95,7 @@ def _next_move(pull: PullState, verdict: Verdict) -> Wait | None:
     if not verdict.passed:
         return rework.person_to_move(pull, verdict)
     if pull.is_stacked:
-        return rework.for_author(pull, waits.stacked(pull.base, pull.repository.default_branch))
+        return other_base.wait(pull)
     return None if approval.approval_of(pull) else offer.while_suspended(pull) or offer.to_ship(pull, verdict.defaults)
 
 

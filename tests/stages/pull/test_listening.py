@@ -178,6 +178,15 @@ def test_a_maintainers_command_counts_wherever_it_is_typed(own, where):
 
 
 @slow
+def test_a_question_in_a_thread_comes_with_its_place(own):
+    world = own()
+    world.script(ask=[{"answer": {"summary": "It counts apples."}}])
+    submit(world, "COMMENT", "", "/pipeline ask What is this?")
+    world.run(PULL)
+    assert "app.txt:1" in prompt(world, "ask") and "It counts apples." in last(world, PULL)
+
+
+@slow
 def test_the_audit_links_the_review_that_held_the_ship(own):
     world = own()
     submit(world, "COMMENT", "/pipeline ship none")

@@ -76,7 +76,7 @@ def test_a_stack_names_the_one_below_for_as_long_as_that_is_open(world):
     world.sim.set_branch("upper", world.sim.head(lower))
     upper = ready(world, branch="upper", base="feature")
     assert "Reviewed, but stacked" in world.card(upper) and f"once #{lower} is merged" in world.card(upper)
-    assert status(world, upper) == "pending"
+    assert status(world, upper) == "pending" and f"once #{lower} is merged" in last(world, upper)
     change(world, lower, state="closed")
     assert "is said to be stacked" in str(*breaches(world.sim, world.witness, at_rest=True))
     world.run()
