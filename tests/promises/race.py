@@ -273,6 +273,9 @@ class Race:
             self._end_steps(but=runner)
             runner.go(lambda request: not _writes(request))
         assert all(runner.done for runner in filter(None, self.runners)), "Promise 5: a run does not end."
+        if self.world.settings.get("paused"):
+            self._settle(queue=False)
+            self.world.configure(paused=False)
         if self.sim.state.queue:
             self._settle(queue=False)
             uphold(self.sim, self.world.witness, at_rest=True, start=self.start)

@@ -84,55 +84,62 @@ interactions:
       updatedAt lastEditedAt locked issueState: state author { ...Who } ...Labels
       ...Edits ...IssueTimeline }\nfragment WholePull on PullRequest { ...PullOutline
       __typename id createdAt updatedAt lastEditedAt locked isDraft maintainerCanModify
-      mergeable mergeStateStatus isMergeQueueEnabled isInMergeQueue mergedAt mergeCommit
-      { oid } headRefOid headRef { name } headRepository { nameWithOwner } baseRef
-      { target { oid } ...Rules } commits(last: 1) { nodes { commit { ...Checks }
-      } } ...Edits ...PullTimeline }\nfragment Who on Actor { __typename login }\nfragment
-      Labels on Labelable { labels(first: 100, after: $after) { pageInfo { ...More
-      } nodes { id name } } }\nfragment Edits on Comment { userContentEdits(first:
-      100, after: $after) { pageInfo { ...More } nodes { editedAt editor { ...Who
-      } } } }\nfragment IssueTimeline on Issue { timelineItems(first: $depth, after:
-      $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT,
-      CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT ]) { filteredCount pageInfo
-      { ...More } nodes { __typename ...Said ...IssueEvent } } }\nfragment PullOutline
-      on PullRequest { number title body headRefName baseRefName isCrossRepository
-      pullState: state author { ...Who } ...Labels }\nfragment Rules on Ref { refUpdateRule
-      { requiredStatusCheckContexts } rules(first: 100, after: $after) { pageInfo
-      { ...More } nodes { parameters { ... on RequiredStatusChecksParameters { requiredStatusChecks
-      { context integrationId } } } } } }\nfragment Checks on Commit { oid message
-      statusCheckRollup { contexts(first: 100, after: $after) { pageInfo { ...More
-      } nodes { __typename ... on StatusContext { context state description targetUrl
-      createdAt } ... on CheckRun { databaseId name status conclusion title summary
-      detailsUrl startedAt completedAt checkSuite { app { databaseId } workflowRun
-      { databaseId event workflow { databaseId name } } } } } } } }\nfragment PullTimeline
-      on PullRequest { timelineItems(first: $depth, after: $after, itemTypes: [ ISSUE_COMMENT,
-      LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT,
-      COMMENT_DELETED_EVENT, MERGED_EVENT, PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT,
-      HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT, BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT,
-      BASE_REF_DELETED_EVENT, AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT,
-      REMOVED_FROM_MERGE_QUEUE_EVENT, PULL_REQUEST_REVIEW, REVIEW_DISMISSED_EVENT
+      mergeable mergeStateStatus isMergeQueueEnabled isInMergeQueue reviewDecision
+      viewerCanMergeAsAdmin mergedAt mergeCommit { oid } headRefOid headRef { name
+      } headRepository { nameWithOwner } baseRef { target { oid } ...Rules } commits(last:
+      1) { nodes { commit { ...Checks } } } reviewThreads(first: 20) { pageInfo {
+      ...More } nodes { ...Thread } } ...Edits ...PullTimeline }\nfragment Who on
+      Actor { __typename login }\nfragment Labels on Labelable { labels(first: 100,
+      after: $after) { pageInfo { ...More } nodes { id name } } }\nfragment Edits
+      on Comment { userContentEdits(first: 100, after: $after) { pageInfo { ...More
+      } nodes { editedAt editor { ...Who } } } }\nfragment IssueTimeline on Issue
+      { timelineItems(first: $depth, after: $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT,
+      UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT
       ]) { filteredCount pageInfo { ...More } nodes { __typename ...Said ...IssueEvent
-      ...PullEvent } } }\nfragment More on PageInfo { hasNextPage endCursor }\nfragment
-      Said on IssueComment { id fullDatabaseId createdAt body lastEditedAt isMinimized
-      createdViaEmail author { ...Who } editor { ...Who } }\nfragment IssueEvent on
-      Node { id ... on LabeledEvent { createdAt actor { ...Who } label { name } }
-      ... on UnlabeledEvent { createdAt actor { ...Who } label { name } } ... on RenamedTitleEvent
-      { createdAt actor { ...Who } } ... on ClosedEvent { createdAt actor { ...Who
-      } } ... on ReopenedEvent { createdAt actor { ...Who } } ... on CommentDeletedEvent
-      { createdAt actor { ...Who } deletedCommentAuthor { ...Who } } }\nfragment PullEvent
-      on PullRequestTimelineItems { ... on PullRequestCommit { commit { oid committedDate
-      } } ... on MergedEvent { createdAt actor { ...Who } result: commit { oid } }
-      ... on HeadRefForcePushedEvent { createdAt actor { ...Who } result: afterCommit
-      { oid } } ... on HeadRefDeletedEvent { createdAt actor { ...Who } } ... on HeadRefRestoredEvent
-      { createdAt actor { ...Who } } ... on BaseRefChangedEvent { createdAt actor
-      { ...Who } } ... on BaseRefForcePushedEvent { createdAt actor { ...Who } } ...
-      on BaseRefDeletedEvent { createdAt actor { ...Who } } ... on AutomaticBaseChangeSucceededEvent
-      { createdAt actor { ...Who } } ... on AddedToMergeQueueEvent { createdAt actor
-      { ...Who } } ... on RemovedFromMergeQueueEvent { createdAt actor { ...Who }
-      reason } ... on PullRequestReview { submittedAt reviewState: state body author
-      { ...Who } } ... on ReviewDismissedEvent { createdAt actor { ...Who } previousReviewState
-      review { id } } }", "variables": {"owner": "acme", "name": "demo", "path0":
-      "HEAD:.github/pipeline.yml", "number2": 1}}'
+      } } }\nfragment PullOutline on PullRequest { number title body headRefName baseRefName
+      isCrossRepository pullState: state author { ...Who } ...Labels }\nfragment Rules
+      on Ref { refUpdateRule { requiredStatusCheckContexts } rules(first: 100, after:
+      $after) { pageInfo { ...More } nodes { parameters { ... on RequiredStatusChecksParameters
+      { requiredStatusChecks { context integrationId } } } } } }\nfragment Checks
+      on Commit { oid message statusCheckRollup { contexts(first: 100, after: $after)
+      { pageInfo { ...More } nodes { __typename ... on StatusContext { context state
+      description targetUrl createdAt } ... on CheckRun { databaseId name status conclusion
+      title summary detailsUrl startedAt completedAt checkSuite { app { databaseId
+      } workflowRun { databaseId event workflow { databaseId name } } } } } } } }\nfragment
+      More on PageInfo { hasNextPage endCursor }\nfragment Thread on PullRequestReviewThread
+      { id path originalLine originalStartLine isResolved isOutdated ...ThreadComments
+      }\nfragment PullTimeline on PullRequest { timelineItems(first: $depth, after:
+      $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT,
+      CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT, MERGED_EVENT, PULL_REQUEST_COMMIT,
+      HEAD_REF_FORCE_PUSHED_EVENT, HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT,
+      BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT, BASE_REF_DELETED_EVENT,
+      AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT,
+      PULL_REQUEST_REVIEW, REVIEW_DISMISSED_EVENT ]) { filteredCount pageInfo { ...More
+      } nodes { __typename ...Said ...IssueEvent ...PullEvent } } }\nfragment Said
+      on IssueComment { ...Written fullDatabaseId isMinimized }\nfragment IssueEvent
+      on Node { id ... on LabeledEvent { createdAt actor { ...Who } label { name }
+      } ... on UnlabeledEvent { createdAt actor { ...Who } label { name } } ... on
+      RenamedTitleEvent { createdAt actor { ...Who } } ... on ClosedEvent { createdAt
+      actor { ...Who } } ... on ReopenedEvent { createdAt actor { ...Who } } ... on
+      CommentDeletedEvent { createdAt actor { ...Who } deletedCommentAuthor { ...Who
+      } } }\nfragment ThreadComments on PullRequestReviewThread { comments(first:
+      50, after: $after) { pageInfo { ...More } nodes { ...Written fullDatabaseId
+      state pullRequestReview { id submittedAt } } } }\nfragment PullEvent on PullRequestTimelineItems
+      { ... on PullRequestCommit { commit { oid committedDate } } ... on MergedEvent
+      { createdAt actor { ...Who } result: commit { oid } } ... on HeadRefForcePushedEvent
+      { createdAt actor { ...Who } result: afterCommit { oid } } ... on HeadRefDeletedEvent
+      { createdAt actor { ...Who } } ... on HeadRefRestoredEvent { createdAt actor
+      { ...Who } } ... on BaseRefChangedEvent { createdAt actor { ...Who } } ... on
+      BaseRefForcePushedEvent { createdAt actor { ...Who } } ... on BaseRefDeletedEvent
+      { createdAt actor { ...Who } } ... on AutomaticBaseChangeSucceededEvent { createdAt
+      actor { ...Who } } ... on AddedToMergeQueueEvent { createdAt actor { ...Who
+      } } ... on RemovedFromMergeQueueEvent { createdAt actor { ...Who } reason }
+      ... on PullRequestReview { ...Written fullDatabaseId submittedAt reviewState:
+      state result: commit { oid } } ... on ReviewDismissedEvent { createdAt actor
+      { ...Who } previousReviewState review { id } } }\nfragment Written on Comment
+      { id createdAt body lastEditedAt createdViaEmail author { ...Who } editor {
+      ...Who } }", "variables": {"owner": "acme", "name": "demo", "path0": "HEAD:.github/pipeline.yml",
+      "number2": 1}}'
     headers:
       X-GitHub-Api-Version:
       - '2022-11-28'
@@ -154,10 +161,10 @@ interactions:
         "endCursor": null}, "nodes": []}, "timelineItems": {"filteredCount": 3, "pageInfo":
         {"hasNextPage": false, "endCursor": "MTc5ODc2MTYwMCwzMDAwMDAwMDA2"}, "nodes":
         [{"__typename": "IssueComment", "id": "N_SXNzdWVDb21tZW50OjMwMDAwMDAwMDI",
-        "fullDatabaseId": "3000000002", "createdAt": "2027-01-01T00:00:00Z", "body":
-        "Cassette: \"\u00e9\" \ud83d\udc1b", "lastEditedAt": null, "isMinimized":
-        false, "createdViaEmail": false, "author": {"__typename": "User", "login":
-        "maintainer"}, "editor": null}, {"__typename": "LabeledEvent", "id": "N_TGFiZWxlZEV2ZW50OjMwMDAwMDAwMDQ",
+        "createdAt": "2027-01-01T00:00:00Z", "body": "Cassette: \"\u00e9\" \ud83d\udc1b",
+        "lastEditedAt": null, "createdViaEmail": false, "author": {"__typename": "User",
+        "login": "maintainer"}, "editor": null, "fullDatabaseId": "3000000002", "isMinimized":
+        false}, {"__typename": "LabeledEvent", "id": "N_TGFiZWxlZEV2ZW50OjMwMDAwMDAwMDQ",
         "createdAt": "2027-01-01T00:00:00Z", "actor": {"__typename": "User", "login":
         "maintainer"}, "label": {"name": "approved"}}, {"__typename": "LabeledEvent",
         "id": "N_TGFiZWxlZEV2ZW50OjMwMDAwMDAwMDY", "createdAt": "2027-01-01T00:00:00Z",
@@ -328,16 +335,17 @@ interactions:
       author { ...Who } ...Labels ...Edits ...IssueTimeline }\nfragment WholePull
       on PullRequest { ...PullOutline __typename id createdAt updatedAt lastEditedAt
       locked isDraft maintainerCanModify mergeable mergeStateStatus isMergeQueueEnabled
-      isInMergeQueue mergedAt mergeCommit { oid } headRefOid headRef { name } headRepository
-      { nameWithOwner } baseRef { target { oid } ...Rules } commits(last: 1) { nodes
-      { commit { ...Checks } } } ...Edits ...PullTimeline }\nfragment Who on Actor
-      { __typename login }\nfragment Labels on Labelable { labels(first: 100, after:
-      $after) { pageInfo { ...More } nodes { id name } } }\nfragment Edits on Comment
-      { userContentEdits(first: 100, after: $after) { pageInfo { ...More } nodes {
-      editedAt editor { ...Who } } } }\nfragment IssueTimeline on Issue { timelineItems(first:
-      $depth, after: $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT,
-      RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT ])
-      { filteredCount pageInfo { ...More } nodes { __typename ...Said ...IssueEvent
+      isInMergeQueue reviewDecision viewerCanMergeAsAdmin mergedAt mergeCommit { oid
+      } headRefOid headRef { name } headRepository { nameWithOwner } baseRef { target
+      { oid } ...Rules } commits(last: 1) { nodes { commit { ...Checks } } } reviewThreads(first:
+      20) { pageInfo { ...More } nodes { ...Thread } } ...Edits ...PullTimeline }\nfragment
+      Who on Actor { __typename login }\nfragment Labels on Labelable { labels(first:
+      100, after: $after) { pageInfo { ...More } nodes { id name } } }\nfragment Edits
+      on Comment { userContentEdits(first: 100, after: $after) { pageInfo { ...More
+      } nodes { editedAt editor { ...Who } } } }\nfragment IssueTimeline on Issue
+      { timelineItems(first: $depth, after: $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT,
+      UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT
+      ]) { filteredCount pageInfo { ...More } nodes { __typename ...Said ...IssueEvent
       } } }\nfragment PullOutline on PullRequest { number title body headRefName baseRefName
       isCrossRepository pullState: state author { ...Who } ...Labels }\nfragment Rules
       on Ref { refUpdateRule { requiredStatusCheckContexts } rules(first: 100, after:
@@ -348,34 +356,39 @@ interactions:
       description targetUrl createdAt } ... on CheckRun { databaseId name status conclusion
       title summary detailsUrl startedAt completedAt checkSuite { app { databaseId
       } workflowRun { databaseId event workflow { databaseId name } } } } } } } }\nfragment
-      PullTimeline on PullRequest { timelineItems(first: $depth, after: $after, itemTypes:
-      [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT,
-      REOPENED_EVENT, COMMENT_DELETED_EVENT, MERGED_EVENT, PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT,
-      HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT, BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT,
-      BASE_REF_DELETED_EVENT, AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT,
-      REMOVED_FROM_MERGE_QUEUE_EVENT, PULL_REQUEST_REVIEW, REVIEW_DISMISSED_EVENT
-      ]) { filteredCount pageInfo { ...More } nodes { __typename ...Said ...IssueEvent
-      ...PullEvent } } }\nfragment More on PageInfo { hasNextPage endCursor }\nfragment
-      Said on IssueComment { id fullDatabaseId createdAt body lastEditedAt isMinimized
-      createdViaEmail author { ...Who } editor { ...Who } }\nfragment IssueEvent on
-      Node { id ... on LabeledEvent { createdAt actor { ...Who } label { name } }
-      ... on UnlabeledEvent { createdAt actor { ...Who } label { name } } ... on RenamedTitleEvent
-      { createdAt actor { ...Who } } ... on ClosedEvent { createdAt actor { ...Who
-      } } ... on ReopenedEvent { createdAt actor { ...Who } } ... on CommentDeletedEvent
-      { createdAt actor { ...Who } deletedCommentAuthor { ...Who } } }\nfragment PullEvent
-      on PullRequestTimelineItems { ... on PullRequestCommit { commit { oid committedDate
-      } } ... on MergedEvent { createdAt actor { ...Who } result: commit { oid } }
-      ... on HeadRefForcePushedEvent { createdAt actor { ...Who } result: afterCommit
-      { oid } } ... on HeadRefDeletedEvent { createdAt actor { ...Who } } ... on HeadRefRestoredEvent
-      { createdAt actor { ...Who } } ... on BaseRefChangedEvent { createdAt actor
-      { ...Who } } ... on BaseRefForcePushedEvent { createdAt actor { ...Who } } ...
-      on BaseRefDeletedEvent { createdAt actor { ...Who } } ... on AutomaticBaseChangeSucceededEvent
-      { createdAt actor { ...Who } } ... on AddedToMergeQueueEvent { createdAt actor
-      { ...Who } } ... on RemovedFromMergeQueueEvent { createdAt actor { ...Who }
-      reason } ... on PullRequestReview { submittedAt reviewState: state body author
-      { ...Who } } ... on ReviewDismissedEvent { createdAt actor { ...Who } previousReviewState
-      review { id } } }", "variables": {"owner": "acme", "name": "demo", "number0":
-      2}}'
+      More on PageInfo { hasNextPage endCursor }\nfragment Thread on PullRequestReviewThread
+      { id path originalLine originalStartLine isResolved isOutdated ...ThreadComments
+      }\nfragment PullTimeline on PullRequest { timelineItems(first: $depth, after:
+      $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT,
+      CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT, MERGED_EVENT, PULL_REQUEST_COMMIT,
+      HEAD_REF_FORCE_PUSHED_EVENT, HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT,
+      BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT, BASE_REF_DELETED_EVENT,
+      AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT,
+      PULL_REQUEST_REVIEW, REVIEW_DISMISSED_EVENT ]) { filteredCount pageInfo { ...More
+      } nodes { __typename ...Said ...IssueEvent ...PullEvent } } }\nfragment Said
+      on IssueComment { ...Written fullDatabaseId isMinimized }\nfragment IssueEvent
+      on Node { id ... on LabeledEvent { createdAt actor { ...Who } label { name }
+      } ... on UnlabeledEvent { createdAt actor { ...Who } label { name } } ... on
+      RenamedTitleEvent { createdAt actor { ...Who } } ... on ClosedEvent { createdAt
+      actor { ...Who } } ... on ReopenedEvent { createdAt actor { ...Who } } ... on
+      CommentDeletedEvent { createdAt actor { ...Who } deletedCommentAuthor { ...Who
+      } } }\nfragment ThreadComments on PullRequestReviewThread { comments(first:
+      50, after: $after) { pageInfo { ...More } nodes { ...Written fullDatabaseId
+      state pullRequestReview { id submittedAt } } } }\nfragment PullEvent on PullRequestTimelineItems
+      { ... on PullRequestCommit { commit { oid committedDate } } ... on MergedEvent
+      { createdAt actor { ...Who } result: commit { oid } } ... on HeadRefForcePushedEvent
+      { createdAt actor { ...Who } result: afterCommit { oid } } ... on HeadRefDeletedEvent
+      { createdAt actor { ...Who } } ... on HeadRefRestoredEvent { createdAt actor
+      { ...Who } } ... on BaseRefChangedEvent { createdAt actor { ...Who } } ... on
+      BaseRefForcePushedEvent { createdAt actor { ...Who } } ... on BaseRefDeletedEvent
+      { createdAt actor { ...Who } } ... on AutomaticBaseChangeSucceededEvent { createdAt
+      actor { ...Who } } ... on AddedToMergeQueueEvent { createdAt actor { ...Who
+      } } ... on RemovedFromMergeQueueEvent { createdAt actor { ...Who } reason }
+      ... on PullRequestReview { ...Written fullDatabaseId submittedAt reviewState:
+      state result: commit { oid } } ... on ReviewDismissedEvent { createdAt actor
+      { ...Who } previousReviewState review { id } } }\nfragment Written on Comment
+      { id createdAt body lastEditedAt createdViaEmail author { ...Who } editor {
+      ...Who } }", "variables": {"owner": "acme", "name": "demo", "number0": 2}}'
     headers:
       X-GitHub-Api-Version:
       - '2022-11-28'
@@ -391,13 +404,14 @@ interactions:
         "createdAt": "2027-01-01T00:00:00Z", "updatedAt": "2027-01-01T00:00:00Z",
         "lastEditedAt": null, "locked": false, "isDraft": false, "maintainerCanModify":
         false, "mergeable": "MERGEABLE", "mergeStateStatus": "CLEAN", "isMergeQueueEnabled":
-        false, "isInMergeQueue": false, "mergedAt": null, "mergeCommit": null, "headRefOid":
-        "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b", "headRef": {"name": "fix/1"},
-        "headRepository": {"nameWithOwner": "acme/demo"}, "baseRef": {"target": {"oid":
-        "492e8709028327b5c4ad366bb33177427769cbf4"}, "refUpdateRule": null, "rules":
-        {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}}, "commits":
-        {"nodes": [{"commit": {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
-        "message": "Add a line", "statusCheckRollup": null}}]}, "userContentEdits":
+        false, "isInMergeQueue": false, "reviewDecision": null, "viewerCanMergeAsAdmin":
+        false, "mergedAt": null, "mergeCommit": null, "headRefOid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
+        "headRef": {"name": "fix/1"}, "headRepository": {"nameWithOwner": "acme/demo"},
+        "baseRef": {"target": {"oid": "492e8709028327b5c4ad366bb33177427769cbf4"},
+        "refUpdateRule": null, "rules": {"pageInfo": {"hasNextPage": false, "endCursor":
+        null}, "nodes": []}}, "commits": {"nodes": [{"commit": {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
+        "message": "Add a line", "statusCheckRollup": null}}]}, "reviewThreads": {"pageInfo":
+        {"hasNextPage": false, "endCursor": null}, "nodes": []}, "userContentEdits":
         {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}, "timelineItems":
         {"filteredCount": 1, "pageInfo": {"hasNextPage": false, "endCursor": "MTc5ODc2MTYwMCww"},
         "nodes": [{"__typename": "PullRequestCommit", "id": "N_UHVsbFJlcXVlc3RDb21taXQ6MzAwMDAwMDAwOS9kMTdhYjFhZWIwZDFkOTFkM2M4OTU4ZmU0N2E3MjRjOGE1NWYyMzBi",
@@ -476,25 +490,28 @@ interactions:
       locked issueState: state author { ...Who } ...Labels ...Edits ...IssueTimeline
       }\nfragment WholePull on PullRequest { ...PullOutline __typename id createdAt
       updatedAt lastEditedAt locked isDraft maintainerCanModify mergeable mergeStateStatus
-      isMergeQueueEnabled isInMergeQueue mergedAt mergeCommit { oid } headRefOid headRef
-      { name } headRepository { nameWithOwner } baseRef { target { oid } ...Rules
-      } commits(last: 1) { nodes { commit { ...Checks } } } ...Edits ...PullTimeline
-      }\nfragment Who on Actor { __typename login }\nfragment Labels on Labelable
-      { labels(first: 100, after: $after) { pageInfo { ...More } nodes { id name }
-      } }\nfragment Edits on Comment { userContentEdits(first: 100, after: $after)
-      { pageInfo { ...More } nodes { editedAt editor { ...Who } } } }\nfragment IssueTimeline
-      on Issue { timelineItems(first: $depth, after: $after, itemTypes: [ ISSUE_COMMENT,
-      LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT,
-      COMMENT_DELETED_EVENT ]) { filteredCount pageInfo { ...More } nodes { __typename
-      ...Said ...IssueEvent } } }\nfragment Rules on Ref { refUpdateRule { requiredStatusCheckContexts
-      } rules(first: 100, after: $after) { pageInfo { ...More } nodes { parameters
-      { ... on RequiredStatusChecksParameters { requiredStatusChecks { context integrationId
-      } } } } } }\nfragment Checks on Commit { oid message statusCheckRollup { contexts(first:
-      100, after: $after) { pageInfo { ...More } nodes { __typename ... on StatusContext
-      { context state description targetUrl createdAt } ... on CheckRun { databaseId
-      name status conclusion title summary detailsUrl startedAt completedAt checkSuite
-      { app { databaseId } workflowRun { databaseId event workflow { databaseId name
-      } } } } } } } }\nfragment PullTimeline on PullRequest { timelineItems(first:
+      isMergeQueueEnabled isInMergeQueue reviewDecision viewerCanMergeAsAdmin mergedAt
+      mergeCommit { oid } headRefOid headRef { name } headRepository { nameWithOwner
+      } baseRef { target { oid } ...Rules } commits(last: 1) { nodes { commit { ...Checks
+      } } } reviewThreads(first: 20) { pageInfo { ...More } nodes { ...Thread } }
+      ...Edits ...PullTimeline }\nfragment Who on Actor { __typename login }\nfragment
+      Labels on Labelable { labels(first: 100, after: $after) { pageInfo { ...More
+      } nodes { id name } } }\nfragment Edits on Comment { userContentEdits(first:
+      100, after: $after) { pageInfo { ...More } nodes { editedAt editor { ...Who
+      } } } }\nfragment IssueTimeline on Issue { timelineItems(first: $depth, after:
+      $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT,
+      CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT ]) { filteredCount pageInfo
+      { ...More } nodes { __typename ...Said ...IssueEvent } } }\nfragment Rules on
+      Ref { refUpdateRule { requiredStatusCheckContexts } rules(first: 100, after:
+      $after) { pageInfo { ...More } nodes { parameters { ... on RequiredStatusChecksParameters
+      { requiredStatusChecks { context integrationId } } } } } }\nfragment Checks
+      on Commit { oid message statusCheckRollup { contexts(first: 100, after: $after)
+      { pageInfo { ...More } nodes { __typename ... on StatusContext { context state
+      description targetUrl createdAt } ... on CheckRun { databaseId name status conclusion
+      title summary detailsUrl startedAt completedAt checkSuite { app { databaseId
+      } workflowRun { databaseId event workflow { databaseId name } } } } } } } }\nfragment
+      Thread on PullRequestReviewThread { id path originalLine originalStartLine isResolved
+      isOutdated ...ThreadComments }\nfragment PullTimeline on PullRequest { timelineItems(first:
       $depth, after: $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT,
       RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT, MERGED_EVENT,
       PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT, HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT,
@@ -502,26 +519,30 @@ interactions:
       AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT,
       PULL_REQUEST_REVIEW, REVIEW_DISMISSED_EVENT ]) { filteredCount pageInfo { ...More
       } nodes { __typename ...Said ...IssueEvent ...PullEvent } } }\nfragment Said
-      on IssueComment { id fullDatabaseId createdAt body lastEditedAt isMinimized
-      createdViaEmail author { ...Who } editor { ...Who } }\nfragment IssueEvent on
-      Node { id ... on LabeledEvent { createdAt actor { ...Who } label { name } }
-      ... on UnlabeledEvent { createdAt actor { ...Who } label { name } } ... on RenamedTitleEvent
-      { createdAt actor { ...Who } } ... on ClosedEvent { createdAt actor { ...Who
-      } } ... on ReopenedEvent { createdAt actor { ...Who } } ... on CommentDeletedEvent
-      { createdAt actor { ...Who } deletedCommentAuthor { ...Who } } }\nfragment PullEvent
-      on PullRequestTimelineItems { ... on PullRequestCommit { commit { oid committedDate
-      } } ... on MergedEvent { createdAt actor { ...Who } result: commit { oid } }
-      ... on HeadRefForcePushedEvent { createdAt actor { ...Who } result: afterCommit
-      { oid } } ... on HeadRefDeletedEvent { createdAt actor { ...Who } } ... on HeadRefRestoredEvent
-      { createdAt actor { ...Who } } ... on BaseRefChangedEvent { createdAt actor
-      { ...Who } } ... on BaseRefForcePushedEvent { createdAt actor { ...Who } } ...
-      on BaseRefDeletedEvent { createdAt actor { ...Who } } ... on AutomaticBaseChangeSucceededEvent
-      { createdAt actor { ...Who } } ... on AddedToMergeQueueEvent { createdAt actor
-      { ...Who } } ... on RemovedFromMergeQueueEvent { createdAt actor { ...Who }
-      reason } ... on PullRequestReview { submittedAt reviewState: state body author
-      { ...Who } } ... on ReviewDismissedEvent { createdAt actor { ...Who } previousReviewState
-      review { id } } }", "variables": {"owner": "acme", "name": "demo", "path0":
-      "HEAD:.github/pipeline.yml", "number2": 2, "branch3": "fix/1", "commit4": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
+      on IssueComment { ...Written fullDatabaseId isMinimized }\nfragment IssueEvent
+      on Node { id ... on LabeledEvent { createdAt actor { ...Who } label { name }
+      } ... on UnlabeledEvent { createdAt actor { ...Who } label { name } } ... on
+      RenamedTitleEvent { createdAt actor { ...Who } } ... on ClosedEvent { createdAt
+      actor { ...Who } } ... on ReopenedEvent { createdAt actor { ...Who } } ... on
+      CommentDeletedEvent { createdAt actor { ...Who } deletedCommentAuthor { ...Who
+      } } }\nfragment ThreadComments on PullRequestReviewThread { comments(first:
+      50, after: $after) { pageInfo { ...More } nodes { ...Written fullDatabaseId
+      state pullRequestReview { id submittedAt } } } }\nfragment PullEvent on PullRequestTimelineItems
+      { ... on PullRequestCommit { commit { oid committedDate } } ... on MergedEvent
+      { createdAt actor { ...Who } result: commit { oid } } ... on HeadRefForcePushedEvent
+      { createdAt actor { ...Who } result: afterCommit { oid } } ... on HeadRefDeletedEvent
+      { createdAt actor { ...Who } } ... on HeadRefRestoredEvent { createdAt actor
+      { ...Who } } ... on BaseRefChangedEvent { createdAt actor { ...Who } } ... on
+      BaseRefForcePushedEvent { createdAt actor { ...Who } } ... on BaseRefDeletedEvent
+      { createdAt actor { ...Who } } ... on AutomaticBaseChangeSucceededEvent { createdAt
+      actor { ...Who } } ... on AddedToMergeQueueEvent { createdAt actor { ...Who
+      } } ... on RemovedFromMergeQueueEvent { createdAt actor { ...Who } reason }
+      ... on PullRequestReview { ...Written fullDatabaseId submittedAt reviewState:
+      state result: commit { oid } } ... on ReviewDismissedEvent { createdAt actor
+      { ...Who } previousReviewState review { id } } }\nfragment Written on Comment
+      { id createdAt body lastEditedAt createdViaEmail author { ...Who } editor {
+      ...Who } }", "variables": {"owner": "acme", "name": "demo", "path0": "HEAD:.github/pipeline.yml",
+      "number2": 2, "branch3": "fix/1", "commit4": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
       "path4": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b:"}}'
     headers:
       X-GitHub-Api-Version:
@@ -541,24 +562,26 @@ interactions:
         "N_UHVsbFJlcXVlc3Q6MzAwMDAwMDAwOQ", "createdAt": "2027-01-01T00:00:00Z", "updatedAt":
         "2027-01-01T00:00:00Z", "lastEditedAt": null, "locked": false, "isDraft":
         false, "maintainerCanModify": false, "mergeable": "MERGEABLE", "mergeStateStatus":
-        "CLEAN", "isMergeQueueEnabled": false, "isInMergeQueue": false, "mergedAt":
-        null, "mergeCommit": null, "headRefOid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
-        "headRef": {"name": "fix/1"}, "headRepository": {"nameWithOwner": "acme/demo"},
-        "baseRef": {"target": {"oid": "492e8709028327b5c4ad366bb33177427769cbf4"},
-        "refUpdateRule": null, "rules": {"pageInfo": {"hasNextPage": false, "endCursor":
-        null}, "nodes": []}}, "commits": {"nodes": [{"commit": {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
+        "CLEAN", "isMergeQueueEnabled": false, "isInMergeQueue": false, "reviewDecision":
+        null, "viewerCanMergeAsAdmin": false, "mergedAt": null, "mergeCommit": null,
+        "headRefOid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b", "headRef": {"name":
+        "fix/1"}, "headRepository": {"nameWithOwner": "acme/demo"}, "baseRef": {"target":
+        {"oid": "492e8709028327b5c4ad366bb33177427769cbf4"}, "refUpdateRule": null,
+        "rules": {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes":
+        []}}, "commits": {"nodes": [{"commit": {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
         "message": "Add a line", "statusCheckRollup": {"contexts": {"pageInfo": {"hasNextPage":
         false, "endCursor": "MA=="}, "nodes": [{"__typename": "StatusContext", "context":
         "pipeline", "state": "SUCCESS", "description": "Approved", "targetUrl": null,
-        "createdAt": "2027-01-01T00:00:00Z"}]}}}}]}, "userContentEdits": {"pageInfo":
-        {"hasNextPage": false, "endCursor": null}, "nodes": []}, "timelineItems":
+        "createdAt": "2027-01-01T00:00:00Z"}]}}}}]}, "reviewThreads": {"pageInfo":
+        {"hasNextPage": false, "endCursor": null}, "nodes": []}, "userContentEdits":
+        {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}, "timelineItems":
         {"filteredCount": 2, "pageInfo": {"hasNextPage": false, "endCursor": "MTc5ODc2MTYwMCwzMDAwMDAwMDEw"},
         "nodes": [{"__typename": "PullRequestCommit", "id": "N_UHVsbFJlcXVlc3RDb21taXQ6MzAwMDAwMDAwOS9kMTdhYjFhZWIwZDFkOTFkM2M4OTU4ZmU0N2E3MjRjOGE1NWYyMzBi",
         "commit": {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b", "committedDate":
         "2027-01-01T00:00:00Z"}}, {"__typename": "IssueComment", "id": "N_SXNzdWVDb21tZW50OjMwMDAwMDAwMTA",
-        "fullDatabaseId": "3000000010", "createdAt": "2027-01-01T00:00:00Z", "body":
-        "Card", "lastEditedAt": null, "isMinimized": false, "createdViaEmail": false,
-        "author": {"__typename": "User", "login": "maintainer"}, "editor": null}]}}},
+        "createdAt": "2027-01-01T00:00:00Z", "body": "Card", "lastEditedAt": null,
+        "createdViaEmail": false, "author": {"__typename": "User", "login": "maintainer"},
+        "editor": null, "fullDatabaseId": "3000000010", "isMinimized": false}]}}},
         "q3": {"pullRequests": {"pageInfo": {"hasNextPage": false, "endCursor": "MCwy"},
         "nodes": [{"number": 2, "title": "Cassette: \"\u00e9\" \ud83d\udc1b", "body":
         "A fix", "headRefName": "fix/1", "baseRefName": "main", "isCrossRepository":
