@@ -11,7 +11,7 @@ from pipeline.config import parse_config
 from pipeline.journal.records import record_marker
 from pipeline.protocol import questions as q
 from pipeline.protocol.entries import Entry, Heard, Started
-from pipeline.protocol.snapshot import Comment, Event, EventKind, Pull, Repository, Snapshot
+from pipeline.protocol.snapshot import Comment, Event, EventKind, Place, Pull, Repository, Snapshot
 from pipeline.protocol.steps import Append, Wait
 from pipeline.protocol.worker import Worker
 from pipeline.protocol.writes import AddLabels, RemoveLabels, Show
@@ -32,6 +32,7 @@ class _Part:
     what: object
     by: str | None = "maintainer"
     subject: str | None = None
+    text: str = ""
 
 
 def says(text, by="maintainer"):
@@ -59,6 +60,10 @@ def restart():
 
 def event(kind, by="maintainer", subject=None):
     return _Part("event", kind, by, subject)
+
+
+def reviews(kind, text, by="colleague"):
+    return _Part("event", kind, by, text=text)
 
 
 def labels(label, by="maintainer"):
@@ -118,7 +123,9 @@ class _Timeline:
         return self._comment(record_marker(stamped, "7#1", "00", previous), BOT)
 
     def _event(self, part):
-        self.items.append(Event(part.what, f"e{len(self.items) + 1}", part.by, self._now(), part.subject))
+        id, at = len(self.items) + 1, self._now()
+        said = Comment(id, f"e{id}", part.by, at, part.text, place=Place.REVIEW, review=f"e{id}") if part.text else None
+        self.items.append(Event(part.what, f"e{id}", part.by, at, part.subject, comment=said))
         if part.what is EventKind.LABELED:
             self.labels.add(part.subject)
         elif part.what is EventKind.UNLABELED:

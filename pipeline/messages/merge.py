@@ -20,6 +20,7 @@ _OPTIONS = {
 _CURES = {
     "workflow": "It changes a workflow file, which takes a token with `workflows: write`. Give the pipeline one",
     "approving review": "Approve it in a GitHub review as well",
+    "must be resolved": "Resolve the threads that people have opened",
     "merges are not allowed": "Allow that method, or change `merge.method` in the settings",
     "can't be rebased": "Change `merge.method` in the settings",
 }

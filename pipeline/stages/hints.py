@@ -1,13 +1,16 @@
 """Replies that say what to type: to `/pipeline help`, to a near miss, and to a request in plain words."""
 
+from dataclasses import replace
+
 from pipeline.messages import commands as texts
 from pipeline.protocol import keys
-from pipeline.protocol.commands import ASIDES, ON_ISSUES, ON_PULLS
+from pipeline.protocol.commands import ASIDES, ON_ISSUES, ON_PULLS, is_sha
 from pipeline.protocol.entries import Replied
 from pipeline.protocol.plain_words import NearMiss, near_miss_in, reads_as_request
 from pipeline.protocol.steps import Append, Done, Wait
 from pipeline.stages.issue import commands as issue_commands
 from pipeline.stages.pull import commands as pull_commands
+from pipeline.stages.pull import offer
 from pipeline.state import Item, PullState
 
 
@@ -46,6 +49,9 @@ def _right_form(item: Item, miss: NearMiss) -> str | None:
         return texts.unknown(miss.name, known, where) if miss.names_us else None
     if not miss.names_us and miss.name != "ship" and item.commands.another_bot_listens:
         return None
+    sha = offer.sha_to_name(item) if isinstance(item, PullState) and miss.name == "ship" else None
+    if sha and not any(map(is_sha, miss.arguments)):  # Without it the right form would be refused too.
+        miss = replace(miss, arguments=(sha[:12], *miss.arguments))
     return texts.near_miss(miss)
 
 

@@ -124,7 +124,7 @@ def test_a_merge_by_hand(pipeline, world):
 def test_another_head_was_merged(pipeline, world):
     pull = world.pull()
     world.run(pull)
-    world.sim.set_rules(Rules(reviews=1, classic=True))
+    world.sim.state.merge_methods = ["merge"]  # So that ours is refused, after its intent.
     world.say(pull, "/pipeline ship")
     world.run(pull)
     world.push(pull, {"more.txt": "unseen\n"})

@@ -169,3 +169,10 @@ def test_a_default_that_was_never_offered_is_dropped_without_a_word(make_world):
     number = ready(world)
     command(world, number, "/pipeline ship")
     assert world.merged(number) and not replies(world, number, "The approval counts")
+
+
+def test_the_right_form_of_a_ship_names_the_commit_where_it_has_to(offer):
+    world = offer(merge={"require-sha": "always"})
+    world.say(1, "LGTM /pipeline ship deploy")
+    world.run(1)
+    assert f"`/pipeline ship {world.sim.head(1)[:12]} deploy`" in world.shown(1)[-1]

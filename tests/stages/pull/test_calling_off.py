@@ -24,6 +24,7 @@ from tests.built import (
     next_step,
     pull_state,
     requests_changes,
+    reviews,
     says,
 )
 from tests.stages.pull.steps import deployed, review, typed
@@ -85,7 +86,8 @@ def test_a_ship_overrules_an_earlier_request_for_changes():
         pytest.param([EARLY, STOP, PASSED], False, id="prose while it waits"),
         pytest.param([EARLY, mails("Wait.\n\n/pipeline ship"), PASSED], False, id="by mail, over a quotation"),
         pytest.param([EARLY, says("> /pipeline ship\n\nNo."), PASSED], False, id="under a quotation"),
-        pytest.param([EARLY, event(EventKind.COMMENTED, "colleague"), PASSED], False, id="in a review"),
+        pytest.param([EARLY, reviews(EventKind.COMMENTED, "Stop."), PASSED], False, id="in a review"),
+        pytest.param([EARLY, reviews(EventKind.APPROVED, "Nice."), PASSED], True, id="with an Approve"),
         pytest.param([EARLY, says("/pipeline stop"), PASSED], False, id="what is no command"),
         pytest.param([PASSED, heard("review"), EARLY, STOP, PASSED], False, id="during a second review"),
         pytest.param([PASSED, EARLY, STOP, checked("checks")], False, id="during the project's checks"),

@@ -87,7 +87,7 @@ def test_commands_that_arrive_during_one_run_all_take_effect(world):
 
 
 def test_a_pass_lets_one_commit_through_and_approval_is_still_needed(world):
-    number = ready(world, BLOCKS)
+    number = ready(world, BLOCKS, reviewed(finding(title="It leaks")))
     command(world, number, "/pipeline pass")
     assert (world.labels(number), world.merged(number)) == ({"reviewed"}, False)
     assert OFFER in last(world, number)

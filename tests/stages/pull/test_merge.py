@@ -19,10 +19,11 @@ def test_each_method_deploys_the_commit_that_it_made(offer, method, subject):
 
 
 def test_a_refusal_names_its_cure_and_retry_merges(offer):
-    world = offer(rules=Rules(reviews=1))
+    world = offer()
+    world.sim.state.merge_methods = ["merge"]
     assert typed(world, "ship").outcome == "needs-human"
-    assert "Approve it in a GitHub review as well" in world.shown(1)[-1]
-    world.sim.set_rules(None)
+    assert "Allow that method" in world.shown(1)[-1]
+    world.sim.state.merge_methods = ["squash"]
     typed(world, "retry")
     assert (world.merged(1), world.labels(1)) == (True, set())
 
