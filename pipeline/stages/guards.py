@@ -28,9 +28,9 @@ def held_by(item: ItemState) -> int | None:
 
 
 def is_halted(item: ItemState) -> bool:
-    if item.config.paused:  # gate: paused-halts
-        return True
-    return bool(held_by(item) or item.damage or item.is_too_new)  # gate: damage-halts
+    # The hold comes first, so that every decision has fetched the issue. Reports rely on that.
+    is_stopped = bool(held_by(item) or item.damage or item.is_too_new)  # gate: damage-halts
+    return is_stopped or item.config.paused  # gate: paused-halts
 
 
 def guard(item: ItemState, otherwise: Callable[[], Step]) -> Step | None:

@@ -283,7 +283,8 @@ def _left_undone(item):
         yield Breach(2, f"A second {shown[0].kind} record is shown on #{item.number}.")
     if sum(map(is_card, item.on_show)) > 1:
         yield Breach(2, f"#{item.number} shows its card twice.")
-    if item.card in item.hidden and any(item.past.by_identity(c) for _, c in item.all("CommentMinimized")):
+    is_first = item.cards[:1] == [item.card]  # One that lost a race stays hidden if the winner is deleted.
+    if is_first and item.card in item.hidden and any(item.past.by_identity(c) for _, c in item.all("CommentMinimized")):
         yield Breach(6, f"#{item.number} has its card hidden.")
     questions = [body.partition("\n")[0] for body in item.on_show if body.startswith(_HANDOFF_QUESTION)]
     if len(set(questions)) < len(questions):

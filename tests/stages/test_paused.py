@@ -96,3 +96,10 @@ def test_status_says_so_even_with_nothing_in_hand(make_world):
     found = json.loads(world.cli("status", "--json").stdout)
     assert found["paused"] is True
     assert [(row["number"], row["state"], row["why"]) for row in found["items"]] == [(number, "on hold", PAUSED)]
+
+
+@pytest.mark.slow
+def test_a_run_for_our_own_pull_request_says_that_it_is_paused(world):
+    _, pull = world.offered()
+    world.configure(paused=True)
+    assert "paused" in world.run(pull).detail
