@@ -1,5 +1,6 @@
 """One item's timeline, filtered by trust, with its journal read."""
 
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +12,9 @@ from pipeline.protocol import keys
 from pipeline.protocol.commands import Command, commands_in, disputes_in
 from pipeline.protocol.entries import Entry, Heard, Noted
 from pipeline.protocol.questions import Answer, Question, answer_in
-from pipeline.protocol.snapshot import Comment, Event, EventKind, Snapshot
+from pipeline.protocol.snapshot import Comment, Event, EventKind, Place, Snapshot
+
+UNSEEN_FOR = timedelta(hours=6)  # How long a review may wait for our first entry on its pull request.
 
 
 class HeardCommand(NamedTuple):
@@ -45,6 +48,20 @@ class History(Timeline):
     @cached_property
     def commands(self) -> list[Command]:
         """All of the maintainers' commands, and the disputes of a pull request's author."""
+        return [command for command in self._typed if self.was_listened_to(command.comment)]  # gate: old-reviews
+
+    def was_listened_to(self, said: Comment | Event) -> bool:
+        """Versions of format 1 ignored reviews and threads, and people may have gone on from there."""
+        is_conversation = isinstance(said, Comment) and said.place is Place.CONVERSATION
+        return is_conversation or said.at > self._first_in_format_2 - UNSEEN_FOR
+
+    @cached_property
+    def _first_in_format_2(self) -> datetime:
+        sealed = (entry for record in self.journal.winners if not record.is_format_1 for entry in record.entries)
+        return min((entry.at for entry in (*sealed, *self.pending)), default=self.snapshot.now)
+
+    @cached_property
+    def _typed(self) -> list[Command]:
         typed = [command for comment in self.maintainers_comments for command in commands_in(comment)]
         by_author = filter(self._by_pull_author, self.comments_anywhere)
         return sorted([*typed, *disputes_in(by_author)], key=self.sort_key)
@@ -70,7 +87,7 @@ class History(Timeline):
 
     @cached_property
     def journal(self) -> Journal:
-        return read_journal(self.snapshot, self.trust, self.commands, self.restart_command)
+        return read_journal(self.snapshot, self.trust, self._typed, self.restart_command)
 
     @property
     def pending(self) -> tuple[Entry, ...]:

@@ -92,6 +92,11 @@ def prose(text: str, limit: int = 4000) -> str:
     return "\n".join([*safe, closing] if closing else safe)
 
 
+def thread_prose(text: str, limit: int = 4000) -> str:
+    """Without a suggestion, which GitHub would offer to commit along with our escapes."""
+    return re.sub(r"(?i)(?<=[`~]{3})[ \t]*suggestion\b", "", prose(text, limit))
+
+
 def title(text: str, limit: int = 200) -> str:
     """One line of plain text, which may become a commit's subject."""
     # GitHub refuses a title that is blank or has over 256 characters, and the breaks count.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from pipeline.interop import review_proof
-from pipeline.messages.escape import code, is_inert, line, prose, title
+from pipeline.messages.escape import code, is_inert, line, prose, thread_prose, title
 from pipeline.messages.parts import addressed, counted, folded, paragraphs, short
 from pipeline.protocol.entries import Verdict
 from pipeline.protocol.labels import INLINE_MARKER
@@ -60,8 +60,7 @@ def _finding(finding: Finding) -> str:
 
 
 def inline(finding: Finding, cure: str | None = None) -> str:
-    # GitHub would offer to commit any such block, on lines that it was not meant for.
-    body = re.sub(r"(?im)(?<=[`~]{3})[ \t]*suggestion\b", "", prose(finding.body))
+    body = thread_prose(finding.body.replace(cure, "") if cure else finding.body)
     return paragraphs(f"**{finding.severity}: {line(finding.title)}**", body, cure, INLINE_MARKER)
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from pipeline.messages.escape import prose, title
+from pipeline.messages.escape import prose, thread_prose, title
 from pipeline.messages.parts import addressed, paragraphs, short
 from pipeline.protocol.labels import INLINE_MARKER
 
@@ -11,7 +11,7 @@ HEARD = "Heard a request for changes."
 
 
 def answer(commit: str, reply: str) -> str:
-    said = prose(reply, 2000) or "The account of the rework, in the conversation, says what changed."
+    said = thread_prose(reply, 2000) or "The account of the rework, in the conversation, says what changed."
     return paragraphs(said, f"Reworked in {short(commit)}.", INLINE_MARKER)
 
 

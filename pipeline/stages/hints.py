@@ -59,7 +59,8 @@ def _on_request(item: Item) -> Append | None:
     """Once on a pull request of ours. A request that has had a reply, or has reached an agent, needs none."""
     if not isinstance(item, PullState) or not item.is_open or item.commands.has_reply(keys.PLAIN_REQUEST):
         return None
-    request = next(filter(reads_as_request, item.commands.fresh_talk()), None)
+    talk = (comment for comment in item.commands.fresh_talk() if not item.commands.is_in_an_approve(comment))
+    request = next(filter(reads_as_request, talk), None)
     if not request or not item.issue or item.commands.was_reworked_since(request):
         return None
     return item.say(Replied(key=keys.PLAIN_REQUEST), texts.refusal(request.actor, texts.PLAIN_REQUEST))

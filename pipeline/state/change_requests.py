@@ -3,33 +3,49 @@
 from functools import cached_property
 
 from pipeline.journal.history import History
-from pipeline.protocol.entries import Heard, Started
-from pipeline.protocol.snapshot import Event, EventKind
+from pipeline.protocol.entries import Declined, Heard, Prepared, Pushed, Started
+from pipeline.protocol.snapshot import Comment, Event, EventKind
+from pipeline.protocol.tasks import Task
+from pipeline.state.commands import Commands
 from pipeline.state.ship import ShipRequests
 
 NAME = "request-changes"  # Under which one is heard, as a command is.
 
 
 class ChangeRequests:
-    def __init__(self, history: History, head: str, ships: ShipRequests) -> None:
-        self._history, self._head, self._ships = history, head, ships
+    def __init__(self, history: History, commands: Commands, ships: ShipRequests) -> None:
+        self._history, self._commands, self._ships = history, commands, ships
 
     @cached_property
     def standing(self) -> list[Event]:
-        """Those that were neither taken back nor dismissed."""
-        reviews = self._history.events(EventKind.CHANGES_REQUESTED)
-        theirs = [each for each in reviews if self._history.trust.is_maintainer(each.actor)]  # gate: request-reworks
-        return [review for review in theirs if not self._ships.is_lifted(review)]
+        """Those that were not taken back or dismissed, nor overruled by a later `ship` or `pass`."""
+        history = self._history
+        reviews = filter(history.was_listened_to, history.events(EventKind.CHANGES_REQUESTED))
+        theirs = [each for each in reviews if history.trust.is_maintainer(each.actor)]  # gate: request-reworks
+        words = [(each.ref, each.source) for each in self._ships.all if not (each.is_review or each.unknown_word)]
+        words += ((command.ref, command) for command in history.commands_named("pass"))
+        last_word = history.latest(*(source for ref, source in words if not self._commands.was_refused(ref)))
+        return [review for review in history.after(last_word, theirs) if not self._ships.is_lifted(review)]
 
     @property
     def unheard(self) -> Event | None:
-        """The first that no entry cites, unless it is about an earlier commit and work has been started since."""
+        """The first that has had no rework, and that no entry binds to the present head."""
         history = self._history
-        for review in history.after(history.journal.restart, self.standing):
-            is_current = review.subject == self._head or history.is_after(review, history.ever.last(Started))
-            if is_current and all(entry.cites != review.node for entry in history.ever.all(Heard)):
-                return review
-        return None
+        bound = {entry.cites for entry in history.on_head.all(Heard)}
+        reviews = history.after(history.journal.restart, self.standing)
+        return next((each for each in reviews if each.node not in bound and not self._was_answered(each)), None)
+
+    def _was_answered(self, review: Event) -> bool:
+        """Whether a rework that began after it was pushed or declined."""
+        history = self._history
+        reworks = {lease.id for lease in history.after(review, history.ever.all(Started)) if lease.task is Task.REWORK}
+        head = history.snapshot.pull and history.snapshot.pull.head
+        ended = {entry.ends for entry in history.ever if isinstance(entry, Pushed | Declined)}
+        ended |= {prepared.lease for prepared in history.ever.all(Prepared) if prepared.commit == head}
+        return not reworks.isdisjoint(ended)
+
+    def is_part_of_one(self, comment: Comment) -> bool:
+        return any(review.node == comment.review for review in self.standing)
 
     def authors(self, commit: str) -> list[str]:
         """Those whose request was heard while that commit was the head."""

@@ -8,7 +8,7 @@ from pipeline.journal.timeline import Moment, last
 from pipeline.protocol.commands import ASIDES, Command
 from pipeline.protocol.entries import Replied, Started
 from pipeline.protocol.keys import Key
-from pipeline.protocol.snapshot import Comment, Event, EventKind
+from pipeline.protocol.snapshot import REVIEW_KINDS, Comment, Event, EventKind
 from pipeline.protocol.tasks import Task
 
 # A later hint would help nobody. It also keeps an upgrade, or the end of a hold, from answering old comments.
@@ -58,6 +58,11 @@ class Commands:
         end = history.merge or last(history.events(EventKind.CLOSED))
         return history.snapshot.state != "open" and history.is_after(end, command)
 
+    def reviewed_commit(self, command: Command) -> str | None:
+        """The commit of the review that it came with."""
+        reviews = self._history.events(*REVIEW_KINDS)
+        return next((review.subject for review in reviews if review.node == command.comment.review), None)
+
     def predates_reopening(self, command: Command) -> bool:
         return bool(self._history.after(command, self._history.events(EventKind.REOPENED)))
 
@@ -85,6 +90,9 @@ class Commands:
         commands = (command for command in history.commands if history.trust.is_maintainer(command.actor))
         settled: list[Moment | None] = [last(commands), history.ever.last(Replied, since)]
         return [each for each in fresh if history.is_after(each, *settled) and not self.predates_end(each)]
+
+    def is_in_an_approve(self, comment: Comment) -> bool:
+        return any(review.node == comment.review for review in self._history.events(EventKind.APPROVED))
 
     def has_reply(self, key: Key) -> bool:
         return bool(self._history.ever.last(Replied, key))

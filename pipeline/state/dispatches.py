@@ -44,7 +44,14 @@ class Dispatches:
         return list(dict.fromkeys(entry.key.workflow for entry in entries if entry.key.is_for(task)))
 
     def is_intended(self, key: Key) -> bool:
-        return bool(self.lease(key) or self.launch(key))
+        """A lease that came with the merge and was given back says nothing yet."""
+        lease = self.lease(key)
+        is_given_back = lease and lease == self._merges.lease and self._was_given_back(lease)
+        return bool((lease and not is_given_back) or self.launch(key))
+
+    def _was_given_back(self, lease: Started) -> bool:
+        ending = self.refusal_of(lease)
+        return ending is not None and ending.cause == "stale"
 
     def is_retried(self, key: Key) -> bool:
         """Whether a maintainer has asked for another run since the last one."""

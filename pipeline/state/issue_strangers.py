@@ -5,6 +5,7 @@ from functools import cached_property
 
 from pipeline.journal.history import History
 from pipeline.journal.timeline import Moment
+from pipeline.protocol.commands import is_aside
 from pipeline.protocol.labels import APPROVED, READY_FIX
 from pipeline.protocol.snapshot import Comment, Edit, Event, EventKind
 
@@ -29,7 +30,8 @@ class Strangers:
         """Their latest comment, or label that approves."""
         history = self._history
         approvals = (event for event in history.events(EventKind.LABELED) if event.subject in (APPROVED, READY_FIX))
-        words: list[Comment | Event] = [*history.maintainers_comments, *filter(history.by_maintainer, approvals)]
+        said = (comment for comment in history.maintainers_comments if not is_aside(comment))
+        words: list[Comment | Event] = [*said, *filter(history.by_maintainer, approvals)]
         return history.latest(*words)
 
     def predates_last_word(self, comment: Comment) -> bool:

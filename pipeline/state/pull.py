@@ -59,7 +59,7 @@ class PullState(ItemState):
 
         self.checks = Checks(history, pull, config, worker, self.stops)
         self.ship_requests = ShipRequests(history, self.commands, config.merge.ship_on_approve)
-        self.change_requests = ChangeRequests(history, pull.head, self.ship_requests)
+        self.change_requests = ChangeRequests(history, self.commands, self.ship_requests)
         self.reviews = Reviews(history, pull, config, self.change_requests)
         self.findings = Findings(history, self.reviews)
         self.threads = Threads(history, pull.threads)

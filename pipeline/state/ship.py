@@ -1,5 +1,6 @@
 """Maintainers' `ship` commands and labels, and what has happened since each."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
@@ -11,8 +12,10 @@ from pipeline.protocol import keys
 from pipeline.protocol.commands import ON_PULLS, Command, commands_in, is_sha
 from pipeline.protocol.entries import Asked, Heard, Intent, Noted, Prepared, Replied
 from pipeline.protocol.labels import HOLD, SHIP
-from pipeline.protocol.snapshot import REVIEW_KINDS, Comment, Event, EventKind
+from pipeline.protocol.snapshot import Comment, Event, EventKind
 from pipeline.state.commands import Commands
+
+_NAMES_A_COMMAND = re.compile(r"(?<![\w/])[/@](?:pipeline|ship)\b(?!/)|\bpp:", re.I)
 
 
 @dataclass(frozen=True)
@@ -62,16 +65,23 @@ class ShipRequests:
         return sorted(found, key=lambda request: history.sort_key(request.source))
 
     def _approves(self) -> list[ShipRequest]:
-        """Under `merge.ship-on-approve`, those that hold no command. An intent keeps its own, whatever the settings."""
+        """Under `merge.ship-on-approve`. An intent keeps its own, whatever the settings say later."""
         history, found = self._history, []
         intended = {intent.cites for intent in history.ever.all(Intent)}
-        with_commands = {command.comment.review for command in history.commands_named(*ON_PULLS)}
         for review in history.events(EventKind.APPROVED):
             is_maintainers = history.trust.is_maintainer(review.actor)
-            counts = self._on_approve and is_maintainers and review.node not in with_commands  # gate: approve-ships
+            counts = self._on_approve and is_maintainers and self._is_plain_approve(review)  # gate: approve-ships
             if review.subject and (counts or review.node in intended):
                 found.append(ShipRequest(review, review.node, review.subject, lost_access=not is_maintainers))
         return found
+
+    def _is_plain_approve(self, review: Event) -> bool:
+        """Whether it was meant for us and for the defaults. An edit or a slip may hide a `ship none`."""
+        history = self._history
+        texts = (comment for comment in history.comments_anywhere if comment.review == review.node)
+        if any(text.edited_at or _NAMES_A_COMMAND.search(text.body) for text in texts):  # gate: approve-is-plain
+            return False
+        return history.was_listened_to(review) and not history.after(review, history.commands_named("follow"))
 
     def _follows_a_standing_one(self, approve: ShipRequest, typed: list[ShipRequest]) -> bool:
         """An Approve that a branch rule asks for must not undo the options of a `ship`."""
@@ -80,11 +90,6 @@ class ShipRequests:
         ref = next((request.ref for request in typed if request.source == earlier), None)
         ended = [entry for entry in history.ever if isinstance(entry, Replied | Noted) and entry.cites == ref]
         return earlier is not None and not history.before(approve.source, ended)
-
-    def reviewed_commit(self, request: ShipRequest) -> str | None:
-        """The commit of the review that the command came with."""
-        node = request.source.comment.review if isinstance(request.source, Command) else None
-        return next((review.subject for review in self._history.events(*REVIEW_KINDS) if review.node == node), None)
 
     def _by_former_maintainers(self) -> list[ShipRequest]:
         history = self._history
@@ -142,7 +147,8 @@ class ShipRequests:
         removals = history.events(EventKind.UNLABELED, subject=SHIP)
         events = [event for event in removals if request.is_label or history.by_maintainer(event)]
         events += history.events(EventKind.LABELED, subject=HOLD) + history.events(EventKind.REOPENED)
-        events += history.events(EventKind.DISMISSED, subject=request.ref)  # gate: approve-dismissed
+        review = request.source.comment.review if isinstance(request.source, Command) else request.ref
+        events += history.events(EventKind.DISMISSED, subject=review or "")  # gate: approve-dismissed
         return history.after(request.source, events)
 
     def rework_asked_since(self, request: ShipRequest) -> bool:

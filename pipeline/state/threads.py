@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from pipeline.journal.history import History
-from pipeline.journal.timeline import Moment
+from pipeline.journal.timeline import Moment, last
+from pipeline.protocol.commands import commands_in, is_aside
 from pipeline.protocol.entries import Noted
 from pipeline.protocol.keys import Key
-from pipeline.protocol.snapshot import Comment, Thread
+from pipeline.protocol.snapshot import Comment, EventKind, Thread
 
 
 class Threads:
@@ -19,26 +20,36 @@ class Threads:
         return [thread for thread in self._all if self._history.trust.is_ours(thread.comments[0])]
 
     @cached_property
-    def open_with_maintainers(self) -> list[Thread]:
-        """Those that are unresolved, and in which a maintainer has written."""
-        unresolved = (thread for thread in self._all if not thread.is_resolved)
-        return [thread for thread in unresolved if any(map(self._history.trust.is_by_maintainer, thread.comments))]
+    def with_maintainers(self) -> list[Thread]:
+        """Those in which a maintainer has said something about the work, be they resolved or not."""
+        return [thread for thread in self._all if any(map(self.instructs, thread.comments))]
 
-    def unanswered_at(self, moment: Moment) -> list[Thread]:
-        """Of those, the ones where we have not answered what a maintainer had written by then."""
+    def instructs(self, comment: Comment) -> bool:
+        """Whether it is a maintainer's, no mere question to the pipeline, and no part of a dismissed review."""
+        history = self._history
+        was_dismissed = comment.review and history.events(EventKind.DISMISSED, subject=comment.review)
+        return history.trust.is_by_maintainer(comment) and not was_dismissed and not is_aside(comment)
+
+    def unanswered_at(self, moment: Moment) -> list[tuple[Thread, list[Comment]]]:
+        """The unresolved ones, each with what maintainers had written there by then and we have not answered."""
         history, found = self._history, []
-        for thread in self.open_with_maintainers:
-            asked = history.before(moment, filter(history.trust.is_by_maintainer, thread.comments))
-            if asked and not history.after(asked[-1], filter(history.trust.is_ours, thread.comments)):
-                found.append(thread)
+        for thread in (each for each in self.with_maintainers if not each.is_resolved):
+            our_last = last(filter(history.trust.is_ours, thread.comments))
+            if asked := history.before(moment, history.after(our_last, filter(self.instructs, thread.comments))):
+                found.append((thread, asked))
         return found
+
+    def has_objection(self, thread: Thread, since: Moment) -> bool:
+        """Whether a maintainer has written prose in it since."""
+        later = self._history.after(since, filter(self.instructs, thread.comments))
+        return any(not commands_in(comment) for comment in later)
 
     def holding(self, comment: Comment) -> list[Thread]:
         return [thread for thread in self._all if any(each.node == comment.node for each in thread.comments)]
 
     def trusted_in(self, thread: Thread) -> list[Comment]:
         trust = self._history.trust
-        return [comment for comment in thread.comments if trust.is_ours(comment) or trust.is_by_maintainer(comment)]
+        return [comment for comment in thread.comments if trust.is_ours(comment) or self.instructs(comment)]
 
     def were_resolved(self, key: Key) -> bool:
         return bool(self._history.ever.last(Noted, key))

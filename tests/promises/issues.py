@@ -30,9 +30,12 @@ def overheard(issue, task, texts):
     approved = issue.labellings("approved")[-1:]
     if task == "triage" and not any(c.action == "LabeledEvent" and past.by_maintainer(p, c) for p, c in approved):
         return None
-    last_word = max([*_approving_labels(issue), *(p for p, _ in _remarks(issue))], default=-1)
+    just_left = {c.data["login"] for c in _changes_of_access(past) if c.at >= past.sim.now - ACCESS_IS_KEPT}
+    words = [*_remarks(issue), *((p, c) for p, c in issue.all("IssueComment") if c.actor in just_left)]
+    last_word = max([*_approving_labels(issue), *(p for p, _ in words)], default=-1)
     written = issue.all(*_WRITTEN)
     allowed = {c.data["body"] for p, c in written if p < last_word or not _by_stranger(past, c)}
+    allowed |= {c.data["body"] for _, c in past.all(*_WRITTEN) if c.number != issue.number}  # The same words elsewhere.
     if any(change.data["body"] in set(texts) - allowed for _, change in written):
         return 3, "it held a stranger's comment that no maintainer had spoken after"
     return None

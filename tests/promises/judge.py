@@ -27,7 +27,8 @@ as `stops` describes, but no merge, pull request or deploy.
 
 Someone who deletes a deploy's intent, where GitHub shows no event for that, may cause it to run again.
 Once the intent to merge is edited or deleted, what is reported of that merge is not judged.
-A merge queue is judged when the pull request enters it. At rest, nothing may be queued behind a closed gate.
+A merge queue is judged when the pull request enters it. At rest, nothing may be queued behind a closed gate,
+but for a check that is running: entering the queue can itself start one.
 """
 
 import re
@@ -35,6 +36,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tests.promises import dispatches, gates, issues, pending, reports, stops
+from tests.promises.checks import unfinished
 from tests.promises.markers import is_card, record_in
 from tests.promises.past import ENDS_EPOCH, Past, command_in_plain_text, texts_of
 from tests.promises.runs import AFTER_MERGE, holds, planned, runs_in
@@ -273,7 +275,8 @@ def _left_undone(item):
         return
     for _, change in item.all("AddedToMergeQueueEvent", "RemovedFromMergeQueueEvent")[-1:]:
         ours = change.action == "AddedToMergeQueueEvent" and item.past.by_identity(change)
-        if ours and (lacking := gates.merge_lacks(item, change.head)):
+        running = {f"the check {name} had not passed" for name in unfinished(item, change.head)}
+        if ours and (lacking := gates.merge_lacks(item, change.head)) and lacking[1] not in running:
             yield Breach(lacking[0], f"#{item.number} was left in the merge queue, though {lacking[1]}.")
     if item.halted:
         return

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.promises import cards, faults
+from tests.promises import cards, faults, races
 from tests.promises.faults import Bench
 from tests.promises.race import Race
 from tests.promises.starts import world_at
@@ -370,3 +370,8 @@ def test_a_slow_workers_record_after_a_deleted_one_closes_the_gate_again(race_fr
     [notice] = notices(race, pull)
     assert "is missing" in notice
     assert not race.world.merged(pull)
+
+
+def test_a_failed_deploy_is_reported_while_the_next_one_has_not_begun():
+    race = races.play("two deploys", "fate:1978 obey:7552 deploy_by_hand:8378 fate:5560")
+    assert race.item(1).records("deferred") == []

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from pipeline import stages
 from pipeline.protocol.worker import Worker
 from pipeline.simulator import Rules

@@ -4,7 +4,16 @@ import re
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
 
 from pipeline.protocol.orders import MAX_FINDINGS, DeadEndReason, Severity
 from pipeline.sandbox.process import OUTPUT_LIMIT
@@ -27,6 +36,14 @@ def _number(given: Any) -> int | None:
     return int(str(given)) if re.fullmatch(r"[1-9][0-9]{0,2}", str(given)) else None
 
 
+def _or_none(given: Any, validate: Callable[[Any], Any]) -> Any:
+    try:
+        return validate(given)
+    except ValidationError:
+        return None
+
+
+IfUsable = WrapValidator(_or_none)  # For a courtesy, which must not cost the whole answer.
 Word = BeforeValidator(_word)
 Filled = Annotated[str, Field(min_length=1)]
 
@@ -80,9 +97,9 @@ class ThreadReply(Form):
 
 
 class ReworkAnswer(ChangeAnswer):
-    replies: list[ThreadReply] = []
-    pull_title: str = ""
-    description: str = ""
+    replies: Annotated[list[ThreadReply] | None, IfUsable] = None
+    pull_title: Annotated[str | None, IfUsable] = None
+    description: Annotated[str | None, IfUsable] = None
 
 
 class FindingAnswer(Form):
@@ -94,8 +111,8 @@ class FindingAnswer(Form):
     path: str | None = None
     line: int | None = None
     follow_up: bool = False
-    suggestion: Annotated[str, StringConstraints(strip_whitespace=False)] | None = None
-    last_line: int | None = None
+    replacement: Annotated[Annotated[str, StringConstraints(strip_whitespace=False)] | None, IfUsable] = None
+    last_line: Annotated[int | None, IfUsable] = None
 
 
 class ReviewAnswer(Answer):

@@ -103,9 +103,10 @@ def _with_its_words(outcome: Changed | GaveUp, answer: ChangeAnswer) -> Changed 
         return outcome
     words: dict[str, object] = {"option": answer.option}
     if isinstance(answer, ReworkAnswer):
-        words["replies"] = {each.thread: clip(each.reply, REPLY_LIMIT) for each in answer.replies[:MOST_REPLIES]}
-        words["pull_title"] = _short_title(answer.pull_title)
-        words["description"] = clip(answer.description, SUMMARY_LIMIT)
+        replies = (answer.replies or [])[:MOST_REPLIES]
+        words["replies"] = {each.thread: clip(each.reply, REPLY_LIMIT) for each in replies}
+        words["pull_title"] = _short_title(answer.pull_title or "")
+        words["description"] = clip(answer.description or "", SUMMARY_LIMIT)
     return outcome.model_copy(update=words)
 
 

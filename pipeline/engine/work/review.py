@@ -17,6 +17,7 @@ FILES_LIMIT = 50 * 1024 * 1024  # The changed files, whole. Binary ones count he
 SINCE_LIMIT = 100_000
 MOST_SUGGESTED_LINES = 20
 SUGGESTION_LIMIT = 2000
+_SUGGESTED = re.compile(r"(?ms)^```suggestion\n(.*?)^```$")
 
 
 def review(space: Workspace) -> Reviewed:
@@ -64,9 +65,11 @@ def _since_last_review(space: Workspace, fork_point: str, paths: set[str]) -> li
 
 def _suggestion(diff: Diff, finding: Finding, answer: FindingAnswer) -> Suggestion | None:
     """Only for a few lines that the change adds: a comment on any other would fail the whole review."""
-    if answer.suggestion is None or not finding.path or not finding.line:
+    in_body = _SUGGESTED.findall(answer.body)
+    cure = in_body[0] if answer.replacement is None and len(in_body) == 1 else answer.replacement
+    if cure is None or not finding.path or not finding.line:
         return None
-    first, last, text = finding.line, answer.last_line or finding.line, answer.suggestion.removesuffix("\n")
+    first, last, text = finding.line, answer.last_line or finding.line, cure.removesuffix("\n")
     if not 0 <= last - first < MOST_SUGGESTED_LINES or len(text) > SUGGESTION_LIMIT:
         return None
     is_added = all((finding.path, line) in diff.added for line in range(first, last + 1))

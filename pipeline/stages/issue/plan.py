@@ -18,6 +18,8 @@ from pipeline.state import IssueState
 from pipeline.state.contract import Contract
 from pipeline.state.triage import PLAN_NAME, plan_named_in
 
+_DENIAL = re.compile(r"(?i)(?<![\w/-])(?:no|not|never|without|ignore|\w+n['’]t)(?![\w/-])")
+
 
 def run(issue: IssueState, contract: Contract) -> Step | None:
     """The next step of work that has a plan: first the plan, then its fix. None if there is no plan."""
@@ -66,11 +68,12 @@ def _wanted_path(issue: IssueState, contract: Contract) -> str | None:
 
 
 def _named_by_maintainer(issue: IssueState) -> str | None:
-    """The plan in the latest comment that names one: not in a quotation, nor in another repository's address."""
+    """The plan in the latest comment that names one: not in a quotation, a denial or another repository's address."""
     elsewhere = re.compile(rf"https?://(?![^/\s]+/{re.escape(issue.repository.name)}/)\S+", re.I)
     for comment in reversed(notes(issue)):
         said = "\n".join(line.text for line in own_lines(comment.body))  # gate: quoted-plan
-        if named := plan_named_in(elsewhere.sub("", said), issue.config.plans_prefix):
+        wished = (each for each in re.split(r"\n|[.!?;] ", elsewhere.sub("", said)) if not _DENIAL.search(each))
+        if named := plan_named_in("\n".join(wished), issue.config.plans_prefix):
             return named
     return None
 

@@ -24,8 +24,12 @@ def next_write(pull: PullState, prepared: Prepared) -> Step | None:
 def _answer(pull: PullState, prepared: Prepared, change: Changed | None) -> Step | None:
     sent = {node for write in pull.worker.sent(AnswerThreads) for node, _ in write.answers}
     lease = pull.lease_of(prepared) or prepared
-    due = [thread for thread in pull.threads.unanswered_at(lease) if thread.node not in sent][:MOST_AT_ONCE]
     said = change.replies if change else {}
+    due = [
+        thread
+        for thread, comments in pull.threads.unanswered_at(lease)
+        if thread.node not in sent and (said.get(thread.id) or any(map(pull.change_requests.is_part_of_one, comments)))
+    ][:MOST_AT_ONCE]
     answers = tuple((thread.node, texts.answer(prepared.commit, said.get(thread.id, ""))) for thread in due)
     return AnswerThreads(pull.number, answers) if answers else None
 

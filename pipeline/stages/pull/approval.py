@@ -70,7 +70,8 @@ def evaluate(pull: PullState, request: ShipRequest) -> Approval | Suspension | S
         return target
     if target.epoch != pull.epoch:  # gate: ship-epoch
         return ShipRefusal.HEAD_MOVED
-    looked_at = None if request.sha else pull.ship_requests.reviewed_commit(request)
+    typed = request.source if isinstance(request.source, Command) and not request.sha else None
+    looked_at = pull.commands.reviewed_commit(typed) if typed else None
     if looked_at not in (None, target.head):  # gate: review-commit
         return ShipRefusal.HEAD_MOVED
     if not _carries_over(pull, request, target.head):
@@ -164,10 +165,10 @@ def available_options(pull: PullState) -> tuple[str, ...]:
 
 
 def review_of(pull: PullState) -> ReviewChange:
-    """How the head's review stands. A `ship` calls off a rework that was asked of a commit that had passed."""
+    """How the head's review stands. A typed `ship` calls off a rework that was asked of a commit that had passed."""
     before = pull.reviews.before_rework_requests
-    called_off = pull.reviews.rework_requests and before.state is ReviewState.PASSED and approval_of(pull)
-    return before if called_off else pull.reviews.changes[-1]
+    approval = approval_of(pull) if pull.reviews.rework_requests and before.state is ReviewState.PASSED else None
+    return before if approval and not approval.request.is_review else pull.reviews.changes[-1]
 
 
 def progress_of(pull: PullState) -> Status:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pipeline.protocol.commands import commands_in, is_aside
+from pipeline.protocol.commands import commands_in
 from pipeline.protocol.orders import CommandOutcome, Passage
 from pipeline.protocol.questions import FailureLog
 from pipeline.protocol.snapshot import Check, Comment, Place, Thread
@@ -24,10 +24,10 @@ def about(pull: PullState) -> list[Passage]:
 
 
 def maintainers_notes(pull: PullState) -> list[Passage]:
-    """What maintainers have written here, but for resolved threads. Of anyone else's words no agent hears."""
-    said = (each for each in pull.comments.by_maintainers if each.place in _HEADINGS and _says_something(each))
-    found = [Passage(heading=_HEADINGS[comment.place], text=comment.body) for comment in said]
-    return found + [of_thread(pull, thread) for thread in pull.threads.open_with_maintainers]
+    """What maintainers have written here. Of anyone else's words no agent hears."""
+    said = (each for each in pull.comments.by_maintainers if each.place in _HEADINGS and pull.threads.instructs(each))
+    found = [Passage(heading=_HEADINGS[comment.place], text=comment.body) for comment in filter(_says_something, said)]
+    return found + [of_thread(pull, thread) for thread in pull.threads.with_maintainers]
 
 
 def of_thread(pull: PullState, thread: Thread) -> Passage:
@@ -38,6 +38,8 @@ def of_thread(pull: PullState, thread: Thread) -> Passage:
         for comment in pull.threads.trusted_in(thread)
     )
     heading = f"The open thread {thread.id}, with a maintainer's comment"
+    if thread.is_resolved:
+        heading = "A thread that was resolved. What a maintainer decided in it still holds"
     return Passage(heading=heading, text="\n\n".join([place, *said]))
 
 
@@ -51,8 +53,6 @@ def memory(pull: PullState) -> list[Passage]:
 
 def _says_something(comment: Comment) -> bool:
     """Whether it holds more than bare commands."""
-    if is_aside(comment):
-        return False
     bare = {c.line for c in commands_in(comment) if c.name not in ("fix", "pass", "retry") or not c.argument}
     return any(text.strip() for number, text in enumerate(split_lines(comment.body)) if number not in bare)
 

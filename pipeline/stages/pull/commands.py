@@ -116,6 +116,8 @@ def _why_no_release(pull: PullState, command: Command) -> str | None:
 
 def _why_no_pass(pull: PullState, command: Command) -> str | None:
     """Without a SHA, a `pass` answers something that was said of this very head before it was typed."""
+    if pull.commands.reviewed_commit(command) not in (None, pull.head):  # gate: pass-in-review
+        return texts.overtaken("pass")
     then = pull.reviews.state_before(command)
     was_open = then.blocks or then is ReviewState.REWORK_ASKED
     if was_open or pull.reviews.had_stopped_before(command):  # gate: pass-does-not-slide

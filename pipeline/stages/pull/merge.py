@@ -60,7 +60,7 @@ def run(pull: PullState) -> Step:
     approval, intent = approval_of(pull), intent_of(pull)
     assert approval, "an earlier rule waits for it"
     if not intent:
-        return threads.resolve_all(pull, approval.request.ref) or _record_intent(pull, approval)
+        return threads.resolve_all(pull, approval.request) or _record_intent(pull, approval)
     if marking := relabel(pull, pull.labels.changes_unless_overruled({SHIPPING: True}, since=intent)):
         return marking
     green = Show(pull.number, status=commit_status(pull))

@@ -31,7 +31,9 @@ def record_ending(pull: PullState) -> Step | None:
     if replaced := pull.ship_requests.newly_replaced:
         return pull.note(Noted(key=keys.REPLACED, cites=replaced.ref), texts.REPLACED)
     request = pull.ship_requests.current
-    if not request or (request.is_review and not is_followed(pull)):  # That Approve was not meant for us.
+    if not request or (
+        request.is_review and (pull.is_stacked or not is_followed(pull))
+    ):  # That Approve was not meant for us.
         return None
     if not is_followed(pull):
         return pull.say(

@@ -97,7 +97,8 @@ def _decline(pull: PullState, entry: Declined, account: str, before: ReviewState
     if before.blocks:
         return pull.say(entry, texts.left_to_maintainer(pull.head, account, people))
     green = not pull.conflicts and all(check.state == "passed" for check in pull.checks.results)
-    text = texts.declined(account, before is ReviewState.PASSED and green, people)
+    is_ready = before is ReviewState.PASSED and green and not pull.change_requests.authors(pull.head)
+    text = texts.declined(account, is_ready, people)
     return pull.say(entry.model_copy(update={"minor": True}), text)
 
 

@@ -14,6 +14,7 @@ from pipeline.protocol.snapshot import Thread
 from pipeline.protocol.steps import Step
 from pipeline.protocol.writes import InlineComment, InlineReview, ResolveThreads
 from pipeline.state import PullState
+from pipeline.state.ship import ShipRequest
 
 MOST_AT_ONCE = 50
 
@@ -57,9 +58,10 @@ def resolve_settled(pull: PullState) -> Step | None:
     return _resolve(pull, settled, keys.resolving(results[-1].source.node))
 
 
-def resolve_all(pull: PullState, approval: str) -> Step | None:
+def resolve_all(pull: PullState, approval: ShipRequest) -> Step | None:
     """For just before the merge, when only minor findings are left. A branch rule may want no open thread."""
-    return _resolve(pull, pull.threads.ours, keys.resolving(approval))
+    undisputed = (each for each in pull.threads.ours if not pull.threads.has_objection(each, approval.source))
+    return _resolve(pull, undisputed, keys.resolving(approval.ref))
 
 
 def _resolve(pull: PullState, threads: Iterable[Thread], key: Key) -> Step | None:

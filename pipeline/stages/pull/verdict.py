@@ -75,12 +75,16 @@ def _fit_into_comment(pull: PullState, verdict: Verdict, found: Reviewed) -> App
     for room in FINDINGS_ROOMS:
         findings = tuple(_cut(finding, room // len(found.findings)) for finding in found.findings)
         inline = tuple(n for n in sorted(found.on_changed_lines) if findings[n].path == found.findings[n].path)
-        standing = tuple(n for n, each in enumerate(findings) if any(map(each.is_same_as, earlier)))
+        standing = tuple(n for n, each in enumerate(findings) if _was_said(each, earlier))
         entry = verdict.model_copy(update={"findings": findings, "inline": inline, "standing": standing})
         write = pull.say(entry, texts.verdict(entry, pull.head, next_move, people))
         if pull.comments.has_room_for(write):
             break
     return write
+
+
+def _was_said(finding: Finding, earlier: list[Finding]) -> bool:
+    return any(finding.is_same_as(each) and finding.severity == each.severity for each in earlier)
 
 
 def _cut(finding: Finding, room: int) -> Finding:

@@ -160,6 +160,8 @@ PLANS = {
     "our address": (TRIAGE, ["https://github.com/acme/demo/blob/main/docs/plans/mine.md"], "mine"),
     "another's address": (TRIAGE, ["https://github.com/other/repo/blob/main/docs/plans/mine.md"], None),
     "a quotation": (TRIAGE, [f"> {MINE}\n\nNo."], None),
+    "a denial": (TRIAGE, ["No plan needed, do not write docs/plans/mine.md."], None),
+    "after a denial": (TRIAGE, [f"It is not small. {MINE}"], "mine"),
     "only a stranger": (TRIAGE, [], None),
 }
 

@@ -4,6 +4,7 @@ import pytest
 
 from pipeline.protocol.writes import AnswerThreads
 from pipeline.simulator import Rules
+from tests.robustness.stored import load
 from tests.stages.pull.steps import crash, deployed, review, typed
 from tests.stages.pull.telling import BLOCKS, PASSES, REJECTS, REWORK_ALL, change, count, is_quiet, last, prompt, ready
 from tests.world import completed, finding, reviewed
@@ -42,6 +43,11 @@ def threads(world, number=PULL):
     query = f'{{ repository(owner: "acme", name: "demo") {{ pullRequest(number: {number}) {{ {fields} }} }} }}'
     nodes = world.sim.query("maintainer", query)["repository"]["pullRequest"]["reviewThreads"]["nodes"]
     return [node | {"comments": [each["body"] for each in node["comments"]["nodes"]]} for node in nodes]
+
+
+def set_resolved(world, thread, verb):
+    mutation = f'{verb}ReviewThread(input: {{threadId: "{thread["id"]}"}}) {{ clientMutationId }}'
+    world.sim.query("maintainer", f"mutation {{ {mutation} }}")
 
 
 def resolved(world, number=PULL):
@@ -151,6 +157,40 @@ def test_a_request_that_the_agent_rejects_goes_back_to_its_author_and_still_susp
     assert world.merged(PULL)
 
 
+@slow
+@pytest.mark.parametrize("word", ["pass", "ship"])
+def test_a_later_word_overrules_a_request_that_no_run_has_seen(own, word):
+    world = own()
+    submit(world, "REQUEST_CHANGES", "Name the unit.")
+    typed(world, f"{word} {world.sim.head(PULL)}", PULL)
+    assert (count(world, "rework"), world.merged(PULL)) == (0, word == "ship")
+
+
+@slow
+def test_a_request_outlives_a_push_during_its_rework_and_a_misshapen_reply(own):
+    world = own()
+    submit(world, "REQUEST_CHANGES", "", "Name the unit.")
+    submit(world, "COMMENT", "", "Nice!")
+    rework = completed({"rework.txt": "x\n"})
+    rework["answer"] |= {"replies": [{"thread": "app.txt:1"}], "description": ["x"]}
+    world.script(rework=[rework])
+    world.during["rework"] = lambda: world.push(PULL, {"other.txt": "x\n"})
+    world.run(PULL)
+    world.run(PULL)
+    assert world.sim.read_file("rework.txt", world.sim.head(PULL)) == "x\n"
+    assert [len(thread["comments"]) for thread in threads(world)] == [2, 1]
+
+
+@slow
+def test_a_dismissed_review_instructs_no_agent_and_a_resolved_thread_still_does(own):
+    world = own()
+    dismiss(world, review(world, "REQUEST_CHANGES", body="Drop the licence.", number=PULL))
+    submit(world, "COMMENT", "", "Keep the API.")
+    set_resolved(world, threads(world)[0], "resolve")
+    typed(world, "fix", PULL)
+    assert "Drop the licence." not in prompt(world, "rework") and "Keep the API." in prompt(world, "review")
+
+
 # Commands in reviews and threads.
 
 
@@ -215,6 +255,35 @@ def test_a_ship_in_the_review_of_an_earlier_commit_approves_nothing(offer):
     assert not world.merged(1) and "the branch or its base has changed" in last(world, 1)
 
 
+def test_a_pass_in_the_review_of_an_earlier_commit_passes_nothing(world):
+    world.sim.add_person("colleague", "write")
+    number = ready(world, BLOCKS)
+    seen = world.sim.head(number)
+    world.push(number, {"more.txt": "unseen\n"})
+    world.run(number)
+    submit(world, "COMMENT", "/pipeline pass", number=number, commit_id=seen)
+    world.run(number)
+    assert "reviewed" not in world.labels(number)
+
+
+@pytest.mark.parametrize(
+    ("event", "text"),
+    [pytest.param("COMMENT", "/pipeline ship", id="a ship"), pytest.param("REQUEST_CHANGES", "No.", marks=slow)],
+)
+@pytest.mark.parametrize("hours", [1, 1000])
+def test_what_an_earlier_version_ignored_in_a_review_stays_ignored(tmp_path, event, text, hours):
+    world = load("offered", tmp_path)
+    try:
+        submit(world, event, text, by="maintainer")
+        world.sim.advance(hours * 3600)
+        head = world.sim.head(PULL)
+        world.run(PULL)
+        world.run(PULL)
+        assert (world.merged(PULL) or world.sim.head(PULL) != head) == (hours == 1)
+    finally:
+        world.sim.close()
+
+
 @slow
 def test_a_reply_in_a_thread_pauses_an_early_ship(make_world):
     world = make_world()
@@ -260,11 +329,38 @@ def test_an_approve_is_for_its_commit_alone_and_is_audited_when_the_setting_has_
     assert world.cli("audit", 1).returncode == 0
 
 
-def test_a_dismissed_approve_ships_nothing(offer):
+@pytest.mark.parametrize("text", ["Nice.", pytest.param("/pipeline ship", marks=slow)])
+def test_a_dismissed_approve_ships_nothing(offer, text):
     world = offer(**ON_SHIP)
-    dismiss(world, review(world, "APPROVE"), 1)
+    dismiss(world, review(world, "APPROVE", body=text), 1)
     world.run(1)
     assert not world.merged(1)
+
+
+@pytest.mark.parametrize(
+    "text", ["LGTM /pipeline ship none", pytest.param("/pipeline shp none", marks=slow), pytest.param(None, marks=slow)]
+)
+def test_an_approve_that_may_have_meant_more_ships_nothing(offer, text):
+    """None stands for a command that an edit has taken out."""
+    world = offer(**ON_SHIP)
+    approve = review(world, "APPROVE", body=text or "/pipeline ship none")
+    if not text:
+        world.sim.rest("colleague", "PUT", f"pulls/1/reviews/{approve}", {"body": "Fine."})
+    world.run(1)
+    assert not world.merged(1)
+
+
+@slow
+def test_an_approve_calls_off_no_fix_and_one_from_before_a_follow_ships_nothing(own):
+    world = own(**ON_SHIP)
+    world.say(PULL, "/pipeline fix This loses data.")
+    submit(world, "APPROVE")
+    world.run(PULL)
+    assert (count(world, "rework"), world.merged(PULL)) == (1, False)
+
+    other = world.pull(branch="theirs", by="outsider")
+    submit(world, "APPROVE", number=other)
+    assert "Ready to ship" in typed(world, "follow", other).detail
 
 
 @slow
@@ -314,11 +410,26 @@ def test_our_threads_are_resolved_as_their_findings_are_settled(own):
 
 
 @slow
+def test_a_thread_with_a_later_objection_is_not_resolved_for_the_merge(own):
+    world = own(reviewed(MINOR), rules=Rules(conversations=True))
+    world.say(PULL, "/pipeline ship")
+    reply(world, inline_comments(world)[0]["id"], "This must not go in like that.")
+    world.run(PULL)
+    assert not world.merged(PULL) and "Resolve the threads" in "".join(world.shown(PULL))
+
+
+@slow
+def test_a_finding_that_has_become_graver_is_given_in_full(own):
+    world = own(reviewed(MINOR), reviewed(MINOR | {"severity": "P2", "body": "It overflows."}))
+    typed(world, "review", PULL)
+    assert "It overflows." in last(world, PULL)
+
+
+@slow
 def test_a_thread_that_a_person_opens_again_stays_open(own):
     world = own(reviewed(UNIT), PASSES)
     [thread] = threads(world)
-    again = f'mutation {{ unresolveReviewThread(input: {{threadId: "{thread["id"]}"}}) {{ clientMutationId }} }}'
-    world.sim.query("maintainer", again)
+    set_resolved(world, thread, "unresolve")
     assert is_quiet(world, PULL) and resolved(world) == [False]
 
 
@@ -335,12 +446,14 @@ def test_a_token_that_may_not_resolve_threads_still_reviews(make_world):
 @pytest.mark.parametrize(
     ("fields", "lines", "block"),
     [
-        pytest.param({"suggestion": "    one\n"}, (None, 1), "```suggestion\n    one\n```", id="one line"),
-        pytest.param({"suggestion": "", "last_line": 2}, (1, 2), "```suggestion\n```", id="a deletion", marks=slow),
-        pytest.param({"suggestion": "```"}, (None, 1), "````suggestion\n```\n````", id="a fence", marks=slow),
-        pytest.param({"suggestion": "x", "last_line": 9}, (None, 1), None, id="beyond the change", marks=slow),
-        pytest.param({"suggestion": "/pipeline ship"}, (None, 1), None, id="a command", marks=slow),
-        pytest.param({"body": "```suggestion\nx\n```"}, (None, 1), None, id="in the body", marks=slow),
+        pytest.param({"replacement": "    one\n"}, (None, 1), "```suggestion\n    one\n```", id="one line"),
+        pytest.param({"replacement": "", "last_line": 2}, (1, 2), "```suggestion\n```", id="a deletion", marks=slow),
+        pytest.param({"replacement": "```"}, (None, 1), "````suggestion\n```\n````", id="a fence", marks=slow),
+        pytest.param({"replacement": "x", "last_line": 9}, (None, 1), None, id="beyond the change", marks=slow),
+        pytest.param({"replacement": "/pipeline ship"}, (None, 1), None, id="a command", marks=slow),
+        pytest.param({"body": "```suggestion\nx\n```"}, (None, 1), "```suggestion\nx\n```", id="in the body"),
+        pytest.param({"body": "```suggestion\n<!-- pp:x -->\n```"}, (None, 1), None, id="escaped", marks=slow),
+        pytest.param({"replacement": ["x"], "suggestion": "Rename it"}, (None, 1), None, id="misshapen", marks=slow),
     ],
 )
 def test_a_small_cure_is_a_suggestion_that_github_can_commit(world, fields, lines, block):
@@ -348,7 +461,7 @@ def test_a_small_cure_is_a_suggestion_that_github_can_commit(world, fields, line
     number = ready(world, reviewed(found), files={"feature.txt": "1\n2\n"})
     [comment] = inline_comments(world, number)
     assert (comment["start_line"], comment["line"]) == lines
-    assert block in comment["body"] if block else "suggestion" not in comment["body"]
+    assert comment["body"].count("suggestion") == bool(block) and (block or "") in comment["body"]
 
 
 # The reviewer's memory.
