@@ -42,6 +42,7 @@ def play(world, acts, **more):
 
 
 COMMENTS = {
+    "after it, and a maintainer only asks for help": ("approve fact ask", False),
     "before the approval": ("fact approve", True),
     "before a maintainer's ready-fix": ("fact ready", True),
     "after the approval": ("approve fact", False),
@@ -73,6 +74,7 @@ def test_which_comments_an_agent_gets(desk, case):
         ready=lambda: desk.label(number, "ready-fix"),
         priority=lambda: desk.label(number, "queue:p1"),
         speak=lambda: desk.say(number, "Good to know."),
+        ask=lambda: desk.say(number, "/pipeline help"),
         triager=lambda: (
             desk.say(number, "Good to know.", by="triager"),
             desk.label(number, "ready-fix", by="triager"),
