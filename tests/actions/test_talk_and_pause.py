@@ -17,7 +17,7 @@ def test_each_way_of_speaking_starts_a_step(tmp_path, token):
         world = here.world
         theirs = world.pull(by="outsider")
         for number, typed, reply in (
-            (theirs, "/SHIP", "type `/pipeline ship`"),
+            (theirs, "/SHIP", "type `/pipeline ship"),
             (theirs, "@Pipeline follow", "type `/pipeline follow`"),
             (PULL, "Could you add a test?", "A plain comment starts no work."),
             (ISSUE, "/pipeline ask Why 41?", "It counts from zero."),

@@ -49,7 +49,10 @@ def test_every_write(site):
     site.sim.set_branch("next", site.sim.tip())
     site.comment(PULL, by="bot")
     node = site.github.read(PULL).timeline[-1].node
+    site.github.perform(w.InlineReview(PULL, head, "Notes", (("app.py", 2, "Why?"),)))
+    [thread] = site.github.read(PULL).pull.threads
     writes = [
+        *(w.AnswerThreads(PULL, ((thread.node, "Because."),)), w.ResolveThreads(PULL, (thread.node,))),
         *(w.OpenIssue("Title", "Body"), w.Post(ISSUE, "Hello"), w.CloseIssue(ISSUE)),
         *(w.AddLabels(ISSUE, ("a", "b")), w.RemoveLabels(ISSUE, ("a", "b"))),
         *(

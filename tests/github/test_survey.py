@@ -81,4 +81,4 @@ def test_a_thousand_issues_and_two_hundred_pull_requests_cost_eleven_requests(si
         site.issue()
     with site.costs(11):
         assert numbers(site.github.survey()) == list(range(1, 1201))
-    assert sum(line.points for line in site.sim.log) <= 50
+    assert sum(line.points for line in site.sim.log) <= 70

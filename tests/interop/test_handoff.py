@@ -305,7 +305,7 @@ def test_a_plain_reply_gets_one_hint_and_an_answer_reaches_the_agent_with_its_qu
     for reply in ("Let me think.", "Still thinking."):
         world.say(number, reply)
         assert fix(world, number).outcome == "needs-human"
-    assert len(bodies(world, number, "Plain replies are not read")) == 1
+    assert len(bodies(world, number, "A plain reply approves nothing")) == 1
 
     world.say(number, answer)
     assert (fix(world, number).pull_request, world.labels(number)) == (2, {"approved", "in-work"})

@@ -153,7 +153,7 @@ def test_every_route_has_an_example_that_githubs_description_accepts(sim):
     for use in (use_conversation, use_actions, use_git, use_pulls, use_repository):
         use(sim, call)
     assert schemas.log_problems(sim.log) == []
-    used = {match(line.method, line.path)[0] for line in sim.log}
+    used = {match(line.method, line.path)[0] for line in sim.log if line.path != "/graphql"}
     assert [(one.method, one.path) for one in ROUTES if one not in used and "/_sim/" not in one.path] == []
 
 

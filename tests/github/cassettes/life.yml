@@ -87,7 +87,7 @@ interactions:
       mergeable mergeStateStatus isMergeQueueEnabled isInMergeQueue reviewDecision
       viewerCanMergeAsAdmin mergedAt mergeCommit { oid } headRefOid headRef { name
       } headRepository { nameWithOwner } baseRef { target { oid } ...Rules } commits(last:
-      1) { nodes { commit { ...Checks } } } reviewThreads(first: 20) { pageInfo {
+      1) { nodes { commit { ...Checks } } } reviewThreads(first: 10) { pageInfo {
       ...More } nodes { ...Thread } } ...Edits ...PullTimeline }\nfragment Who on
       Actor { __typename login }\nfragment Labels on Labelable { labels(first: 100,
       after: $after) { pageInfo { ...More } nodes { id name } } }\nfragment Edits
@@ -338,7 +338,7 @@ interactions:
       isInMergeQueue reviewDecision viewerCanMergeAsAdmin mergedAt mergeCommit { oid
       } headRefOid headRef { name } headRepository { nameWithOwner } baseRef { target
       { oid } ...Rules } commits(last: 1) { nodes { commit { ...Checks } } } reviewThreads(first:
-      20) { pageInfo { ...More } nodes { ...Thread } } ...Edits ...PullTimeline }\nfragment
+      10) { pageInfo { ...More } nodes { ...Thread } } ...Edits ...PullTimeline }\nfragment
       Who on Actor { __typename login }\nfragment Labels on Labelable { labels(first:
       100, after: $after) { pageInfo { ...More } nodes { id name } } }\nfragment Edits
       on Comment { userContentEdits(first: 100, after: $after) { pageInfo { ...More
@@ -493,7 +493,7 @@ interactions:
       isMergeQueueEnabled isInMergeQueue reviewDecision viewerCanMergeAsAdmin mergedAt
       mergeCommit { oid } headRefOid headRef { name } headRepository { nameWithOwner
       } baseRef { target { oid } ...Rules } commits(last: 1) { nodes { commit { ...Checks
-      } } } reviewThreads(first: 20) { pageInfo { ...More } nodes { ...Thread } }
+      } } } reviewThreads(first: 10) { pageInfo { ...More } nodes { ...Thread } }
       ...Edits ...PullTimeline }\nfragment Who on Actor { __typename login }\nfragment
       Labels on Labelable { labels(first: 100, after: $after) { pageInfo { ...More
       } nodes { id name } } }\nfragment Edits on Comment { userContentEdits(first:

@@ -83,7 +83,7 @@ def test_a_maintainers_modest_defect_is_fixed_unasked_and_a_strangers_is_not(mak
 
     world.say(theirs, "Yes, go ahead.")
     world.run(theirs)
-    assert "Plain replies are not read" in world.shown(theirs)[-1]
+    assert "A plain reply approves nothing" in world.shown(theirs)[-1]
 
 
 def test_a_triage_does_not_overrule_an_approval_that_was_taken_back_meanwhile(world):
