@@ -1,10 +1,11 @@
 """What can befall a card. Each function takes the card's comment, and does it by ordinary requests."""
 
 import json
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import count
 
+from pipeline.simulator import Refusal
 from tests.promises.markers import CARD, is_card, lines_in, marker_in
 from tests.promises.past import Past
 
@@ -46,7 +47,8 @@ def lose_edit(world, card):
     *earlier, last = versions(world, card)
     if earlier and _is_ours(world, last):
         before = earlier[-1]
-        _write(world, card, before.data["body"], world.token if _is_ours(world, before) else before.actor)
+        with suppress(Refusal):  # They may have lost their access since.
+            _write(world, card, before.data["body"], world.token if _is_ours(world, before) else before.actor)
 
 
 def repeat_edit(world, card, back=2):

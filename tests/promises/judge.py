@@ -15,6 +15,7 @@ last read and its write. The judge allows exactly this there:
 
 - A write passes if it was right at some moment from the worker's last read of the item to the write. A comment that
   lagged behind that read counts as not yet written. One read covers one write.
+- Who has write access may be as it was a minute before that read.
 - The commit is no part of this allowance: the very commit that was merged must be the one that was cleared, and a
   push may never drop a commit, however late that came.
 - A pull request may be opened again if its twin was both opened and closed inside that window.
@@ -109,8 +110,17 @@ class _Judge:
         for end in range(last_read.end if last_read else position, position + 1):
             if not (lacking := lacks(Past(self.sim, self.witness, end, last_read.unseen if last_read else ()))):
                 return
+        if last_read and not lacks(self._before_recent_losses_of_access(last_read)):
+            return
         if not (last_read and last_read.unseen and not lacks(Past(self.sim, self.witness, position))):
             yield Breach(lacking[0], f"{what} (change {position}), though {lacking[1]}.")
+
+    def _before_recent_losses_of_access(self, read):
+        past = Past(self.sim, self.witness, read.end, read.unseen)
+        first_item = min(p for p, _ in self.end.all("Opened"))
+        recent = {p for p, c in past.all("RoleSet") if p > first_item and c.at >= read.at - issues.ACCESS_IS_KEPT}
+        past.changes = [(p, c) for p, c in past.changes if p not in recent or c.data["role"] != "read"]
+        return past
 
     def _require_no_hold(self, position, what, number):
         if self.end.item(number).labellings("hold"):
@@ -245,6 +255,8 @@ class _Judge:
             yield Breach(2, f"{file} ran twice for #{number} (change {position}).")
         elif len(stages) == 1 and any(newer):
             yield Breach(2, f"#{number} was deployed over a newer commit (change {position}).")
+        elif same and any(p > same[-1] and self._stalled(p) for p, _ in past.all("RunStarted")):
+            return  # The later run is one that a worker started after standing still.
         elif len(same) >= times:
             yield from self._require(position, what, lambda then: dispatches.retry_lacks(then, file, same[-1]))
         elif not same:

@@ -375,3 +375,9 @@ def test_a_slow_workers_record_after_a_deleted_one_closes_the_gate_again(race_fr
 def test_a_failed_deploy_is_reported_while_the_next_one_has_not_begun():
     race = races.play("two deploys", "fate:1978 obey:7552 deploy_by_hand:8378 fate:5560")
     assert race.item(1).records("deferred") == []
+
+
+def test_a_sweep_and_its_run_do_not_take_turns_at_an_issues_card():
+    moves = "trouble:6482 to_write:6929 approve:5771 request:7240 approve:8230"
+    race = races.play("outsider's issue", moves, serial=True)
+    assert len(cards.versions(race.world, race.item(ISSUE).card)) < 12

@@ -91,6 +91,8 @@ def _card(issue: IssueState, step: Step) -> str | None:
         return texts.in_work(opened.pull, opened.task is Task.PLAN)
     if not isinstance(step, Wait | Done) or waits_for(step, Reason.HANDOFF):
         return None
+    if waits_for(step, Reason.QUEUED) and (lease := issue.work.latest_lease) and issue.work.is_live(lease):
+        return None  # A run that has admitted it sees that work, and the two must not take turns at the card.
     if waits_for(step, Reason.OTHER_STAGE) and not issue.worker.last_order:
         return None  # Only the worker that has just ended its own stage knows that the card is out of date.
     return issue_card(step)
