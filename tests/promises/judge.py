@@ -15,7 +15,7 @@ last read and its write. The judge allows exactly this there:
 
 - A write passes if it was right at some moment from the worker's last read of the item to the write. A comment that
   lagged behind that read counts as not yet written. One read covers one write.
-- Who has write access may be as it was a minute before that read.
+- Who has write access may be as that worker had read it, up to a minute before.
 - The commit is no part of this allowance: the very commit that was merged must be the one that was cleared, and a
   push may never drop a commit, however late that came.
 - A pull request may be opened again if its twin was both opened and closed inside that window.
@@ -110,16 +110,15 @@ class _Judge:
         for end in range(last_read.end if last_read else position, position + 1):
             if not (lacking := lacks(Past(self.sim, self.witness, end, last_read.unseen if last_read else ()))):
                 return
-        if last_read and not lacks(self._before_recent_losses_of_access(last_read)):
+        if last_read and last_read.access is not None and not lacks(self._with_access_as_read(last_read)):
             return
         if not (last_read and last_read.unseen and not lacks(Past(self.sim, self.witness, position))):
             yield Breach(lacking[0], f"{what} (change {position}), though {lacking[1]}.")
 
-    def _before_recent_losses_of_access(self, read):
+    def _with_access_as_read(self, read):
         past = Past(self.sim, self.witness, read.end, read.unseen)
-        first_item = min(p for p, _ in self.end.all("Opened"))
-        recent = {p for p, c in past.all("RoleSet") if p > first_item and c.at >= read.at - issues.ACCESS_IS_KEPT}
-        past.changes = [(p, c) for p, c in past.changes if p not in recent or c.data["role"] != "read"]
+        unread = {p for p, c in past.all("RoleSet") if p >= read.access and c.at >= read.at - issues.ACCESS_IS_KEPT}
+        past.changes = [(position, change) for position, change in past.changes if position not in unread]
         return past
 
     def _require_no_hold(self, position, what, number):

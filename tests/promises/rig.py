@@ -34,7 +34,7 @@ class Wire:
 
     def __init__(self, world, token, pause):
         self.sim, self.witness, self.token, self.pause = world.sim, world.witness, token, pause
-        self.last_read, self.reading = None, False
+        self.last_read, self.reading, self.access = None, False, None
 
     def send(self, method, target, body=b"", answer=None):
         headers = {"host": ORIGIN.partition("//")[2], "authorization": f"Bearer {self.token}"}
@@ -45,6 +45,8 @@ class Wire:
             "Promise 5: the pipeline writes without end."
         )
         self.last_read = read_now(self.sim) if self.reading else self.last_read
+        self.access = len(self.sim.history) if "/collaborators" in target else self.access
+        self.last_read = self.last_read and replace(self.last_read, access=self.access)
         with self.witness.writing(self.sim, self.last_read):
             if answer:
                 return self.sim.intercept(request, answer) if self.sim.intercept else answer()

@@ -381,3 +381,8 @@ def test_a_sweep_and_its_run_do_not_take_turns_at_an_issues_card():
     moves = "trouble:6482 to_write:6929 approve:5771 request:7240 approve:8230"
     race = races.play("outsider's issue", moves, serial=True)
     assert len(cards.versions(race.world, race.item(ISSUE).card)) < 12
+
+
+def test_a_failure_is_reported_though_a_retry_and_a_later_run_came_first():
+    race = races.play("deploying, to fail", "command:2040 crash:4996 ci:8593 deploy_by_hand:3987")
+    assert any("The deploy failed" in comment["body"] for comment in race.world.comments(PULL))

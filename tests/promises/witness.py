@@ -9,6 +9,7 @@ class Read:
     end: int  # How long the history was.
     at: int
     unseen: frozenset[int] = frozenset()  # Comments that were there, and lagged.
+    access: int | None = None  # How long the history was when that worker had last asked who has write access.
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,8 @@ def _failed(pull: PullState, assignment: Assignment, failed: Run) -> Step:
     wait = texts.failed(
         assignment.task, assignment.workflow or "", failed, log, diagnosis.text if diagnosis else "", newer
     )
-    return ask_person(pull, assignment.key, wait, topic=topic)
+    # A `retry` that can start nothing must not stand in for the report.
+    return ask_person(pull, assignment.key, wait, topic=topic, retry=announced or not newer)
 
 
 def _diagnose(pull: PullState, key: Key, log: str) -> Step | None:
