@@ -288,6 +288,7 @@ class Race:
             if pull.merged_at and thread.number not in seen:
                 step = engine.next_step(thread.number, engine.worker())[1]
                 forgotten = isinstance(step, Append) and isinstance(step.entry, Started)
+                forgotten = forgotten and step.entry.task != "ask"  # On a finished item only its own event finds one.
                 assert not forgotten, f"Promise 5: no sweep finds #{thread.number}, where this is due: {step.text}"
         self.counts.update(moments.reached(Past(self.sim, self.world.witness, len(self.sim.history)), self.start))
 

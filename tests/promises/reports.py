@@ -100,7 +100,9 @@ def _after_the_merge(item, card, text, stalled):
     closed = stops.closes(item, after=item.last("MergedEvent"))
     if closed and any(plan.values()) and item.has_label("shipping"):
         yield 3, "is still `shipping` after `close`"
-    for run in owed if "given up" not in card.lower() else ():
+    # A person may have spoilt the card since, and no sweep reads a finished pull request.
+    was_given_up = "given up" in card.lower() or (not card and item.records("finished", given_up=True))
+    for run in () if was_given_up else owed:
         yield from _unreported(run, card, text + _overtaken_stops(item, card))
         if not closed and run.file not in succeeded and not item.has_label("shipping"):
             yield 6, f"has lost `shipping`, though {run.file} has not succeeded"
