@@ -96,6 +96,9 @@ class FixSettings(Section):
     title_pattern: values.RegularExpression | None = Field(
         default=None, description="A regular expression that the titles of our pull requests must match."
     )
+    lock: Many[Text] = Field(
+        default=(), description="Shell commands, with the network, that refresh lock files. Their changes are kept."
+    )
 
 
 class ReviewSettings(Section):
@@ -108,6 +111,9 @@ class ReviewSettings(Section):
         default={},
         description="The reviewer for each author: `*`, `agent`, `agent|model` or `agent|model|effort`. "
         "Default: another agent than the author, if there is one.",
+    )
+    skip_paths: Many[values.PathPattern] = Field(
+        default=(), description="Patterns, as in .gitignore. The reviewer is told of these files, but not shown them."
     )
     block_at: Annotated[Literal["P0", "P1", "P2", "P3"], one_of("P0", "P1", "P2", "P3")] = Field(
         default="P1", description="Findings of this severity or worse block the merge."
