@@ -94,7 +94,16 @@ class FixSettings(Section):
         description="Conventions for the agent. All that exist go into its prompt.",
     )
     title_pattern: values.RegularExpression | None = Field(
-        default=None, description="A regular expression that the titles of our pull requests must match."
+        default=None, description="A regular expression that an agent's commit subjects and PR titles must match."
+    )
+    line_width: Annotated[int, Field(ge=40, le=1_000_000)] | None = Field(
+        default=None, description="Wraps the bodies of commits at this width, and folds long trailers."
+    )
+    sign: Annotated[Literal["auto", "always", "never"], one_of("auto", "always", "never")] = Field(
+        default="auto", description="When GitHub signs our commits. `auto` is where a branch rule asks."
+    )
+    sign_off: values.Person | None = Field(
+        default=None, description="`Name <address>`, for a `Signed-off-by` trailer. Also an unsigned commit's author."
     )
     lock: Many[Text] = Field(
         default=(), description="Shell commands, with the network, that refresh lock files. Their changes are kept."

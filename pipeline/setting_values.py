@@ -156,6 +156,11 @@ Login = Annotated[Text, _without("@"), matching(r"(?a)\w[\w-]*(\[bot\])?", "one 
 Mention = Annotated[
     Text, _without("@"), matching(r"(?a)\w[\w-]*(/[\w.-]+|\[bot\])?", "one login, or a team as org/team")
 ]
+Person = Annotated[
+    Text,
+    AfterValidator(lambda text: re.sub(r"(?i)^signed-off-by: ?", "", " ".join(text.replace("<", " <").split()))),
+    matching(r"[^<>\x00-\x1f]+ <[^<>\s@]+@[^<>\s@]+>", "a name and an address, such as Mona Cat <mona@example.com>"),
+]
 Variable = Annotated[Text, matching(r"(?a)[^\W\d]\w*", "the name of a variable, without its value")]
 Url = Annotated[Text, matching(r"https?://[^\s/]+\S*", "an address that starts with https:// or http://")]
 RelativePath = Annotated[Text, AfterValidator(_relative_path)]

@@ -39,6 +39,7 @@ def init(
     offline: Annotated[bool, typer.Option("--offline", help="Write only files. Needs no token.")] = False,
 ) -> None:
     """Set up the repository that you are in. Running it again keeps your edits."""
+    from pipeline.github.policy import read_policy_unless_empty
     from pipeline.github.repository import create_labels, label_names
     from pipeline.onboarding.files import write
     from pipeline.onboarding.proposal import checkout_root, choose_wiring, propose
@@ -47,8 +48,9 @@ def init(
 
     root = checkout_root(Path.cwd())
     wiring = choose_wiring(root, action, Auth(auth) if auth else None, identity, expanded)
-    proposal = propose(root, wiring, writer=writer, reviewer=reviewer)
     github = None if offline else _connect()
+    rules = read_policy_unless_empty(github, wiring.identity) if github else None
+    proposal = propose(root, wiring, writer=writer, reviewer=reviewer, rules=rules)
     present = label_names(github) if github else set(CATALOGUE)
     labels = {name: looks for name, looks in CATALOGUE.items() if name not in present}
     changes = [change for change in proposal.changes if change.new != change.old]

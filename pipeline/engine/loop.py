@@ -16,6 +16,7 @@ from pipeline.config import SETTINGS_PATH
 from pipeline.engine.gathering import as_sent, gather
 from pipeline.engine.observer import Observer
 from pipeline.engine.report import Report, failure, remarks, report
+from pipeline.engine.signing import sign
 from pipeline.errors import Outage, PipelineError, Unworkable, UsageError
 from pipeline.github import RateLimited
 from pipeline.messages.steps import describe
@@ -32,6 +33,7 @@ from pipeline.protocol.writes import (
     RemoveLabels,
     Reply,
     Show,
+    Sign,
     Write,
 )
 from pipeline.stages.display import only_shows
@@ -201,7 +203,7 @@ class _Run:
         for step in steps:
             self.engine.tell(item.number, step)
         try:
-            reply = observer.store.push(sent) if isinstance(sent, Push) else observer.github.perform(sent)
+            reply = _send(sent, observer)
         except RateLimited as limit:
             self.held_back += 1
             if not limit.waited or self.held_back > MAX_HELD_BACK:
@@ -211,7 +213,7 @@ class _Run:
         self.moved = self.moved or not isinstance(reply, Refused)
         if isinstance(write, Show) and isinstance(reply, Refused):
             self.remarks.append(f"The card or the commit status was not updated: {reply.reason}")
-        if isinstance(write, Push) and write.commit and isinstance(reply, Refused) and not reply.lost_race:
+        if isinstance(write, Push | Sign) and write.commit and isinstance(reply, Refused) and not reply.lost_race:
             self._keep_patch()
         return reply
 
@@ -261,6 +263,12 @@ class _Run:
         self.slept += seconds
         self.engine.sleep(seconds)
         return True
+
+
+def _send(write: Write, observer: Observer) -> Reply:
+    if isinstance(write, Sign):
+        return sign(write, observer.github, observer.store)
+    return observer.store.push(write) if isinstance(write, Push) else observer.github.perform(write)
 
 
 def starts_work(write: Write) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from pipeline.git.command import GitFailed, make_git_dir, output_of, run_git, split_names
 
 SUBMODULE = "160000"
+COMMITTER = "github-actions[bot] <41898282+github-actions[bot]@users.noreply.github.com>"
 _LINK = "120000"
 
 
@@ -40,6 +42,7 @@ class Commit:
     parents: tuple[str, ...]
     headers: frozenset[str]
     message: bytes
+    people: tuple[str, ...]  # The author, then the committer, each as `Name <address>`.
 
 
 class Objects:
@@ -114,9 +117,12 @@ class Objects:
         messages = (note for note in split_names(notes) if note.startswith("CONFLICT") and "\n" in note)
         return Merged(tree, False, tuple(conflicts.values()), "".join(messages))
 
-    def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
-        options = [word for parent in parents for word in ("-p", parent)]
-        return self.git("commit-tree", *options, tree, stdin=message.encode()).decode().strip()
+    def commit(self, tree: str, parents: Sequence[str], message: str, author: str = COMMITTER) -> str:
+        """Not by `commit-tree`, which drops the dot from "Acme Inc.", so that the author is no longer the sign-off."""
+        now = f"{int(time.time())} +0000"
+        lines = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
+        content = "\n".join([*lines, f"author {author} {now}", f"committer {COMMITTER} {now}", "", message])
+        return self.git("hash-object", "-t", "commit", "-w", "--stdin", stdin=content.encode()).decode().strip()
 
     def read_commit(self, commit: str) -> Commit:
         about, _, content = self.git("cat-file", "--batch", stdin=f"{commit}\n".encode()).partition(b"\n")
@@ -125,7 +131,8 @@ class Objects:
         head, _, message = content[:-1].partition(b"\n\n")
         rows = [line.partition(" ") for line in head.decode(errors="replace").split("\n")]
         parents = tuple(value for key, _, value in rows if key == "parent")
-        return Commit(rows[0][2], parents, frozenset(key for key, _, _ in rows), message)
+        people = tuple(value.rsplit(" ", 2)[0] for key, _, value in rows if key in ("author", "committer"))
+        return Commit(rows[0][2], parents, frozenset(key for key, _, _ in rows), message, people)
 
     def bundle(self, commit: str, parents: Sequence[str]) -> bytes:
         """A bundle of this one commit, as gitformat-bundle(5) gives it."""

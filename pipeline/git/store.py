@@ -82,6 +82,10 @@ class Store(Objects):
             done = self._fetch(by_id, depth if self._cut_off() else [])
         output_of(done)
 
+    def fetch_child(self, commit: str) -> None:
+        """Get a commit whose parents are here, and leave the history as deep as it is."""
+        self._fetch_commits([commit], None, [])
+
     def push(self, write: Push) -> Reply:
         ref = f"refs/heads/{write.branch}"
         lease = f"--force-with-lease={ref}:{write.expected}"  # gate: push-lease

@@ -8,7 +8,20 @@ from pipeline.config import SETTINGS_PATH
 from pipeline.errors import UsageError
 from pipeline.github.failures import Json
 from pipeline.protocol.questions import RequiredCheck, Run
-from pipeline.protocol.snapshot import Check, Comment, Edit, Event, EventKind, Login, Place, Pull, Repository, Thread
+from pipeline.protocol.snapshot import (
+    MERGE_METHODS,
+    Check,
+    Comment,
+    CommitRules,
+    Edit,
+    Event,
+    EventKind,
+    Login,
+    Place,
+    Pull,
+    Repository,
+    Thread,
+)
 
 MAX_SUMMARY_CHARACTERS = 4_000
 
@@ -45,6 +58,8 @@ _CHECK_STATES: dict[str, Json] = {
 
 time = datetime.fromisoformat
 
+_ALLOWED_BY = {"merge": "mergeCommitAllowed", "squash": "squashMergeAllowed", "rebase": "rebaseMergeAllowed"}
+
 
 def optional_time(text: str | None) -> datetime | None:
     return time(text) if text else None
@@ -79,6 +94,21 @@ def repository(node: Json, viewer: str) -> Repository:
         tip=branch["target"]["oid"],
         viewer=viewer,
         settings=within(settings, "text"),
+        rules=commit_rules(branch),
+        merge_methods=frozenset(method for method, field in _ALLOWED_BY.items() if node[field]),
+    )
+
+
+def commit_rules(ref: Json) -> CommitRules:
+    rules = within(ref, "rules", "nodes") or ()
+    kinds, methods = {rule["type"] for rule in rules}, MERGE_METHODS
+    for given in (rule["parameters"] or {} for rule in rules):
+        if listed := given.get("allowedMergeMethods") or ([given["mergeMethod"]] if "mergeMethod" in given else []):
+            methods &= {method.lower() for method in listed}
+    if "REQUIRED_LINEAR_HISTORY" in kinds or within(ref, "refUpdateRule", "requiresLinearHistory"):
+        methods -= {"merge"}
+    return CommitRules(
+        "REQUIRED_SIGNATURES" in kinds or bool(within(ref, "refUpdateRule", "requiresSignatures")), methods
     )
 
 
@@ -199,6 +229,7 @@ def pull(node: Json, head_message: str, checks: tuple[Check, ...], threads: tupl
         checks=checks,
         threads=threads,
         lacks_approval=_lacks_approval(node),
+        base_rules=commit_rules(node["baseRef"]),
     )
 
 

@@ -50,7 +50,7 @@ def switch_workflow(github: GitHub, file: str, *, enabled: bool) -> None:
     try:
         github.transport.rest("PUT", f"{path}/{verb}")
     except (Denied, Rejected) as error:
-        if _if_visible(lambda: github.transport.rest("GET", path)["state"] == "active") != enabled:
+        if if_visible(lambda: github.transport.rest("GET", path)["state"] == "active") != enabled:
             cure = "It must be on the default branch, and the token needs `actions: write`. Run `pipeline doctor`."
             raise UsageError(f"GitHub refused to {verb} {file} ({error.reason}). {cure}") from None
 
@@ -60,7 +60,7 @@ def switch_workflow(github: GitHub, file: str, *, enabled: bool) -> None:
 
 def disabled_workflows(github: GitHub) -> set[str] | None:
     listed = github.transport.pages(f"/repos/{github.name}/actions/workflows", "workflows")
-    return _if_visible(lambda: {each["path"].rpartition("/")[2] for each in listed if each["state"] != "active"})
+    return if_visible(lambda: {each["path"].rpartition("/")[2] for each in listed if each["state"] != "active"})
 
 
 def stored_names(github: GitHub, kind: str, *, shared: bool = False) -> set[str] | None:
@@ -75,17 +75,17 @@ def stored_names(github: GitHub, kind: str, *, shared: bool = False) -> set[str]
                 return set()
             raise
 
-    return _if_visible(names)
+    return if_visible(names)
 
 
 def actions_may_open_pulls(github: GitHub) -> bool | None:
     path = f"/repos/{github.name}/actions/permissions/workflow"
-    return _if_visible(lambda: bool(github.transport.rest("GET", path)["can_approve_pull_request_reviews"]))
+    return if_visible(lambda: bool(github.transport.rest("GET", path)["can_approve_pull_request_reviews"]))
 
 
 def allows_merge_method(github: GitHub, method: str) -> bool | None:
     field = "allow_merge_commit" if method == "merge" else f"allow_{method}_merge"
-    return _if_visible(lambda: github.transport.rest("GET", f"/repos/{github.name}").get(field))
+    return if_visible(lambda: github.transport.rest("GET", f"/repos/{github.name}").get(field))
 
 
 def has_merge_queue(github: GitHub, branch: str) -> bool | None:
@@ -102,10 +102,10 @@ def has_merge_queue(github: GitHub, branch: str) -> bool | None:
         about = github.transport.rest("GET", f"/repos/{github.name}/branches/{quote(branch)}")
         return None if about["protection"].get("enabled") else False
 
-    return _if_visible(found)
+    return if_visible(found)
 
 
-def _if_visible(read: Callable[[], T]) -> T | None:
+def if_visible(read: Callable[[], T]) -> T | None:
     try:
         with whole_reply():
             return read()

@@ -32,6 +32,8 @@ _GITHUB = re.compile(r"(?<![A-Za-z0-9])@(?=\w)|&(?=#\w+;|commat;|num;)", re.I)
 _LONG_RUNS = re.compile(r"`{16}(?=`)|~{16}(?=~)")
 _MARKUP = re.compile(r"<(?=[A-Za-z/?!])|!(?=\[)")
 _TRAILER = re.compile(r"^\w+(?=(?:-\w+)+[ \t]*:)", re.I | re.M)
+# A merge commit has the pull request's title for its body. But "api-client: retry" is a subject, which CI may check.
+_ACTING_TRAILER = re.compile(r"^\w+(?=(?:-\w+)*-(?:as|by|change|checks|id|of|to|with)[ \t]*:)", re.I)
 _OUR_MARKDOWN = re.compile(
     r"\\(?P<escaped>[\\`*_\[\]|~])|(`{1,17}+).*?\2|\[(?P<text>(?:\\.|[^\\\[\]])*)\]\((?P<url>https?://[^\s()]+)\)"
 )
@@ -100,7 +102,8 @@ def thread_prose(text: str, limit: int = 4000) -> str:
 def title(text: str, limit: int = 200) -> str:
     """One line of plain text, which may become a commit's subject."""
     # GitHub refuses a title that is blank or has over 256 characters, and the breaks count.
-    return clip(commit_text(one_line(text, limit)), 256).strip() or "Untitled"
+    safe = _broken(_ACTING_TRAILER, _broken(_GITHUB, _inert(one_line(text, limit))))
+    return clip(safe, 256).strip() or "Untitled"
 
 
 def line(text: str, limit: int = 200) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from pipeline.interop import handoff, route
+from pipeline.messages.description import unticked
 from pipeline.messages.escape import clip, code, line, link, log_block, prose, title
 from pipeline.messages.parts import addressed, listed, paragraphs, problem, short
 from pipeline.messages.stops import RETRY
@@ -302,7 +303,7 @@ def pull_title(text: str) -> str:
 
 
 def pull_body(issue: int, change: Changed, choice: str, plan_file: str | None, is_plan: bool) -> str:
-    summary = prose(change.summary, 8000)
+    summary = prose(unticked(change.description.strip() or change.summary), 8000)
     if is_plan:
         ending = f"This is the plan for #{issue}. Its merge returns that issue to the queue."
         return paragraphs(summary, f"Option: {choice}", ending, f"<!-- pp:plan issue={issue} -->")

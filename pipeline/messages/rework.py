@@ -2,6 +2,7 @@
 
 import re
 
+from pipeline.messages.description import unticked
 from pipeline.messages.escape import prose, thread_prose, title
 from pipeline.messages.parts import addressed, paragraphs, short
 from pipeline.protocol.labels import INLINE_MARKER
@@ -28,9 +29,9 @@ def updated_body(body: str, commit: str, summary: str, description: str) -> str 
     first_account, _, rest = body.partition("\n\n<!-- pp:reworked ")[0].replace("\r\n", "\n").rpartition("\n\nOption: ")
     if description.strip() and first_account:
         facts = re.sub(r"\n\n\*\*Evidence\*\*\n", "\n\n**Evidence for the first commit**\n", rest)
-        new = paragraphs(prose(description, 8000), f"Option: {facts}", _mark(commit))
+        new = paragraphs(prose(unticked(description), 8000), f"Option: {facts}", _mark(commit))
     else:
-        new = paragraphs(body.rstrip(), _mark(commit), f"**Reworked in {short(commit)}.**", summary)
+        new = paragraphs(body.rstrip(), _mark(commit), f"**Reworked in {short(commit)}.**", unticked(summary))
     return new if len(new) <= BODY_ROOM else None
 
 

@@ -32,6 +32,8 @@ def describe(step: Step) -> str:
             return f"File the issue {code(title)}."
         case writes.CreateBranch(branch):
             return f"Create the branch {code(branch)}."
+        case writes.Sign(commit):
+            return f"Have GitHub sign {short(commit)}."
         case writes.Push(branch=branch, commit=commit):
             return f"Push {short(commit)} to {code(branch)}." if commit else f"Delete the branch {code(branch)}."
         case writes.OpenPull(branch):

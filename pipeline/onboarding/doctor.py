@@ -4,7 +4,6 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 from pipeline import sandbox
 from pipeline.agents import key_name
@@ -15,7 +14,10 @@ from pipeline.engine.timer import timer_file
 from pipeline.errors import UsageError
 from pipeline.github import GitHub
 from pipeline.github import repository as facts
+from pipeline.onboarding import branch_rules
 from pipeline.onboarding.files import stamped_wiring
+from pipeline.onboarding.findings import USE_AN_APP
+from pipeline.onboarding.findings import Finding as Finding
 from pipeline.onboarding.installed import Call, Flow, Use, matches
 from pipeline.onboarding.next_steps import ALLOW_PULL_REQUESTS
 from pipeline.onboarding.render import CALLED, CALLER, KEYS, RELAY, TIMER, WAKE, WORKFLOWS, Auth
@@ -25,15 +27,7 @@ from pipeline.protocol.snapshot import Repository
 
 INIT = "Run `pipeline init`, then commit and push what it writes."
 AS_ADMIN = "Run this with an admin's token"
-USE_AN_APP = "Change to an App with `pipeline init --auth app --identity NAME`"
 _OFFERED_INPUTS = ("sha", "pr", "notes", "publish", "pipeline-id")
-
-
-@dataclass(frozen=True)
-class Finding:
-    level: Literal["fault", "warning", "unknown"]
-    problem: str
-    cure: str
 
 
 @dataclass(frozen=True)
@@ -239,6 +233,11 @@ def _merging(site: Site) -> Iterator[Finding]:
         yield Finding("fault", f"The repository does not allow the merge method `{method}`.", cure)
 
 
+def _branch_rules(site: Site) -> Iterator[Finding]:
+    writer = next(filter(None, (use.identity for use in site.writers)), site.config.identities[0])
+    return branch_rules.unmet(site.github, site.repository, site.config, writer)
+
+
 def _entries(config: Config) -> Iterator[tuple[str, str]]:
     for key in ("checks", "premerge", "deploy", "preview", "release"):
         yield from ((key, entry.workflow) for entry in getattr(config, key) if entry.workflow)
@@ -284,6 +283,7 @@ _TOPICS: dict[str, Callable[[Site], Iterator[Finding]]] = {
     "Labels": _labels,
     "Opening pull requests": _pull_requests,
     "Merging": _merging,
+    "Branch rules": _branch_rules,
     "Workflows that the settings name": _own_workflows,
     "The sandbox": _sandbox,
 }

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from pipeline.config import ACTIONS_BOT, SETTINGS_PATH, WORKFLOWS_FOLDER, parse_config
 from pipeline.errors import UsageError
+from pipeline.github.policy import Policy
+from pipeline.onboarding import policy
 from pipeline.onboarding.action_ref import installed_action, parse_action
 from pipeline.onboarding.files import Change, read_text, stamped_wiring, workflow_change
 from pipeline.onboarding.next_steps import next_steps
@@ -70,7 +72,7 @@ def _identity(auth: Auth, given: str | None) -> str:
     return name + suffix
 
 
-def propose(root: Path, wiring: Wiring, *, writer: str, reviewer: str) -> Proposal:
+def propose(root: Path, wiring: Wiring, *, writer: str, reviewer: str, rules: Policy | None = None) -> Proposal:
     survey = survey_workflows(root)
     workflows, by_hand = _workflows(root, wiring, survey.watched)
     if MOVE_BY_HAND in by_hand:
@@ -85,11 +87,15 @@ def propose(root: Path, wiring: Wiring, *, writer: str, reviewer: str) -> Propos
             writer=writer,
             reviewer=reviewer,
             toolchain=propose_toolchain(root),
+            commits=policy.propose_commit_settings(root, rules),
             deploy=survey.deploy,
             today=datetime.now(UTC).date(),
         )
     steps = next_steps(wiring, parse_config(settings), survey)
-    return Proposal((*workflows, Change(SETTINGS_PATH, old, settings)), (*by_hand, *steps))
+    return Proposal(
+        (*workflows, Change(SETTINGS_PATH, old, settings)),
+        (*by_hand, *policy.steps(wiring.auth is Auth.PAT, rules), *steps),
+    )
 
 
 def _workflows(root: Path, wiring: Wiring, watched: list[str]) -> tuple[list[Change], list[str]]:

@@ -10,6 +10,7 @@ import jinja2
 
 from pipeline.config import ACTIONS_BOT, WORKFLOWS_FOLDER
 from pipeline.onboarding.action_ref import ActionRef
+from pipeline.onboarding.policy import CommitSettings
 from pipeline.onboarding.toolchain import Toolchain
 from pipeline.protocol.commands import NAMES
 from pipeline.protocol.labels import RELAY_NAME
@@ -134,8 +135,15 @@ def _render(files: tuple[str, ...], **values: object) -> dict[str, str]:
 
 
 def render_settings(
-    wiring: Wiring, *, writer: str, reviewer: str, toolchain: Toolchain, deploy: str | None, today: date
+    wiring: Wiring,
+    *,
+    writer: str,
+    reviewer: str,
+    toolchain: Toolchain,
+    commits: CommitSettings,
+    deploy: str | None,
+    today: date,
 ) -> str:
     return _TEMPLATES.get_template("settings.yml.jinja").render(
-        vars(wiring), writer=writer, reviewer=reviewer, toolchain=toolchain, deploy=deploy, today=today
+        vars(wiring), writer=writer, reviewer=reviewer, toolchain=toolchain, commits=commits, deploy=deploy, today=today
     )

@@ -61,6 +61,7 @@ def series(task: Task) -> Key:
 
 NEAR_MISS = Key("near-miss")
 PLAIN_REQUEST = Key("plain-request")
+SIGNING = Key("signing")
 
 
 def ask(command: str) -> Key:

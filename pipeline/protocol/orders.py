@@ -59,6 +59,8 @@ class Brief(Model):
     focus: str = ""  # A maintainer's instruction, which outranks the rest.
     plan_file: str | None = None  # To write (plan), or to follow (fix).
     trailers: tuple[str, ...] = ()  # Whole lines for the commit, beside those that name the agent.
+    branch: str = ""  # With `base_branch`, for the subject of a merge.
+    base_branch: str = ""
 
 
 class Order(Brief):
@@ -93,7 +95,7 @@ class Changed(Model):
     summary: str
     evidence: Evidence = Evidence()
     option: int | None = None  # The one of the triage's options that the agent says it built.
-    # After a rework. An empty text leaves things as they are.
+    # After a rework. An empty text leaves things as they are. A new pull request's description defaults to `summary`.
     replies: dict[int, str] = {}  # By the id of a thread.
     pull_title: str = ""
     description: str = ""

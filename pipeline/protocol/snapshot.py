@@ -121,6 +121,17 @@ class Check:
     reported: bool = True  # False for a required check that has not appeared.
 
 
+MERGE_METHODS = frozenset({"squash", "merge", "rebase"})
+
+
+@dataclass(frozen=True)
+class CommitRules:
+    """What a branch's rulesets and classic protection together ask of the commits that land on it."""
+
+    signatures: bool = False
+    methods: frozenset[str] = MERGE_METHODS
+
+
 @dataclass(frozen=True)
 class Pull:
     head: str
@@ -142,6 +153,7 @@ class Pull:
     checks: tuple[Check, ...] = ()  # All on the head, superseded runs included.
     threads: tuple[Thread, ...] = ()
     lacks_approval: bool = False  # A branch rule wants a review on GitHub, and this token cannot bypass that.
+    base_rules: CommitRules = CommitRules()
 
 
 @dataclass(frozen=True)
@@ -153,6 +165,8 @@ class Repository:
     tip: str
     viewer: str  # Whose token this is.
     settings: str | None  # The text of the settings file at `tip`.
+    rules: CommitRules = CommitRules()  # Of the default branch.
+    merge_methods: frozenset[str] = MERGE_METHODS  # Those that its own settings allow.
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 @dataclass(frozen=True)
 class Accepted:
     id: int | None = None  # Of the new comment, issue, pull request or run.
+    commit: str = ""  # The one that was signed.
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,14 @@ class OpenIssue(Write):
 class CreateBranch(Write):
     branch: str
     commit: str
+
+
+@dataclass(frozen=True)
+class Sign(Write):
+    """Have GitHub make a signed commit with the tree, parents and message of this one. No ref moves."""
+
+    commit: str
+    attempt: int = 1
 
 
 @dataclass(frozen=True)

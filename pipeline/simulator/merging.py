@@ -2,7 +2,7 @@
 
 import re
 
-from . import checks, issues, pulls, refs, reviews
+from . import checks, issues, pulls, refs, reviews, signatures
 from .hub import Hub
 from .model import Pull, Thread, Token
 from .objects import Signature
@@ -30,6 +30,8 @@ def _is_behind(hub: Hub, pull: Pull) -> bool:
 def _unmet_rule(hub: Hub, thread: Thread, pull: Pull) -> str | None:
     if not (rules := hub.state.rules.get(pull.base_ref)):
         return None
+    if signatures.are_lacking(hub, pull):
+        return signatures.UNSIGNED_COMMITS
     results = checks.results(hub, pull.head)
     for name in rules.checks:
         if name not in results or not all(results[name]):
@@ -135,7 +137,9 @@ def merge(
     _require_ready(hub, thread, pull, sha, bypass)
     if rules and rules.queue and not bypass:
         raise Refusal(405, "Changes must be made through the merge queue")
-    if method not in state.merge_methods:
+    if method == "rebase" and signatures.are_required(hub, pull) and not bypass:
+        raise Refusal(405, signatures.UNSIGNED_REBASE)
+    if method not in state.merge_methods or (rules and not rules.classic and method not in rules.methods):
         raise Refusal(405, f"{method.title()} merges are not allowed on this repository.")
     result = _write_merge_commit(hub, who.login, number, method, title, message)
     if pull.head_repo != state.repo or _base(hub, pull) not in hub.objects.ancestors(pull.head):
@@ -161,6 +165,7 @@ def update_branch(hub: Hub, who: Token, number: int, expected: str | None) -> No
         raise Refusal(422, "merge conflict between base and head")
     message = f"Merge branch '{pull.base_ref}' into {pull.head_ref}"
     head = hub.objects.write_commit(tree, [pull.head, base], hub.signature(who.login), _github_signature(hub), message)
+    head = signatures.sign(hub.objects, head)
     if reason := refs.objection(hub, who, pull.head_repo, refs.HEADS + pull.head_ref, head):
         raise Refusal(403, reason)
     refs.move(hub, who.login, pull.head_repo, refs.HEADS + pull.head_ref, head)

@@ -46,6 +46,8 @@ class Rules:
     queue: bool = False
     classic: bool = False
     conversations: bool = False  # Every thread has to be resolved.
+    signatures: bool = False
+    methods: list[str] = field(default_factory=lambda: ["merge", "squash", "rebase"])  # Only a ruleset limits them.
 
 
 @dataclass
@@ -228,6 +230,7 @@ class State:
     private: bool = False
     actions_may_open_pulls: bool = True
     delete_branch_on_merge: bool = False
+    web_commit_signoff_required: bool = False
     merge_methods: list[str] = field(default_factory=lambda: ["merge", "squash", "rebase"])
     readings: Readings = field(default_factory=Readings)
     rate_limits: RateLimits | None = None

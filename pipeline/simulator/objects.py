@@ -203,6 +203,9 @@ class Objects:
                     entries[name] = TREE, new
             elif content is not None:
                 entries[name] = mode if mode == "100755" else "100644", self.write("blob", content)
+        return self.write_tree(entries)
+
+    def write_tree(self, entries: Tree) -> str:
         lines = {
             (name + "/" * (mode == TREE)).encode(errors="surrogateescape"): (
                 f"{mode} {name}\0".encode(errors="surrogateescape") + bytes.fromhex(sha)

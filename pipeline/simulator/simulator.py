@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from . import checks, issues, merging, refs, reviews, workflows
+from . import checks, issues, merging, refs, reviews, signatures, workflows
 from .hub import ACTIONS_BOT, Hub
 from .model import ROLES, Account, Change, RateLimits, Readings, Rules, State, Token
 from .objects import Objects, git_env
@@ -195,6 +195,7 @@ class Simulator(Service):
         repo: str | None = None,
         parent: str | None = None,
         age: int = 0,
+        signed: bool = False,
     ) -> str:
         """Commit files (None deletes one) and push, whatever the rules. Gives the commit's SHA.
 
@@ -206,6 +207,7 @@ class Simulator(Service):
             raise ValueError(f"There is no commit {parent!r}.")
         contents = {path: text.encode() if isinstance(text, str) else text for path, text in files.items()}
         sha = refs.commit_files(hub, login, start, contents, message, age)
+        sha = signatures.sign(hub.objects, sha) if signed else sha
         refs.move(hub, login, repo or self.repo, refs.HEADS + branch, sha)
         return sha
 

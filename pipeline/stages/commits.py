@@ -1,16 +1,18 @@
-"""The one way to get a commit onto a branch: have it made, record it, and push it with a lease."""
+"""The one way to get a commit onto a branch: have it made and signed, record it, and push it with a lease."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+from pipeline.messages.commit_policy import not_signed
 from pipeline.messages.issue import about_to_push, push_refused
 from pipeline.messages.stops import gave_up
 from pipeline.protocol.entries import Prepared, Started
-from pipeline.protocol.orders import Brief, Changed, DeadEndReason, GaveUp
+from pipeline.protocol.orders import Brief, Changed, DeadEndReason, Failed, GaveUp
 from pipeline.protocol.steps import Step
-from pipeline.protocol.writes import Push
-from pipeline.stages.work import Assignment, have_done
+from pipeline.protocol.writes import Accepted, Push, Refused, Sign
+from pipeline.stages import commit_policy
+from pipeline.stages.work import Assignment, have_done, record_failure
 from pipeline.state import ItemState
 
 GiveUp = Callable[[Started, DeadEndReason, str], Step]
@@ -45,6 +47,19 @@ def have_pushed(
     def push(lease: Started, outcome: Changed | GaveUp) -> Step:
         if isinstance(outcome, GaveUp):
             return give_up(lease, outcome.reason, gave_up(outcome))
+        if not commit_policy.must_sign(item):
+            return record_and_push(lease, outcome)
+        signed = commit_policy.signing(item, outcome.commit)
+        if isinstance(signed, Sign):
+            return signed
+        if isinstance(signed, Accepted):
+            outcome = outcome.model_copy(update={"commit": signed.commit})  # gate: signed-is-recorded
+            return record_and_push(lease, outcome)
+        if isinstance(signed, Refused):
+            return give_up(lease, "scope", not_signed(signed.reason))
+        return record_failure(item, lease, Failed(why=f"The commit could not be signed. {signed.reason}"))
+
+    def record_and_push(lease: Started, outcome: Changed) -> Step:
         if outcome.commit not in item.work.commits_of(lease):
             description = describe(lease, outcome)
             if isinstance(description, GaveUp):
@@ -70,4 +85,4 @@ def have_pushed(
             return give_up(lease, "scope", push_refused(destination.branch, refusal.reason))
         return write
 
-    return have_done(item, assignment, brief, push)
+    return commit_policy.until_able_to_sign(item) or have_done(item, assignment, brief, push)

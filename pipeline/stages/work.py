@@ -54,9 +54,13 @@ def have_done(
     if outcome is None:
         return Work(_order(item, lease, brief(lease)))
     if isinstance(outcome, Failed):
-        failure = Failure(key=lease.key, ends=lease.id, why=outcome.why[:FAILURE_ROOM], cause=outcome.cause)
-        return item.note(failure, texts.attempt_failed(assignment.task, outcome.why))
+        return record_failure(item, lease, outcome)
     return record(lease, cast(Success, outcome))  # A result is accepted only if its kind is the task's.
+
+
+def record_failure(item: ItemState, lease: Started, failed: Failed) -> Step:
+    failure = Failure(key=lease.key, ends=lease.id, why=failed.why[:FAILURE_ROOM], cause=failed.cause)
+    return item.note(failure, texts.attempt_failed(lease.task, failed.why))
 
 
 def lease_in_progress(item: ItemState, key: Key) -> Started | None:

@@ -36,6 +36,7 @@ class PullState(ItemState):
         super().__init__(snapshot, config, worker, pending)
         pull, history = snapshot.pull, self._history
         assert pull, "an issue has an IssueState"
+        self.base_rules = pull.base_rules
 
         self.head = pull.head
         self.head_message = pull.head_message

@@ -105,6 +105,10 @@ def use_git(sim, call):
     call("DELETE contents/docs/new.md", message="Remove", sha=blob, branch="a/b")
     call("PATCH git/refs/heads/a/b", sha=base, force=True)
     call("DELETE git/refs/heads/a/b")
+    link = {"path": "docs/link", "mode": "120000", "type": "blob", "sha": call("POST git/blobs", content="a")["sha"]}
+    tree = call("POST git/trees", tree=[link])["sha"]
+    for token in ("bot", "maintainer"):
+        call("POST git/commits", token, message="Link", tree=tree, parents=[base])
 
 
 def use_pulls(sim, call):
@@ -135,7 +139,7 @@ def use_pulls(sim, call):
 
 
 def use_repository(sim, call):
-    sim.set_rules(Rules(checks=["unit"], reviews=1, queue=True))
+    sim.set_rules(Rules(checks=["unit"], reviews=1, queue=True, signatures=True))
     call("GET rules/branches/main")
     sim.set_rules(Rules(checks=["unit"], classic=True))
     paths = """/user /users/triager /rate_limit /repos/acme/demo collaborators collaborators/triager

@@ -8,10 +8,10 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from pipeline.config import Config, parse_config
-from pipeline.engine.exchange import sizes, terms
+from pipeline.engine.exchange import commit_message, pull_template, sizes, terms
 from pipeline.engine.exchange.files import BUNDLE, BUNDLE_LIMIT, RESULT, RESULT_LIMIT
 from pipeline.git import GitFailed, Store
-from pipeline.git.objects import SUBMODULE
+from pipeline.git.objects import COMMITTER, SUBMODULE
 from pipeline.protocol.orders import (
     Changed,
     Failed,
@@ -51,6 +51,8 @@ def accept_result(folder: Path, order: Order, sha256: str, store: Store, reporte
                 outcome = _take_commit(outcome, bundle, order, config, store)
             except GitFailed as error:
                 raise _Unacceptable(f"its commit is not sound: {error}") from None
+        if isinstance(outcome, Changed):
+            outcome = pull_template.applied(outcome, order, store)
     except _Unacceptable as error:
         outcome = Failed(why=f"The result of the work was refused: {error}", cause="answer")
     except FileNotFoundError as error:
@@ -120,15 +122,18 @@ def _take_commit(change: Changed, bundle: bytes, order: Order, config: Config, s
     _require(commit.parents == terms.parents(order), "it is not one commit on the ordered parent.")
     _require(commit.headers == {"tree", "parent", "author", "committer"}, "its commit has extra headers.")
     start = terms.starting_point(order, store)
-    message = terms.commit_message(order, config, change.title, change.summary, start)
+    message = commit_message.text(order, config, change.title, change.summary, start)
     _require(commit.message == message.encode(), "its commit has another message or other trailers.")
+    _require(commit.people == (commit_message.author(config), COMMITTER), "its commit names another author.")
     changes = store.changes(start.tree, commit.tree)
     if refusal := terms.out_of_scope(order, config, [*changes, *start.conflicts]):  # gate: scope-again
         return refusal
     if terms.needs_agent(order, start):
         _require(changes or start.conflicts, "its commit changes nothing.")
+        _require(commit_message.fits_pattern(change.title, config), "its title does not match `fix.title-pattern`.")
     else:
         _require(start.clean and not changes, "it is not git's own merge.")
+        _require(change.title == commit_message.merge_subject(order), "its merge has another subject than git's.")
     submodules = [entry for entry in changes if SUBMODULE in (entry.mode, entry.old_mode)]
     _require(all(entry.deleted for entry in submodules), "it changes a submodule.")
     return change

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 
 from pathspec import GitIgnoreSpec
 
-from pipeline.agents.clis import display_name
 from pipeline.config import Config, Runnable
 from pipeline.git import Merged, Objects, objects
 from pipeline.messages import escape, parts
@@ -15,9 +14,6 @@ from pipeline.protocol.tasks import Task
 
 TITLE_LIMIT = 200
 TEXT_LIMIT = 10_000  # In a record each character can take six, and a comment holds 65,536.
-
-# git looks for trailers only above such a line.
-_DIVIDER = re.compile(r"^(?=---|# -+ >8)", re.MULTILINE)
 
 
 def parents(order: Order) -> tuple[str, ...]:
@@ -45,18 +41,6 @@ def commands(order: Order, config: Config) -> list[Runnable]:
 
 def verify_commands(order: Order, config: Config) -> tuple[str, ...]:
     return tuple(config.fix.verify) if order.task.is_verified else ()
-
-
-def commit_message(order: Order, config: Config, title: str, summary: str, start: Merged) -> str:
-    trailers = list(order.trailers)
-    if needs_agent(order, start):
-        name = agent_name(order, config)
-        agent = config.agents[name]
-        trailers.append(f"PP-Agent: {name}|{agent.model or 'default'}|{agent.effort or 'default'}")
-        trailers.append(f"Generated-with: {display_name(agent)}")
-    body = _DIVIDER.sub(escape.BREAK, escape.commit_text(summary.strip()))
-    subject = _DIVIDER.sub(escape.BREAK, escape.title(title))
-    return "\n\n".join(filter(None, (subject, body, "\n".join(trailers)))) + "\n"
 
 
 def matching(patterns: Sequence[str], paths: Iterable[str]) -> list[str]:

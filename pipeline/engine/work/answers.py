@@ -83,6 +83,7 @@ class ChangeAnswer(Answer):
     summary: str
     reason: Annotated[DeadEndReason | None, _known(*get_args(DeadEndReason))] = None
     option: Annotated[int | None, BeforeValidator(_number)] = None
+    description: Annotated[str | None, IfUsable] = None
 
     @model_validator(mode="after")
     def _titled(self) -> Self:
@@ -99,7 +100,6 @@ class ThreadReply(Form):
 class ReworkAnswer(ChangeAnswer):
     replies: Annotated[list[ThreadReply] | None, IfUsable] = None
     pull_title: Annotated[str | None, IfUsable] = None
-    description: Annotated[str | None, IfUsable] = None
 
 
 class FindingAnswer(Form):

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from pipeline.engine.exchange import sizes, terms
+from pipeline.engine.exchange import commit_message, sizes, terms
 from pipeline.engine.exchange.files import BUNDLE_LIMIT
 from pipeline.engine.work import verify
 from pipeline.engine.work.answers import ChangeAnswer, ReworkAnswer, Unusable
@@ -19,7 +19,6 @@ from pipeline.protocol.tasks import Task
 SUMMARY_LIMIT = 8000
 REPLY_LIMIT = 2000
 MOST_REPLIES = 200
-_MERGE_TITLE = "Merge the base branch"
 _MERGE_SUMMARY = "This is git's own merge. There were no conflicts."
 
 
@@ -42,7 +41,8 @@ def make(space: Workspace) -> Changed | GaveUp:
             problem = problem or Problem("`fix.verify` rewrites files of the merge.")
             summary = f"The base merges without a conflict, but that is not enough. {problem.summary}"
             return GaveUp(reason="scope", summary=summary, log=problem.log)
-    return _commit(space, start, start.tree, _MERGE_TITLE, _MERGE_SUMMARY, Evidence(verified=commands))
+    title = commit_message.merge_subject(order)
+    return _commit(space, start, start.tree, title, _MERGE_SUMMARY, Evidence(verified=commands))
 
 
 def patch(space: Workspace, old: str, new: str) -> bytes:
@@ -101,12 +101,11 @@ def _with_its_words(outcome: Changed | GaveUp, answer: ChangeAnswer) -> Changed 
     """With what the agent says beyond its commit."""
     if isinstance(outcome, GaveUp):
         return outcome
-    words: dict[str, object] = {"option": answer.option}
+    words: dict[str, object] = {"option": answer.option, "description": clip(answer.description or "", SUMMARY_LIMIT)}
     if isinstance(answer, ReworkAnswer):
         replies = (answer.replies or [])[:MOST_REPLIES]
         words["replies"] = {each.thread: clip(each.reply, REPLY_LIMIT) for each in replies}
         words["pull_title"] = _short_title(answer.pull_title or "")
-        words["description"] = clip(answer.description or "", SUMMARY_LIMIT)
     return outcome.model_copy(update=words)
 
 
@@ -159,7 +158,7 @@ def _leaks(space: Workspace, old: str, new: str) -> bool:
 
 def _bad_title(space: Workspace, title: str) -> Problem | None:
     pattern = space.config.fix.title_pattern
-    if not pattern or not space.order.task.opens_pull or re.search(pattern, _short_title(title)):
+    if commit_message.fits_pattern(_short_title(title), space.config):
         return None
     return Problem(f"The title `{_short_title(title)}` does not match `fix.title-pattern`: {pattern}")
 
@@ -170,8 +169,8 @@ def _short_title(title: str) -> str:
 
 def _commit(space: Workspace, start: Merged, tree: str, title: str, summary: str, proof: Evidence) -> Changed | GaveUp:
     title, summary, parents = _short_title(title), clip(summary, SUMMARY_LIMIT), terms.parents(space.order)
-    message = terms.commit_message(space.order, space.config, title, summary, start)
-    commit = space.objects.commit(tree, parents, message)
+    message = commit_message.text(space.order, space.config, title, summary, start)
+    commit = space.objects.commit(tree, parents, message, commit_message.author(space.config))
     bundle = space.objects.bundle(commit, parents)
     if len(bundle) > BUNDLE_LIMIT or not sizes.unpacks_within_limit(bundle):
         limits = f"{BUNDLE_LIMIT >> 20} MiB packed, or {sizes.UNPACKED_LIMIT >> 20} MiB unpacked"

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar
 from pipeline.agents import KEY_NAMES, AgentFailed, run_agent
 from pipeline.agents.prompts import OVERRIDES, Prompts
 from pipeline.config import Config, parse_config
-from pipeline.engine.exchange import sizes, terms
+from pipeline.engine.exchange import pull_template, sizes, terms
 from pipeline.engine.work.answers import Answer
 from pipeline.errors import Unworkable, UsageError
 from pipeline.git import Objects, Store, Worktree
@@ -189,6 +189,7 @@ class Workspace:
             "verify": terms.verify_commands(order, config),
             "protected_paths": config.protected_paths,
             "title_pattern": config.fix.title_pattern,
+            "pull_template": pull_template.for_order(order, self.store),
             "plans_dir": config.plans_dir,
             "minutes": max(1, int(self._seconds_left() / 60)),
         }

@@ -50,6 +50,7 @@ class CodeNodes:
         if rules and rules.classic:
             classic = {"pattern": branch, "requiredStatusCheckContexts": list(rules.checks)}
             classic["requiredApprovingReviewCount"] = rules.reviews
+            classic |= {"requiresLinearHistory": False, "requiresSignatures": rules.signatures}
         return {
             "__typename": "Ref",
             "id": node_id("Ref", full),
@@ -202,4 +203,8 @@ def _ruleset(rules: Rules) -> list[Json]:
         }
     if rules.queue:
         active["MERGE_QUEUE"] = {"__typename": "MergeQueueParameters", "maxEntriesToMerge": 1}
+        active["MERGE_QUEUE"]["mergeMethod"] = "SQUASH"
+    active["PULL_REQUEST"]["allowedMergeMethods"] = [method.upper() for method in rules.methods]
+    if rules.signatures:
+        active["REQUIRED_SIGNATURES"] = None
     return [{"type": kind, "parameters": parameters} for kind, parameters in active.items()]

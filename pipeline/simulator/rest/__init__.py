@@ -1,6 +1,6 @@
 """The REST API. Importing a module registers its routes."""
 
-from . import actions, commits, controls, conversation, pull_requests, repository, reviewing
+from . import actions, commits, controls, conversation, git_data, pull_requests, repository, reviewing
 from .router import ROUTES, answer
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "commits",
     "controls",
     "conversation",
+    "git_data",
     "pull_requests",
     "repository",
     "reviewing",

@@ -4,15 +4,13 @@ import base64
 import binascii
 from urllib.parse import quote
 
-from .. import checks, diffs, refs
+from .. import checks, diffs, refs, signatures
 from ..model import Check, Json, Status
 from ..nodeids import node_id
 from ..objects import TREE, Signature
 from ..wire import Refusal, Reply, iso, not_found
 from . import shapes
 from .router import Call, route
-
-UNSIGNED = {"verified": False, "reason": "unsigned", "signature": None, "payload": None, "verified_at": None}
 
 
 def plain(content: bytes) -> Reply:
@@ -42,7 +40,7 @@ def git_commit(call: Call, sha: str) -> Json:
         "message": found.message,
         "tree": {"sha": found.tree, "url": f"{call.url}/git/trees/{found.tree}"},
         "parents": [_pointer(call, parent) for parent in found.parents],
-        "verification": UNSIGNED,
+        "verification": signatures.verification(call.hub.objects, sha),
     }
 
 

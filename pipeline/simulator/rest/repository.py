@@ -147,6 +147,7 @@ def get_protection(call: Call, branch: str) -> Json:
     reviews = {"dismiss_stale_reviews": False, "require_code_owner_reviews": False}
     return {
         "required_status_checks": _classic_checks(rules) | {"strict": rules.strict},
+        "required_signatures": {"url": f"{call.url}/branches/{branch}/protection", "enabled": rules.signatures},
         "required_pull_request_reviews": reviews | {"required_approving_review_count": rules.reviews},
     }
 
@@ -182,5 +183,9 @@ def list_rules(call: Call, branch: str) -> list[Json]:
             **{"check_response_timeout_minutes": 60, "min_entries_to_merge_wait_minutes": 0},
             **{"grouping_strategy": "ALLGREEN", "merge_method": "SQUASH"},
         }
+    active["pull_request"]["allowed_merge_methods"] = list(rules.methods)
+    if rules.signatures:
+        active["required_signatures"] = None
     source = {"ruleset_source_type": "Repository", "ruleset_source": call.repo, "ruleset_id": 1}
-    return list(call.page([{"type": kind, "parameters": parameters, **source} for kind, parameters in active.items()]))
+    listed = [{"type": kind, **source, **({"parameters": given} if given else {})} for kind, given in active.items()]
+    return list(call.page(listed))

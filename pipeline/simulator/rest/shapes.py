@@ -92,6 +92,7 @@ def _repository(call: Call, repo: str) -> Json:
         "allow_squash_merge": "squash" in state.merge_methods,
         "allow_rebase_merge": "rebase" in state.merge_methods,
         "delete_branch_on_merge": state.delete_branch_on_merge,
+        "web_commit_signoff_required": state.web_commit_signoff_required,
     }
 
 

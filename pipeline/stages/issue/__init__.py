@@ -8,7 +8,7 @@ from pipeline.protocol.labels import APPROVED, DECISION_PREFIX, MANUAL
 from pipeline.protocol.steps import Done, Reason, Step, Wait, waits_for
 from pipeline.protocol.tasks import Task
 from pipeline.protocol.writes import Show, Write
-from pipeline.stages import display, guards, replies, work
+from pipeline.stages import commit_policy, display, guards, replies, work
 from pipeline.stages.issue import change, commands, handoff, plan, pull_request, triage
 from pipeline.stages.issue.choice import choice_of
 from pipeline.stages.issue.contract import contract_of
@@ -41,7 +41,8 @@ def flow(issue: IssueState) -> Step:
     if issue.labels.by_maintainer_or_us(MANUAL):
         return texts.manual()
     if not issue.triage:
-        return (issue.approval and pull_request.claimed(issue)) or triage.run(issue) or _why_ineligible(issue)
+        in_vain = issue.approval and (pull_request.claimed(issue) or commit_policy.until_able_to_sign(issue))
+        return in_vain or triage.run(issue) or _why_ineligible(issue)
     if not issue.approval or issue.triage.route.unfinished:  # gate: unfinished-route
         return _why_ineligible(issue)
     contract = contract_of(issue, issue.triage, issue.approval)

@@ -42,7 +42,7 @@ def _describe(pull: PullState, prepared: Prepared, change: Changed | None) -> St
     if not pull.issue and not pull.change_requests.authors(prepared.parent):
         return None
     title = change.pull_title if change and pull.has_our_title else ""
-    if not re.search(pull.config.fix.title_pattern or "", title):
+    if not re.search(pull.config.fix.title_pattern or "", texts.updated_title(title) or ""):
         title = ""
     description = change.description if change and pull.has_our_body else ""
     body = texts.updated_body(pull.body, prepared.commit, prepared.text, description)

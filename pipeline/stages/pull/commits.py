@@ -28,7 +28,7 @@ def add(
 
     def brief_with_trailer(lease: Started) -> Brief:
         trailer = pull.reviews.transition_trailer(answers or lease)
-        return brief().model_copy(update={"trailers": (trailer,)})
+        return brief().model_copy(update={"trailers": (trailer,), "branch": pull.branch, "base_branch": pull.base})
 
     def describe(lease: Started, change: Changed) -> Description:
         return Description(texts.change_summary(change), transition=pull.reviews.transition(answers or lease))

@@ -6,6 +6,7 @@ from functools import partial
 
 from pipeline.messages import pull as texts
 from pipeline.messages.commands import cannot_push
+from pipeline.messages.commit_policy import needs_rebase, rebase_by_hand
 from pipeline.messages.rework import HEARD
 from pipeline.protocol import keys
 from pipeline.protocol.entries import DeadEnd, Declined, Heard, Started, Verdict
@@ -14,6 +15,7 @@ from pipeline.protocol.orders import Brief, DeadEndReason, Finding, Passage
 from pipeline.protocol.status import ReviewState, Unpushable
 from pipeline.protocol.steps import Step, Wait
 from pipeline.protocol.tasks import Task
+from pipeline.stages.commit_policy import forbids_merge_commits
 from pipeline.stages.ownership import is_followed, is_reworked_unasked, unpushable
 from pipeline.stages.pull import briefs, commits
 from pipeline.stages.pull.approval import approval_of, review_of
@@ -68,6 +70,8 @@ def _rework(pull: PullState, cause: str) -> Step:
         return _decline(pull, Declined(cites=cause), cannot_push(why), before)
     # A `fix` that answers a conflict buys the merge and no more, so that no other change hides in a merge commit.
     merging = pull.conflict_was_announced and pull.conflicts is not False and not before.blocks and bool(asking)
+    if merging and forbids_merge_commits(pull):
+        return _decline(pull, Declined(cites=cause), rebase_by_hand(pull.base), before)
 
     def brief() -> Brief:
         findings: tuple[Finding, ...] = ()
@@ -112,6 +116,8 @@ def on_conflict(pull: PullState) -> Step | None:
 
 
 def resolve_conflict(pull: PullState) -> Step:
+    if forbids_merge_commits(pull):
+        return _leave_to_rebase(pull, keys.conflict(pull.head), texts.conflict(pull.base))
     return repair(pull, keys.conflict(pull.head), texts.conflict(pull.base), lambda: [], merge_base=True)
 
 
@@ -145,6 +151,8 @@ def repair(
 
 def update(pull: PullState, stop: Key, problem: Wait) -> Step:
     """The next step of merging the base into the head, with git alone."""
+    if forbids_merge_commits(pull):
+        return _leave_to_rebase(pull, stop, problem, keys.UPDATE)
     if unpushable(pull):
         return ask_person(pull, stop, for_author(pull, problem), topic=keys.UPDATE)
     key = keys.update(pull.head, pull.epoch, len(pull.stops.retries(stop)))
@@ -152,6 +160,11 @@ def update(pull: PullState, stop: Key, problem: Wait) -> Step:
         return ask_person(pull, stop, texts.after_repair(problem, dead_end.text), topic=keys.UPDATE)
     assignment = Assignment(Task.UPDATE, key, keys.series(Task.UPDATE), limit=MAX_UPDATES)
     return commits.add(pull, assignment, lambda: Brief(commit=pull.head, merge_base=True), partial(_dead_end, pull))
+
+
+def _leave_to_rebase(pull: PullState, stop: Key, problem: Wait, topic: str = "") -> Step:
+    wait = needs_rebase(problem, pull.base)
+    return ask_person(pull, stop, wait if pull.issue else for_author(pull, wait), topic=topic)
 
 
 def _dead_end(pull: PullState, lease: Started, _: DeadEndReason, account: str) -> Step:

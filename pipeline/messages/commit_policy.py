@@ -1,0 +1,30 @@
+"""Where the repository's rules for commits stand in the way."""
+
+from dataclasses import replace
+
+from pipeline.messages.escape import code, log_block
+from pipeline.messages.parts import paragraphs, problem
+from pipeline.protocol.steps import Wait
+
+
+def cannot_sign(by_rule: bool) -> Wait:
+    asker = "A branch rule requires" if by_rule else "`fix.sign: always` asks for"
+    way_out = "If this account may bypass the rule, set `fix.sign: never`." if by_rule else "Or remove that setting."
+    why = f"{asker} signed commits, and GitHub signs none for a personal token. No agent was started."
+    return problem(why, f"Change to an App with `pipeline init --auth app --identity NAME`. {way_out}")
+
+
+def not_signed(reason: str) -> str:
+    kept = "GitHub did not sign the commit, so it was not pushed. The patch is kept with the run, as `change.patch`."
+    return paragraphs(kept, log_block(reason))
+
+
+def rebase_by_hand(base: str) -> str:
+    return (
+        f"Rebase the branch onto {code(base)} and force-push it; the new commit needs its own approval. "
+        "Pull requests are merged by rebase here, and GitHub would refuse that after a merge commit of ours."
+    )
+
+
+def needs_rebase(stop: Wait, base: str) -> Wait:
+    return replace(stop, todo=rebase_by_hand(base), command=None)

@@ -1,0 +1,94 @@
+"""Lays an agent's account out in the project's pull request template. Its result still has to be escaped."""
+
+import re
+from typing import NamedTuple
+
+from pipeline.messages.escape import clip
+from pipeline.messages.parts import paragraphs
+from pipeline.protocol.text import fenced_lines, split_lines
+
+ROOM = 8000
+TEMPLATE_ROOM = 5000
+
+_ISSUE_IS_BELOW = "The issue is named below."
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+_FRONT_MATTER = re.compile(r"\A---\n(?:\w+:.*\n)+---\n")
+_HEADING = re.compile(r" {0,3}#{1,6}[ \t]+\S.*|\*\*[^*]+\*\*:?\s*")
+_UNDERLINE = re.compile(r"(?:={3,}|-{3,})\s*")
+_TICK = re.compile(r"(^[ \t>*+\-\d.)]*|\|[ \t]*)\[[xX]\](?![(\[])", re.M)
+_BOX = re.compile(r"[ \t>*+\-\d.)]*\[[ xX]\][ \t]+(\S.*)")
+_ISSUE_BLANK = re.compile(
+    r"^[ \t*-]*(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? *#(?:\S*| *[(<\[].*)[ \t]*$", re.I | re.M
+)
+_FOR_THE_ACCOUNT = re.compile(r"\b(?:descri|summary|overview|what\b|proposed)", re.I)
+
+
+class _Section(NamedTuple):
+    heading: str  # Empty for what comes before the first.
+    text: str
+
+
+def unticked(text: str) -> str:
+    """A tick is a person's word, on a licence or a manual test, and no code can tell which of them are true."""
+    return _TICK.sub(r"\1[ ]", "\n".join(split_lines(text)))
+
+
+def laid_out(template: str, account: str) -> str:
+    """The template's sections, each with what the account says under that heading. The rest is the description."""
+    template = _FRONT_MATTER.sub("", "\n".join(split_lines(template)))
+    template = clip(_ISSUE_BLANK.sub(_ISSUE_IS_BELOW, _COMMENT.sub("", template)).strip(), TEMPLATE_ROOM)
+    form = _sections(re.sub(r"\n\s*\n", "\n\n", template))
+    keys = [_key(section.heading) for section in form]
+    said: list[list[str]] = [[] for _ in form]
+    current = _main(form)
+    for heading, text in _sections(clip(account, ROOM - len(template) - 4 * len(form))):
+        is_known = bool(_key(heading)) and _key(heading) in keys
+        current = keys.index(_key(heading)) if is_known else current
+        said[current].append(text if is_known else paragraphs(heading, text))
+    filled = (_filled(section, paragraphs(*said[n]), replaces=n > 0) for n, section in enumerate(form))
+    return paragraphs(*filled)
+
+
+def _sections(text: str) -> list[_Section]:
+    lines = split_lines(text)
+    in_code, _ = fenced_lines("\n".join(lines))
+    found: list[tuple[str, list[str]]] = [("", [])]
+    for number, line in enumerate(lines):
+        above = found[-1][1]
+        if number in in_code:
+            above.append(line)
+        elif _HEADING.fullmatch(line):
+            found.append((line, []))
+        elif _UNDERLINE.fullmatch(line) and above and above[-1][:1].isalnum():
+            found.append((f"{above.pop()}\n{line}", []))
+        else:
+            above.append(line)
+    return [_Section(heading.strip(), "\n".join(body).strip("\n")) for heading, body in found]
+
+
+def _key(text: str) -> str:
+    return re.sub(r"[\W_]", "", text).casefold()
+
+
+def _boxes(text: str) -> dict[str, str]:
+    """The lines that have one, by their words."""
+    return {_key(found[1]): line for line in text.split("\n") if (found := _BOX.fullmatch(line))}
+
+
+def _main(form: list[_Section]) -> int:
+    """Where an account without headings belongs. If no section asks for one, that is above them all."""
+    free = (n for n, section in enumerate(form) if not _boxes(section.text))
+    return next((n for n in free if _FOR_THE_ACCOUNT.search(form[n].heading)), 0)
+
+
+def _filled(section: _Section, answer: str, *, replaces: bool) -> str:
+    """An answer takes the place of a section's instructions, but no box is lost."""
+    if not answer.strip():
+        return paragraphs(section.heading, section.text)
+    given, boxes = answer.split("\n"), _boxes(answer)
+    lines = section.text.split("\n")
+    if replaces:
+        kept = [line for key, line in _boxes(section.text).items() if key not in boxes]
+    else:
+        kept = [line for line in lines if not ((line.strip() and line in given) or _boxes(line).keys() & boxes.keys())]
+    return paragraphs(section.heading, answer, "\n".join(kept).strip("\n"))

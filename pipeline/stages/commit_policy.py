@@ -1,0 +1,39 @@
+"""What the repository's rules ask of our commits, and the stops that come before any cost where we cannot give it."""
+
+from pipeline.messages import commit_policy as texts
+from pipeline.protocol import keys
+from pipeline.protocol.steps import Step
+from pipeline.protocol.writes import Reply, Sign, Uncertain
+from pipeline.stages.stops import ask_person
+from pipeline.state import ItemState, PullState
+
+SIGNING_TRIES = 3
+
+
+def must_sign(item: ItemState) -> bool:
+    """A stacked pull request's commits end on the default branch too."""
+    ruled = item.repository.rules.signatures or (isinstance(item, PullState) and item.base_rules.signatures)
+    return item.config.fix.sign == "always" or (item.config.fix.sign == "auto" and ruled)
+
+
+def until_able_to_sign(item: ItemState) -> Step | None:
+    """GitHub signs only for a bot. A token that is no identity just looks, and asks on behalf of those that are."""
+    viewer = item.repository.viewer
+    writers = [viewer] if item.trust.is_identity(viewer) else item.config.identities
+    if not must_sign(item) or any(login.lower().endswith("[bot]") for login in writers):
+        return None
+    return ask_person(item, keys.SIGNING, texts.cannot_sign(by_rule=item.config.fix.sign == "auto"))
+
+
+def signing(item: ItemState, commit: str) -> Sign | Reply:
+    """The write that is due, or else how it ended. An unsure try is repeated: it leaves nothing that counts."""
+    write = Sign(commit)
+    while isinstance(reply := item.worker.reply_to(write), Uncertain) and write.attempt < SIGNING_TRIES:
+        write = Sign(commit, write.attempt + 1)
+    return reply or write
+
+
+def forbids_merge_commits(pull: PullState) -> bool:
+    """Whether it will be rebased onto its base. GitHub refuses that for a branch into which the base was merged."""
+    allowed = pull.repository.merge_methods & pull.base_rules.methods
+    return pull.config.merge.method == "rebase" or allowed == {"rebase"}
