@@ -145,6 +145,7 @@ HARMS = {
     },
     "pat": {
         "fault .*gh secret set PIPELINE_TOKEN": state(secrets=ONLY_KEYS),
+        "fault main requires signed commits.*personal token": lambda sim: sim.set_rules(Rules(signatures=True)),
         'fault .*Add "octocat"': edit(SETTINGS, "octocat", "hubot"),
     },
 }

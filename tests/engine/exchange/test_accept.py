@@ -43,10 +43,10 @@ class Forgery:
     def ordered(self, **fields):
         self.order = Order.model_validate({**dict(self.order), **fields})
 
-    def commit(self, *, parents=None, tree=None, before="", after=""):
+    def commit(self, *, parents=None, tree=None, before="", after="", **author):
         good = self.objects.read_commit(self.bench.change.commit)
         parents = [self.bench.base] if parents is None else parents
-        commit = self.objects.commit(tree or good.tree, parents, before + good.message.decode() + after)
+        commit = self.objects.commit(tree or good.tree, parents, before + good.message.decode() + after, **author)
         self.bundle.write_bytes(self.objects.bundle(commit, [self.bench.base]))
         self.outcome(commit=commit)
 
@@ -67,6 +67,10 @@ class Forgery:
 
 
 FAULTS = {
+    "names another author": lambda forgery: forgery.commit(author="A Maintainer <m@example.com>"),
+    "does not match `fix.title-pattern`": lambda forgery: forgery.ordered(
+        settings=json.dumps(json.loads(forgery.order.settings) | {"fix": {"title-pattern": "^fix: "}})
+    ),
     "left no result.json": lambda f: f.result.unlink(),
     "left no commit.bundle": lambda f: f.bundle.unlink(),
     "limit of 4 MiB": lambda f: os.truncate(f.result, exchange.RESULT_LIMIT + 1),
