@@ -21,6 +21,8 @@ ACTIONS_BOT = "github-actions[bot]"
 ShipOption = Literal["delete-branch", "deploy", "preview", "release", "notify"]
 SHIP_OPTIONS: tuple[ShipOption, ...] = get_args(ShipOption)
 
+MOST_REVIEWERS = 5
+
 _SMALLEST = "agents: {writer: {cli: claude}}"
 _TEST_PATHS = (
     *("test/", "tests/", "__tests__/", "testdata/"),
@@ -107,10 +109,10 @@ class ReviewSettings(Section):
     )
     authors: Words[values.Login] = Field(default=(), description="More logins to follow, such as `dependabot[bot]`.")
     since: values.Day | None = Field(default=None, description="Older pull requests are not followed unasked.")
-    reviewers: dict[str, Text] = Field(
+    reviewers: dict[str, Annotated[Words[Text], Field(min_length=1, max_length=MOST_REVIEWERS)]] = Field(
         default={},
-        description="The reviewer for each author: `*`, `agent`, `agent|model` or `agent|model|effort`. "
-        "Default: another agent than the author, if there is one.",
+        description="The reviewer, or a list of up to five, for each author: `*`, `agent`, `agent|model` or "
+        "`agent|model|effort`. Default: another agent than the author, if there is one.",
     )
     skip_paths: Many[values.PathPattern] = Field(
         default=(), description="Patterns, as in .gitignore. The reviewer is told of these files, but not shown them."
@@ -235,14 +237,14 @@ class Config(Section):
         if not (agents := info.data.get("agents")):
             return review
         rows = {}
-        for author, reviewer in review.reviewers.items():
+        for author, reviewers in review.reviewers.items():
             name, *details = (part.strip() for part in author.split("|"))
             if len(details) > 2 or not all(details):
                 raise _Below("reviewers", f"`{author}` is no author. Write *, or agent|model|effort.")
             row = "*" if author.strip() == "*" else "|".join([_agent(name, agents, "reviewers"), *details])
             if row in rows:
                 raise _Below("reviewers", f"`{row}` is given twice. Keep one of them.")
-            rows[row] = _agent(reviewer, agents, "reviewers")
+            rows[row] = tuple(dict.fromkeys(_agent(each, agents, "reviewers") for each in reviewers))
         return review.model_copy(update={"reviewers": rows})
 
     @field_validator("checks", "premerge", "deploy", "preview", "release")

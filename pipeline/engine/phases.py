@@ -31,7 +31,7 @@ class RunnerEngine(Engine):
 
     def work(self, order: Order, worker: Worker) -> None:
         try:
-            self._install_agent(order)
+            self._install_agents(order)
         except PipelineError as error:
             failed = Failed(why=str(error), cause="outage" if isinstance(error, Outage) else "fault")
             result = Result(order=files.read_order(self.folder)[1], outcome=failed, cost=0)
@@ -40,20 +40,17 @@ class RunnerEngine(Engine):
         else:
             super().work(order, worker)
 
-    def _install_agent(self, order: Order) -> None:
+    def _install_agents(self, order: Order) -> None:
         if order.task not in AGENT_TASKS:
             return
-        config, folders = parse_config(order.settings), os.environ.get("PIPELINE_AGENT_BIN", "")
-        agent = config.agents.get(order.agent or config.fix.agent)
-        # Without its key the work stops at once, and says so.
-        if (
-            agent
-            and agent.cli
-            and self.environ.get(key_name(agent) or "")
-            and not shutil.which(agent.cli, path=folders)
-        ):
-            installed = install_cli(agent.cli, self.folder.parent / agent.cli)
-            os.environ["PIPELINE_AGENT_BIN"] = os.pathsep.join(filter(None, (str(installed), folders)))
+        config = parse_config(order.settings)
+        for name in order.reviewers or [order.agent or config.fix.agent]:
+            agent, folders = config.agents.get(name), os.environ.get("PIPELINE_AGENT_BIN", "")
+            if not agent or not agent.cli or not self.environ.get(key_name(agent) or ""):
+                continue  # Without its key the work stops at once, and says so.
+            if not shutil.which(agent.cli, path=folders):
+                installed = install_cli(agent.cli, self.folder.parent / agent.cli)
+                os.environ["PIPELINE_AGENT_BIN"] = os.pathsep.join(filter(None, (str(installed), folders)))
 
 
 def wake_file(workflow: str) -> str:

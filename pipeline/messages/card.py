@@ -10,7 +10,7 @@ from pipeline.messages.checks import names
 from pipeline.messages.escape import code, line, link
 from pipeline.messages.parts import listed, paragraphs, short
 from pipeline.messages.release import RunLink
-from pipeline.messages.review import tally
+from pipeline.messages.review import tally, unseen
 from pipeline.protocol.entries import Verdict
 from pipeline.protocol.snapshot import Check
 from pipeline.protocol.status import ReviewState, Status
@@ -86,6 +86,7 @@ def card(facts: Facts) -> str:
         step.detail if facts.is_offer and isinstance(step, Wait) else None,
         "To have the findings fixed first, type `/pipeline fix`." if _could_polish(facts) else None,
         "\n".join(map(_lines, _rows(facts))),
+        unseen(verdict) if verdict else None,
         f"Changed files: {' · '.join(folders)}" if folders else None,
         f"<sub>Commit {short(facts.head)} · {spent}: {cost(*facts.cost)}</sub>",
     )
@@ -188,7 +189,10 @@ def _review(facts: Facts) -> _Row:
         return _Row(mark, "Review", passed)
     found = f"{link(tally(verdict), facts.verdict_url)}, by {line(verdict.reviewer or 'another reviewer')}"
     findings = sorted(verdict.findings, key=lambda finding: finding.severity)
-    titles = tuple(f"{finding.severity}: {line(finding.title, 100)}" for finding in findings)
+    titles = tuple(
+        f"{each.severity}: {line(each.title, 100)}{' (with a failing proof)' if each.failing_proof else ''}"
+        for each in findings
+    )
     return _Row(mark, "Review", "; ".join(filter(None, (found, passed))), titles)
 
 

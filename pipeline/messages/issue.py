@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from pipeline.interop import handoff, route
+from pipeline.messages import evidence, proofs
 from pipeline.messages.escape import clip, code, line, link, log_block, prose, title
 from pipeline.messages.parts import addressed, listed, paragraphs, problem, short
 from pipeline.messages.stops import RETRY
-from pipeline.protocol.orders import Changed, Evidence, Triaged
+from pipeline.protocol.orders import Changed, Triaged
 from pipeline.protocol.steps import Reason, Wait
 from pipeline.protocol.tasks import Task
 
@@ -261,10 +262,10 @@ def triage(found: Triaged, label: str | None, people: list[str], outsider: bool,
     """`reporter` is given if it has a question for them."""
     facts = [
         line(found.category, 40).capitalize(),
-        {True: "reproduced", False: "not reproduced", None: ""}[found.reproduced],
+        _how_reproduced(found),
         f"a {found.size} change" if found.size else "",
     ]
-    sections = (("What was tried", found.reproduction), ("Cause", found.cause), ("Plan", found.plan))
+    sections = (("What the agent tried", found.reproduction), ("Cause", found.cause), ("Plan", found.plan))
     options = [
         f"**Option {n}{', recommended' if n == found.recommend else ''}**\n\n{prose(option, 2000)}"
         for n, option in enumerate(found.options, 1)
@@ -274,7 +275,12 @@ def triage(found: Triaged, label: str | None, people: list[str], outsider: bool,
     return paragraphs(
         "### Triage",
         " · ".join(filter(None, facts)),
-        *(f"**{heading}**\n\n{prose(text, 8000)}" for heading, text in sections if text.strip()),
+        proofs.of_triage(found.proof) if found.proof else None,
+        *(
+            f"**{heading}**\n\n{prose(text, 5000 if found.proof else 8000)}"
+            for heading, text in sections
+            if text.strip()
+        ),
         f"It needs a plan first: {code(found.plan_file)}." if found.plan_file else None,
         *options,
         _to_reporter(reporter),
@@ -283,6 +289,12 @@ def triage(found: Triaged, label: str | None, people: list[str], outsider: bool,
         f"<!-- pp:options={numbers}{recommended} -->" if options else None,
         "<!-- pp:reply -->" if outsider else None,
     )
+
+
+def _how_reproduced(found: Triaged) -> str:
+    if found.proof and found.proof.fails_as_claimed:
+        return "with a script that fails"
+    return {True: "reproduced, by the agent's own account", False: "not reproduced", None: ""}[found.reproduced]
 
 
 def _after_triage(found: Triaged, label: str | None, people: list[str]) -> str:
@@ -311,18 +323,7 @@ def pull_body(issue: int, change: Changed, choice: str, plan_file: str | None, i
         summary,
         f"Option: {choice}",
         plan,
-        f"**Evidence**\n\n{evidence(change.evidence)}",
+        f"**Evidence**\n\n{evidence.of_fix(change.evidence)}",
         f"Fixes #{issue}",
         f"<!-- pp:fix issue={issue} -->",
     )
-
-
-def evidence(found: Evidence) -> str:
-    commands, tests = listed([code(c) for c in found.verified]), listed([code(t) for t in found.tests])
-    verified = f"Passed on this very tree: {commands}." if commands else "Nothing was run: `fix.verify` is empty."
-    before = {
-        True: f"Its tests ({tests}) fail on the old code, as they should.",
-        False: f"⚠️ Its tests ({tests}) also pass on the old code, so they do not show the fault.",
-        None: f"Its tests ({tests}) were not tried on the old code." if tests else "The change touches no test.",
-    }[found.failed_before]
-    return f"- {verified}\n- {before}"

@@ -4,8 +4,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from pipeline.interop import review_proof
+from pipeline.messages import evidence
 from pipeline.messages.escape import code, log_block, prose
-from pipeline.messages.parts import addressed, counted, listed, paragraphs, problem, short
+from pipeline.messages.parts import addressed, counted, paragraphs, problem, short
 from pipeline.messages.stops import RETRY
 from pipeline.protocol.entries import Verdict
 from pipeline.protocol.orders import Changed
@@ -69,8 +70,7 @@ def no_reviewer() -> Wait:
 
 
 def change_summary(change: Changed) -> str:
-    verified = listed([code(command) for command in change.evidence.verified])
-    return paragraphs(prose(change.summary, 8000), verified and f"Passed on this very tree: {verified}.")
+    return paragraphs(prose(change.summary, 8000), evidence.of_later_commit(change.evidence))
 
 
 def pushed(task: Task, parent: str, commit: str, summary: str, transition: str) -> str:

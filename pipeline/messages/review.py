@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from pipeline.interop import review_proof
+from pipeline.messages import proofs
 from pipeline.messages.escape import code, is_inert, line, prose, thread_prose, title
 from pipeline.messages.parts import addressed, counted, folded, paragraphs, short
 from pipeline.protocol.entries import Verdict
@@ -13,6 +14,7 @@ from pipeline.protocol.snapshot import Check
 from pipeline.protocol.steps import Wait
 
 INLINE_INTRODUCTION = f"{INLINE_MARKER}\nThe review's findings on changed lines."
+MOST_UNFOLDED = 8
 RESOLVED = "Resolved the threads of settled findings."
 REQUESTED = "A single review was asked for."
 
@@ -32,19 +34,32 @@ def verdict(found: Verdict, head: str, then: Wait | None, people: list[str]) -> 
         move = paragraphs(addressed(people, then.todo), then.detail)
     else:
         move = "The approval stands." if found.passed else "The fix agent reworks it next."
+    # Several reviewers' findings come grouped by file and line.
+    blockers = sorted(found.blockers, key=lambda finding: "" if finding.by else finding.severity)
     standing = [found.findings[index] for index in found.standing]
 
     def shown(finding: Finding) -> str:
-        return f"{_headline(finding)}, as before." if finding in standing else _finding(finding)
+        said = f"{_headline(finding)}, as before." if finding in standing else _finding(finding)
+        return paragraphs(said, proofs.of_finding(finding.proof) if finding.proof else None)
 
     return paragraphs(
         f"### {'✅ Review passed' if found.passed else '❌ Changes requested'}: {tally(found)}",
         move,
-        *map(shown, sorted(found.blockers, key=lambda finding: finding.severity)),
+        *map(shown, blockers),
         folded(counted(len(minor), "minor finding"), paragraphs(*map(shown, minor))),
+        unseen(found),
         f"Focus: {line(found.focus, 300)}" if found.focus else None,
         f"Verdict: {found.outcome}, by {line(found.reviewer)}\n{review_proof.review_lines(found, head)}",
     )
+
+
+def unseen(found: Verdict) -> str | None:
+    count = len(found.unseen) + found.more_unseen
+    if not count:
+        return None
+    names = ", ".join(map(code, found.unseen)) + (f" and {found.more_unseen} more" if found.more_unseen else "")
+    said = f"⚠️ The reviewer was not shown {counted(count, 'binary, generated or skipped file')}"
+    return folded(said, names) if count > MOST_UNFOLDED else f"{said}: {names}."
 
 
 def _place(finding: Finding) -> str:
@@ -52,7 +67,8 @@ def _place(finding: Finding) -> str:
 
 
 def _headline(finding: Finding) -> str:
-    return f"**{finding.severity}: {line(finding.title)}** {_place(finding)}".strip()
+    by = f"(by {' and '.join(map(line, finding.by))})" if finding.by else ""
+    return " ".join(filter(None, (f"**{finding.severity}: {line(finding.title)}**", _place(finding), by)))
 
 
 def _finding(finding: Finding) -> str:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from pipeline.config import SETTINGS_PATH
-from pipeline.messages.escape import line, log_block, prose
+from pipeline.messages.escape import code, line, log_block, prose
 from pipeline.messages.parts import addressed, counted, folded, paragraphs, problem, unheard
 from pipeline.protocol.orders import GaveUp
 from pipeline.protocol.steps import Reason, Wait
@@ -71,6 +71,12 @@ def out_of_attempts(task: Task, starts: int, why: str) -> Wait:
         RETRY,
         log_block(why, 1500) if len(why) > 200 or "\n" in why else "",
     )
+
+
+def red_base(task: Task, base: str, why: str) -> Wait:
+    stopped = f"{code(base)} fails `setup` or `fix.verify` by itself, so {task.noun} could not be verified."
+    todo = f"Mend {code(base)}, and this goes on by itself. If the agent is to mend it, type `{RETRY}`."
+    return unheard(problem(stopped, todo, RETRY, log_block(why, 1500), Reason.RED_BASE))
 
 
 def gave_up(outcome: GaveUp) -> str:

@@ -13,7 +13,9 @@ from pydantic.json_schema import SkipJsonSchema
 
 from pipeline.protocol import keys
 from pipeline.protocol.keys import Key
-from pipeline.protocol.orders import CommandOutcome, DeadEndReason, Finding, Model
+from pipeline.protocol.model import Model
+from pipeline.protocol.orders import CommandOutcome, DeadEndReason, Finding
+from pipeline.protocol.proofs import Proof
 from pipeline.protocol.snapshot import Comment
 from pipeline.protocol.tasks import Task
 
@@ -104,6 +106,10 @@ class Failure(Entry):
     why: str
     cause: str  # One of `Failed.cause`, or "refused" if GitHub refused a write.
 
+    @property
+    def is_of_the_base(self) -> bool:
+        return self.cause in ("base", "behind")
+
 
 class Asked(Entry):
     """The move passed to a person."""
@@ -127,6 +133,7 @@ class Noted(Entry):
 class Triage(Entry):
     plan_file: str | None = None
     asks_reporter: bool = False
+    reproduction: Proof | None = None  # Only one that failed as claimed.
 
 
 class DeadEnd(Entry):
@@ -145,6 +152,8 @@ class Prepared(Entry):
     title: str = ""
     text: str = ""
     transition: str = ""
+    evidence: str = ""  # What the pipeline saw of it, for the reviewer.
+    disputes_reproduction: bool = False
 
 
 class Pushed(Entry):
@@ -178,12 +187,14 @@ class Verdict(Entry):
     outcome: VerdictOutcome
     base: str
     epoch_sha256: str
-    reviewer: str = ""
+    reviewer: str = ""  # Several are parted by commas.
     findings: tuple[Finding, ...] = ()
     block_at: str = "P1"
     inline: tuple[int, ...] = ()
     standing: tuple[int, ...] = ()  # The indexes of the findings that the verdict before had too.
     folders: Mapping[str, int] = Field(default={})
+    unseen: tuple[str, ...] = ()  # The changed files whose content the reviewer was not shown.
+    more_unseen: int = 0
     diff_id: str = ""
     focus: str = ""
     defaults: tuple[str, ...] = ()

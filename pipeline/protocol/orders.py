@@ -2,20 +2,21 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from pipeline.protocol.keys import Key
+from pipeline.protocol.model import Model
+from pipeline.protocol.proofs import Duty, ProofRun, Proven
 from pipeline.protocol.tasks import Stage, Task
 
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
 Severity = Literal["P0", "P1", "P2", "P3"]
 DeadEndReason = Literal["missing-plan", "invalid-decision", "not-reproducible", "scope", "needs-choice"]
 
+# What `fix.verify` does on the old code, with the tests of a fix put in.
+OldCode = Literal["untried", "passes", "fails", "not loaded", "fails anyway"]
+
 MAX_FINDINGS = 50
-
-
-class Model(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 class Finding(Model):
@@ -25,6 +26,16 @@ class Finding(Model):
     path: str | None = None
     line: int | None = None
     follow_up: bool = False
+    proof: ProofRun | None = None
+    by: tuple[str, ...] = ()  # Who found it, if there were several reviewers.
+
+    @property
+    def failing_proof(self) -> ProofRun | None:
+        return self.proof if self.proof and self.proof.fails_as_claimed else None
+
+    @property
+    def place(self) -> tuple[str, int]:
+        return self.path or "", self.line or 0
 
     def is_same_as(self, other: "Finding") -> bool:
         """The reviewer is told to keep a finding's title."""
@@ -55,6 +66,9 @@ class Brief(Model):
     merge_base: bool = False  # Merge `base` into `commit`; it becomes the second parent.
     passages: tuple[Passage, ...] = ()  # The issue, the triage, maintainers' notes, logs, check results...
     findings: tuple[Finding, ...] = ()  # To fix, or to put to the reviewer again.
+    duties: tuple[Duty, ...] = ()  # The proofs that a change has to pass.
+    reviewers: tuple[str, ...] = ()  # All of them, if there are several.
+    runs_proofs: bool = False  # Those that a reviewer gives.
     last_reviewed: Sha | None = None  # The commit that `findings` were about.
     focus: str = ""  # A maintainer's instruction, which outranks the rest.
     plan_file: str | None = None  # To write (plan), or to follow (fix).
@@ -78,12 +92,21 @@ class Order(Brief):
     pull_ref: str | None = None  # Where to fetch `commit` from, if it is a pull request's head.
     settings: str  # The text of the settings file at `default`.
     budget_usd: float | None = None
+    # If the last attempt stopped at a base that fails `fix.verify`: what has started this one.
+    red_base: Literal["moved", "retried"] | None = None
 
 
 class Evidence(Model):
     verified: tuple[str, ...] = ()  # The `fix.verify` commands that passed on this very tree.
+    flaky: tuple[str, ...] = ()  # The commands that passed only when they were run again.
+    refreshed: tuple[str, ...] = ()  # The files of the change that `fix.lock` or `setup` wrote.
+    dropped: tuple[str, ...] = ()  # Tracked files that `setup` rewrites in any case, which is left out.
     tests: tuple[str, ...] = ()  # The test files that the change touches.
-    failed_before: bool | None = None  # With those files on the old code. None if it could not be tried.
+    has_inline_tests: bool = False  # It touches none, but adds tests to source files.
+    old_code: OldCode = "untried"
+    old_code_log: str = ""
+    proofs: tuple[Proven, ...] = ()  # One for each of the order's duties.
+    proof_wrong: str = ""  # Why the agent holds one of them to be wrong.
 
 
 class Changed(Model):
@@ -94,7 +117,7 @@ class Changed(Model):
     evidence: Evidence = Evidence()
     option: int | None = None  # The one of the triage's options that the agent says it built.
     # After a rework. An empty text leaves things as they are.
-    replies: dict[int, str] = {}  # By the id of a thread.
+    replies: dict[int, str] = Field(default={})  # By the id of a thread.
     pull_title: str = ""
     description: str = ""
 
@@ -114,7 +137,9 @@ class Reviewed(Model):
     on_changed_lines: tuple[int, ...] = ()  # Indexes of the findings that can appear inline.
     suggestions: tuple[Suggestion, ...] = ()
     diff_id: str  # The same for the same change, whatever it is based on.
-    folders: dict[str, int] = {}  # Changed files by top folder, such as "src/"; root files by name.
+    folders: dict[str, int] = Field(default={})  # Changed files by top folder, such as "src/"; root files by name.
+    unseen: tuple[str, ...] = ()  # The changed files whose content the reviewer was not shown.
+    more_unseen: int = 0  # Beyond those that there is room to name.
 
 
 class Triaged(Model):
@@ -126,6 +151,7 @@ class Triaged(Model):
     cause: str = ""
     size: Literal["small", "medium", "large"] | None = None
     reproduced: bool | None = None  # None here and below if the agent did not say.
+    proof: ProofRun | None = None
     changes_behaviour: bool | None = None
     options: tuple[str, ...] = Field(default=(), max_length=3)
     recommend: int | None = None
@@ -156,7 +182,8 @@ class Failed(Model):
     why: str
     # "outage" may pass. A "fault" of the set-up will not, nor will an item that is "unfit" as it stands.
     # "answer" is one that could not be used.
-    cause: Literal["outage", "fault", "unfit", "answer", "stale"] = "outage"
+    # `fix.verify` fails without the change too: on the "base", or only where a branch that is "behind" left it.
+    cause: Literal["outage", "fault", "unfit", "answer", "stale", "base", "behind"] = "outage"
 
 
 Outcome = Changed | GaveUp | Reviewed | Triaged | Wrote | Ran | Failed

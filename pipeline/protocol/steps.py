@@ -59,6 +59,7 @@ class Reason(Enum):
     # A person has to settle it.
     CHOICE = auto()
     DAILY_CAP = auto()
+    RED_BASE = auto()
     PROBLEM = auto()
 
 
@@ -77,7 +78,7 @@ class Wait:
 
     @property
     def is_problem(self) -> bool:
-        return self.reason in (Reason.CHOICE, Reason.DAILY_CAP, Reason.PROBLEM)
+        return self.reason in (Reason.CHOICE, Reason.DAILY_CAP, Reason.RED_BASE, Reason.PROBLEM)
 
     @property
     def is_for_person(self) -> bool:

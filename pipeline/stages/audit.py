@@ -17,7 +17,7 @@ from pipeline.protocol.tasks import AFTER_MERGE, Task
 from pipeline.stages.issue.commands import unheard_approval
 from pipeline.stages.pull.approval import Approval, approval_of, review_of, suspension_of
 from pipeline.stages.pull.deploy_order import deployer_of, run_overtaken_by
-from pipeline.stages.pull.reviewers import reviewer_for, writers_of
+from pipeline.stages.pull.reviewers import reviewers_for, writers_of
 from pipeline.state import IssueState, Item, ItemState, PullState
 
 State = TypeVar("State", bound=ItemState)
@@ -123,7 +123,7 @@ def _base(pull: PullState, intent: Intent | None) -> Iterator[Link]:
 def _reviewed_itself(then: PullState, verdict: Verdict) -> bool:
     """Whether the reviewer wrote the commit, though the settings name another agent for it."""
     facts = then.config, then.head_message, partial(then.settings_at, then.head)
-    return [verdict.reviewer] == writers_of(*facts)[:1] and reviewer_for(*facts) != verdict.reviewer
+    return [verdict.reviewer] == writers_of(*facts)[:1] and verdict.reviewer not in reviewers_for(*facts)
 
 
 def _review(then: PullState) -> Link:

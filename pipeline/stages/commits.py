@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+from pipeline.messages import evidence
 from pipeline.messages.issue import about_to_push, push_refused
 from pipeline.messages.stops import gave_up
 from pipeline.protocol.entries import Prepared, Started
@@ -59,6 +60,8 @@ def have_pushed(
                 title=description.title,
                 text=description.text,
                 transition=description.transition,
+                evidence=evidence.for_reviewer(outcome.evidence),
+                disputes_reproduction=any(not (each.duty.finding or each.passes) for each in outcome.evidence.proofs),
             )
             return item.note(prepared, about_to_push(outcome.commit, destination.branch))
         write = Push(destination.repository, destination.branch, destination.tip, outcome.commit)

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TypeVar, cast
+from typing import Literal, TypeVar, cast
 
 from pipeline.messages import stops as texts
+from pipeline.protocol import keys
 from pipeline.protocol.entries import FAILURE_ROOM, Failure, Started
 from pipeline.protocol.keys import Key
 from pipeline.protocol.orders import Brief, Failed, Order, Outcome
@@ -85,7 +86,7 @@ def new_lease(item: ItemState, assignment: Assignment) -> Started:
         deadline=item.now + duration,
         agent=assignment.agent,
         branch=assignment.branch,
-        base=(item.base_tip if isinstance(item, PullState) else None) or item.repository.tip,
+        base=_base_tip(item),
         workflow=assignment.workflow,
     )
 
@@ -114,7 +115,10 @@ def _take_lease(item: ItemState, assignment: Assignment) -> Step:
     if last and item.work.is_live(last):  # gate: live-lease
         return texts.working(assignment.task) if last.run else texts.working_elsewhere(assignment.task, last.deadline)
     failure = item.work.failure_of(last) if last else None
-    attempts = item.work.attempts(assignment.series)
+    is_base_red = last and failure and failure.cause == "base" and last.base == _base_tip(item)
+    if failure and is_base_red and not item.stops.retried_since(assignment.series, last):
+        return _wait_for_base(item, assignment, failure)
+    attempts = item.work.counted_attempts(assignment.series)
     needs_retry = failure and failure.cause in ("fault", "unfit")  # Trying again by itself would change nothing.
     limit = 0 if needs_retry else assignment.limit
     if not item.stops.allows_another(assignment.series, attempts, limit):  # gate: attempt-limit
@@ -127,9 +131,29 @@ def _take_lease(item: ItemState, assignment: Assignment) -> Step:
     return start(item, assignment)
 
 
+def _base_tip(item: ItemState) -> str:
+    return (item.base_tip if isinstance(item, PullState) else None) or item.repository.tip
+
+
+def _wait_for_base(item: ItemState, assignment: Assignment, failure: Failure) -> Step:
+    base = item.base if isinstance(item, PullState) else item.repository.default_branch
+    wait = texts.red_base(assignment.task, base, failure.why)
+    return ask_person(item, assignment.series, wait, topic=keys.FAILS_ON_BASE)
+
+
+def _after_red_base(item: ItemState, lease: Started) -> Literal["moved", "retried"] | None:
+    earlier = item.work.leases(lease.key)[-2:-1]
+    failure = item.work.failure_of(earlier[0]) if earlier else None
+    if not failure or failure.cause != "base":
+        return None
+    return "retried" if item.stops.retried_since(lease.series, failure) else "moved"
+
+
 def _pause_after(item: ItemState, lease: Started, failure: Failure) -> Wait | None:
     """The wait before the next attempt. As a rule the worker that failed leaves that to the next run."""
-    if failure.cause == "stale" or item.commands.unanswered_retry or not item.work.is_newest(failure):
+    if failure.cause == "stale" or failure.is_of_the_base:
+        return None
+    if item.commands.unanswered_retry or not item.work.is_newest(failure):
         return None
     if lease.task is Task.REVIEW and failure.cause == "outage":
         resume = failure.at + REVIEW_PAUSE
@@ -157,4 +181,5 @@ def _order(item: ItemState, lease: Started, brief: Brief) -> Order:
         pull_ref=f"refs/pull/{item.number}/head" if on_pull_head else None,
         settings=item.repository.settings,
         budget_usd=costs.budget(item) if lease.agent else None,
+        red_base=_after_red_base(item, lease),
     )

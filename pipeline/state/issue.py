@@ -13,6 +13,7 @@ from pipeline.protocol.commands import Command
 from pipeline.protocol.entries import DeadEnd, Noted, Replied, Started, Triage
 from pipeline.protocol.keys import Key
 from pipeline.protocol.labels import APPROVED, NEEDS_DECISION, READY_FIX
+from pipeline.protocol.proofs import Proof
 from pipeline.protocol.snapshot import Comment, Event, EventKind
 from pipeline.state.issue_approval import IssueApproval, IssueApprovals
 from pipeline.state.issue_pulls import IssuePulls
@@ -70,6 +71,11 @@ class IssueState(ItemState):
         """The triage that this worker has just recorded."""
         order = self.worker.last_order
         return self._history.chain.ending(order.lease, Triage) if order else None
+
+    @property
+    def reproduction(self) -> Proof | None:
+        """The triage's script, which was fixed before any patch existed."""
+        return self.triage.entry.reproduction if self.triage and self.triage.entry else None
 
     @property
     def has_begun(self) -> bool:

@@ -42,6 +42,14 @@ class WorkLog:
     def attempts(self, series: Key) -> list[Started]:
         return [lease for lease in self._history.chain.all(Started) if lease.series == series]
 
+    def counted_attempts(self, series: Key) -> list[Started]:
+        """Less those that failed through no fault of their own."""
+        failures = ((lease, self.failure_of(lease)) for lease in self.attempts(series))
+        return [lease for lease, failure in failures if not (failure and failure.is_of_the_base)]
+
+    def has_met_red_base(self, key: Key) -> bool:
+        return any(failure.is_of_the_base for failure in self._history.chain.all(Failure, key))
+
     def has_result(self, lease: Started) -> bool:
         return bool(self._history.chain.ending(lease.id, Entry))
 

@@ -32,7 +32,7 @@ CHANGE = Changed(
     commit=HEAD,
     title="Add one",
     summary="It was off by one.",
-    evidence=Evidence(verified=("pytest",), tests=("test_a.py",), failed_before=True),
+    evidence=Evidence(verified=("pytest",), tests=("test_a.py",), old_code="fails", old_code_log="assert 41 == 42"),
 )
 TRIAGED = Triaged(category="bug", route="ready-fix", plan="Add one.", cause="A typo.", size="small", reproduced=True)
 CHOICE = Triaged(category="enhancement", route="needs-decision", plan="", options=("Add.", "Round."), recommend=2)

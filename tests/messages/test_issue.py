@@ -2,7 +2,6 @@
 from inline_snapshot import snapshot
 
 from pipeline.messages import issue
-from pipeline.protocol.orders import Evidence
 from pipeline.protocol.tasks import Task
 from tests.messages.samples import ADA, CHANGE, CHOICE, HEAD, TRIAGED, read
 
@@ -179,7 +178,7 @@ Both fit.
     assert read(issue.triage(TRIAGED, "ready-fix", ADA, outsider=False)) == snapshot("""\
 ### Triage
 
-Bug · reproduced · a small change
+Bug · reproduced, by the agent's own account · a small change
 
 **Cause**
 
@@ -196,7 +195,7 @@ No decision is needed: the work starts in its turn. A maintainer can stop it wit
     assert read(issue.triage(TRIAGED, "manual", ADA, outsider=False)) == snapshot("""\
 ### Triage
 
-Bug · reproduced · a small change
+Bug · reproduced, by the agent's own account · a small change
 
 **Cause**
 
@@ -240,7 +239,15 @@ Option: 2
 **Evidence**
 
 - Passed on this very tree: `pytest`.
-- Its tests (`test_a.py`) fail on the old code, as they should.
+- The old code passes `fix.verify`, and fails it once its tests (`test_a.py`) are put in.
+
+<details><summary>The tests' output on the old code</summary>
+
+```text
+assert 41 == 42
+```
+
+</details>
 
 Fixes #1
 
@@ -254,14 +261,6 @@ Option: 2
 This is the plan for #1. Its merge returns that issue to the queue.
 
 <!-- pp:plan issue=1 -->\
-""")
-    assert read(issue.evidence(Evidence())) == snapshot("""\
-- Nothing was run: `fix.verify` is empty.
-- The change touches no test.\
-""")
-    assert read(issue.evidence(Evidence(verified=("pytest",), tests=("test_a.py",), failed_before=False))) == snapshot("""\
-- Passed on this very tree: `pytest`.
-- ⚠️ Its tests (`test_a.py`) also pass on the old code, so they do not show the fault.\
 """)
 
 

@@ -100,3 +100,17 @@ Name it.
 """)
     others = (found.model_copy(update=change) for change in ({"severity": "P3"}, {"title": "No unit at all"}))
     assert [review.is_inline_for(review.inline(found), other) for other in others] == snapshot([True, False])
+
+
+def test_files_that_the_reviewer_was_not_shown():
+    found = ASSENT.model_copy(update={"unseen": ("uv.lock", "logo.png")})
+    assert read(review.unseen(found)) == snapshot(
+        "⚠️ The reviewer was not shown 2 binary, generated or skipped files: `uv.lock`, `logo.png`."
+    )
+    assert read(review.unseen(found.model_copy(update={"more_unseen": 400}))) == snapshot("""\
+<details><summary>⚠️ The reviewer was not shown 402 binary, generated or skipped files</summary>
+
+`uv.lock`, `logo.png` and 400 more
+
+</details>\
+""")

@@ -100,3 +100,13 @@ def test_paused():
 [maintainer, problem] The pipeline is paused.
 Remove `paused` from `.github/pipeline.yml` to go on.\
 """)
+
+
+def test_a_red_base():
+    assert read(stops.red_base(Task.FIX, "main", "`pytest` fails on 1a2b3c4, without the change.")) == snapshot("""\
+[maintainer, red_base] `main` fails `setup` or `fix.verify` by itself, so the fix could not be verified.
+Mend `main`, and this goes on by itself. If the agent is to mend it, type `/pipeline retry`.
+```text
+`pytest` fails on 1a2b3c4, without the change.
+```\
+""")

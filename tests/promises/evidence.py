@@ -19,7 +19,10 @@ def doubt_about_verdict(item, record):
     objections = [_objection(review, block_at, overruled) for review in _behind(item, record, past.witness.reviews)]
     if not objections:
         return "no reviewer had run on it"
-    return None if None in objections else objections[-1]
+    reviewers = len(record.data.get("reviewer", "").split(","))
+    if objections.count(None) >= reviewers:
+        return None
+    return next(filter(None, reversed(objections)), "not every reviewer had run on it")
 
 
 def doubt_about_commands(item, record, commands):

@@ -269,6 +269,9 @@ def _exceeded_limits(item):
     past = item.past
     bought = sum(past.by_maintainer_then(*comment) for comment in item.all("IssueComment", "PullRequestReview"))
     starts = [record.data for record in item.records("started", after=item.restart)]
+    # After a red base, each commit of it buys one more start.
+    red = {each.data["ends"] for each in item.records("failure") if each.data["cause"] in ("base", "behind")}
+    bought += len({each.data.get("base") for each in item.records("started") if each.id in red})
     for series, count in Counter(start["series"] for start in starts).items():
         limit = {"repair": past.setting("fix", "max-repairs", default=3), "update": 10}.get(series, ATTEMPTS)
         if count > limit + bought:

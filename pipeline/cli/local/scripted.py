@@ -21,6 +21,11 @@ def _change(body: str, test: str, call: str, shares: list[int]) -> None:
         tests.write(f"\n    def test_{test}(self):\n        self.assertEqual({call}, {shares})\n")
 
 
+def _proof(cents: int, people: int) -> dict[str, str]:
+    check = f"from bills import split; s = split({cents}, {people}); assert sum(s) == {cents}, s"
+    return {"run": f"python3 -B -c '{check}'", "shows": str(_split(cents, people))}
+
+
 def triage() -> object:
     shares = _split(1000, 3)
     return {
@@ -29,6 +34,7 @@ def triage() -> object:
         "size": "small",
         "reproduced": sum(shares) != 1000,
         "reproduction": f"`split(1000, 3)` gives `{shares}`, which adds up to {sum(shares)}.",
+        "proof": _proof(1000, 3),
         "plan": "The division drops its remainder. Hand it out, and test that.",
         "options": ["The first people pay one cent more each.", "The last person pays all that is left."],
         "recommend": 1,
@@ -46,7 +52,8 @@ def review() -> object:
     shares = _split(1001, 3)
     if sum(shares) != 1001:
         body = f"`split(1001, 3)` gives `{shares}`, which adds up to {sum(shares)}."
-        return [{"severity": "P1", "title": "Only one cent is handed out", "body": body, "path": "bills.py", "line": 4}]
+        finding = {"severity": "P1", "title": "Only one cent is handed out", "body": body, "proof": _proof(1001, 3)}
+        return [{**finding, "path": "bills.py", "line": 4}]
     title, body = "Splitting between nobody divides by zero", "`split(100, 0)` should raise a clear `ValueError`."
     return [{"severity": "P3", "title": title, "body": body, "path": "bills.py", "line": 3, "follow_up": True}]
 

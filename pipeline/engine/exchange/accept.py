@@ -110,6 +110,9 @@ def _check(outcome: Outcome, order: Order, config: Config) -> None:
         _require(len(outcome.title) <= terms.TITLE_LIMIT, "its title is too long.")
         verify = terms.verify_commands(order, config)
         _require(outcome.evidence.verified == verify, "it did not pass the commands of `fix.verify`.")
+        proofs = outcome.evidence.proofs
+        _require(tuple(each.duty for each in proofs) == order.duties, "it was not put to the ordered proofs.")
+        _require(outcome.evidence.proof_wrong or not any(each.is_unmet for each in proofs), "it fails a proof.")
 
 
 def _take_commit(change: Changed, bundle: bytes, order: Order, config: Config, store: Store) -> Outcome:

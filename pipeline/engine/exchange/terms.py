@@ -32,11 +32,15 @@ def starting_point(order: Order, repository: Objects) -> Merged:
 
 
 def needs_agent(order: Order, start: Merged) -> bool:
-    return order.task != Task.UPDATE and not (order.merge_base and start.clean)
+    return order.task == Task.REWORK or (order.task != Task.UPDATE and not (order.merge_base and start.clean))
 
 
 def agent_name(order: Order, config: Config) -> str:
     return order.agent or config.fix.agent
+
+
+def agent_names(order: Order, config: Config) -> tuple[str, ...]:
+    return order.reviewers or (agent_name(order, config),)
 
 
 def commands(order: Order, config: Config) -> list[Runnable]:

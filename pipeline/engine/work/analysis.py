@@ -2,6 +2,7 @@
 
 from pipeline.engine.exchange import terms
 from pipeline.engine.exchange.terms import TEXT_LIMIT
+from pipeline.engine.work import proofs
 from pipeline.engine.work.answers import DiagnosisAnswer, NotesAnswer, TriageAnswer, Unusable
 from pipeline.engine.work.workspace import Workspace
 from pipeline.messages.escape import clip
@@ -24,6 +25,7 @@ def triage(space: Workspace) -> Triaged:
         cause=clip(answer.cause, TEXT_LIMIT),
         size=answer.size,
         reproduced=answer.reproduced,
+        proof=proofs.try_to_run(space, answer.proof.proof, space.order.commit) if answer.proof else None,
         changes_behaviour=answer.changes_behaviour,
         options=tuple(clip(option, 2000) for option in answer.options),
         recommend=answer.recommend if answer.options else None,

@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from pipeline.protocol.orders import MAX_FINDINGS, DeadEndReason, Severity
+from pipeline.protocol.proofs import SCRIPT_LIMIT, SHOWS_LIMIT, Proof
 from pipeline.sandbox.process import OUTPUT_LIMIT
 
 
@@ -52,6 +53,15 @@ class Form(BaseModel):
     model_config = ConfigDict(frozen=True, str_strip_whitespace=True, defer_build=True)
 
 
+class ProofAnswer(Form):
+    run: Annotated[Filled, Field(max_length=SCRIPT_LIMIT, pattern=r"^[^\x00]*$")]
+    shows: Annotated[Filled, Field(max_length=SHOWS_LIMIT)]
+
+    @property
+    def proof(self) -> Proof:
+        return Proof(run=self.run.replace("\r\n", "\n"), shows=self.shows)
+
+
 class Answer(Form):
     block: ClassVar[str] = "result"
 
@@ -62,7 +72,7 @@ class Answer(Form):
             block = f"a well-formed `{cls.block}` block of at most {OUTPUT_LIMIT >> 20} MiB"
             raise Unusable(f"The agent's reply does not end with {block}.")  # gate: no-answer
         try:
-            return cls.model_validate(_tidy(answer, clean, depth=4))
+            return cls.model_validate(_tidy(answer, clean, depth=5))
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, e['loc'])) or 'answer'}: {e['msg']}" for e in error.errors()[:5])
             why = f"The agent's `{cls.block}` block is malformed. {'; '.join(faults)}"
@@ -78,11 +88,12 @@ def _tidy(value: object, clean: Callable[[str], str], depth: int) -> object:
 
 
 class ChangeAnswer(Answer):
-    status: Annotated[Literal["completed", "rejected", "blocked"], Word]
+    status: Annotated[Literal["completed", "rejected", "blocked", "setup"], Word]
     title: str = ""
     summary: str
     reason: Annotated[DeadEndReason | None, _known(*get_args(DeadEndReason))] = None
     option: Annotated[int | None, BeforeValidator(_number)] = None
+    proof_wrong: Annotated[str | None, IfUsable] = None
 
     @model_validator(mode="after")
     def _titled(self) -> Self:
@@ -113,6 +124,7 @@ class FindingAnswer(Form):
     follow_up: bool = False
     replacement: Annotated[Annotated[str, StringConstraints(strip_whitespace=False)] | None, IfUsable] = None
     last_line: Annotated[int | None, IfUsable] = None
+    proof: Annotated[ProofAnswer | None, IfUsable] = None
 
 
 class ReviewAnswer(Answer):
@@ -134,6 +146,7 @@ class TriageAnswer(Answer):
     cause: str = ""
     size: Annotated[Literal["small", "medium", "large"] | None, _known("small", "medium", "large")] = None
     reproduced: bool | None = None
+    proof: Annotated[ProofAnswer | None, IfUsable] = None
     changes_behaviour: bool | None = None
     options: list[Filled] = Field(default=[], max_length=3)
     recommend: int | None = None

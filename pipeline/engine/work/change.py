@@ -2,23 +2,27 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 
 from pipeline.engine.exchange import sizes, terms
 from pipeline.engine.exchange.files import BUNDLE_LIMIT
-from pipeline.engine.work import verify
+from pipeline.engine.work import evidence, proofs, verify
 from pipeline.engine.work.answers import ChangeAnswer, ReworkAnswer, Unusable
-from pipeline.engine.work.verify import Problem
+from pipeline.engine.work.blame import Blame
+from pipeline.engine.work.verify import Problem, Verifier
 from pipeline.engine.work.workspace import GUIDELINE_LIMIT, Workspace
 from pipeline.errors import Outage, Unworkable
 from pipeline.git import GitFailed, Merged
 from pipeline.git.objects import SUBMODULE
 from pipeline.messages.escape import clip, one_line, tail
+from pipeline.messages.parts import paragraphs
 from pipeline.protocol.orders import Changed, Evidence, GaveUp
 from pipeline.protocol.tasks import Task
 
 SUMMARY_LIMIT = 8000
 REPLY_LIMIT = 2000
 MOST_REPLIES = 200
+MOST_SETUPS = 3
 _MERGE_TITLE = "Merge the base branch"
 _MERGE_SUMMARY = "This is git's own merge. There were no conflicts."
 
@@ -35,14 +39,23 @@ def make(space: Workspace) -> Changed | GaveUp:
     if terms.needs_agent(order, start):
         return _with_agent(space, start)
     space.change = order.commit, start.tree
-    if commands := terms.verify_commands(order, space.config):
-        space.worktree.reset(order.commit, start.tree)
-        tree, problem = verify.verify(space, start.tree)
-        if problem or tree != start.tree:
-            problem = problem or Problem("`fix.verify` rewrites files of the merge.")
-            summary = f"The base merges without a conflict, but that is not enough. {problem.summary}"
-            return GaveUp(reason="scope", summary=summary, log=problem.log)
-    return _commit(space, start, start.tree, _MERGE_TITLE, _MERGE_SUMMARY, Evidence(verified=commands))
+    return _gits_own_merge(space, start)
+
+
+def _gits_own_merge(space: Workspace, start: Merged) -> Changed | GaveUp:
+    verifier, problem = Verifier(space), None
+    if verifier.commands:
+        tree, problem = verifier.verify(start.tree)
+        if problem:
+            problem = Blame(space, verifier).weigh(problem)
+        elif tree != start.tree:
+            problem = Problem("`fix.verify` rewrites files of the merge.")
+    proven = () if problem else proofs.on_change(space, start, start.tree)
+    if problem := problem or proofs.unmet(proven):
+        summary = f"The base merges without a conflict, but that is not enough. {problem.summary}"
+        return GaveUp(reason="scope", summary=summary, log=problem.log)
+    seen = evidence.of_commands(space, verifier).model_copy(update={"proofs": proven})
+    return _commit(space, start, start.tree, _MERGE_TITLE, _MERGE_SUMMARY, seen)
 
 
 def patch(space: Workspace, old: str, new: str) -> bytes:
@@ -64,37 +77,76 @@ def _unmergeable(space: Workspace, start: Merged) -> GaveUp | None:
 
 
 def _with_agent(space: Workspace, start: Merged) -> Changed | GaveUp:
-    variables = _prepare(space, start)
-    form = ReworkAnswer if space.order.task is Task.REWORK else ChangeAnswer
+    verifier = Verifier(space)
+    blame = Blame(space, verifier)
+    blame.stop_if_base_is_still_red()
+    variables = _prepare(space, verifier, start)
     answer: ChangeAnswer | None = None
     problems: list[Problem] = []
-    for _ in range(space.config.fix.verify_tries):
+    for tries_left in reversed(range(space.config.fix.verify_tries)):
+        answer, tree = _have_edited(space, verifier, start, {**variables, "problems": problems, "previous": answer})
+        if answer.status != "completed":
+            summary = paragraphs(answer.summary, answer.proof_wrong)
+            return GaveUp(reason=answer.reason or "scope", summary=clip(summary, SUMMARY_LIMIT))
+        if refusal := _refusal(space, start, tree, answer):
+            return refusal
+        verified, problem = _check(space, verifier, start, tree)
+        if verified != tree and (refusal := _refusal(space, start, _note(space, start, verified), answer)):
+            return refusal
+        proven = () if problem else proofs.on_change(space, start, verified)
+        if problem:
+            problem = blame.weigh(problem)
+        elif not answer.proof_wrong:
+            problem = proofs.unmet(proven)  # gate: proof-binds
+        problems = list(filter(None, (problem, _bad_title(space, answer.title))))
+        if not problems:
+            seen = evidence.gather(space, verifier, blame, start, verified)
+            seen = evidence.with_proofs(space, seen, proven, answer.proof_wrong or "", start, verified)
+            return _with_its_words(_commit(space, start, verified, answer.title, answer.summary, seen), answer)
+        if problems[0].final or not tries_left or (space.budget is not None and space.budget <= 0):
+            break
+        verifier.prepare(verified)
+    if not problem:
+        raise Unusable(problems[0].summary)
+    return GaveUp(reason="scope", summary=problem.summary, log=problem.log)
+
+
+def _have_edited(
+    space: Workspace, verifier: Verifier, start: Merged, variables: dict[str, object]
+) -> tuple[ChangeAnswer, str]:
+    """The agent's answer and its tree. It has no network, so it asks us for a rebuild or a new dependency."""
+    form = ReworkAnswer if space.order.task is Task.REWORK else ChangeAnswer
+    for setups_left in reversed(range(MOST_SETUPS + 1)):
         try:
-            answer = space.ask(form, edits=True, problems=problems, previous=answer, **variables)
+            answer = space.ask(form, edits=True, durations=verifier.seconds, setups_left=setups_left, **variables)
         except BaseException:
             with suppress(GitFailed, OSError):
                 _note(space, start, space.worktree.collect())
             raise
         tree = _note(space, start, space.worktree.collect())
-        if answer.status != "completed":
-            return GaveUp(reason=answer.reason or "scope", summary=clip(answer.summary, SUMMARY_LIMIT))
-        if refusal := _refusal(space, start, tree, answer):
-            return refusal
-        problem = verify.leftover_markers(space, start, tree)
-        if not problem:
-            verified, problem = verify.verify(space, tree)
-            if verified != tree and (refusal := _refusal(space, start, _note(space, start, verified), answer)):
-                return refusal
-            tree = verified
-        problems = list(filter(None, (problem, _bad_title(space, answer.title))))
-        if not problems:
-            evidence = verify.evidence(space, start, tree)
-            return _with_its_words(_commit(space, start, tree, answer.title, answer.summary, evidence), answer)
-        if problems[0].final or (space.budget is not None and space.budget <= 0):
-            break
-    if not problem:
-        raise Unusable(problems[0].summary)
-    return GaveUp(reason="scope", summary=problem.summary, log=problem.log)
+        if answer.status != "setup":
+            return answer, tree
+        if setups_left:
+            tree, problem = verifier.lock(tree)
+            failure = verifier.prepare(_note(space, start, tree))
+            log = problem.log if problem else failure.log if failure else ""
+            variables = {**variables, "problems": [], "previous": answer, "setup_log": log}
+    raise Unusable(f"The agent asked for `setup` more than {MOST_SETUPS} times in one try.")
+
+
+def _check(space: Workspace, verifier: Verifier, start: Merged, tree: str) -> tuple[str, Problem | None]:
+    """The tree as the project's commands leave it, and what is wrong with it."""
+    if problem := verify.leftover_markers(space, start, tree):
+        return tree, problem
+    left_out = space.worktree.left_out()
+    tree, problem = verifier.lock(tree)
+    if problem:
+        return tree, problem
+    tree, problem = verifier.verify(tree)
+    if problem and problem.command and (missing := set(left_out) - set(space.worktree.left_out())):
+        ignored = space.clean(f"These files are ignored, so they are not part of it: {terms.listed(missing)}.")
+        problem = replace(problem, summary=f"{problem.summary} {ignored}")
+    return tree, problem
 
 
 def _with_its_words(outcome: Changed | GaveUp, answer: ChangeAnswer) -> Changed | GaveUp:
@@ -110,7 +162,7 @@ def _with_its_words(outcome: Changed | GaveUp, answer: ChangeAnswer) -> Changed 
     return outcome.model_copy(update=words)
 
 
-def _prepare(space: Workspace, start: Merged) -> dict[str, object]:
+def _prepare(space: Workspace, verifier: Verifier, start: Merged) -> dict[str, object]:
     """Make the worktree ready, and return what the prompt needs."""
     order, plan = space.order, ""
     if order.task == Task.PLAN and not order.plan_file:
@@ -119,15 +171,14 @@ def _prepare(space: Workspace, start: Merged) -> dict[str, object]:
         plan = space.texts(order.commit, [order.plan_file]).get(order.plan_file, "")
         if order.task == Task.FIX and not plan:
             raise Unworkable(f"The plan {order.plan_file} is missing or empty. Commit it first.")
-    space.worktree.reset(order.commit, start.tree)
-    failure = space.set_up()
+    failure = verifier.begin(start.tree)
     if failure and order.task.opens_pull:  # On a pull request it may be the very thing to mend.
         raise Outage(f"A command of `setup` failed before the agent started.\n{tail(failure.log, 3000)}")
-    space.worktree.mark()
     return {
         "plan": clip(plan, GUIDELINE_LIMIT),
         "setup_log": failure.log if failure else "",
-        "merging": order.merge_base,
+        "merging": not start.clean,
+        "has_merged_base": order.merge_base,
         "conflicts": start.messages,
         **(space.review_rules() if order.task == Task.REWORK else {}),
     }
@@ -141,7 +192,8 @@ def _note(space: Workspace, start: Merged, tree: str) -> str:
 def _refusal(space: Workspace, start: Merged, tree: str, answer: ChangeAnswer) -> GaveUp | None:
     changes = space.objects.changes(start.tree, tree)
     if not changes and start.clean:
-        summary = f"The agent changed nothing. It said:\n\n{clip(answer.summary, SUMMARY_LIMIT)}"
+        said = paragraphs(answer.summary, answer.proof_wrong)
+        summary = f"The agent changed nothing. It said:\n\n{clip(said, SUMMARY_LIMIT)}"
         return GaveUp(reason=answer.reason or "scope", summary=summary)
     if _leaks(space, start.tree, tree):  # gate: leaked-secret
         summary = "The change contains a model key or a GitHub token, so it was not pushed. Replace that secret."

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 _HUNK = re.compile(rb"@@ -\S+ \+(\d+)")
+_STAND_IN = re.compile(rb"\+(?:oid sha256:[0-9a-f]{64}|Subproject commit [0-9a-f]{40,64})")
 _SIGNS = (b"+", b"-")
 
 
@@ -15,25 +16,30 @@ class Diff:
     text: str
     added: frozenset[tuple[str, int]]  # Paths and line numbers, on the new side.
     id: str
+    hidden: frozenset[str]  # The paths whose content it does not show: binary files, LFS files and submodules.
 
 
 def read_diff(patch: bytes) -> Diff:
-    shown, added, digest = [], set(), hashlib.sha256()
+    shown, added, hidden, digest = [], set(), set(), hashlib.sha256()
     for section in re.split(rb"(?m)^(?=diff --git )", patch):
         header, hunk, rest = section.partition(b"\n@@ ")
         lines = (hunk + rest).split(b"\n")[1:]
         digest.update(re.sub(rb"(?m)^(similarity )?index .*", b"", header))
         digest.update(b"\n".join(_essence(lines)))
+        path = _new_path(header)
+        if any(_STAND_IN.fullmatch(line) for line in lines[:6]):
+            hidden.add(path)
         if _is_binary(lines, b"+"):
+            hidden.add(path)
             shown.append(header + b"\n(A binary file.)\n")
             continue
         if _is_binary(lines, b"-"):
             kept = (line for line in lines if not line.startswith(b"-"))
             section = b"\n".join([header, b"(This was a binary file.)", *kept])
         shown.append(section.replace(b"\0", b"\\0"))
-        path = _new_path(header)
         added.update({(path, number) for number in _added(lines)})
-    return Diff(b"".join(shown).decode(errors="backslashreplace"), frozenset(added), digest.hexdigest())
+    text = b"".join(shown).decode(errors="backslashreplace")
+    return Diff(text, frozenset(added), digest.hexdigest(), frozenset(hidden))
 
 
 def _is_binary(lines: list[bytes], sign: bytes) -> bool:

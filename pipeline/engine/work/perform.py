@@ -9,6 +9,7 @@ from pipeline.agents import AgentFailed, AgentStopped
 from pipeline.engine.exchange import files
 from pipeline.engine.work import analysis, change, commands, review
 from pipeline.engine.work.answers import Unusable
+from pipeline.engine.work.blame import NotTheChange
 from pipeline.engine.work.workspace import OutOfTime, Stale, Workspace
 from pipeline.errors import Outage, PipelineError, Unworkable
 from pipeline.git import GitFailed, Store
@@ -51,6 +52,8 @@ def _attempt(space: Workspace) -> Outcome:
         return _CARRY_OUT[space.order.task.outcome](space)
     except (Stale, AgentStopped):
         return Failed(why="The item changed while the work was under way.", cause="stale")
+    except NotTheChange as error:
+        return Failed(why=space.clean(str(error)), cause=error.cause)
     except OutOfTime as error:
         minutes = space.config.limits.agent_minutes
         why = f"The work timed out after {minutes:g} minutes. If it needs more, raise `limits.agent-minutes`."

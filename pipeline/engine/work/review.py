@@ -2,19 +2,21 @@
 
 import re
 from collections import Counter
-from functools import partial
 
 from pipeline.engine.exchange import sizes
-from pipeline.engine.work.answers import FindingAnswer, ReviewAnswer
+from pipeline.engine.work import reviewers, unseen
+from pipeline.engine.work.answers import FindingAnswer
 from pipeline.engine.work.diff import Diff, read_diff
 from pipeline.engine.work.workspace import Workspace
 from pipeline.errors import Unworkable
-from pipeline.messages.escape import clip, one_line
+from pipeline.messages.escape import clip
 from pipeline.protocol.orders import Finding, Passage, Reviewed, Suggestion
+from pipeline.protocol.text import sha256
 
 DIFF_LIMIT = 3 * 1024 * 1024
 FILES_LIMIT = 50 * 1024 * 1024  # The changed files, whole. Binary ones count here, but not in the diff.
 SINCE_LIMIT = 100_000
+MOST_UNSEEN = 300
 MOST_SUGGESTED_LINES = 20
 SUGGESTION_LIMIT = 2000
 _SUGGESTED = re.compile(r"(?ms)^```suggestion\n(.*?)^```$")
@@ -26,23 +28,29 @@ def review(space: Workspace) -> Reviewed:
     if not fork_point:
         raise Unworkable("The pull request shares no history with its base. Rebase it.")
     changes = space.store.changes(fork_point, order.commit)
-    if sizes.total_size(space.store, (entry.id for entry in changes)) > FILES_LIMIT:
+    skipped = unseen.skipped(space, [entry.path for entry in changes])
+    if sizes.total_size(space.store, (entry.id for entry in changes if entry.path not in skipped)) > FILES_LIMIT:
         raise _too_large("The changed files are", FILES_LIMIT)
-    patch = space.store.diff(fork_point, order.commit, "--text", "--find-renames", "--full-index")
+    patch = unseen.diff_without(space, fork_point, order.commit, skipped, "--find-renames", "--full-index")
     # Lines are counted first, as splitting millions of them would take gigabytes. Each is two bytes or more.
     if patch.count(b"\n") * 2 > DIFF_LIMIT or len((diff := read_diff(patch)).text.encode()) > DIFF_LIMIT:
         raise _too_large("The diff is", DIFF_LIMIT)
     paths = [space.clean(entry.path) for entry in changes]
-    space.worktree.reset(order.commit, order.commit)  # No `setup`: the change could tamper with its reviewer.
+    not_shown = [space.clean(path) for path in sorted(diff.hidden | skipped)]
     passages = (*order.passages, *_since_last_review(space, fork_point, {entry.path for entry in changes}))
+    if not_shown:
+        heading = "Changed files whose content is not in the diff below: they are binary, generated or skipped"
+        passages += (Passage(heading=heading, text=clip("\n".join(not_shown), SINCE_LIMIT)),)
     variables = {"diff": diff.text, "fork_point": fork_point, "passages": passages, **space.review_rules()}
-    answer = space.ask(ReviewAnswer, edits=False, **variables)
-    findings = tuple(map(_finding, answer.findings))
+    found = reviewers.findings_of_all(space, variables)
+    findings = tuple(each.finding for each in found)
     return Reviewed(
         findings=findings,
-        on_changed_lines=tuple(i for i, found in enumerate(findings) if (found.path, found.line) in diff.added),
-        suggestions=tuple(filter(None, map(partial(_suggestion, diff), findings, answer.findings))),
-        diff_id=diff.id,
+        on_changed_lines=tuple(i for i, each in enumerate(findings) if (each.path, each.line) in diff.added),
+        suggestions=tuple(filter(None, (_suggestion(diff, *each) for each in found))),
+        diff_id=sha256(repr([diff.id, *(each for each in changes if each.path in skipped)])) if skipped else diff.id,
+        unseen=tuple(not_shown[:MOST_UNSEEN]),
+        more_unseen=len(not_shown[MOST_UNSEEN:]),
         folders=Counter("".join(path.partition("/")[:2]) for path in paths),
     )
 
@@ -56,7 +64,10 @@ def _since_last_review(space: Workspace, fork_point: str, paths: set[str]) -> li
     if store.attempt("merge-base", "--is-ancestor", old, new).returncode:
         return [Passage(heading=heading, text="The branch was rewritten, so that cannot be shown.")]
     ours = paths | {entry.path for entry in store.changes(store.merge_base(fork_point, old) or fork_point, old)}
-    sections = re.split(r"(?m)^(?=diff --git )", read_diff(store.diff(old, new, "--text")[:DIFF_LIMIT]).text)
+    skipped = unseen.skipped(space, [entry.path for entry in store.changes(old, new)])
+    sections = re.split(
+        r"(?m)^(?=diff --git )", read_diff(unseen.diff_without(space, old, new, skipped)[:DIFF_LIMIT]).text
+    )
     headers = {f"diff --git a/{path} b/{path}" for path in ours}
     # git quotes an unusual name, and then the section is kept.
     kept = (each for each in sections if each.partition("\n")[0] in headers or each.startswith('diff --git "'))
@@ -79,16 +90,5 @@ def _suggestion(diff: Diff, finding: Finding, answer: FindingAnswer) -> Suggesti
 def _too_large(what: str, limit: int) -> Unworkable:
     return Unworkable(
         f"{what} over {limit >> 20} MiB, and a review of a part would not count. "
-        "Split the pull request, or review it yourself."
-    )
-
-
-def _finding(answer: FindingAnswer) -> Finding:
-    return Finding(
-        severity=answer.severity,
-        title=one_line(answer.title, 200),
-        body=clip(answer.body, 4000),
-        path=clip(answer.path.removeprefix("./"), 1000) if answer.path else None,
-        line=answer.line if 0 < (answer.line or 0) < 2**31 else None,
-        follow_up=answer.follow_up,
+        "Split the pull request, name its generated files under `review.skip-paths`, or review it yourself."
     )

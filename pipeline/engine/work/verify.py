@@ -1,17 +1,16 @@
 """Runs `fix.verify` on a fresh checkout of a tree, so that it proves something about the tree alone."""
 
 import re
-from contextlib import suppress
+import time
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pipeline.engine.exchange import terms
-from pipeline.engine.work.workspace import OutOfTime, Workspace
+from pipeline.engine.work.workspace import FailedCommand, Workspace
 from pipeline.git import Merged
-from pipeline.protocol.orders import Evidence
-from pipeline.protocol.tasks import Task
 
 _MARKER = re.compile(rb"^(?:<{7} |={7}\r?$|>{7} )", re.MULTILINE)
-MAX_TESTS = 100
+MOST_ROUNDS = 3  # `setup` may rewrite a tree, then a formatter, and then it has to stay as it is.
 
 
 @dataclass(frozen=True)
@@ -19,37 +18,119 @@ class Problem:
     summary: str
     log: str = ""
     final: bool = False  # No agent can mend it.
+    command: str = ""  # The one of `setup` or `fix.verify` that failed.
 
 
-def verify(space: Workspace, tree: str) -> tuple[str, Problem | None]:
-    """The tree as `verify` leaves it, and why it does not pass.
+class _Trial(NamedTuple):
+    tree: str  # As the commands left it.
+    failure: FailedCommand | None = None
 
-    A formatter rewrites files, and the commands after it test the new ones. So the rewritten tree is taken
-    up, and has to pass in its turn without being rewritten again.
-    """
-    commands, worktree = terms.verify_commands(space.order, space.config), space.worktree
-    if not commands:
-        return tree, None
-    left_out = worktree.left_out()
-    for _ in range(2):
-        worktree.reset(space.order.commit, tree)
-        failure = space.set_up()
-        worktree.mark()
-        failure = failure or space.run(commands, network=False)  # gate: verify
-        rewritten = [] if failure else worktree.rewritten()
-        if not rewritten:
-            break
-        tree = worktree.collect(new_files=False)
-    else:
-        summary = f"`fix.verify` rewrites {terms.listed(rewritten)} on every run, so no tree can be verified."
+
+class Verifier:
+    """Runs the project's commands in the worktree, and remembers what they did."""
+
+    def __init__(self, space: Workspace) -> None:
+        self._space = space
+        self.commands = terms.verify_commands(space.order, space.config)
+        self.seconds: dict[str, int] = {}  # How long `setup` and `verify` last took.
+        self.flaky: list[str] = []  # The commands that failed, and then passed on the same tree.
+        self.refreshed: set[str] = set()  # Files that `fix.lock` or `setup` changed for the change's sake.
+        self.dropped: list[str] = []  # Tracked files that `setup` rewrites with or without the change.
+        self._always_rewritten: set[str] | None = None
+
+    def begin(self, tree: str) -> FailedCommand | None:
+        """Makes the worktree ready for the agent's first try."""
+        failure = self.prepare(tree)
+        self._always_rewritten = set(self.dropped)
+        return failure
+
+    def prepare(self, tree: str, head: str | None = None) -> FailedCommand | None:
+        """A fresh checkout after `setup`, whose work is no part of any change."""
+        failure = self._set_up(head or self._space.order.commit, tree)
+        self._space.worktree.mark()
+        return failure
+
+    def fails_on(self, tree: str, head: str | None = None) -> FailedCommand | None:
+        """One run on another tree than the change's."""
+        dropped = self.dropped
+        failure = self.prepare(tree, head) or self._run_commands()
+        self.dropped = dropped
+        return failure
+
+    def lock(self, tree: str) -> tuple[str, Problem | None]:
+        """The tree with its lock files brought up to date. It comes before `setup`, which may refuse a stale one."""
+        space = self._space
+        if not space.config.fix.lock or not space.order.task.is_verified:
+            return tree, None
+        space.worktree.reset(space.order.commit, tree)
+        space.worktree.mark()
+        commands = space.config.fix.lock
+        if failure := space.run(commands, network=True) and space.run(commands, network=True):
+            return tree, Problem(space.clean(f"`{failure.command}` of `fix.lock` fails on the change."), failure.log)
+        locked = space.worktree.collect()
+        self.refreshed.update(entry.path for entry in space.objects.changes(tree, locked))
+        return locked, None
+
+    def verify(self, tree: str) -> tuple[str, Problem | None]:
+        """The tree as the commands leave it, and why it does not pass.
+
+        A formatter rewrites files, and the commands after it test the new ones. So the rewritten tree is taken
+        up, and has to pass in its turn without being rewritten again.
+        """
+        space = self._space
+        if not self.commands and not (space.config.setup and space.order.task.is_verified):
+            return tree, None
+        for _ in range(MOST_ROUNDS):
+            trial = self._try_twice(tree)
+            if trial.failure and self.commands:
+                space.worktree.mark()
+                summary = space.clean(f"`{trial.failure.command}` fails on a fresh checkout of the change.")
+                return tree, Problem(summary, trial.failure.log, command=trial.failure.command)
+            if trial.tree == tree:
+                return tree, None
+            rewritten = [entry.path for entry in space.objects.changes(tree, trial.tree)]
+            tree = trial.tree
+        summary = (
+            f"`setup` or `fix.verify` rewrites {terms.listed(rewritten)} on every run, so no tree can be verified."
+        )
         return tree, Problem(space.clean(f"{summary} Stop tracking those files, or change the command."), final=True)
-    if not failure:
-        return tree, None
-    worktree.mark()
-    summary = f"`{failure.command}` fails on a fresh checkout of the change."
-    if missing := set(left_out) - set(worktree.left_out()):
-        summary += f" These files are ignored, so they are not part of it: {terms.listed(missing)}."
-    return tree, Problem(space.clean(summary), failure.log)
+
+    def _try_twice(self, tree: str) -> _Trial:
+        first = self._try(tree)
+        if not first.failure:
+            return first
+        second = self._try(tree)
+        if not second.failure and first.failure.command not in self.flaky:
+            self.flaky.append(first.failure.command)
+        return second
+
+    def _try(self, tree: str) -> _Trial:
+        space, worktree = self._space, self._space.worktree
+        if failure := self._set_up(space.order.commit, tree):
+            return _Trial(tree, failure)
+        if self._always_rewritten is not None and (caused := set(self.dropped) - self._always_rewritten):
+            self.refreshed |= caused
+            rewrites = space.objects.changes(tree, worktree.collect(new_files=False))
+            return _Trial(worktree.graft(tree, (entry for entry in rewrites if entry.path in caused)))
+        worktree.mark()
+        failure = self._run_commands()  # gate: verify
+        return _Trial(tree if failure or not worktree.rewritten() else worktree.collect(new_files=False), failure)
+
+    def _set_up(self, head: str, tree: str) -> FailedCommand | None:
+        space = self._space
+        space.worktree.reset(head, tree)
+        if not space.config.setup:
+            return None
+        space.worktree.mark()
+        started, failure = time.monotonic(), space.set_up()
+        self.seconds["setup"] = round(time.monotonic() - started)
+        self.dropped = space.worktree.rewritten()
+        return failure
+
+    def _run_commands(self) -> FailedCommand | None:
+        started, failure = time.monotonic(), self._space.run(self.commands, network=False)
+        self.seconds["verify"] = round(time.monotonic() - started)
+        return failure
 
 
 def leftover_markers(space: Workspace, start: Merged, tree: str) -> Problem | None:
@@ -60,19 +141,3 @@ def leftover_markers(space: Workspace, start: Merged, tree: str) -> Problem | No
     own = re.compile(rf"^[<>]{{7,}} ({space.order.commit}|{space.order.base})".encode(), re.MULTILINE)
     marked = [path for path, text in now.items() if own.search(text) or len(_MARKER.findall(text)) > allowed[path]]
     return Problem(space.clean(f"Conflict markers are left in {terms.listed(marked)}.")) if marked else None
-
-
-def evidence(space: Workspace, start: Merged, tree: str) -> Evidence:
-    commands = terms.verify_commands(space.order, space.config)
-    changes = {entry.path: entry for entry in space.objects.changes(start.tree, tree)}
-    tests = [changes[path] for path in terms.matching(space.config.fix.test_paths, changes)]
-    names = tuple(space.clean(entry.path) for entry in tests if not entry.deleted)
-    failed_before = None
-    if space.order.task == Task.FIX and commands and names:
-        if len(tests) == len(changes):  # The old code with these tests is the tree that has just passed.
-            failed_before = False
-        else:
-            space.worktree.reset(space.order.commit, space.worktree.graft(start.tree, tests))
-            with suppress(OutOfTime):  # The change is good without this.
-                failed_before = None if space.set_up() else bool(space.run(commands, network=False))
-    return Evidence(verified=commands, tests=names[:MAX_TESTS], failed_before=failed_before)

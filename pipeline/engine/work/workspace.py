@@ -1,7 +1,10 @@
 """What every task works with: the order, a clone, the sandbox, the agent, the time and the budget."""
 
+import tempfile
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +20,7 @@ from pipeline.git import Objects, Store, Worktree
 from pipeline.messages.escape import clip, redact, tail
 from pipeline.protocol.orders import Order
 from pipeline.sandbox import Sandbox
+from pipeline.sandbox.process import Finished
 
 LOG_LIMIT = 12_000
 GUIDELINE_LIMIT = 100_000
@@ -120,6 +124,26 @@ class Workspace:
                 return FailedCommand(command, f"{log}\n(exit status {finished.code})")
         return None
 
+    def run_briefly(self, script: str, seconds: float) -> Finished:
+        """With no network. Running out of these seconds is a result, and no failure of the work."""
+        seconds = min(seconds, self._seconds_left())
+        finished = self.sandbox().shell(f"exec 2>&1\n{script}", seconds=seconds, stop=self._stale)
+        if finished.stopped:
+            raise Stale
+        return finished
+
+    @contextmanager
+    def apart(self, *, agent: str | None = None) -> Iterator["Workspace"]:
+        """The same work, time and budget, with a worktree and a HOME of its own. This worktree needs a reset after."""
+        with tempfile.TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as scratch:
+            other = copy(self)
+            other.scratch, other.order = (
+                Path(scratch),
+                self.order.model_copy(update={"agent": agent or self.order.agent}),
+            )
+            vars(other).pop("worktree", None)
+            yield other
+
     def set_up(self, sandbox: Sandbox | None = None) -> FailedCommand | None:
         return self.run(self.config.setup, network=True, sandbox=sandbox)
 
@@ -184,9 +208,12 @@ class Workspace:
             **order.model_dump(include={"repository", "number", "commit", "base", "focus", "plan_file"}),
             "passages": order.passages,
             "findings": order.findings,
+            "duties": order.duties,
             "language": config.language,
             "conventions": {path: clip(text, GUIDELINE_LIMIT) for text, path in reversed(paths.items())},
             "verify": terms.verify_commands(order, config),
+            "setup": config.setup,
+            "lock": config.fix.lock,
             "protected_paths": config.protected_paths,
             "title_pattern": config.fix.title_pattern,
             "plans_dir": config.plans_dir,

@@ -11,6 +11,7 @@ from pipeline.protocol import keys
 from pipeline.protocol.entries import DeadEnd, Prepared, Started
 from pipeline.protocol.keys import Key
 from pipeline.protocol.orders import Brief, Changed, DeadEndReason, GaveUp
+from pipeline.protocol.proofs import Duty
 from pipeline.protocol.questions import Contains, OpenPulls, PullsFrom, Tip
 from pipeline.protocol.steps import Step
 from pipeline.protocol.tasks import Task
@@ -81,12 +82,13 @@ def _make_commit(
         body = texts.pull_body(issue.number, change, option, plan_file, is_plan=lease.task is Task.PLAN)
         return Description(body, change.title)
 
+    duties = (Duty(proof=issue.reproduction),) if issue.reproduction and assignment.task is Task.FIX else ()
     return have_pushed(
         issue,
         replace(assignment, branch=branch),
         Destination(issue.repository.name, branch, tip or ""),
         parent=_base_of,
-        brief=lambda lease: Brief(commit=_base_of(lease), passages=passages(issue), plan_file=plan_file),
+        brief=lambda lease: Brief(commit=_base_of(lease), passages=passages(issue), plan_file=plan_file, duties=duties),
         describe=describe,
         give_up=lambda lease, reason, account: _dead_end(issue, lease, reason, account),
     )

@@ -39,7 +39,14 @@ def run(issue: IssueState) -> Step | None:
         outsider = not issue.trust.is_maintainer(issue.author)
         lacks_facts = found.category in _DEFECTS and found.reproduced is False and route == NEEDS_DECISION
         people, reporter = people_to_ask(issue, of_reporter=lacks_facts)
-        entry = Triage(key=key, ends=lease.id, labels=labels, plan_file=found.plan_file, asks_reporter=bool(reporter))
+        entry = Triage(
+            key=key,
+            ends=lease.id,
+            labels=labels,
+            plan_file=found.plan_file,
+            asks_reporter=bool(reporter),
+            reproduction=found.proof.proof if found.proof and found.proof.fails_as_claimed else None,
+        )
         return issue.say(entry, texts.triage(found, route, people, outsider, reporter))
 
     return once_admitted(issue, assignment, lambda: have_done(issue, assignment, brief, record))
@@ -69,5 +76,6 @@ def route_of(found: Triaged, *, trusted: bool, eligible: bool) -> str | None:
     if not trusted:  # gate: fixed-unasked
         return NEEDS_DECISION
     modest = found.category in _DEFECTS and found.size != "large" and not found.plan_file
-    safe = modest and found.reproduced is not False and not found.changes_behaviour
+    is_doubted = found.reproduced is False or (found.proof and not found.proof.fails_as_claimed)
+    safe = modest and not is_doubted and not found.changes_behaviour
     return READY_FIX if found.route == READY_FIX and safe else NEEDS_DECISION

@@ -9,11 +9,11 @@ from pipeline.messages.rework import look_again
 from pipeline.protocol import keys
 from pipeline.protocol.entries import Pushed, Started, Verdict
 from pipeline.protocol.orders import Brief, Changed
-from pipeline.protocol.questions import Tip
+from pipeline.protocol.questions import Contains, Tip
 from pipeline.protocol.steps import Step
 from pipeline.protocol.tasks import Task
 from pipeline.stages.commits import Description, Destination, GiveUp, have_pushed
-from pipeline.stages.pull import after_rework, deadlines
+from pipeline.stages.pull import after_rework, deadlines, proofs
 from pipeline.stages.work import Assignment
 from pipeline.state import PullState
 
@@ -26,9 +26,12 @@ def add(
 ) -> Step:
     """The next step towards one more commit on the head."""
 
-    def brief_with_trailer(lease: Started) -> Brief:
+    def whole_brief(lease: Started) -> Brief:
         trailer = pull.reviews.transition_trailer(answers or lease)
-        return brief().model_copy(update={"trailers": (trailer,)})
+        given = brief()
+        merge_base = given.merge_base or _needs_mended_base(pull, lease)
+        duties = proofs.duties(pull, given.findings) if lease.task.is_verified else ()
+        return given.model_copy(update={"trailers": (trailer,), "merge_base": merge_base, "duties": duties})
 
     def describe(lease: Started, change: Changed) -> Description:
         return Description(texts.change_summary(change), transition=pull.reviews.transition(answers or lease))
@@ -38,10 +41,15 @@ def add(
         assignment,
         Destination(pull.head_repository or "", pull.branch, pull.head),
         parent=lambda _: pull.head,
-        brief=brief_with_trailer,
+        brief=whole_brief,
         describe=describe,
         give_up=give_up,
     )
+
+
+def _needs_mended_base(pull: PullState, lease: Started) -> bool:
+    """A branch that has inherited a failure passes `fix.verify` only once it has the base's cure."""
+    return pull.work.has_met_red_base(lease.key) and not pull.ask(Contains(pull.head, lease.base or ""))
 
 
 def announce(pull: PullState) -> Step | None:

@@ -13,9 +13,9 @@ from pipeline.protocol.status import ReviewState
 from pipeline.protocol.steps import Step
 from pipeline.protocol.tasks import Stage, Task
 from pipeline.stages.ownership import is_followed
-from pipeline.stages.pull import briefs, verdict
+from pipeline.stages.pull import briefs, proofs, verdict
 from pipeline.stages.pull.approval import descends_by_repairs, review_of
-from pipeline.stages.pull.reviewers import reviewer_for
+from pipeline.stages.pull.reviewers import reviewers_for
 from pipeline.stages.stops import ask_person
 from pipeline.stages.work import Assignment, have_done
 from pipeline.state import PullState
@@ -76,15 +76,15 @@ def _key(pull: PullState) -> Key:
 
 def _have_reviewed(pull: PullState) -> Step:
     key = _key(pull)
-    reviewer = reviewer_for(pull.config, pull.head_message, lambda: pull.settings_at(pull.head))
-    if not reviewer:
+    reviewers = reviewers_for(pull.config, pull.head_message, lambda: pull.settings_at(pull.head))
+    if not reviewers:
         return ask_person(pull, key, waits.no_reviewer(), topic=keys.NO_REVIEWER)
 
     def record(lease: Started, found: Reviewed) -> Step:
         request = _request(pull)
         return verdict.record(pull, lease, found, request.focus, disputed=bool(request.objection))
 
-    return have_done(pull, Assignment(Task.REVIEW, key, agent=reviewer), lambda _: _brief(pull), record)
+    return have_done(pull, Assignment(Task.REVIEW, key, agent=reviewers[0]), lambda _: _brief(pull, reviewers), record)
 
 
 def _request(pull: PullState) -> _Request:
@@ -99,9 +99,11 @@ def _request(pull: PullState) -> _Request:
     return _Request(focus, "".join(pull.reviews.new_objections))
 
 
-def _brief(pull: PullState) -> Brief:
+def _brief(pull: PullState, reviewers: tuple[str, ...]) -> Brief:
     request, passages, earlier = _request(pull), briefs.about(pull), pull.reviews.verdicts
-    if is_followed(pull):
+    if seen := proofs.seen_on_head(pull):
+        passages.append(Passage(heading="What the pipeline itself ran on this commit: these are facts", text=seen))
+    if is_followed(pull) and (pull.checks.results or not seen):
         passages.append(Passage(heading="The checks on this commit", text=texts.check_results(pull.checks.results)))
     if request.objection:
         passages.append(Passage(heading="An objection to your earlier findings: weigh it", text=request.objection))
@@ -110,6 +112,8 @@ def _brief(pull: PullState) -> Brief:
         commit=pull.head,
         passages=tuple(passages),
         findings=tuple(pull.findings.standing),
+        reviewers=reviewers if len(reviewers) > 1 else (),
+        runs_proofs=proofs.may_run(pull),
         last_reviewed=earlier[-1].head if earlier else None,
         focus=request.focus,
     )

@@ -16,17 +16,17 @@ _CO_AUTHORS = {
 }
 
 
-def reviewer_for(config: Config, commit_message: str, earlier: Earlier = lambda: None) -> str | None:
-    """The agent in the most specific row for the commit's author. With no table, one that did not write it."""
+def reviewers_for(config: Config, commit_message: str, earlier: Earlier = lambda: None) -> tuple[str, ...]:
+    """The agents in the most specific row for the commit's author. With no table, one that did not write it."""
     writers = writers_of(config, commit_message, earlier)
-    rows = {row.lower(): reviewer for row, reviewer in config.review.reviewers.items()}
+    rows = {row.lower(): reviewers for row, reviewers in config.review.reviewers.items()}
     if not rows:
         writers = writers or [config.fix.agent]
         innocent = [name for name in config.agents if name not in writers]
-        return next(iter(innocent + [name for name in config.agents if name != writers[0]]), config.fix.agent)
+        return (*innocent, *(name for name in config.agents if name != writers[0]), config.fix.agent)[:1]
     author = [writers[0].lower(), *_signature(commit_message)[1:]] if writers else []
     candidates = [*("|".join(author[:length]) for length in range(len(author), 0, -1)), "*"]
-    return next((rows[row] for row in candidates if row in rows), None)
+    return next((rows[row] for row in candidates if row in rows), ())
 
 
 def writers_of(config: Config, message: str, earlier: Earlier = lambda: None) -> list[str]:

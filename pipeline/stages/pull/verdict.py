@@ -1,5 +1,7 @@
 """The verdict. The reviewer lists findings, and this code derives the rest."""
 
+from itertools import accumulate
+
 from pipeline.messages import review as texts
 from pipeline.messages.escape import clip
 from pipeline.protocol.entries import Started, Verdict, VerdictOutcome
@@ -14,6 +16,7 @@ from pipeline.state import PullState
 FINDINGS_ROOMS = (24_000, 12_000, 6000, 3000)  # They stand twice in a comment, as data and as prose.
 FOCUS_ROOM = 1000
 MOST_FOLDERS = 12
+_CARRIED = {"reviewer", "block_at", "folders", "unseen", "more_unseen", "diff_id"}
 
 
 def outcome_of(findings: tuple[Finding, ...], block_at: str) -> VerdictOutcome:
@@ -25,7 +28,7 @@ def outcome_of(findings: tuple[Finding, ...], block_at: str) -> VerdictOutcome:
 def record(pull: PullState, lease: Started, found: Reviewed, focus: str, disputed: bool) -> Append:
     found = _less_overruled(pull, found)
     followed, block_at = is_followed(pull), pull.config.review.block_at
-    outcome = outcome_of(found.findings, block_at)
+    outcome, order = outcome_of(found.findings, block_at), pull.worker.last_order
     largest_folders = sorted(found.folders.items(), key=lambda folder: -folder[1])[:MOST_FOLDERS]
     verdict = Verdict(
         key=lease.key,
@@ -33,7 +36,7 @@ def record(pull: PullState, lease: Started, found: Reviewed, focus: str, dispute
         outcome=outcome,
         base=pull.base,
         epoch_sha256=pull.reviews.epoch_sha256(),
-        reviewer=lease.agent or "",
+        reviewer=", ".join(order.reviewers) if order and order.reviewers else lease.agent or "",
         block_at=block_at,
         folders={clip(name, 60): files for name, files in largest_folders},
         diff_id=found.diff_id,
@@ -76,11 +79,20 @@ def _fit_into_comment(pull: PullState, verdict: Verdict, found: Reviewed) -> App
         findings = tuple(_cut(finding, room // len(found.findings)) for finding in found.findings)
         inline = tuple(n for n in sorted(found.on_changed_lines) if findings[n].path == found.findings[n].path)
         standing = tuple(n for n, each in enumerate(findings) if _was_said(each, earlier))
+        unseen = _first_paths(found.unseen, room // 4)
         entry = verdict.model_copy(update={"findings": findings, "inline": inline, "standing": standing})
+        more = found.more_unseen + len(found.unseen) - len(unseen)
+        entry = entry.model_copy(update={"unseen": unseen, "more_unseen": more})
         write = pull.say(entry, texts.verdict(entry, pull.head, next_move, people))
         if pull.comments.has_room_for(write):
             break
     return write
+
+
+def _first_paths(paths: tuple[str, ...], room: int) -> tuple[str, ...]:
+    clipped = [clip(path, 200) for path in paths]
+    ends = accumulate(len(path) + 4 for path in clipped)
+    return tuple(path for path, end in zip(clipped, ends, strict=True) if end <= room)
 
 
 def _was_said(finding: Finding, earlier: list[Finding]) -> bool:
@@ -90,8 +102,12 @@ def _was_said(finding: Finding, earlier: list[Finding]) -> bool:
 def _cut(finding: Finding, room: int) -> Finding:
     title = clip(finding.title, min(200, room // 3))
     path = finding.path and clip(finding.path, min(300, room // 3))
-    body = clip(finding.body, min(4000, room - len(title) - len(path or "")))
-    return finding.model_copy(update={"title": title, "path": path, "body": body})
+    room -= len(title) + len(path or "")
+    # A script is kept whole or not at all. The finding stays either way.
+    proof_size = len(finding.proof.model_dump_json()) if finding.proof else 0
+    proof = finding.proof if proof_size <= room * 0.9 else None
+    body = clip(finding.body, min(4000, room - (proof_size if proof else 0)))
+    return finding.model_copy(update={"title": title, "path": path, "body": body, "proof": proof})
 
 
 def _next_move(pull: PullState, verdict: Verdict) -> Wait | None:
@@ -123,6 +139,6 @@ def carry_over(pull: PullState) -> Step | None:
         findings=minor,
         defaults=results[-1].defaults,
         carried_from=parent,
-        **source.model_dump(include={"reviewer", "block_at", "folders", "diff_id"}) if source else {},
+        **source.model_dump(include=_CARRIED) if source else {},
     )
     return pull.note(carried, texts.carried(parent))

@@ -11,13 +11,15 @@ from tests.tools import need
 
 FILE, GONE = "100644", "000000"
 WORKS = "grep fixed app.txt"
+HOLDS = "grep -E 'broken|fixed' app.txt"  # The base passes it too.
 
 
 def test_a_fix_is_verified_tried_on_the_old_code_and_pushed(tmp_path):
     verify = 'for test in tests/*; do sh "$test"; done'
     bench = Bench(tmp_path, {"tests/old": "true"}, fix={"verify": [verify]})
     outcome = bench.run("fix", f"{FIX}; echo '{WORKS}' > tests/new", trailers=("PP-Fix-Transition: x",))
-    assert outcome.evidence == Evidence(verified=(verify,), tests=("tests/new",), failed_before=True)
+    log = f"$ {verify}\n\n(exit status 1)"
+    assert outcome.evidence == Evidence(verified=(verify,), tests=("tests/new",), old_code="fails", old_code_log=log)
     assert bench.message(outcome) == (
         "Mend the sum\n\nIt was off by one.\n\nPP-Fix-Transition: x\nPP-Agent: writer|m|high\nGenerated-with: bash\n"
     )
@@ -31,7 +33,7 @@ def test_a_fix_is_verified_tried_on_the_old_code_and_pushed(tmp_path):
 @pytest.mark.slow
 def test_a_test_that_passes_on_the_old_code_is_reported(tmp_path):
     bench = Bench(tmp_path, fix={"verify": ["sh test_a.py"]})
-    assert bench.run("fix", f"{FIX}; echo true > test_a.py").evidence.failed_before is False
+    assert bench.run("fix", f"{FIX}; echo true > test_a.py").evidence.old_code == "passes"
 
 
 def test_whatever_git_can_hold_is_published_as_it_was_verified(tmp_path):
@@ -63,7 +65,7 @@ def test_whatever_git_can_hold_is_published_as_it_was_verified(tmp_path):
 
 def test_litter_is_not_published_and_failures_are_fed_back(tmp_path):
     setup = ["echo made > built; echo changed >> lock"]
-    verify = ["test -e built", f"touch report.xml; echo it is $(cat app.txt); {WORKS}"]
+    verify = ["test -e built", f"touch report.xml; echo it is $(cat app.txt); {HOLDS}"]
     bench = Bench(tmp_path, {"lock": "1\n"}, setup=setup, fix={"verify": verify})
     litter = "mkdir -p __pycache__; touch __pycache__/a.pyc mine.local; echo x >> built"
     outcome = bench.run("fix", f"{litter}; if [ $ROUND = 1 ]; then echo half > app.txt; touch a; else {FIX}; fi")
@@ -73,7 +75,7 @@ def test_litter_is_not_published_and_failures_are_fed_back(tmp_path):
 
 @pytest.mark.slow
 def test_a_change_that_needs_an_ignored_file_does_not_pass(tmp_path):
-    bench = Bench(tmp_path, fix={"verify": ["cat data.local"], "verify-tries": 2})
+    bench = Bench(tmp_path, fix={"verify": ["grep broken app.txt || cat data.local"], "verify-tries": 2})
     outcome = bench.run("fix", f"{FIX}; touch data.local")
     assert (outcome.kind, len(bench.prompts)) == ("gave up", 2)
     assert "not part of it: `data.local`" in outcome.summary
@@ -90,7 +92,7 @@ def test_what_a_formatter_rewrites_is_verified_again_and_published(tmp_path):
     ("verify", "said"),
     [
         ("echo again >> app.txt", "on every run"),
-        (f"{WORKS}; echo spoilt > app.txt", "fails on a fresh checkout"),
+        (f"{HOLDS}; echo spoilt > app.txt", "fails on a fresh checkout"),
         ("echo x > .github/ci.yml", "protected-paths"),
     ],
 )
@@ -199,7 +201,7 @@ def test_an_agents_words_form_no_trailer_or_closing_keyword(tmp_path):
 )
 def test_secrets_leave_in_no_file(tmp_path, script, kind):
     environ = {"OPENAI_API_KEY": "the-model-key", "DATABASE": "database-password", "DEBUG": "1"}
-    verify = {"verify": [f"cat app.txt; {WORKS}"], "verify-tries": 1}
+    verify = {"verify": [f"cat app.txt; {HOLDS}"], "verify-tries": 1}
     bench = Bench(tmp_path, sandbox_env=["DATABASE", "DEBUG"], fix=verify)
     answer = {**DONE, "summary": f"1 {TOKEN} the-model-key database-password"}
     outcome = bench.run("fix", script, answer, environ=environ)

@@ -6,7 +6,7 @@ import pytest
 
 from pipeline.protocol.writes import Dispatch, Merge
 from tests.robustness.stored import load
-from tests.stages.pull.steps import UNTITLED, crash, deployed, finish, merge_commit, run_by_hand, typed
+from tests.stages.pull.steps import UNTITLED, crash, deployed, finish, merge_commit, once, run_by_hand, typed
 from tests.stages.pull.telling import holding, is_quiet, last
 from tests.world import DEPLOY
 
@@ -48,6 +48,15 @@ def test_a_workflow_that_was_added_after_the_merge_does_not_run(offer):
     finish(world)
     assert (deployed(world), deployed(world, "preview.yml")) == ([merge_commit(world)], [])
     assert "Shipped" in world.card(1)
+
+
+def test_nor_one_that_was_added_in_the_instant_before_it(offer):
+    world = offer()
+    both = [{"workflow": "preview.yml"}, {"workflow": "deploy.yml"}]
+    once(world, "/merge", lambda proceed: (world.configure(deploy=both), proceed())[1])
+    typed(world, "ship deploy")
+    finish(world)
+    assert (deployed(world), deployed(world, "preview.yml")) == ([merge_commit(world)], [])
 
 
 @slow

@@ -1,6 +1,7 @@
 import pytest
 
 from pipeline.simulator import Rules
+from pipeline.stages.pull.approval import approval_of
 from tests.stages.pull.steps import PERSONAL, deployed, merge_commit, once, typed
 from tests.world import finding, reviewed
 
@@ -41,6 +42,14 @@ def test_an_approval_does_not_outlive(offer, what):
     world.run(1)
     assert not world.merged(1)
     assert "Ready to ship" in world.card(1)
+
+
+def test_a_ship_that_is_not_understood_ends_the_one_before_it_even_before_that_is_recorded(offer):
+    world = offer()
+    world.say(1, "/pipeline ship")
+    world.say(1, "/pipeline ship cancel")
+    engine = world.engine()
+    assert not engine.observer.ask(engine.observer.look(1, engine.worker()), approval_of)
 
 
 def test_a_push_in_the_instant_before_the_merge_is_not_merged(offer):

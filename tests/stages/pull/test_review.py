@@ -6,7 +6,7 @@ import yaml
 from pipeline.config import parse_config
 from pipeline.protocol.orders import Finding
 from pipeline.simulator import Reply
-from pipeline.stages.pull.reviewers import reviewer_for
+from pipeline.stages.pull.reviewers import reviewers_for
 from pipeline.stages.pull.verdict import outcome_of
 from tests.stages.pull.telling import (
     BLOCKS,
@@ -59,11 +59,11 @@ TABLE = {"*": "writer", "writer": "critic", "writer|opus": "third", "writer|opus
 )
 def test_the_most_specific_row_names_the_reviewer(table, trailers, reviewer):
     config = parse_config(yaml.safe_dump({"agents": AGENTS, "review": {"reviewers": table}}, sort_keys=False))
-    assert reviewer_for(config, f"Change it\n\n{trailers}") == reviewer
+    assert reviewers_for(config, f"Change it\n\n{trailers}") == ((reviewer,) if reviewer else ())
 
 
 def test_a_lone_agent_reviews_its_own_work():
-    assert reviewer_for(parse_config("agents: {only: {cli: claude}}"), "PP-Agent: only") == "only"
+    assert reviewers_for(parse_config("agents: {only: {cli: claude}}"), "PP-Agent: only") == ("only",)
 
 
 @pytest.mark.parametrize(

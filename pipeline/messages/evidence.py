@@ -1,0 +1,65 @@
+"""What the pipeline has seen of a change. These texts say that, and no more."""
+
+from collections.abc import Iterable
+
+from pipeline.messages import proofs
+from pipeline.messages.escape import clip, code, line, log_block
+from pipeline.messages.parts import folded, listed, paragraphs
+from pipeline.protocol.orders import Evidence
+
+MOST_OUTPUTS = 2
+REVIEWERS_ROOM = 2500
+
+
+def of_fix(found: Evidence) -> str:
+    lines = [_verified(found) or "Nothing was run: `fix.verify` is empty.", *_remarks(found), _old_code(found)]
+    output = folded("The tests' output on the old code", log_block(found.old_code_log))
+    return paragraphs("\n".join(f"- {each}" for each in lines), *_details(found), output)
+
+
+def of_later_commit(found: Evidence) -> str:
+    return paragraphs(_verified(found), *_remarks(found), *_details(found))
+
+
+def for_reviewer(found: Evidence) -> str:
+    lines = [_verified(found), *_remarks(found), _old_code(found) if found.old_code != "untried" else ""]
+    objection = f"The fix agent holds a proof to be wrong. That is only its word: {line(found.proof_wrong, 1000)}"
+    return clip("\n".join(filter(None, [*lines, found.proof_wrong and objection])), REVIEWERS_ROOM)
+
+
+def _details(found: Evidence) -> list[str]:
+    objection = found.proof_wrong and f"⚠️ **The agent holds a proof to be wrong:** {line(found.proof_wrong, 1500)}"
+    return [objection, *list(filter(None, map(proofs.outputs, found.proofs)))[:MOST_OUTPUTS]]
+
+
+def _names(names: Iterable[str]) -> str:
+    return listed([code(name) for name in names])
+
+
+def _verified(found: Evidence) -> str:
+    return f"Passed on this very tree: {_names(found.verified)}." if found.verified else ""
+
+
+def _remarks(found: Evidence) -> list[str]:
+    remarks = {
+        "⚠️ {} failed once, and passed when it was run again.": found.flaky,
+        "`fix.lock` or `setup` brought {} up to date.": found.refreshed,
+        "⚠️ `setup` rewrites {}, and that is not in the commit. A lock file needs `fix.lock`.": found.dropped,
+    }
+    said = [text.format(_names(names)) for text, names in remarks.items() if names]
+    return [*map(proofs.of_change, found.proofs), *said]
+
+
+def _old_code(found: Evidence) -> str:
+    if found.has_inline_tests:
+        return "Its tests lie inside source files, so they could not be tried on the old code."
+    if not found.tests:
+        return "No changed file matches `fix.test-paths`, so no test was tried on the old code."
+    tests = f"its tests ({_names(found.tests)})"
+    return {
+        "fails": f"The old code passes `fix.verify`, and fails it once {tests} are put in.",
+        "passes": f"⚠️ The old code passes {tests} too, so they do not show the fault.",
+        "not loaded": f"On the old code {tests} seem to stop at a missing name or file, which shows nothing.",
+        "fails anyway": f"The old code fails `fix.verify` even without {tests}, so trying them there shows nothing.",
+        "untried": f"Nothing is known of how {tests} do on the old code.",
+    }[found.old_code]

@@ -1,0 +1,51 @@
+"""Proofs. A script can be rigged, so people are shown it with its output, and told only what it did."""
+
+from pipeline.messages.escape import code, line, log_block
+from pipeline.messages.parts import folded, listed, paragraphs
+from pipeline.protocol.proofs import SCRIPT_LIMIT, ProofRun, Proven
+
+
+def of_triage(ran: ProofRun) -> str:
+    if ran.fails_as_claimed:
+        said = "The pipeline ran the agent's script, and it fails as claimed. A fix has to make it pass."
+        return paragraphs("**Reproduction**", said, _both(ran))
+    said = f"The agent's script showed nothing: it {ran.in_words}."
+    return paragraphs("**Reproduction**", said, folded("The script and its output", _both(ran)))
+
+
+def of_finding(ran: ProofRun) -> str:
+    said = "Its proof fails on this commit, as claimed" if ran.fails_as_claimed else "Its proof showed nothing"
+    return folded(said if ran.fails_as_claimed else f"{said}: it {ran.in_words}", _both(ran))
+
+
+def of_change(proven: Proven) -> str:
+    name = f"The proof of “{line(proven.duty.finding)}”" if proven.duty.finding else "The reproduction"
+    before = proven.before
+    if not proven.passes:
+        return f"⚠️ {name} does not pass: it {proven.after.in_words}."
+    if before and not before.fails_as_claimed:
+        return f"⚠️ {name} passes, but that shows nothing: on the old code with the new tests, it {before.in_words}."
+    said = f"{name} fails on the old code, and passes on this tree." if before else f"{name} passes on this tree."
+    edited = listed([code(path) for path in proven.edited])
+    return f"{said} Its script names {edited}, which the change edits." if edited else said
+
+
+def outputs(proven: Proven) -> str:
+    """Nothing for a proof that passes and was shown failing elsewhere."""
+    if not proven.before and proven.passes:
+        return ""
+    before = paragraphs("On the old code:", _output(proven.before)) if proven.before else None
+    shown = paragraphs(_script(proven.after), before, "On this tree:", _output(proven.after))
+    return folded("The proof" if proven.duty.finding else "The reproduction, before and after", shown)
+
+
+def _both(ran: ProofRun) -> str:
+    return paragraphs(_script(ran), "Output:", _output(ran))
+
+
+def _script(ran: ProofRun) -> str:
+    return log_block(ran.proof.run, SCRIPT_LIMIT)
+
+
+def _output(ran: ProofRun) -> str:
+    return log_block(ran.output) or "(Nothing.)"

@@ -1,0 +1,89 @@
+# ruff: noqa: E501
+from inline_snapshot import snapshot
+
+from pipeline.messages import evidence
+from pipeline.protocol.orders import Evidence
+from tests.messages.samples import read
+from tests.messages.test_proofs import PROVEN
+
+TESTED = {"verified": ("pytest",), "tests": ("test_a.py",)}
+ALL = Evidence(
+    **TESTED,
+    flaky=("pytest",),
+    refreshed=("uv.lock",),
+    dropped=("_version.py",),
+    old_code="fails",
+    old_code_log="assert 41 == 42",
+    proofs=(PROVEN,),
+    proof_wrong="It asks for too much.",
+)
+
+
+def test_all_that_can_be_said():
+    assert read(evidence.of_fix(ALL)) == snapshot("""\
+- Passed on this very tree: `pytest`.
+- The reproduction fails on the old code, and passes on this tree.
+- ⚠️ `pytest` failed once, and passed when it was run again.
+- `fix.lock` or `setup` brought `uv.lock` up to date.
+- ⚠️ `setup` rewrites `_version.py`, and that is not in the commit. A lock file needs `fix.lock`.
+- The old code passes `fix.verify`, and fails it once its tests (`test_a.py`) are put in.
+
+⚠️ **The agent holds a proof to be wrong:** It asks for too much.
+
+<details><summary>The reproduction, before and after</summary>
+
+```text
+python -m answer | grep 42
+```
+
+On the old code:
+
+```text
+41
+```
+
+On this tree:
+
+(Nothing.)
+
+</details>
+
+<details><summary>The tests' output on the old code</summary>
+
+```text
+assert 41 == 42
+```
+
+</details>\
+""")
+    assert read(evidence.of_later_commit(Evidence(verified=("pytest",), flaky=("pytest",)))) == snapshot("""\
+Passed on this very tree: `pytest`.
+
+⚠️ `pytest` failed once, and passed when it was run again.\
+""")
+    assert read(evidence.for_reviewer(ALL)) == snapshot("""\
+Passed on this very tree: `pytest`.
+The reproduction fails on the old code, and passes on this tree.
+⚠️ `pytest` failed once, and passed when it was run again.
+`fix.lock` or `setup` brought `uv.lock` up to date.
+⚠️ `setup` rewrites `_version.py`, and that is not in the commit. A lock file needs `fix.lock`.
+The old code passes `fix.verify`, and fails it once its tests (`test_a.py`) are put in.
+The fix agent holds a proof to be wrong. That is only its word: It asks for too much.\
+""")
+
+
+def test_what_is_not_known_is_not_claimed():
+    assert read(evidence.of_fix(Evidence())) == snapshot("""\
+- Nothing was run: `fix.verify` is empty.
+- No changed file matches `fix.test-paths`, so no test was tried on the old code.\
+""")
+    kinds = ("untried", "passes", "not loaded", "fails anyway")
+    assert [evidence.of_fix(Evidence(**TESTED, old_code=kind)).splitlines()[1] for kind in kinds] == snapshot(
+        [
+            "- Nothing is known of how its tests (`test_a.py`) do on the old code.",
+            "- ⚠️ The old code passes its tests (`test_a.py`) too, so they do not show the fault.",
+            "- On the old code its tests (`test_a.py`) seem to stop at a missing name or file, which shows nothing.",
+            "- The old code fails `fix.verify` even without its tests (`test_a.py`), so trying them there shows nothing.",
+        ]
+    )
+    assert evidence.for_reviewer(Evidence()) == ""
