@@ -28,6 +28,12 @@ _TEST_PATHS = (
 )
 
 
+class Price(Section):
+    input: Amount = Field(description="Dollars for a million tokens of input.")
+    cached: Amount | None = Field(default=None, description="The same for input from the cache. Default: `input`.")
+    output: Amount = Field(description="The same for output, with the thinking.")
+
+
 class AgentSettings(Section):
     cli: Annotated[Literal["claude", "codex", "gemini"], one_of("claude", "codex", "gemini")] | None = Field(
         default=None, description="The coding agent to run. Give this or `command`."
@@ -38,6 +44,9 @@ class AgentSettings(Section):
     base_url: values.Url | None = Field(default=None, description="A gateway in place of the vendor's API.")
     auth: Annotated[Literal["api-key", "bearer", "oauth"], one_of("api-key", "bearer", "oauth")] = Field(
         default="api-key", description="How the key is sent."
+    )
+    price: Price | None = Field(
+        default=None, description="`{input, cached, output}` in dollars a million tokens. Default: a built-in table."
     )
 
     @model_validator(mode="after")

@@ -17,6 +17,15 @@ def read_json(text: str) -> Any:
     return json.loads(text)
 
 
+def json_object(text: str) -> dict[str, Any]:
+    """The object in `text`; an empty one if it holds anything else."""
+    try:
+        value = read_json(text)
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
 def read_leading_json(text: str) -> tuple[Any, str]:
     """The value that `text` starts with, and the text after it. Raises as `read_json` does."""
     _check_depth(text)

@@ -142,7 +142,7 @@ runs:
         if-no-files-found: error
         retention-days: 1
 
-    # The result holds the patch, which a person needs when it could not be pushed.
+    # The result holds the transcript, and the patch, which a person needs when it could not be pushed.
     - name: Hand over the result
       if: always() && steps.install.outcome == 'success' && inputs.phase == 'work'
       uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0

@@ -1,7 +1,8 @@
 """One interface to every coding agent: Claude Code, Codex, Gemini CLI, or any command."""
 
 from pipeline.agents.clis import CLI_PACKAGES, display_name, install_cli, key_name
-from pipeline.agents.outcomes import AgentFailed, AgentStopped, Reply
+from pipeline.agents.meter import Meter
+from pipeline.agents.outcomes import AgentFailed, AgentStopped, ModelUnavailable, Reply
 from pipeline.agents.run import run_agent
 from pipeline.sandbox import KEY_NAMES
 
@@ -10,6 +11,8 @@ __all__ = [
     "KEY_NAMES",
     "AgentFailed",
     "AgentStopped",
+    "Meter",
+    "ModelUnavailable",
     "Reply",
     "display_name",
     "install_cli",

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pipeline.agents.telling import Tell
 from pipeline.config import AgentSettings
-from pipeline.plain_json import read_json
 from pipeline.sandbox import Finished
 
 
@@ -17,7 +17,6 @@ class Invocation:
     settings: AgentSettings
     schema: Mapping[str, Any]
     edits: bool
-    budget_usd: float | None
     worktree: Path
     folder: Path
     """An empty folder for the CLI's own configuration, which no other run sees."""
@@ -35,13 +34,11 @@ class Launch:
 
 @dataclass(frozen=True)
 class Report:
-    """What a CLI said of its run. `permanent` is set when the CLI itself shows that a retry is useless."""
+    """What a CLI said of its run."""
 
     text: str = ""
     structured: object | None = None
-    cost: float | None = None
     error: str | None = None
-    permanent: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,18 +54,13 @@ class Adapter:
     """A regular expression for the paths, under the base URL, that the key proxy lets through."""
     launch: Callable[[Invocation], Launch]
     read: Callable[[Finished], Report]
+    tell: Tell
+    """What one line of its output adds to the transcript."""
+    prompt_characters: int | None = None
+    """The most that it takes, if that is less than our own limit."""
     expands_mentions: bool = False
     """The CLI replaces `@path` in a prompt with that file, and cannot be told not to."""
     install_script: str | None = None
-
-
-def json_object(text: str) -> dict[str, Any]:
-    """The object in `text`; an empty one if it holds anything else."""
-    try:
-        value = read_json(text)
-    except ValueError:
-        return {}
-    return value if isinstance(value, dict) else {}
 
 
 def option(flag: str, value: object | None) -> list[str]:

@@ -1,22 +1,24 @@
 """Claude Code."""
 
 import json
+from collections.abc import Iterator
+from typing import Any
 
-from pipeline.agents.adapter import Adapter, Invocation, Launch, Report, json_object, option
+from pipeline.agents.adapter import Adapter, Invocation, Launch, Report, option
 from pipeline.agents.outcomes import AgentFailed
+from pipeline.agents.telling import Did, Got, Happening, tool_call
+from pipeline.plain_json import json_object
 from pipeline.sandbox import Finished
 
 OAUTH_KEY_NAME = "CLAUDE_CODE_OAUTH_TOKEN"
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
-HEADLESS = ["--print", "--output-format=json", "--no-session-persistence", "--permission-prompts=none"]
-# `--safe-mode` alone still applies `env` from a project's settings.
-NO_CONFIGURATION = [
-    "--restricted",
-    "--safe-mode",
-    "--setting-sources=",
-    "--strict-mcp-config",
-    "--disable-slash-commands",
+HEADLESS = [
+    *("--print", "--output-format=stream-json", "--verbose", "--no-session-persistence", "--permission-prompts=none"),
+    # Our sandbox confines it. Any other mode, and `--restricted`, refuses edits to files such as .npmrc and .husky/.
+    "--permission-mode=bypassPermissions",
 ]
+# `--safe-mode` alone still applies `env` from a project's settings.
+NO_CONFIGURATION = ["--safe-mode", "--setting-sources=", "--strict-mcp-config", "--disable-slash-commands"]
 
 
 def launch(invocation: Invocation) -> Launch:
@@ -24,17 +26,14 @@ def launch(invocation: Invocation) -> Launch:
     if effort and effort not in EFFORTS:  # The CLI would run on without it.
         raise AgentFailed(f"Claude Code has no `effort: {effort}`. Use one of: {', '.join(EFFORTS)}.", transient=False)
     tools = "Read,Grep,Glob,Bash" + (",Edit,Write" if invocation.edits else "")
-    budget = None if invocation.budget_usd is None else f"{max(invocation.budget_usd, 0.01):.2f}"
     return Launch(
         arguments=[
             *HEADLESS,
             *NO_CONFIGURATION,
             f"--tools={tools}",
-            f"--allowedTools={tools}",
             f"--json-schema={json.dumps(invocation.schema)}",
             *option("--model", invocation.settings.model),
             *option("--effort", effort),
-            *option("--max-budget-usd", budget),
         ],
         env={
             OAUTH_KEY_NAME if invocation.settings.auth == "oauth" else "ANTHROPIC_API_KEY": invocation.dummy_key,
@@ -42,25 +41,43 @@ def launch(invocation: Invocation) -> Launch:
             "CLAUDE_CONFIG_DIR": str(invocation.folder),
             "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # Or `@path` in a prompt attaches that file.
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-            "CLAUDE_CODE_MAX_RETRIES": "4",
+            "CLAUDE_CODE_RETRY_WATCHDOG": "1",  # Or three replies of "overloaded" end the run.
             "DISABLE_AUTOUPDATER": "1",
             "DISABLE_TELEMETRY": "1",
+            "IS_SANDBOX": "1",  # Or it refuses that permission mode to root, as in a container.
         },
     )
 
 
 def read(finished: Finished) -> Report:
-    result = json_object(finished.stdout)
+    events = map(json_object, reversed(finished.stdout.split("\n")))
+    result = next((event for event in events if event.get("type") == "result"), {})
     text = str(result.get("result") or "")
-    spent = result.get("total_cost_usd")
-    cost = float(spent) if isinstance(spent, int | float) and spent > 0 else None
-    if result.get("subtype") == "error_max_budget_usd":
-        error = "It used up its budget. Raise `limits.usd-per-issue`, or split the work."
-        return Report(cost=cost, error=error, permanent=True)
     # An API error comes with the subtype "success".
     if finished.code or result.get("is_error") or not result:
-        return Report(cost=cost, error=text or str(result.get("errors") or finished.stderr))
-    return Report(text, result.get("structured_output"), cost)
+        return Report(error=text or str(result.get("errors") or finished.stderr))
+    return Report(text, result.get("structured_output"))
+
+
+def tell(event: dict[str, Any]) -> Iterator[Happening]:
+    match event:
+        case {"type": "assistant" | "user", "message": {"content": list(blocks)}}:
+            for block in blocks:
+                yield from _tell_block(block)
+        case {"type": "system", "subtype": "api_retry"}:
+            yield Did(f"Tries the model again, after: {event.get('error')}")
+
+
+def _tell_block(block: object) -> Iterator[Happening]:
+    match block:
+        case {"type": "text", "text": str(text)}:
+            yield Did(text)
+        case {"type": "tool_use", "name": "StructuredOutput", "input": answer}:
+            yield Did("Answers", json.dumps(answer, ensure_ascii=False, indent=2))
+        case {"type": "tool_use", "name": str(name), "input": dict(given)}:
+            yield tool_call(name, given)
+        case {"type": "tool_result", "content": str(output) | [{"text": str(output)}, *_]}:
+            yield Got(output)
 
 
 CLAUDE = Adapter(
@@ -73,5 +90,6 @@ CLAUDE = Adapter(
     endpoints=r"/v1/messages(/count_tokens)?(\?beta=true)?",
     launch=launch,
     read=read,
+    tell=tell,
     install_script="install.cjs",
 )

@@ -1,9 +1,13 @@
 """Codex."""
 
 import json
+from collections.abc import Iterator
+from typing import Any
 
-from pipeline.agents.adapter import Adapter, Invocation, Launch, Report, json_object, option
+from pipeline.agents.adapter import Adapter, Invocation, Launch, Report, option
 from pipeline.agents.strict import strict_schema, without_nulls
+from pipeline.agents.telling import Did, Got, Happening
+from pipeline.plain_json import json_object
 from pipeline.sandbox import Finished
 
 CONFIGURATION = """\
@@ -38,7 +42,7 @@ base_url = {base_url}
 env_key = "PIPELINE_PROXY_KEY"
 wire_api = "responses"
 request_max_retries = 1
-stream_max_retries = 3
+stream_max_retries = 12  # Its pauses double, so these outlast the key proxy's patience.
 
 [projects.{worktree}]
 trust_level = "untrusted"
@@ -86,6 +90,23 @@ def read(finished: Finished) -> Report:
     return Report(text, without_nulls(json_object(text)) or None)
 
 
+def tell(event: dict[str, Any]) -> Iterator[Happening]:
+    match event.get("type"), event.get("item", event):
+        case "item.started", {"type": "command_execution", "command": str(command)}:
+            yield Did(f"$ {command}")
+        case "item.completed", {"type": "command_execution", "aggregated_output": str(output), "exit_code": code}:
+            yield Got(output)
+            yield Got(f"(exit status {code})" if code else "")
+        case "item.completed", {"type": "file_change", "changes": list(changes), "status": status}:
+            verb = "Edits" if status == "completed" else "Fails to edit"
+            yield from (Did(f"{verb} {change.get('path')}") for change in changes if isinstance(change, dict))
+        case "item.completed", {"type": "agent_message", "text": str(text)}:
+            answer = json_object(text)
+            yield Did("Answers", json.dumps(answer, ensure_ascii=False, indent=2)) if answer else Did(text)
+        case _, {"type": "error", "message": str(message)}:
+            yield Did(message)
+
+
 CODEX = Adapter(
     title="Codex",
     package="@openai/codex",
@@ -96,4 +117,6 @@ CODEX = Adapter(
     endpoints=r"/responses(/compact)?",
     launch=launch,
     read=read,
+    tell=tell,
+    prompt_characters=1024 * 1024,
 )

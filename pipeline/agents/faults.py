@@ -1,14 +1,11 @@
-"""Decides whether a CLI's failure is worth a retry, or needs a person."""
+"""Decides whether a CLI's failure is the vendor's outage, is worth a retry, or needs a person."""
 
-from pipeline.agents.adapter import Report
 from pipeline.agents.clis import display_name, key_name
-from pipeline.agents.outcomes import AgentFailed
-from pipeline.agents.proxy import Refusal
+from pipeline.agents.outcomes import AgentFailed, ModelUnavailable
+from pipeline.agents.refusals import Refusal
 from pipeline.config import AgentSettings
 
 EXCERPT = 1500
-TRANSIENT_STATUSES = (408, 409, 429)
-NO_CREDIT = ("insufficient_quota", "credit balance")
 KILLED = (128 + 9, 128 + 15)
 
 
@@ -16,32 +13,40 @@ def excerpt(text: str) -> str:
     return text.strip()[-EXCERPT:]
 
 
-def failure(
-    settings: AgentSettings, report: Report, *, code: int, requests_sent: int, refusal: Refusal | None
-) -> AgentFailed:
-    """The error for a failed run. It goes by what the key proxy saw, since the CLIs' wordings vary and change."""
-    said = excerpt(report.error or "")
-    if report.permanent:
-        message, transient = f"stopped. {said}", False
-    elif refusal:
-        cure = _cure(settings, refusal)
-        what = f"got HTTP {refusal.status} from" if refusal.status else "could not reach"
-        advice = cure or "This may pass; try again later."
-        message, transient = f"{what} {refusal.url}. {advice}\n{refusal.text.strip()[:EXCERPT]}", not cure
-    elif requests_sent or code in KILLED:
-        message, transient = f"failed with exit status {code}.\n{said}", True
+def timed_out(settings: AgentSettings, seconds: float) -> AgentFailed:
+    cure = "If it needs longer, raise `limits.agent-minutes`."
+    return AgentFailed(f"{display_name(settings)} timed out after {seconds:.0f} seconds. {cure}", transient=True)
+
+
+def out_of_budget(settings: AgentSettings) -> AgentFailed:
+    cure = "Raise `limits.usd-per-issue`, or split the work."
+    return AgentFailed(f"{display_name(settings)} stopped. It used up its budget. {cure}", transient=False)
+
+
+def refused(settings: AgentSettings, refusal: Refusal) -> AgentFailed:
+    """It goes by what the key proxy saw, since the CLIs' wordings vary and change."""
+    what = {None: "could not reach", 200: "got an error from"}.get(refusal.status, f"got HTTP {refusal.status} from")
+    advice = "This may pass; try again later." if refusal.is_outage else _cure(settings, refusal)
+    message = f"{display_name(settings)} {what} {refusal.url}. {advice}\n{refusal.text.strip()[:EXCERPT]}".strip()
+    return ModelUnavailable(message) if refusal.is_outage else AgentFailed(message, transient=False)
+
+
+def crashed(settings: AgentSettings, said: str, *, code: int, requests_sent: int) -> AgentFailed:
+    if transient := bool(requests_sent) or code in KILLED:
+        message = f"failed with exit status {code}."
     else:
         advice = "Check its `model` and `effort`, and that the pinned version is installed."
-        message, transient = f"ended with status {code} before asking the model. {advice}\n{said}", False
-    return AgentFailed(f"{display_name(settings)} {message}".strip(), transient=transient, cost=report.cost)
+        message = f"ended with status {code} before asking the model. {advice}"
+    return AgentFailed(f"{display_name(settings)} {message}\n{excerpt(said)}".strip(), transient=transient)
 
 
-def _cure(settings: AgentSettings, refusal: Refusal) -> str | None:
-    status = refusal.status
-    if status == 402 or any(sign in refusal.text for sign in NO_CREDIT):
+def _cure(settings: AgentSettings, refusal: Refusal) -> str:
+    if refusal.lacks_credit:
         return f"The account behind {key_name(settings)} has no credit left. Add some."
-    if status is None or status in TRANSIENT_STATUSES or status >= 500:
-        return None
-    if status in (401, 403) or "API_KEY_INVALID" in refusal.text:  # Google answers a bad key with 400.
+    if refusal.lacks_model:
+        return f"The plan behind {key_name(settings)} has no quota for this model. Change the plan, or `model`."
+    if refusal.status in (401, 403) or "API_KEY_INVALID" in refusal.text:  # Google answers a bad key with 400.
         return f"The key was refused. Check the secret {key_name(settings)} and the agent's `auth`."
+    if "context_length_exceeded" in refusal.text or "prompt is too long" in refusal.text:
+        return "The prompt is too long for the model. Split the change, or choose another `model`."
     return "Check the agent's `model`, `effort` and `base-url`."

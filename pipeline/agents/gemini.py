@@ -1,16 +1,19 @@
 """Gemini CLI. It takes no schema, so its answer is always a fenced block."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
-from pipeline.agents.adapter import Adapter, Invocation, Launch, Report, json_object, option
+from pipeline.agents.adapter import Adapter, Invocation, Launch, Report, option
+from pipeline.agents.telling import Did, Got, Happening, Words, tool_call
+from pipeline.plain_json import json_object
 from pipeline.sandbox import Finished
 
 SETTINGS = {
     "security": {"auth": {"selectedType": "gemini-api-key"}},
     "privacy": {"usageStatisticsEnabled": False},
     "telemetry": {"enabled": False},
-    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False, "maxAttempts": 3},
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False, "maxAttempts": 10},
     "skills": {"enabled": False},
     "hooksConfig": {"enabled": False},
 }
@@ -27,7 +30,7 @@ def launch(invocation: Invocation) -> Launch:
         settings["modelConfigs"] = {"customOverrides": [override]}
     return Launch(
         arguments=[
-            *("--output-format=json", "--skip-trust", "--approval-mode=yolo"),
+            *("--output-format=stream-json", "--skip-trust", "--approval-mode=yolo"),
             *("--extensions=none", "--allowed-mcp-server-names=none"),
             *option("--model", invocation.settings.model),
         ],
@@ -42,10 +45,34 @@ def launch(invocation: Invocation) -> Launch:
 
 
 def read(finished: Finished) -> Report:
-    result = json_object(finished.stdout)
-    if finished.code or "response" not in result:
-        return Report(error=finished.stderr)
-    return Report(str(result["response"]))
+    words: list[str] = []
+    error, succeeded = finished.stderr, False
+    for event in map(json_object, finished.stdout.split("\n")):
+        match event:
+            case {"type": "message", "role": "assistant", "content": str(text)}:
+                words.append(text)
+            case {"type": "tool_use"}:  # What it said before is not its answer.
+                words = []
+            case {"type": "result", "status": "success"}:
+                succeeded = True
+            case {"type": "result", "error": {"message": str(message)}}:
+                error = message
+    return Report("".join(words)) if succeeded and not finished.code else Report(error=error)
+
+
+def tell(event: dict[str, Any]) -> Iterator[Happening]:
+    match event:
+        case {"type": "message", "role": "assistant", "content": str(text)}:
+            yield Words(text)
+        case {"type": "tool_use", "tool_name": str(name), "parameters": dict(given)}:
+            yield tool_call(name, given)
+        case {"type": "tool_result", "output": str(output)} | {
+            "type": "tool_result",
+            "error": {"message": str(output)},
+        }:
+            yield Got(output)
+        case {"type": "error", "message": str(message)}:
+            yield Did(message)
 
 
 GEMINI = Adapter(
@@ -58,5 +85,6 @@ GEMINI = Adapter(
     endpoints=r"/v1beta/models/[\w.-]+:(streamGenerateContent|generateContent|countTokens)(\?alt=sse)?",
     launch=launch,
     read=read,
+    tell=tell,
     expands_mentions=True,
 )

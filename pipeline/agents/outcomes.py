@@ -7,20 +7,25 @@ from pipeline.errors import PipelineError
 
 @dataclass(frozen=True)
 class Reply:
-    """An agent's reply. `answer` is decoded JSON, not yet validated. `cost` is in US dollars; None is unknown."""
+    """An agent's reply. `answer` is decoded JSON, not yet validated."""
 
     answer: object | None
     text: str
-    cost: float | None
 
 
 class AgentFailed(PipelineError):
     """The agent gave no reply. If it is `transient`, another try may work."""
 
-    def __init__(self, message: str, *, transient: bool, cost: float | None = None) -> None:
+    def __init__(self, message: str, *, transient: bool) -> None:
         super().__init__(message)
         self.transient = transient
-        self.cost = cost
+
+
+class ModelUnavailable(AgentFailed):
+    """The vendor has an outage, so neither the agent nor the item is at fault."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, transient=True)
 
 
 class AgentStopped(PipelineError):

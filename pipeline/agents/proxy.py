@@ -1,4 +1,7 @@
-"""The key proxy. The agent holds a dummy key; this server, outside the sandbox, swaps in the real one."""
+"""The key proxy. The agent holds a dummy key; this server, outside the sandbox, swaps in the real one.
+
+Every reply passes here, so this is also where tokens are counted and the budget is kept.
+"""
 
 import json
 import re
@@ -12,6 +15,11 @@ from typing import Any
 
 import requests
 import urllib3
+
+from pipeline.agents.meter import Meter
+from pipeline.agents.refusals import Refusal, Refusals
+from pipeline.agents.replies import Reading
+from pipeline.plain_json import json_object
 
 REQUEST_LIMIT = 64 * 1024 * 1024
 ERROR_LIMIT = 64 * 1024
@@ -28,15 +36,8 @@ REPLY_HEADERS = re.compile(
     r"content-type|retry-after(-ms)?|x-should-retry|(x-)?request-id|anthropic-ratelimit-.*|x-codex-.*",
     re.IGNORECASE,
 )
-
-
-@dataclass(frozen=True)
-class Refusal:
-    """A request that the model's API did not serve. `status` is None if it could not be reached."""
-
-    status: int | None
-    url: str
-    text: str
+COUNTING = re.compile(r"count_?tokens", re.IGNORECASE)  # It is free, and a CLI does without it if it is refused.
+MODEL_IN_PATH = re.compile(r"/models/([^:]+):")
 
 
 @dataclass
@@ -48,9 +49,12 @@ class KeyProxy:
     dummy_key: str
     placeholders: Mapping[str, str] = field(default_factory=dict)
     """Each placeholder in the prompt, with the text that the model is to see in its place."""
+    meter: Meter = field(default_factory=Meter)
+    refusals: Refusals = field(default_factory=Refusals)
+    """They explain a failed run alike for every CLI."""
     requests_sent: int = 0
-    refusal: Refusal | None = None
-    """Set if the latest request was refused. It explains a failed run alike for every CLI."""
+    is_over_budget: bool = False
+    """A request was turned down for that. The reply that crosses the budget is paid for, so it is passed on."""
 
     def serve(self, listener: socket.socket) -> None:
         """Answer until the listener is shut down."""
@@ -72,7 +76,6 @@ class KeyProxy:
             body = body.replace(placeholder.encode(), text.encode())
         credential = f"Bearer {self.key}" if self.header == "authorization" else self.key
         self.requests_sent += 1
-        self.refusal = None
         return requests.post(
             self.url(path),
             data=body,
@@ -82,11 +85,6 @@ class KeyProxy:
             allow_redirects=False,  # A redirect would carry the key to another host.
             timeout=TIMEOUTS,
         )
-
-    def refused(self, status: int | None, path: str, text: str) -> str:
-        """Note a refusal, and return its text without the key, which some gateways quote."""
-        self.refusal = Refusal(status, self.url(path), text.replace(self.key, "***"))
-        return self.refusal.text
 
 
 class _Exchange(BaseHTTPRequestHandler):
@@ -112,27 +110,71 @@ class _Exchange(BaseHTTPRequestHandler):
             return self._deny(401, "That is not this run's key.")
         if not re.fullmatch(self.proxy.endpoints, self.path):
             return self._deny(403, "Only the model's own endpoints can be reached.")
+        if self.proxy.meter.is_spent:
+            self.proxy.is_over_budget = True
+            return self._deny(402, "This run's budget is used up.")
         return self._pass_on(body)
 
     def _pass_on(self, body: bytes) -> None:
+        is_free = COUNTING.search(self.path)
+        meter, self.refusals = (Meter(), Refusals()) if is_free else (self.proxy.meter, self.proxy.refusals)
+        reading = meter.open(self._model(body), len(body))
+        self.refusals.sent()
         headers = {name: value for name, value in self.headers.items() if REQUEST_HEADERS.fullmatch(name)}
         try:
             response = self.proxy.send(self.path, headers, body)
         except requests.RequestException as error:
-            return self._deny(502, self.proxy.refused(None, self.path, str(error)))
+            meter.discard(reading)
+            return self._deny(502, self._refused(None, str(error)).text)
         with response:
             status = response.status_code
             headers = {name: value for name, value in response.headers.items() if REPLY_HEADERS.fullmatch(name)}
-            if status in (401, 403):
-                headers["x-should-retry"] = "false"  # Claude Code would try a bad key for minutes.
-            self._start(status, headers)
             if status < 300:
-                while chunk := response.raw.read1(65536, decode_content=True):
-                    self._write(chunk)
-            else:
-                text = response.raw.read(ERROR_LIMIT, decode_content=True).decode(errors="replace")
-                self._write(self.proxy.refused(status, self.path, text).encode() or b"\n")
+                self._start(status, headers)
+                return self._relay(response, reading)
+            meter.discard(reading)
+            text = b""
+            with suppress(urllib3.exceptions.HTTPError):
+                text = response.raw.read(ERROR_LIMIT, decode_content=True)
+        refusal = self._refused(status, text.decode(errors="replace"))
+        if status in (401, 403):
+            headers["x-should-retry"] = "false"  # Claude Code would try a bad key for minutes.
+        self._start(status, headers)
+        self._write(refusal.text.encode() or b"\n")
         return self._write(b"")
+
+    def _relay(self, response: requests.Response, reading: Reading) -> None:
+        """Each piece is read before it is passed on: a CLI that has what it wants does not wait for the rest."""
+        is_judged, broke = False, None
+        try:
+            while chunk := response.raw.read1(65536, decode_content=True):
+                reading.feed(chunk)
+                is_judged = is_judged or self._judge(reading)
+                self._write(chunk)
+        except urllib3.exceptions.HTTPError as error:
+            broke = error
+        reading.close()
+        if not (is_judged or self._judge(reading)) and (broke or reading.has_begun):
+            self._refused(None, f"The reply broke off. {broke or ''}")
+        if not broke:
+            self._write(b"")
+
+    def _judge(self, reading: Reading) -> bool:
+        """Notes how the reply ended, if it has."""
+        if reading.error:
+            self._refused(200, reading.error)
+        elif reading.has_ended:
+            self.refusals.served()
+        return bool(reading.error) or reading.has_ended
+
+    def _refused(self, status: int | None, text: str) -> Refusal:
+        refusal = Refusal(status, self.proxy.url(self.path), text.replace(self.proxy.key, "***"))  # Some quote the key.
+        self.refusals.refused(refusal)
+        return refusal
+
+    def _model(self, body: bytes) -> str:
+        found = MODEL_IN_PATH.search(self.path)
+        return found[1] if found else str(json_object(body.decode(errors="replace")).get("model") or "")
 
     def _deny(self, status: int, reason: str) -> None:
         self._start(status, {"content-type": "application/json"})

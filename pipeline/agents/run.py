@@ -8,13 +8,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from pipeline.agents import faults
 from pipeline.agents.adapter import Adapter, Invocation, Report
 from pipeline.agents.answers import last_block
 from pipeline.agents.clis import ADAPTERS, display_name, key_name, locate
-from pipeline.agents.faults import excerpt, failure
 from pipeline.agents.masking import masked
-from pipeline.agents.outcomes import AgentFailed, AgentStopped, Reply
+from pipeline.agents.meter import Meter
+from pipeline.agents.outcomes import AgentFailed, AgentStopped, ModelUnavailable, Reply
 from pipeline.agents.proxy import KeyProxy
+from pipeline.agents.telling import Teller
+from pipeline.agents.transcript import Part
 from pipeline.config import AgentSettings
 from pipeline.sandbox import Finished, Sandbox, never
 from pipeline.sandbox.mounts import needed_by
@@ -22,6 +25,7 @@ from pipeline.sandbox.ports import free_port, private_socket
 from pipeline.sandbox.supervisor import CANNOT_RUN
 
 PROMPT_LIMIT = 4 * 1024 * 1024
+UNAVAILABLE = 75  # EX_TEMPFAIL of sysexits.h
 # Our own words also have to come first: a prompt that starts with a slash is run as a command of the CLI.
 OPENING = (
     "Agent configuration, such as AGENTS.md, is hidden while you work, so git may list it as deleted. "
@@ -35,17 +39,28 @@ class _Run:
     task: str
     seconds: float
     stop: Callable[[], bool]
+    meter: Meter
+    part: Part
 
-    def start(self, sandbox: Sandbox, argv: Sequence[str], prompt: str, env: Mapping[str, str]) -> Finished:
-        env = {**env, "PIPELINE_TASK": self.task}
+    def start(
+        self,
+        sandbox: Sandbox,
+        argv: Sequence[str],
+        prompt: str,
+        env: Mapping[str, str],
+        give_up: Callable[[], bool] = never,
+    ) -> Finished:
+        env, is_unwanted = {**env, "PIPELINE_TASK": self.task}, False
+
+        def stop() -> bool:
+            nonlocal is_unwanted
+            is_unwanted = self.stop()
+            return is_unwanted or give_up()
+
         with masked(sandbox.worktree):
-            finished = sandbox.run(argv, stdin=prompt, seconds=self.seconds, env=env, stop=self.stop)
-        name = display_name(self.settings)
-        if finished.stopped:
-            raise AgentStopped(f"{name} was stopped.")
-        if finished.timed_out:
-            cure = "If it needs longer, raise `limits.agent-minutes`."
-            raise AgentFailed(f"{name} timed out after {self.seconds:.0f} seconds. {cure}", transient=True)
+            finished = sandbox.run(argv, stdin=prompt, seconds=self.seconds, env=env, stop=self.part.beating(stop))
+        if is_unwanted:
+            raise AgentStopped(f"{display_name(self.settings)} was stopped.")
         return finished
 
 
@@ -59,34 +74,42 @@ def run_agent(
     block: str,
     edits: bool,
     seconds: float,
-    budget_usd: float | None,
     keys: Mapping[str, str],
+    meter: Meter,
+    part: Part,
     stop: Callable[[], bool] = never,
 ) -> Reply:
     """The agent's reply. Its answer is the CLI's structured output, or else the last fenced block named `block`.
 
     Without `edits` a CLI gets no editing tools where it allows that. It keeps its shell, to run tests, so
-    the caller must still discard the worktree.
+    the caller must still discard the worktree. However the run ends, `meter` has what it used and `part` what it did.
     """
-    run = _Run(settings, task, seconds, stop)
+    run = _Run(settings, task, seconds, stop, meter, part)
     if settings.cli:
-        report = _run_cli(run, settings.cli, sandbox, prompt, schema, edits, budget_usd, keys)
+        report = _run_cli(run, settings.cli, sandbox, prompt, schema, edits, keys)
     else:
         report = _run_command(run, sandbox, prompt)
     answer = last_block(report.text, block) if report.structured is None else report.structured
-    return Reply(answer, report.text, report.cost)
+    return Reply(answer, report.text)
 
 
 def _run_command(run: _Run, sandbox: Sandbox, prompt: str) -> Report:
     argv = run.settings.command
     words = [word for argument in argv for word in (argument, argument.partition("=")[2])]
     named = [path for word in words if os.path.exists(word) for path in needed_by(Path(word))]  # noqa: PTH110
-    finished = run.start(replace(sandbox, readable=[*sandbox.readable, *named]), argv, prompt, {})
+    own = replace(sandbox, readable=[*sandbox.readable, *named], hear=lambda lines, _: run.part.output(lines))
+    run.meter.is_blind = True
+    finished = run.start(own, argv, prompt, {})
+    if finished.timed_out:
+        raise faults.timed_out(run.settings, run.seconds)
     if not finished.code:
         return Report(finished.stdout)
+    said = faults.excerpt(finished.stderr or finished.stdout)
+    if finished.code == UNAVAILABLE:
+        message = f"The agent `{argv[0]}` says that its model is unavailable (exit status {UNAVAILABLE})."
+        raise ModelUnavailable(f"{message} This may pass; try again later.\n{said}".strip())
     missing = finished.code == CANNOT_RUN
     cure = " Install the program, or correct the agent's `command`." if missing else ""
-    said = excerpt(finished.stderr or finished.stdout)
     message = f"The agent `{argv[0]}` failed with exit status {finished.code}.{cure}\n{said}"
     raise AgentFailed(message.strip(), transient=not missing)
 
@@ -98,13 +121,16 @@ def _run_cli(
     prompt: str,
     schema: Mapping[str, Any],
     edits: bool,
-    budget_usd: float | None,
     keys: Mapping[str, str],
 ) -> Report:
     adapter, settings = ADAPTERS[cli], run.settings
     if len(prompt.encode(errors="replace")) > PROMPT_LIMIT:
         raise AgentFailed(f"The prompt is over {PROMPT_LIMIT} bytes. Split the change.", transient=False)
-    proxy = _proxy(adapter, settings, keys)
+    if adapter.prompt_characters and len(OPENING + prompt) > adapter.prompt_characters:
+        limit = f"{adapter.title} takes a prompt of at most {adapter.prompt_characters:,} characters"
+        raise AgentFailed(f"{limit}, and this one is longer. Split the change, or use another agent.", transient=False)
+    proxy = replace(_proxy(adapter, settings, keys), meter=run.meter)
+    teller = Teller(adapter.tell, run.part, sandbox.worktree.resolve())
     program = locate(cli)
     if adapter.expands_mentions:
         placeholder = f"_{secrets.token_hex(4)}_"
@@ -115,9 +141,7 @@ def _run_cli(
         private_socket(proxy.serve) as socket_path,
     ):
         folder, url = Path(temporary).resolve(), f"http://127.0.0.1:{port}"
-        invocation = Invocation(
-            settings, schema, edits, budget_usd, sandbox.worktree.resolve(), folder, url, proxy.dummy_key
-        )
+        invocation = Invocation(settings, schema, edits, sandbox.worktree.resolve(), folder, url, proxy.dummy_key)
         launch = adapter.launch(invocation)
         for name, text in launch.files.items():
             (folder / name).parent.mkdir(exist_ok=True)
@@ -127,13 +151,31 @@ def _run_cli(
             readable=[*sandbox.readable, *(path for part in program for path in needed_by(part))],
             writable=[*sandbox.writable, folder],
             sockets={port: socket_path},
+            hear=teller.hear,
         )
         env = {**launch.env, "NO_PROXY": "127.0.0.1,localhost", "no_proxy": "127.0.0.1,localhost"}
-        finished = run.start(own, [*map(str, program), *launch.arguments], OPENING + prompt, env)
+        argv = [*map(str, program), *launch.arguments]
+        try:
+            finished = run.start(
+                own, argv, OPENING + prompt, env, give_up=lambda: proxy.is_over_budget or proxy.refusals.are_enough
+            )
+        finally:
+            teller.end_message()
     report = adapter.read(finished)
     if report.error is None:
         return report
-    raise failure(settings, report, code=finished.code, requests_sent=proxy.requests_sent, refusal=proxy.refusal)
+    raise _failure(run, proxy, finished, report)
+
+
+def _failure(run: _Run, proxy: KeyProxy, finished: Finished, report: Report) -> AgentFailed:
+    refusal = proxy.refusals.last
+    if proxy.is_over_budget:
+        return faults.out_of_budget(run.settings)
+    if refusal and (refusal.is_outage or not finished.timed_out):  # An outage may have taken the time.
+        return faults.refused(run.settings, refusal)
+    if finished.timed_out:
+        return faults.timed_out(run.settings, run.seconds)
+    return faults.crashed(run.settings, report.error or "", code=finished.code, requests_sent=proxy.requests_sent)
 
 
 def _proxy(adapter: Adapter, settings: AgentSettings, keys: Mapping[str, str]) -> KeyProxy:

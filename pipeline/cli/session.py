@@ -32,8 +32,12 @@ def printable(text: str) -> str:
     return log_text(redact(plain(" ".join(text.split()))))
 
 
+def _log(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
+
+
 def _tell(number: int, step: Step) -> None:
-    print(printable(f"#{number}: {describe(step)}"), file=sys.stderr, flush=True)
+    _log(printable(f"#{number}: {describe(step)}"))
 
 
 @contextmanager
@@ -43,7 +47,8 @@ def open_engine(environ: Mapping[str, str], *, wait_for_workflows: bool = True) 
     with tempfile.TemporaryDirectory(prefix="pipeline-", dir=disk) as scratch:
         store = Store(Path(scratch, "store"), github.server, github.name, github.token)
         folder = Path(environ.get("PIPELINE_EXCHANGE") or Path(scratch, "exchange"))
-        yield Engine(Observer(github, store), folder, environ, tell=_tell, wait_for_workflows=wait_for_workflows)
+        observer = Observer(github, store)
+        yield Engine(observer, folder, environ, tell=_tell, wait_for_workflows=wait_for_workflows, log=_log)
 
 
 def item_number(text: str, github: GitHub) -> int:

@@ -46,7 +46,7 @@ def status(
 def _as_json(row: "Row") -> dict[str, object]:
     from pipeline.messages.escape import plain
 
-    known, complete = row.cost
+    known, complete = row.cost.known, row.cost.is_complete
     return {
         "number": row.number,
         "kind": row.kind,

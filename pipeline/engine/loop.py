@@ -58,6 +58,7 @@ class Engine:
     tell: Callable[[int, Step], None] = lambda number, step: None  # Hears of each step as it is taken.
     wait_for_workflows: bool = True
     longest_wait: float = LONGEST_WAIT
+    log: Callable[[str], None] = lambda line: None  # Hears how the work goes, in lines that are safe to print.
 
     def worker(self) -> Worker:
         run, attempt = (self.environ.get(name, "") for name in ("GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT"))
@@ -109,7 +110,7 @@ class Engine:
                 checked = time.monotonic()
             return stale
 
-        perform(self.folder, self.observer.store, self.environ, went_stale)
+        perform(self.folder, self.observer.store, self.environ, went_stale, self.log)
 
     def deliver(self, order: Order, sha256: str, worker: Worker) -> Worker:
         """The worker, holding the result of its order."""
@@ -220,7 +221,9 @@ class _Run:
         order = self.worker.last_order
         if not (order and isinstance(write, Push) and write.commit):
             raise error
-        failed = Result(order="", outcome=Failed(why=str(error)), cost=self.worker.last_cost)
+        failed = Result(
+            order="", outcome=Failed(why=str(error)), cost=self.worker.last_cost, usage=self.worker.last_usage
+        )
         self.worker = self.worker.having_finished(order, failed)
 
     def _work(self, item: Item, step: Work) -> Report | None:

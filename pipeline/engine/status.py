@@ -86,7 +86,7 @@ def _row(queued: QueueItem) -> Row:
         priority=queued.priority,
         since=item.last_activity,
         waited=item.now - item.last_activity,
-        cost=costs.cost(item),
+        cost=costs.bill(item),
         pull_request=step.follow if isinstance(step, Wait) else None,
         remarks=tuple(remarks(item)),
     )

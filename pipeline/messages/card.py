@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pipeline.messages.checks import names
+from pipeline.messages.costs import Bill, transcripts
 from pipeline.messages.escape import code, line, link
 from pipeline.messages.parts import listed, paragraphs, short
 from pipeline.messages.release import RunLink
@@ -61,7 +62,7 @@ class Facts:
     branch_kept: bool
     runs: list[RunLink]
     abandoned: list[RunLink]  # Started, but not known to have succeeded when all ended.
-    cost: tuple[float, bool]
+    bill: Bill
 
     @property
     def is_offer(self) -> bool:
@@ -78,7 +79,6 @@ class _Row(NamedTuple):
 def card(facts: Facts) -> str:
     step, verdict = facts.step, facts.verdict
     folders = [f"{code(folder)} {files}" for folder, files in verdict.folders.items()] if verdict else []
-    spent = "Cost" if isinstance(step, Done) else "Cost so far"
     return paragraphs(
         f"### {_state_mark(facts)} {_headline(facts)}",
         None if _headline_says_it_all(facts) else step.why,
@@ -87,21 +87,21 @@ def card(facts: Facts) -> str:
         "To have the findings fixed first, type `/pipeline fix`." if _could_polish(facts) else None,
         "\n".join(map(_lines, _rows(facts))),
         f"Changed files: {' · '.join(folders)}" if folders else None,
-        f"<sub>Commit {short(facts.head)} · {spent}: {cost(*facts.cost)}</sub>",
+        f"<sub>Commit {short(facts.head)} · {_spending(step, facts.bill)}</sub>",
     )
 
 
-def issue_card(step: Wait | Done) -> str:
+def issue_card(step: Wait | Done, bill: Bill) -> str:
+    footer = f"<sub>{_spending(step, bill)}</sub>" if bill.runs or bill.known or bill.unpriced_tokens else None
     if isinstance(step, Done):
-        return step.why
+        return paragraphs(step.why, footer)
     mark = YOURS if step.is_for_person else BUSY
-    return paragraphs(f"{mark} {step.why}", _move(step) if step.is_for_person else None)
+    return paragraphs(f"{mark} {step.why}", _move(step) if step.is_for_person else None, footer)
 
 
-def cost(known: float, complete: bool) -> str:
-    if complete:
-        return f"${known:.2f}"
-    return f"at least ${known:.2f}" if known else "unknown"
+def _spending(step: Wait | Done, bill: Bill) -> str:
+    spent = "Cost" if isinstance(step, Done) else "Cost so far"
+    return " · ".join(filter(None, (f"{spent}: {bill.text}", transcripts(bill))))
 
 
 def _headline(facts: Facts) -> str:

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from pipeline.messages import card
+from pipeline.messages.costs import Bill
 from pipeline.messages.escape import line, link
 from pipeline.messages.parts import counted, paragraphs
 from pipeline.protocol.status import Status
@@ -30,7 +30,7 @@ class Row:
     priority: int | None = None
     since: datetime | None = None
     waited: timedelta | None = None
-    cost: tuple[float, bool] = (0, False)  # What is known, in dollars, and whether that is all.
+    cost: Bill = field(default_factory=Bill)
     pull_request: int | None = None  # Where an issue's work goes on.
     remarks: tuple[str, ...] = ()
 
@@ -54,7 +54,7 @@ def duration(waited: timedelta | None) -> str:
 
 
 def spent(row: Row) -> str:
-    return card.cost(*row.cost)
+    return row.cost.text
 
 
 def markdown(rows: Sequence[Row]) -> str:

@@ -16,6 +16,7 @@ from pipeline.protocol.keys import Key
 from pipeline.protocol.orders import CommandOutcome, DeadEndReason, Finding, Model
 from pipeline.protocol.snapshot import Comment
 from pipeline.protocol.tasks import Task
+from pipeline.protocol.usage import Usage
 
 FAILURE_ROOM = 1500  # Characters of a failure's reason.
 
@@ -49,6 +50,7 @@ class Entry(Model):
     cites: str | None = None  # The command or the label event that this answers.
     labels: Mapping[str, bool] = Field(default={})  # On an issue, the labels to add and to remove.
     paid: tuple[int, float | None] | None = None  # A lease, and what its agent cost.
+    used: tuple[Usage, ...] = ()  # Under that lease, by agent and model.
     card: int | None = None  # So that the card is still known as such if an edit removes its marker.
     shown: bool = False  # It is a comment that people are meant to read.
     posted: SkipJsonSchema[InstanceOf[Posted] | None] = Field(default=None, exclude=True)
@@ -103,6 +105,7 @@ class Started(Entry):
 class Failure(Entry):
     why: str
     cause: str  # One of `Failed.cause`, or "refused" if GitHub refused a write.
+    model_unavailable: bool = False
 
 
 class Asked(Entry):

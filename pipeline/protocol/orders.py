@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from pipeline.protocol.keys import Key
 from pipeline.protocol.tasks import Stage, Task
+from pipeline.protocol.usage import MOST_ROWS, Usage
 
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
 Severity = Literal["P0", "P1", "P2", "P3"]
@@ -157,6 +158,7 @@ class Failed(Model):
     # "outage" may pass. A "fault" of the set-up will not, nor will an item that is "unfit" as it stands.
     # "answer" is one that could not be used.
     cause: Literal["outage", "fault", "unfit", "answer", "stale"] = "outage"
+    model_unavailable: bool = False  # The "outage" is the vendor's, and no time-out or crash of the agent.
 
 
 Outcome = Changed | GaveUp | Reviewed | Triaged | Wrote | Ran | Failed
@@ -167,3 +169,4 @@ class Result(Model):
     order: str  # The SHA-256 of the order's file.
     outcome: Outcome = Field(discriminator="kind")
     cost: float | None = Field(default=None, ge=0, allow_inf_nan=False)  # In dollars; None if unknown.
+    usage: tuple[Usage, ...] = Field(default=(), max_length=MOST_ROWS)

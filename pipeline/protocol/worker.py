@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from pipeline.protocol.orders import Order, Outcome, Result
 from pipeline.protocol.tasks import Stage
+from pipeline.protocol.usage import Usage
 from pipeline.protocol.writes import Accepted, Refused, Reply, Write
 
 PHASES = ("wake", "plan", "work", "publish", "all")
@@ -58,6 +59,10 @@ class Worker:
     @property
     def last_cost(self) -> float | None:
         return self._finished.result.cost if self._finished else None
+
+    @property
+    def last_usage(self) -> tuple[Usage, ...]:
+        return self._finished.result.usage if self._finished else ()
 
     def outcome_of(self, lease: int) -> Outcome | None:
         return self.last_outcome if self.last_order and self.last_order.lease == lease else None

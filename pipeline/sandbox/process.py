@@ -22,6 +22,9 @@ GRACE_SECONDS = 5.0
 PYTHON = Path(sys.executable).resolve()
 SUPERVISOR = Path(supervisor.__file__).resolve()
 
+Hear = Callable[[str, bool], None]
+"""Gets whole lines as they are written, and whether they are from the standard error."""
+
 
 @dataclass(frozen=True)
 class Finished:
@@ -43,15 +46,32 @@ def never() -> bool:
     return False
 
 
+def unheard(lines: str, is_stderr: bool) -> None:
+    pass
+
+
 class _Tail:
-    def __init__(self) -> None:
+    def __init__(self, hear: Hear, is_stderr: bool) -> None:
         self.data = bytearray()
         self.overflowed = False
+        self._hear, self._is_stderr = hear, is_stderr
+        self._unheard = 0  # The length of the line that has not ended yet.
 
     def add(self, chunk: bytes) -> None:
         self.data += chunk
+        self._unheard += len(chunk)
+        if end := chunk.rfind(b"\n") + 1:
+            self.pass_on(but=len(chunk) - end)
         self.overflowed |= len(self.data) > OUTPUT_LIMIT
         del self.data[:-OUTPUT_LIMIT]
+
+    def pass_on(self, but: int = 0) -> None:
+        start = len(self.data) - self._unheard
+        lines, self._unheard = self.data[max(start, 0) : len(self.data) - but], but
+        if start < 0:  # The first has lost its start, and so may begin in the middle of a secret.
+            lines = bytearray(b"[A very long line is left out]\n") + lines.partition(b"\n")[2]
+        if lines:
+            self._hear(lines.decode(errors="replace"), self._is_stderr)
 
     def text(self) -> str:
         return self.data.decode(errors="replace")
@@ -60,9 +80,9 @@ class _Tail:
 class _Output:
     """Both output streams of a process."""
 
-    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+    def __init__(self, process: subprocess.Popen[bytes], hear: Hear) -> None:
         assert process.stdout and process.stderr
-        self.stdout, self.stderr = _Tail(), _Tail()
+        self.stdout, self.stderr = _Tail(hear, is_stderr=False), _Tail(hear, is_stderr=True)
         self._selector = selectors.PollSelector()
         self._selector.register(process.stdout, selectors.EVENT_READ, self.stdout)
         self._selector.register(process.stderr, selectors.EVENT_READ, self.stderr)
@@ -75,6 +95,7 @@ class _Output:
                 if chunk := os.read(key.fd, 65536):
                     key.data.add(chunk)
                 else:
+                    key.data.pass_on()
                     self._selector.unregister(key.fd)
         return not self._selector.get_map()
 
@@ -89,6 +110,7 @@ def supervise(
     stdin: str,
     seconds: float,
     stop: Callable[[], bool],
+    hear: Hear,
 ) -> Finished:
     """Run `argv` under the supervisor, itself under `wrapper`, with each port leading to its socket."""
     control, far_end = socket.socketpair()
@@ -119,7 +141,7 @@ def supervise(
             start_new_session=True,
         ) as process:
             far_end.close()
-            output = _Output(process)
+            output = _Output(process, hear)
             try:
                 timed_out, stopped = _watch(process, output, seconds, stop)
             finally:

@@ -11,7 +11,7 @@ from pipeline.errors import PipelineError, UsageError
 from pipeline.sandbox import mounts
 from pipeline.sandbox.environment import clean_environment, find_program, refuse_secrets
 from pipeline.sandbox.ports import sockets_for
-from pipeline.sandbox.process import PYTHON, SUPERVISOR, Finished, NeverStarted, never, supervise
+from pipeline.sandbox.process import PYTHON, SUPERVISOR, Finished, Hear, NeverStarted, never, supervise, unheard
 
 FIRST_UNPRIVILEGED_PORT = 1024
 OPT_OUT = "To run agents unconfined instead, set `sandbox: none` in .github/pipeline.yml."
@@ -39,6 +39,7 @@ class Sandbox:
     writable: Sequence[Path] = ()
     sockets: Mapping[int, Path] = field(default_factory=dict)
     """Loopback ports inside, and the Unix sockets outside that they lead to."""
+    hear: Hear = unheard
 
     def __post_init__(self) -> None:
         refuse_secrets(self.passed_env)  # gate: no-secret-passed
@@ -75,6 +76,7 @@ class Sandbox:
                     stdin=stdin,
                     seconds=seconds,
                     stop=stop,
+                    hear=self.hear,
                 )
             except NeverStarted as error:
                 cure = NEEDS_NAMESPACES if confined else ""

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from pipeline.messages import stops as texts
+from pipeline.messages.costs import Bill
 from pipeline.protocol import keys
 from pipeline.protocol.steps import Step, Wait
 from pipeline.stages.stops import ask_person
@@ -13,9 +14,21 @@ SMALLEST_BUDGET = 0.01  # Dollars. No agent takes a budget of less than a cent.
 
 def cost(item: ItemState) -> tuple[float, bool]:
     """The known cost of an item with its issue, in dollars, and whether that is all of it."""
-    amounts = [each.work.paid.get(lease.id) for each in item.with_its_issue for lease in each.work.agent_runs]
+    runs = [(each.work, lease.id) for each in item.with_its_issue for lease in each.work.agent_runs]
+    # A run that used a model without a price has no total, but its other models count.
+    known = sum(work.paid.get(run) or sum(row.usd or 0 for row in work.used.get(run, ())) for work, run in runs)
     has_lost = any(each.comments.may_have_lost_entries for each in item.with_its_issue)
-    return sum(filter(None, amounts)), None not in amounts and not has_lost
+    return known, all(work.paid.get(run) is not None for work, run in runs) and not has_lost
+
+
+def bill(item: ItemState) -> Bill:
+    used = [row for each in item.with_its_issue for rows in each.work.used.values() for row in rows]
+    leases = sorted((lease for each in item.with_its_issue for lease in each.work.agent_runs), key=lambda run: run.at)
+    return Bill(
+        *cost(item),
+        unpriced_tokens=sum(row.tokens for row in used if row.usd is None),
+        runs=tuple((lease.task, f"{item.repository.url}/actions/runs/{lease.run}") for lease in leases if lease.run),
+    )
 
 
 def budget(item: ItemState) -> float | None:

@@ -54,7 +54,8 @@ def have_done(
     if outcome is None:
         return Work(_order(item, lease, brief(lease)))
     if isinstance(outcome, Failed):
-        failure = Failure(key=lease.key, ends=lease.id, why=outcome.why[:FAILURE_ROOM], cause=outcome.cause)
+        why, unavailable = outcome.why[:FAILURE_ROOM], outcome.model_unavailable
+        failure = Failure(key=lease.key, ends=lease.id, why=why, cause=outcome.cause, model_unavailable=unavailable)
         return item.note(failure, texts.attempt_failed(assignment.task, outcome.why))
     return record(lease, cast(Success, outcome))  # A result is accepted only if its kind is the task's.
 

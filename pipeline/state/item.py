@@ -154,6 +154,7 @@ class ItemState:
         by_agent_here = order and order.number == self.number and order.task.done_by is DoneBy.AGENT
         if order and by_agent_here and order.lease not in self.work.paid:
             stamp["paid"] = (order.lease, self.worker.last_cost)
+            stamp["used"] = self.worker.last_usage
         return stamp
 
     # What a read would show after a write.

@@ -13,6 +13,7 @@ from pipeline.protocol.labels import HOLD
 from pipeline.protocol.questions import CommentsSince, RunById
 from pipeline.protocol.snapshot import Comment, EventKind
 from pipeline.protocol.tasks import Task
+from pipeline.protocol.usage import Usage
 from pipeline.protocol.worker import Worker
 from pipeline.state.commands import Commands
 
@@ -107,6 +108,11 @@ class WorkLog:
     def paid(self) -> dict[int, float | None]:
         """What each lease's agent cost, in dollars. None if it did not say."""
         return dict(entry.paid for entry in self._history.ever if entry.paid)
+
+    @cached_property
+    def used(self) -> dict[int, tuple[Usage, ...]]:
+        """What each lease's agents used, by agent and model."""
+        return {entry.paid[0]: entry.used for entry in self._history.ever if entry.paid}
 
     def agent_runs_in_repository(self, period: timedelta) -> int:
         """How many were started on any item in this time up to now."""

@@ -4,20 +4,23 @@ import os
 import pickle
 import subprocess
 import sys
+import time
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from unittest import mock
 
-from pipeline.agents import KEY_NAMES, AgentFailed, Reply, claude, run_agent
+from pipeline.agents import KEY_NAMES, AgentFailed, Meter, ModelUnavailable, Reply, claude, run_agent
 from pipeline.agents.adapter import Launch
 from pipeline.agents.clis import ADAPTERS
+from pipeline.agents.transcript import AGENT_ROOM, Transcript
 from pipeline.config import AgentSettings
 from pipeline.sandbox import Sandbox
 from tests import tools
 from tests.agents.model_server import ModelServer, Request
 
 KEYS = {name: f"secret-{name.lower()}" for name in KEY_NAMES}
-MODELS = {"claude": "claude-sonnet-4-5", "codex": "gpt-5.5", "gemini": "gemini-3.1-pro-preview"}
+# What each asks for when no `model` is given, as in the settings that `init` writes.
+MODELS = {"claude": "claude-opus-5-6", "codex": "gpt-6.3-astra", "gemini": "gemini-3.1-pro-preview-customtools"}
 RESULT = {"type": "object", "properties": {"summary": {"type": "string"}}, "required": ["summary"]}
 DEFAULTS = {
     "task": "fix",
@@ -26,7 +29,6 @@ DEFAULTS = {
     "block": "result",
     "edits": True,
     "seconds": 60,
-    "budget_usd": None,
     "keys": KEYS,
 }
 
@@ -36,16 +38,21 @@ class Outcome:
     reply: Reply | None
     failure: dict | None
     requests: list[Request]
+    meter: Meter
+    transcript: str
+    log: list[str]
 
 
-def run(settings, sandbox, **changes):
-    return run_agent(AgentSettings.model_validate(settings), sandbox, **{**DEFAULTS, **changes})
+def run(settings, sandbox, transcript=None, **changes):
+    with (transcript or Transcript()).part("The agent starts.", AGENT_ROOM) as part:
+        options = {**DEFAULTS, "meter": Meter(), "part": part, **changes}
+        return run_agent(AgentSettings.model_validate(settings), sandbox, **options)
 
 
 def drive(cli, worktree, script, *, settings=(), kind="bubblewrap", **changes):
     tools.need("bwrap")
     path = os.pathsep.join([str(tools.need(cli).parent), os.environ["PATH"]])
-    settings = {"cli": cli, "model": MODELS[cli], **dict(settings)}
+    settings = {"cli": cli, **dict(settings)}
     done = subprocess.run(
         tools.loopback_only([sys.executable, "-c", "from tests.agents.harness import main; main()"]),
         input=pickle.dumps((settings, kind, worktree, script, changes)),
@@ -80,10 +87,19 @@ def main():
     sandbox = Sandbox(kind, worktree, worktree.parent / "home", {"DATABASE_TOKEN": "passed-on"})
     if not changes.pop("guarded", True):
         _drop_guards(settings["cli"], sandbox.home)
+    if "patience" in changes:
+        patience = changes.pop("patience")
+        mock.patch.multiple("pipeline.agents.refusals", PATIENCE=patience, PATIENCE_AT_FIRST=patience).start()
     reply = failure = None
+    meter, file, log = changes.setdefault("meter", Meter()), worktree.parent / "transcript.txt", []
     with ModelServer(script) as server:
+        if last := changes.pop("time_ends_at_request", None):  # However slowly the CLI starts.
+            clock = mock.patch("pipeline.sandbox.process.time").start()
+            clock.monotonic = lambda: time.monotonic() + 3600 * (len(server.requests) >= last)
         try:
-            reply = run({"base-url": server.url, **settings}, sandbox, **changes)
+            reply = run({"base-url": server.url, **settings}, sandbox, Transcript(file, log.append), **changes)
         except AgentFailed as error:
-            failure = {"message": str(error), "transient": error.transient, "cost": error.cost}
-    pickle.dump(Outcome(reply, failure, server.requests), sys.stdout.buffer)
+            failure = {"message": str(error), "transient": error.transient}
+            failure["unavailable"] = isinstance(error, ModelUnavailable)
+    requests = [request for request in server.requests if not request.is_routing]
+    pickle.dump(Outcome(reply, failure, requests, meter, file.read_text(), log), sys.stdout.buffer)

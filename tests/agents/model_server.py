@@ -49,6 +49,13 @@ class Refuse:
 
 
 @dataclass
+class FailInStream:
+    """The status 200, and then an error, as OpenAI sends it."""
+
+    code: str
+
+
+@dataclass
 class Hang:
     """Send nothing until the server closes."""
 
@@ -58,6 +65,11 @@ class Request:
     path: str
     headers: dict
     body: dict
+
+    @property
+    def is_routing(self):
+        """Without a `model`, Gemini CLI first asks a small model which one to use. That takes no step."""
+        return "complexity_score" in str(self.body.get("generationConfig"))
 
     def strings(self):
         """Every text in the body, tool results included, as one."""
@@ -150,8 +162,14 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
         requests, script = self.server.requests, self.server.script
         requests.append(request)
-        step = script[min(len(requests), len(script)) - 1]
-        if isinstance(step, Hang):
+        step = script[min(sum(not each.is_routing for each in requests), len(script)) - 1]
+        if request.is_routing:
+            route = Say(json.dumps({"complexity_reasoning": "Hard.", "complexity_score": 90}))
+            self._send(200, {"content-type": "application/json"}, json.dumps(_gemini(route, 0, request)[0]))
+        elif isinstance(step, FailInStream):
+            event = {"type": "response.failed", "response": {"error": {"code": step.code, "message": "It failed."}}}
+            self._send(200, {"content-type": "text/event-stream"}, _event(event))
+        elif isinstance(step, Hang):
             self.server.closing.wait()
         elif isinstance(step, Refuse):
             error = {

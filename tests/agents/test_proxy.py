@@ -117,10 +117,10 @@ def test_a_refusal_never_quotes_the_key_and_a_later_success_clears_it():
     with ModelServer([Refuse(401, f"Wrong: {KEYS['ANTHROPIC_API_KEY']}."), Say("hello")]) as server:
         proxy = proxy_to(server.url)
         assert "Wrong: ***." in ask(proxy)[1]
-        assert proxy.refusal.status == 401
+        assert proxy.refusals.last.status == 401
         assert "secret-" not in repr(proxy)
         ask(proxy)
-    assert proxy.refusal is None
+    assert proxy.refusals.last is None
 
 
 def test_an_unreachable_api_is_noted():
@@ -128,7 +128,7 @@ def test_an_unreachable_api_is_noted():
         deaf.bind(("127.0.0.1", 0))
         proxy = proxy_to(f"http://127.0.0.1:{deaf.getsockname()[1]}")
         assert ask(proxy)[0] == 502
-    assert proxy.refusal.status is None
+    assert proxy.refusals.last.status is None
 
 
 def test_a_stream_arrives_as_it_is_sent_and_a_cut_shows():

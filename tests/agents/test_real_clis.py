@@ -5,11 +5,12 @@ import re
 
 import pytest
 
-from pipeline.agents import CLI_PACKAGES
+from pipeline.agents import CLI_PACKAGES, Meter
+from pipeline.config import Price
 from pipeline.engine.work.answers import ReviewAnswer
 from tests import tools
 from tests.agents.harness import KEYS, MODELS, drive
-from tests.agents.model_server import Answer, Hang, Refuse, Say, Shell, Write
+from tests.agents.model_server import Answer, FailInStream, Hang, Refuse, Say, Shell, Write
 from tests.sandbox.fixtures import write
 
 pytestmark = pytest.mark.slow
@@ -31,7 +32,7 @@ def test_it_edits_a_file_and_never_holds_the_key(cli, worktree):
     write(worktree.parent / "home/.local/bin/installed", "#!/bin/sh\necho by-setup", 0o755)
     look = "installed > shell.txt; env >> shell.txt; cat /proc/[0-9]*/environ >> shell.txt"
     script = [Write(worktree / "new.txt", "fixed\n"), Shell(look), DONE]
-    model = {"claude": "claude-opus-5-6"}.get(cli, MODELS[cli])
+    model = {"claude": "claude-opus-5-5", "codex": "gpt-5.5", "gemini": "gemini-3.1-pro-preview"}[cli]
     outcome = drive(cli, worktree, script, settings={"model": model, "effort": "Low"})
 
     assert outcome.reply.answer == {"summary": "Fixed."}
@@ -47,15 +48,40 @@ def test_it_edits_a_file_and_never_holds_the_key(cli, worktree):
     if cli == "claude":
         assert headers["x-api-key"] == KEYS["ANTHROPIC_API_KEY"]
         assert (body["model"], body["output_config"]["effort"]) == (model, "low")
-        assert outcome.reply.cost == pytest.approx(3 * (1000 * 4 + 50 * 20) / 1e6)
     elif cli == "codex":
         assert headers["authorization"] == f"Bearer {KEYS['OPENAI_API_KEY']}"
-        assert (body["model"], body["reasoning"]["effort"], outcome.reply.cost) == (model, "low", None)
+        assert (body["model"], body["reasoning"]["effort"]) == (model, "low")
     else:
         assert headers["x-goog-api-key"] == KEYS["GEMINI_API_KEY"]
         assert f"/models/{model}" in path
         assert body["generationConfig"]["thinkingConfig"]["thinkingLevel"] == "LOW"
-        assert outcome.reply.cost is None
+
+
+@pytest.mark.parametrize(
+    ("cli", "dollars"),
+    [
+        ("claude", 4 * (1000 * 4 + 50 * 20)),
+        ("codex", 4 * (1000 * 8 + 50 * 40)),
+        ("gemini", 4 * (1000 * 2 + 50 * 12) + (1000 * 0.3 + 50 * 2.5)),
+    ],
+)
+def test_its_default_model_is_priced_and_what_it_does_is_told(cli, dollars, worktree):
+    shell = "mkdir .husky; echo lint > .husky/pre-commit; echo ::error::$((6 * 7))"
+    script = [
+        Write(worktree / ".npmrc", "fund=false\n"),
+        Write(worktree / ".vscode/a.json", "{}\n"),
+        Shell(shell),
+        DONE,
+    ]
+    outcome = drive(cli, worktree, script)
+
+    assert outcome.reply.answer == {"summary": "Fixed."}
+    assert all((worktree / name).is_file() for name in (".npmrc", ".vscode/a.json", ".husky/pre-commit"))
+    assert outcome.meter.cost == pytest.approx(dollars / 1e6)
+    assert (outcome.meter.usage[-1].model, outcome.meter.usage[-1].input) == (MODELS[cli], 4000)
+    told = r'(?s)\n(Writes|Edits) \.npmrc\n.*\n\$ [^\n]*mkdir \.husky.*\n +\u200b::error::42\n.*"summary": "Fixed\."'
+    assert re.search(told, outcome.transcript), outcome.transcript
+    assert [line for line in outcome.log if "mkdir .husky" in line] and "::42" not in "".join(outcome.log)
 
 
 @pytest.mark.parametrize(
@@ -113,38 +139,56 @@ def test_neither_the_checkout_nor_setup_nor_the_prompt_configures_it(cli, worktr
             False,
             "Check the secret ANTHROPIC_API_KEY",
         ),
-        ("claude", Refuse(529, headers={"x-should-retry": "false"}), True, "HTTP 529"),
+        ("claude", Refuse(529), True, "HTTP 529"),
         ("codex", Refuse(404, "No such model"), False, "Check the agent's `model`"),
-        ("codex", Refuse(503, headers={"retry-after": "0"}), True, "HTTP 503"),
+        ("codex", Refuse(503), True, "HTTP 503"),
+        ("codex", FailInStream("insufficient_quota"), False, "has no credit left"),
+        ("codex", FailInStream("server_error"), True, "got an error from"),
         ("gemini", Refuse(400, "API_KEY_INVALID"), False, "Check the secret GEMINI_API_KEY"),
-        # It waits a quarter of a minute before it gives up on a 429 or a 5xx.
-        ("gemini", Refuse(408), True, "HTTP 408"),
+        ("gemini", Refuse(429, "Quota exceeded for metric: requests, limit: 0"), False, "no quota for this model"),
+        ("gemini", Refuse(503), True, "HTTP 503"),
     ],
 )
 def test_an_outage_is_told_from_a_lasting_fault(cli, refusal, transient, words, worktree):
-    failure = drive(cli, worktree, [refusal]).failure
-    assert (failure["transient"], failure["cost"]) == (transient, None)
-    assert words in failure["message"]
-    assert "secret-" not in failure["message"]
+    outcome = drive(cli, worktree, [refusal], settings={"model": MODELS[cli]}, patience=0 if transient else 60)
+    assert (outcome.failure["transient"], outcome.failure["unavailable"]) == (transient, transient)
+    assert words in outcome.failure["message"]
+    assert "secret-" not in outcome.failure["message"] + outcome.transcript
+    assert outcome.meter.cost == 0
+
+
+def test_an_outage_that_takes_all_the_time_is_still_an_outage(worktree):
+    assert drive("codex", worktree, [Refuse(503)], time_ends_at_request=2).failure["unavailable"]
 
 
 @each_cli
-def test_a_silent_model_meets_the_time_limit(cli, worktree):
-    failure = drive(cli, worktree, [Hang()], seconds=1.5).failure
-    assert failure["transient"]
-    assert "timed out" in failure["message"]
+def test_a_run_that_times_out_is_no_outage_and_counts_what_it_used(cli, worktree):
+    outcome = drive(
+        cli, worktree, [Shell("echo begun"), Hang()], settings={"model": MODELS[cli]}, time_ends_at_request=2
+    )
+    assert (outcome.failure["transient"], outcome.failure["unavailable"]) == (True, False)
+    assert "timed out" in outcome.failure["message"]
+    assert outcome.meter.cost == pytest.approx({"claude": 0.005, "codex": 0.01, "gemini": 0.0026}[cli])
+    assert "echo begun" in outcome.transcript
 
 
-def test_one_refused_request_costs_no_work(worktree):
-    outcome = drive("codex", worktree, [Refuse(500), DONE], kind="none")
-    assert outcome.reply.answer == {"summary": "Fixed."}
+@pytest.mark.parametrize(("cli", "status", "times"), [("claude", 529, 3), ("codex", 503, 10)])
+def test_a_short_outage_in_mid_run_costs_no_work(cli, status, times, worktree):
+    refusals = [Refuse(status, headers={"retry-after": "0"})] * times
+    assert drive(cli, worktree, [Shell("true"), *refusals, DONE], kind="none").reply.answer == {"summary": "Fixed."}
 
 
-def test_claude_stops_at_its_budget_and_says_what_it_spent(worktree):
-    failure = drive("claude", worktree, [Shell("true")], budget_usd=0.01).failure
-    assert not failure["transient"]
-    assert "limits.usd-per-issue" in failure["message"]
-    assert 0.01 <= failure["cost"] < 0.02
+@each_cli
+def test_it_is_stopped_at_its_budget(cli, worktree):
+    dear = Meter(price=Price(input=1000, output=0), budget_usd=2.5)  # A dollar for each request.
+    outcome = drive(cli, worktree, [Shell("true")], meter=dear)
+    assert not outcome.failure["transient"]
+    assert "limits.usd-per-issue" in outcome.failure["message"]
+    assert outcome.meter.cost == 3
+
+
+def test_an_answer_that_crosses_the_budget_is_kept(worktree):
+    assert drive("claude", worktree, [DONE], meter=Meter(budget_usd=0.001)).reply.answer == {"summary": "Fixed."}
 
 
 def test_claude_with_a_subscription_token_and_only_a_fenced_answer(worktree):

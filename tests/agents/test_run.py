@@ -6,14 +6,15 @@ from pipeline.agents import (
     CLI_PACKAGES,
     AgentFailed,
     AgentStopped,
+    Meter,
+    ModelUnavailable,
     Reply,
     display_name,
     install_cli,
     key_name,
 )
-from pipeline.agents.adapter import Report
-from pipeline.agents.faults import failure
-from pipeline.agents.proxy import Refusal
+from pipeline.agents.faults import crashed, refused
+from pipeline.agents.refusals import Refusal
 from pipeline.agents.run import PROMPT_LIMIT
 from pipeline.config import AgentSettings
 from pipeline.errors import Outage
@@ -34,14 +35,15 @@ def test_a_command_agent_from_anywhere(kind, sandbox_of, worktree, tmp_path):
     conventions = write(worktree / "AGENTS.md", "Be brief.")
     prompt = "/cost @file ü\n" * 20000
     command = {"command": ["sh", str(script), f"--data={data}"]}
-    reply = run(command, sandbox_of(kind), task="review", block="review", prompt=prompt)
-    assert (reply.answer, reply.cost) == (["review", "data", "prompt.txt", ""], None)
+    meter = Meter()
+    reply = run(command, sandbox_of(kind), task="review", block="review", prompt=prompt, meter=meter)
+    assert (reply.answer, meter.cost) == (["review", "data", "prompt.txt", ""], None)
     assert (worktree / "prompt.txt").read_text() == prompt
     assert conventions.read_text() == "Be brief."
 
 
 def test_a_reply_without_a_block_has_no_answer(sandbox_of):
-    assert run({"command": ["echo", "Fine."]}, sandbox_of("none")) == Reply(None, "Fine.\n", None)
+    assert run({"command": ["echo", "Fine."]}, sandbox_of("none")) == Reply(None, "Fine.\n")
 
 
 @pytest.mark.parametrize(
@@ -55,6 +57,7 @@ def test_a_reply_without_a_block_has_no_answer(sandbox_of):
         ({"cli": "gemini", "auth": "oauth"}, {}, False, "cannot use `auth: oauth`"),
         ({"cli": "claude", "effort": "hihg"}, {}, False, "no `effort: hihg`. Use one of: low"),
         ({"cli": "claude"}, {"prompt": "x" * (PROMPT_LIMIT + 1)}, False, "prompt is over"),
+        ({"cli": "codex"}, {"prompt": "x" * (1 << 20)}, False, "Codex takes a prompt of at most 1,048,576 characters"),
         ({"cli": "claude"}, {}, False, "(?s)status 2 before asking the model.*unknown option"),
     ],
 )
@@ -64,7 +67,7 @@ def test_failures(settings, changes, transient, words, sandbox_of, tmp_path, mon
     monkeypatch.setenv("PIPELINE_AGENT_BIN", str(tmp_path / "clis"))
     with pytest.raises(AgentFailed, match=words) as raised:
         run(settings, sandbox_of("none"), **changes)
-    assert (raised.value.transient, raised.value.cost) == (transient, None)
+    assert (raised.value.transient, type(raised.value)) == (transient, AgentFailed)
 
 
 def test_a_missing_cli_says_how_to_install_it(sandbox_of, monkeypatch, tmp_path):
@@ -89,6 +92,13 @@ def test_a_stop_is_no_failure(sandbox_of, monkeypatch):
         (500, "", True, "may pass"),
         (429, '{"code": "insufficient_quota"}', False, "no credit left"),
         (400, "Your credit balance is too low", False, "no credit left"),
+        (429, "Quota exceeded, limit: 0, model: pro", False, "no quota for this model"),
+        (429, "Quota exceeded, limit: 0.5", True, "may pass"),
+        (200, '{"type": "overloaded_error"}', True, "got an error from"),
+        (200, '{"code": "server_error", "message": "invalid state"}', True, "may pass"),
+        (200, '{"code": "insufficient_quota"}', False, "no credit left"),
+        (200, '{"code": "context_length_exceeded"}', False, "too long for the model"),
+        (200, '{"code": "invalid_prompt"}', False, "`model`"),
         (403, "", False, "Check the secret OPENAI_API_KEY"),
         (400, "Unsupported value", False, "`effort`"),
         (301, "", False, "`base-url`"),
@@ -96,15 +106,15 @@ def test_a_stop_is_no_failure(sandbox_of, monkeypatch):
 )
 def test_what_a_refusal_means(status, text, transient, words):
     refusal = Refusal(status, "https://models.example/responses", text)
-    error = failure(AgentSettings(cli="codex"), Report(cost=0.5), code=1, requests_sent=1, refusal=refusal)
-    assert (error.transient, error.cost) == (transient, 0.5)
+    error = refused(AgentSettings(cli="codex"), refusal)
+    assert (error.transient, isinstance(error, ModelUnavailable)) == (transient, transient)
     assert words in str(error) and text in str(error)
 
 
 @pytest.mark.parametrize(("code", "requests_sent"), [(1, 4), (137, 0)])
 def test_a_crash_may_pass(code, requests_sent):
-    report = Report(error="stream closed")
-    assert failure(AgentSettings(cli="codex"), report, code=code, requests_sent=requests_sent, refusal=None).transient
+    error = crashed(AgentSettings(cli="codex"), "stream closed", code=code, requests_sent=requests_sent)
+    assert error.transient and not isinstance(error, ModelUnavailable)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """A rehearsal: one issue through the user's own code, settings, prompts and agents, on the simulator."""
 
 import shlex
+import shutil
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -11,9 +12,9 @@ from pipeline.cli.local.narrator import Narrator
 from pipeline.cli.local.readiness import check_ready
 from pipeline.cli.local.site import Site, open_site
 from pipeline.config import SETTINGS_PATH, Config, parse_config
+from pipeline.engine.exchange.files import transcripts
 from pipeline.engine.report import Report
 from pipeline.errors import UsageError
-from pipeline.messages.card import cost
 from pipeline.messages.escape import plain
 from pipeline.messages.parts import listed
 from pipeline.protocol.steps import Done, Reason, Wait
@@ -124,7 +125,12 @@ def _sum_up(site: Site, issue: int, destination: Path | None) -> None:
         destination = destination or Path(tempfile.mkdtemp(prefix="pipeline-rehearsal-"), "change.patch")
         destination.write_bytes(patch)
         narrator.note(f"To take the change: git apply {shlex.quote(str(destination))}")
-    narrator.note(f"Cost: {cost(*site.look(pull or issue, costs.cost))}")
+    if found := transcripts(site.engine.folder):
+        kept = tempfile.mkdtemp(prefix="pipeline-transcripts-")
+        for file in found:
+            shutil.copy(file, kept)
+        narrator.note(f"The transcripts are kept in {kept}")
+    narrator.note(f"Cost: {site.look(pull or issue, costs.bill).text}")
     if site.pretended:
         narrator.note(f"Only pretended: {'; '.join(dict.fromkeys(site.pretended))}.")
     narrator.note("No workflow ran here, your CI included, and no branch rule applied.")

@@ -24,6 +24,7 @@ from pipeline.protocol.orders import (
     Triaged,
     Wrote,
 )
+from pipeline.protocol.usage import Usage
 
 
 class _Unacceptable(Exception):
@@ -37,12 +38,13 @@ def accept_result(folder: Path, order: Order, sha256: str, store: Store, reporte
     Nothing in the result makes this raise. An Outage means that the ordered commits could not be fetched.
     """
     cost = None
+    usage: tuple[Usage, ...] = ()
     try:
         content = _read(folder, RESULT, RESULT_LIMIT)
         if reported not in (None, hashlib.sha256(content).hexdigest()):  # gate: result-hash
             raise _Unacceptable("it is not the one that the work's job reported.")
         result = _parse(content, sha256)
-        cost, outcome, config = result.cost, result.outcome, parse_config(order.settings)
+        cost, usage, outcome, config = result.cost, result.usage, result.outcome, parse_config(order.settings)
         _check(outcome, order, config)
         if isinstance(outcome, Changed):
             bundle = _read(folder, BUNDLE, BUNDLE_LIMIT)
@@ -56,7 +58,7 @@ def accept_result(folder: Path, order: Order, sha256: str, store: Store, reporte
     except FileNotFoundError as error:
         missing = Path(error.filename).name
         outcome = Failed(why=f"The work left no {missing}. Its job failed, was cancelled or did not run.")
-    return Result(order=sha256, outcome=outcome, cost=cost)
+    return Result(order=sha256, outcome=outcome, cost=cost, usage=usage)
 
 
 def _require(condition: object, problem: str) -> None:

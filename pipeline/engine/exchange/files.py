@@ -39,6 +39,15 @@ def read_order(folder: Path, sha256: str | None = None) -> tuple[Order, str]:
         raise UsageError("The work order is malformed. Use one version of the action in all jobs.") from None
 
 
+def transcripts(folder: Path) -> list[Path]:
+    return sorted((folder / RESULT).parent.glob("transcript-*.txt"))
+
+
+def new_transcript(folder: Path, order: Order) -> Path:
+    """Beside the result, so it is uploaded with it. Those of a job's earlier orders stay."""
+    return (folder / RESULT).with_name(f"transcript-{len(transcripts(folder)) + 1:02}-{order.task}-{order.number}.txt")
+
+
 def result_sha256(folder: Path) -> str:
     """The result names its commit, so this covers the bundle too."""
     return hashlib.sha256((folder / RESULT).read_bytes()).hexdigest()

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from pipeline.agents import AgentFailed, AgentStopped
+from pipeline.agents import AgentFailed, AgentStopped, ModelUnavailable
+from pipeline.agents.transcript import AGENT_ROOM, Transcript
 from pipeline.engine.exchange import files
 from pipeline.engine.work import analysis, change, commands, review
 from pipeline.engine.work.answers import Unusable
@@ -13,7 +14,7 @@ from pipeline.engine.work.workspace import OutOfTime, Stale, Workspace
 from pipeline.errors import Outage, PipelineError, Unworkable
 from pipeline.git import GitFailed, Store
 from pipeline.messages.escape import clip, tail
-from pipeline.protocol.orders import Failed, Outcome, Result
+from pipeline.protocol.orders import Failed, GaveUp, Outcome, Result
 
 # By the kind of outcome that the task gives.
 _CARRY_OUT: dict[str | None, Callable[[Workspace], Outcome]] = {
@@ -25,15 +26,24 @@ _CARRY_OUT: dict[str | None, Callable[[Workspace], Outcome]] = {
 }
 
 
-def perform(folder: Path, store: Store, environ: Mapping[str, str], stale: Callable[[], bool]) -> None:
-    """Carries out the order in `folder`, and leaves a result there whatever happens."""
+def perform(
+    folder: Path,
+    store: Store,
+    environ: Mapping[str, str],
+    stale: Callable[[], bool],
+    log: Callable[[str], None] = lambda line: None,
+) -> None:
+    """Carries out the order in `folder`, and leaves a result and a transcript there whatever happens."""
     order, sha256 = files.read_order(folder)
     files.clear_result(folder)
     disk = environ.get("RUNNER_TEMP") or None  # On some runners /tmp is memory.
+    transcript = Transcript(files.new_transcript(folder, order), log)
     with tempfile.TemporaryDirectory(prefix="pipeline-work-", dir=disk, ignore_cleanup_errors=True) as scratch:
-        space = Workspace(order, store, environ, stale, Path(scratch))
+        space = Workspace(order, store, environ, stale, Path(scratch), transcript)
         outcome: Outcome = Failed(why="The work ended unexpectedly. The log of its job says how.")
+        patch = b""
         try:
+            transcript.say(f"{order.repository}#{order.number}: {order.task.noun}, from commit {order.commit[:7]}.")
             outcome = _attempt(space)
             if space.bundle:
                 (folder / files.BUNDLE).write_bytes(space.bundle)
@@ -41,8 +51,22 @@ def perform(folder: Path, store: Store, environ: Mapping[str, str], stale: Calla
                 if space.change and (patch := change.patch(space, *space.change)):
                     (folder / files.PATCH).write_bytes(patch)
         finally:
-            result = Result(order=sha256, outcome=outcome, cost=space.cost)
+            result = Result(order=sha256, outcome=outcome, cost=space.cost, usage=space.usage)
             (folder / files.RESULT).write_text(result.model_dump_json(indent=1), encoding="utf-8")
+            _sum_up(transcript, outcome, patch)
+
+
+def _sum_up(transcript: Transcript, outcome: Outcome, patch: bytes) -> None:
+    if patch:
+        with transcript.part("The edits in all.", AGENT_ROOM) as part:
+            part.output(patch.decode(errors="replace"), logged=False)
+    if isinstance(outcome, Failed):
+        transcript.say(f"The work failed. {outcome.why}")
+    elif isinstance(outcome, GaveUp):
+        transcript.say(f"The work met a dead end. {outcome.summary}")
+    else:
+        transcript.say("The work is done.")
+    transcript.close()
 
 
 def _attempt(space: Workspace) -> Outcome:
@@ -59,5 +83,6 @@ def _attempt(space: Workspace) -> Outcome:
         why = clip(space.clean(str(error)), 4000)
         if isinstance(error, Unusable | Unworkable):
             return Failed(why=why, cause="answer" if isinstance(error, Unusable) else "unfit")
+        unavailable = isinstance(error, ModelUnavailable)
         transient = error.transient if isinstance(error, AgentFailed) else isinstance(error, Outage | OSError)
-        return Failed(why=why, cause="outage" if transient else "fault")
+        return Failed(why=why, cause="outage" if transient else "fault", model_unavailable=unavailable)

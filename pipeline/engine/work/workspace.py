@@ -2,21 +2,24 @@
 
 import time
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from pipeline.agents import KEY_NAMES, AgentFailed, run_agent
+from pipeline.agents import KEY_NAMES, Meter, run_agent
 from pipeline.agents.prompts import OVERRIDES, Prompts
+from pipeline.agents.transcript import AGENT_ROOM, Transcript
 from pipeline.config import Config, parse_config
 from pipeline.engine.exchange import sizes, terms
 from pipeline.engine.work.answers import Answer
 from pipeline.errors import Unworkable, UsageError
 from pipeline.git import Objects, Store, Worktree
+from pipeline.messages import costs as cost_texts
 from pipeline.messages.escape import clip, redact, tail
 from pipeline.protocol.orders import Order
-from pipeline.sandbox import Sandbox
+from pipeline.protocol.usage import Usage, summed
+from pipeline.sandbox import Finished, Sandbox
 
 LOG_LIMIT = 12_000
 GUIDELINE_LIMIT = 100_000
@@ -43,7 +46,13 @@ class FailedCommand:
 
 class Workspace:
     def __init__(
-        self, order: Order, store: Store, environ: Mapping[str, str], stale: Callable[[], bool], scratch: Path
+        self,
+        order: Order,
+        store: Store,
+        environ: Mapping[str, str],
+        stale: Callable[[], bool],
+        scratch: Path,
+        transcript: Transcript | None = None,
     ) -> None:
         self.order = order
         self.store = store
@@ -54,15 +63,18 @@ class Workspace:
         self.bundle: bytes | None = None
         self._stale = stale
         self._started = time.monotonic()
-        self._costs: list[float | None] = []
+        self._meters: list[Meter] = []
         tokens = [store.token, environ.get("GITHUB_TOKEN", ""), environ.get("GH_TOKEN", "")]
         keys = (environ.get(name, "") for name in KEY_NAMES)
         self.credentials = [*_secret(keys), *_secret(tokens, SHORTEST_TOKEN)]
         self._secrets = self.credentials
+        self.transcript = transcript or Transcript()
+        self.transcript.hide(self._secrets)
 
     def begin(self) -> None:
         order = self.order
         self._secrets = [*self.credentials, *_secret(self._passed_env.values())]
+        self.transcript.hide(self._secrets)
         self.check_stale()
         if order.task.needs_job:  # An agent or a build may read the history.
             self.store.fetch(order.commit, order.base, order.default, pull_ref=order.pull_ref)
@@ -81,7 +93,11 @@ class Workspace:
 
     @property
     def cost(self) -> float | None:
-        return None if None in self._costs else self._spent
+        return None if any(meter.cost is None for meter in self._meters) else self._spent
+
+    @property
+    def usage(self) -> tuple[Usage, ...]:
+        return summed(row for meter in self._meters for row in meter.usage)
 
     @property
     def budget(self) -> float | None:
@@ -106,10 +122,7 @@ class Workspace:
     def run(self, commands: Iterable[str], *, network: bool, sandbox: Sandbox | None = None) -> FailedCommand | None:
         """Run shell commands in turn, up to the first that fails."""
         for command in commands:
-            # One stream keeps a failure's message next to the output that led to it.
-            finished = (sandbox or self.sandbox()).shell(
-                f"exec 2>&1; {command}", seconds=self._seconds_left(), network=network, stop=self._stale
-            )
+            finished = self._shell(command, network, sandbox or self.sandbox())
             if finished.stopped:
                 raise Stale
             if finished.timed_out or finished.code:
@@ -119,6 +132,17 @@ class Workspace:
                     raise OutOfTime(log)
                 return FailedCommand(command, f"{log}\n(exit status {finished.code})")
         return None
+
+    def _shell(self, command: str, network: bool, sandbox: Sandbox) -> Finished:
+        seconds = self._seconds_left()
+        with self.transcript.part(f"$ {command}") as part:
+            # One stream keeps a failure's message next to the output that led to it.
+            finished = replace(sandbox, hear=lambda lines, _: part.output(lines)).shell(
+                f"exec 2>&1; {command}", seconds=seconds, network=network, stop=part.beating(self._stale)
+            )
+            ending = "timed out" if finished.timed_out else f"exit status {finished.code}"
+            part.output(f"({'stopped' if finished.stopped else ending})")
+        return finished
 
     def set_up(self, sandbox: Sandbox | None = None) -> FailedCommand | None:
         return self.run(self.config.setup, network=True, sandbox=sandbox)
@@ -130,25 +154,26 @@ class Workspace:
         agent, sandbox, seconds = self.config.agents[name], self.sandbox(), self._seconds_left()
         prompt = self.prompts.render(self.order.task, **{**self._variables(), **variables})
         self.check_stale()
-        self._costs.append(None)
+        meter = Meter(name, agent.price, self.budget)
+        self._meters.append(meter)
         try:
-            reply = run_agent(
-                agent,
-                sandbox,
-                task=self.order.task,
-                prompt=terms.readable(prompt),
-                schema=form.model_json_schema(),
-                block=form.block,
-                edits=edits,
-                seconds=seconds,
-                budget_usd=self.budget,
-                keys={key: self.environ[key] for key in KEY_NAMES if key in self.environ},
-                stop=self._stale,
-            )
-        except AgentFailed as error:
-            self._costs[-1] = error.cost
-            raise
-        self._costs[-1] = reply.cost
+            with self.transcript.part(f"The agent `{name}` starts.", AGENT_ROOM) as part:
+                reply = run_agent(
+                    agent,
+                    sandbox,
+                    task=self.order.task,
+                    prompt=terms.readable(prompt),
+                    schema=form.model_json_schema(),
+                    block=form.block,
+                    edits=edits,
+                    seconds=seconds,
+                    keys={key: self.environ[key] for key in KEY_NAMES if key in self.environ},
+                    meter=meter,
+                    part=part,
+                    stop=self._stale,
+                )
+        finally:
+            self.transcript.say("\n".join([f"The agent `{name}` has ended.", *map(cost_texts.used, meter.usage)]))
         return form.read(reply.answer, self.clean)
 
     def texts(self, commit: str, paths: Iterable[str]) -> dict[str, str]:
@@ -199,7 +224,7 @@ class Workspace:
 
     @property
     def _spent(self) -> float:
-        return sum(filter(None, self._costs), 0.0)
+        return sum((meter.spent for meter in self._meters), 0.0)
 
     def _seconds_left(self) -> float:
         left = self._started + self.config.limits.agent_minutes * 60 - time.monotonic()

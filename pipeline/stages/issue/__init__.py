@@ -8,7 +8,7 @@ from pipeline.protocol.labels import APPROVED, DECISION_PREFIX, MANUAL
 from pipeline.protocol.steps import Done, Reason, Step, Wait, waits_for
 from pipeline.protocol.tasks import Task
 from pipeline.protocol.writes import Show, Write
-from pipeline.stages import display, guards, replies, work
+from pipeline.stages import costs, display, guards, replies, work
 from pipeline.stages.issue import change, commands, handoff, plan, pull_request, triage
 from pipeline.stages.issue.choice import choice_of
 from pipeline.stages.issue.contract import contract_of
@@ -95,4 +95,4 @@ def _card(issue: IssueState, step: Step) -> str | None:
         return None  # A run that has admitted it sees that work, and the two must not take turns at the card.
     if waits_for(step, Reason.OTHER_STAGE) and not issue.worker.last_order:
         return None  # Only the worker that has just ended its own stage knows that the card is out of date.
-    return issue_card(step)
+    return issue_card(step, costs.bill(issue))

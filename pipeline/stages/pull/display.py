@@ -113,6 +113,6 @@ def _card(pull: PullState, status: Status, step: Wait | Done) -> str:
             branch_kept=pull.branch_exists,
             runs=runs,
             abandoned=[run for run in started if run not in runs],
-            cost=costs.cost(pull),
+            bill=costs.bill(pull),
         )
     )

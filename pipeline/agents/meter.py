@@ -1,0 +1,68 @@
+"""Adds up what one run of an agent uses, from the replies that pass the key proxy."""
+
+import re
+from dataclasses import dataclass, field
+
+from pipeline.agents.prices import Rates, listed_rates
+from pipeline.agents.replies import Reading
+from pipeline.config import Price
+from pipeline.protocol.usage import NAME_ROOM, Usage, summed
+
+
+@dataclass
+class Meter:
+    agent: str = ""
+    price: Price | None = None
+    budget_usd: float | None = None
+    is_blind: bool = False  # The agent reaches its model without the proxy.
+    _readings: list[Reading] = field(default_factory=list)
+
+    def open(self, model: str, request_size: int) -> Reading:
+        # A conversation's next prompt starts with its last one, which the vendor has cached.
+        last = next((each for each in reversed(self._readings) if each.requested == model and each.has_ended), None)
+        reading = Reading(model, request_size, last.tokens.input if last else 0)
+        self._readings.append(reading)
+        return reading
+
+    def discard(self, reading: Reading) -> None:
+        """A request that was refused costs nothing."""
+        self._readings.remove(reading)
+
+    @property
+    def usage(self) -> tuple[Usage, ...]:
+        return summed(row for row in map(self._row, list(self._readings)) if row.tokens)
+
+    @property
+    def spent(self) -> float:
+        """In dollars, as far as there are prices."""
+        return sum(row.usd or 0 for row in self.usage)
+
+    @property
+    def cost(self) -> float | None:
+        """The same, or None if that is not all."""
+        usage = self.usage
+        unanswered = not usage and any(not reading.error for reading in self._readings)
+        return None if self.is_blind or unanswered or any(row.usd is None for row in usage) else self.spent
+
+    @property
+    def is_spent(self) -> bool:
+        return self.budget_usd is not None and self.spent >= self.budget_usd
+
+    def _row(self, reading: Reading) -> Usage:
+        served, requested, tokens = reading.served[:NAME_ROOM], reading.requested[:NAME_ROOM], reading.tokens
+        model = served if listed_rates(served) or not requested else requested
+        rates = self._rates(model)
+        return Usage(
+            agent=self.agent,
+            model=re.sub(r"[^\w.:/@-]", "_", model, flags=re.ASCII),
+            input=tokens.input,
+            cached=tokens.cached,
+            output=tokens.output,
+            usd=rates.of(tokens) if rates else None,
+            estimated=reading.is_estimate,
+        )
+
+    def _rates(self, model: str) -> Rates | None:
+        if not (price := self.price):
+            return listed_rates(model)
+        return Rates(price.input, price.input if price.cached is None else price.cached, price.output)

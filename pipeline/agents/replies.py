@@ -1,0 +1,106 @@
+"""Reads a model's reply as it passes the key proxy: its tokens, and how it ended. It knows all three protocols."""
+
+import json
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from pipeline.agents.prices import Tokens
+from pipeline.plain_json import read_json
+
+EVENT_LIMIT = 64 * 1024 * 1024
+MOST_TOKENS = 10**9  # No reply has more, so a larger count is garbage.
+CHARACTERS_A_TOKEN = 4
+
+
+class Reading:
+    """One reply, as a stream of events or as one JSON value. It can be asked at any moment."""
+
+    def __init__(self, requested: str, request_size: int, likely_cached: int) -> None:
+        self.requested = requested
+        self.served = ""  # The model that the reply names.
+        self.has_begun = False
+        self.has_ended = False
+        self.error: str | None = None  # One that came inside a reply with the status 200.
+        self._guess = Tokens(input=request_size // CHARACTERS_A_TOKEN, cached=likely_cached)
+        self._counts: Counter[str] = Counter()
+        self._characters = 0
+        self._unread = bytearray()
+        self._data: list[bytearray] = []
+        self._is_stream: bool | None = None
+
+    def feed(self, chunk: bytes) -> None:
+        if len(self._unread) < EVENT_LIMIT:
+            self._unread += chunk
+        if self._is_stream is None and (start := self._unread.lstrip()[:1]):
+            self._is_stream = start not in b"{["
+        if self._is_stream and b"\n" in chunk:
+            *lines, self._unread = self._unread.split(b"\n")
+            for line in lines:
+                if line.startswith(b"data:"):
+                    self._data.append(line[5:])
+                elif not line.strip():
+                    self._take(b"\n".join(self._data))
+                    self._data = []
+
+    def close(self) -> None:
+        if self._is_stream:
+            self.feed(b"\n\n")
+        else:
+            self._take(bytes(self._unread))
+            self.has_ended = self.has_begun
+        self._unread = bytearray()
+
+    @property
+    def is_estimate(self) -> bool:
+        """The final count comes last, so a reply that breaks off lacks it. A gateway may leave it out too."""
+        return self.has_begun and not self.error and not (self.has_ended and self._counts)
+
+    @property
+    def tokens(self) -> Tokens:
+        n = self._counts
+        # Anthropic counts the cache beside the input. OpenAI and Google count it within.
+        read, written = n["cache_read_input_tokens"], n["cache_creation_input_tokens"]
+        counted = Tokens(
+            input=n["input_tokens"] + read + written + n["promptTokenCount"] + n["toolUsePromptTokenCount"],
+            cached=read + n["cached_tokens"] + n["cachedContentTokenCount"],
+            written=written + n["cache_write_tokens"],
+            written_for_an_hour=n["ephemeral_1h_input_tokens"],
+            output=n["output_tokens"] + n["candidatesTokenCount"] + n["thoughtsTokenCount"],
+        )
+        if not self.is_estimate:
+            return counted
+        known = counted if counted.input else replace(self._guess, cached=min(self._guess.cached, self._guess.input))
+        return replace(known, output=max(counted.output, self._characters // CHARACTERS_A_TOKEN))
+
+    def _take(self, data: bytes) -> None:
+        with suppress(ValueError):
+            value = read_json(data.decode(errors="replace"))
+            for event in value if isinstance(value, list) else [value]:
+                if isinstance(event, dict):
+                    self._event(event)
+
+    def _event(self, event: dict[str, Any]) -> None:
+        inner = event.get("message") or event.get("response")
+        reply = inner if isinstance(inner, dict) else event
+        self._count(reply.get("usage") or reply.get("usageMetadata"))
+        self.served = str(reply.get("model") or reply.get("modelVersion") or self.served)
+        if reply.get("error") or event.get("type") in ("error", "response.failed"):
+            self.error = json.dumps(reply.get("error") or event)
+        match event:
+            case {"type": "message_stop" | "response.completed" | "response.incomplete"}:
+                self.has_ended = True
+            case {"candidates": [{"finishReason": str()}, *_]} | {"promptFeedback": {"blockReason": str()}}:
+                self.has_ended = True
+            case {"delta": str(text) | {"text": str(text)} | {"partial_json": str(text)} | {"thinking": str(text)}}:
+                self._characters += len(text)
+        self.has_begun = True
+
+    def _count(self, usage: object) -> None:
+        """Counts are totals so far, and a later event may leave one out or give it as zero."""
+        for name, value in usage.items() if isinstance(usage, dict) else ():
+            if name in ("input_tokens_details", "cache_creation"):
+                self._count(value)
+            elif isinstance(value, int) and self._counts[name] < value <= MOST_TOKENS:
+                self._counts[name] = value

@@ -1,0 +1,146 @@
+"""The transcript of one piece of work, and its progress in the job's log. Both are redacted, inert and bounded."""
+
+import json
+import textwrap
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+
+from pipeline.messages.escape import clip, log_text, redact
+
+# In characters. Half of each is kept from the start, and half from the end.
+TRANSCRIPT_LIMIT = 4_000_000
+AGENT_ROOM = 1_000_000
+COMMAND_ROOM = 100_000
+LOG_ROOM = 40_000  # For each agent's run and each command.
+LOG_WIDTH = 300
+HEARTBEAT = 30.0  # Seconds of silence in the log, at most.
+SHORTEST_PIECE = 8
+
+Sink = Callable[[str], None]
+
+
+class _Bounded:
+    """Passes on the first lines at once, and the last at its close. It cuts no line, which could halve a secret."""
+
+    def __init__(self, sink: Sink, room: int) -> None:
+        self._sink, self._half, self._left = sink, room // 2, room // 2
+        self._held: deque[str] = deque()
+        self._size = self._dropped = 0
+
+    def add(self, lines: str) -> None:
+        if not self._held and (end := lines.rfind("\n", 0, self._left) + 1):
+            self._sink(lines[:end])
+            self._left, lines = self._left - end, lines[end:]
+        if lines:
+            self._held.append(lines)
+            self._size += len(lines)
+        while self._held and self._size - len(self._held[0]) > self._half:
+            size = len(self._held.popleft())
+            self._size, self._dropped = self._size - size, self._dropped + size
+
+    def close(self) -> None:
+        held = "".join(self._held)
+        start = held.find("\n", len(held) - self._half - 1) + 1 if len(held) > self._half else 0
+        if dropped := self._dropped + start:
+            self._sink(f"[{dropped:,} characters are left out]\n")
+        if held[start:]:
+            self._sink(held[start:])
+
+
+class Transcript:
+    """The file grows as the work goes on, so a job that is cancelled leaves one too."""
+
+    def __init__(self, file: Path | None = None, log: Sink = lambda line: None) -> None:
+        self._file, self._log = file, log
+        self._whole = _Bounded(self._append, TRANSCRIPT_LIMIT)
+        self._secrets: set[str] = set()
+        self._started = self._logged = time.monotonic()
+
+    def hide(self, secrets: Iterable[str]) -> None:
+        """Also line by line, as output comes, and as JSON spells them."""
+        for secret in secrets:
+            for piece in (secret, *(line.strip() for line in secret.splitlines())):
+                if len(piece) >= SHORTEST_PIECE:
+                    self._secrets |= {piece, json.dumps(piece)[1:-1], json.dumps(piece, ensure_ascii=False)[1:-1]}
+
+    def clean(self, text: str) -> str:
+        # Twice: a colour code may lie inside a secret, and a secret may hold what `log_text` changes.
+        return redact(log_text(redact(text, self._secrets)), self._secrets)
+
+    @contextmanager
+    def part(self, heading: str, room: int = COMMAND_ROOM) -> Iterator["Part"]:
+        self.say(heading)
+        kept = _Bounded(lambda lines: self._whole.add(self.clean(lines)), room)
+        logged = _Bounded(lambda lines: self._show("  | ", lines), LOG_ROOM)
+        try:
+            yield Part(self, kept.add, logged.add)
+        finally:
+            kept.close()
+            logged.close()
+
+    def say(self, text: str) -> None:
+        """Words of our own, with the time."""
+        self._whole.add(f"\n=== {self._clock()} {self.clean(text)}\n")
+        self._show(f"{self._clock()} ", text)
+
+    def beat(self) -> None:
+        if time.monotonic() - self._logged >= HEARTBEAT:
+            self._show(f"{self._clock()} ", "Still at it.")
+
+    def close(self) -> None:
+        self._whole.close()
+
+    def _clock(self) -> str:
+        return f"[{timedelta(seconds=int(time.monotonic() - self._started))}]"
+
+    def _show(self, margin: str, lines: str) -> None:
+        for line in filter(str.strip, self.clean(lines).split("\n")):
+            self._log(margin + clip(line, LOG_WIDTH))
+            self._logged = time.monotonic()
+
+    def _append(self, text: str) -> None:
+        if self._file:
+            with self._file.open("a", encoding="utf-8") as file:
+                file.write(text)
+
+
+class Part:
+    """What one agent's run or one command adds."""
+
+    def __init__(self, transcript: Transcript, keep: Sink, log: Sink) -> None:
+        self._transcript, self._keep, self._log = transcript, keep, log
+
+    def output(self, lines: str, *, logged: bool = True) -> None:
+        lines = lines.removesuffix("\n") + "\n"
+        self._keep(lines)
+        if logged:
+            self._log(lines)
+
+    def action(self, headline: str) -> None:
+        """The log gets its first line."""
+        if headline := self._transcript.clean(headline).strip():
+            self._keep(f"\n{_shortened(headline, COMMAND_ROOM)}\n")
+            self._log(clip(headline.partition("\n")[0], LOG_WIDTH) + "\n")
+
+    def detail(self, text: str, room: int = COMMAND_ROOM) -> None:
+        if text := self._transcript.clean(text).rstrip():
+            self._keep(textwrap.indent(_shortened(text, room), "    ") + "\n")
+
+    def beating(self, stop: Callable[[], bool]) -> Callable[[], bool]:
+        """`stop` is asked every second or so, which also serves to give signs of life."""
+
+        def asked() -> bool:
+            self._transcript.beat()
+            return stop()
+
+        return asked
+
+
+def _shortened(text: str, room: int) -> str:
+    if len(text) <= room:
+        return text
+    return f"{text[: room // 2]}\n[{len(text) - room:,} characters are left out]\n{text[-room // 2 :]}"
