@@ -86,5 +86,6 @@ GEMINI = Adapter(
     launch=launch,
     read=read,
     tell=tell,
+    prompt_characters=4_000_000,  # It takes four for a token, and sends nothing that would overflow the context.
     expands_mentions=True,
 )

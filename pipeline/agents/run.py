@@ -126,15 +126,15 @@ def _run_cli(
     adapter, settings = ADAPTERS[cli], run.settings
     if len(prompt.encode(errors="replace")) > PROMPT_LIMIT:
         raise AgentFailed(f"The prompt is over {PROMPT_LIMIT} bytes. Split the change.", transient=False)
-    if adapter.prompt_characters and len(OPENING + prompt) > adapter.prompt_characters:
-        limit = f"{adapter.title} takes a prompt of at most {adapter.prompt_characters:,} characters"
-        raise AgentFailed(f"{limit}, and this one is longer. Split the change, or use another agent.", transient=False)
     proxy = replace(_proxy(adapter, settings, keys), meter=run.meter)
     teller = Teller(adapter.tell, run.part, sandbox.worktree.resolve())
     program = locate(cli)
     if adapter.expands_mentions:
         placeholder = f"_{secrets.token_hex(4)}_"
         prompt, proxy.placeholders = prompt.replace("@", placeholder), {placeholder: "@"}
+    if adapter.prompt_characters and len(OPENING + prompt) > adapter.prompt_characters:
+        limit = f"{adapter.title} takes a prompt of at most {adapter.prompt_characters:,} characters"
+        raise AgentFailed(f"{limit}, and this one is longer. Split the change, or use another agent.", transient=False)
     port = free_port(sandbox.service_ports)
     with (
         tempfile.TemporaryDirectory(prefix="pipeline-agent-", ignore_cleanup_errors=True) as temporary,

@@ -58,6 +58,7 @@ def test_a_reply_without_a_block_has_no_answer(sandbox_of):
         ({"cli": "claude", "effort": "hihg"}, {}, False, "no `effort: hihg`. Use one of: low"),
         ({"cli": "claude"}, {"prompt": "x" * (PROMPT_LIMIT + 1)}, False, "prompt is over"),
         ({"cli": "codex"}, {"prompt": "x" * (1 << 20)}, False, "Codex takes a prompt of at most 1,048,576 characters"),
+        ({"cli": "gemini"}, {"prompt": "x" * 4_000_000}, False, "Gemini CLI takes a prompt of at most"),
         ({"cli": "claude"}, {}, False, "(?s)status 2 before asking the model.*unknown option"),
     ],
 )

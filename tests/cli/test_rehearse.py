@@ -1,6 +1,7 @@
 import re
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 import yaml
@@ -63,6 +64,8 @@ def test_uncommitted_work_is_rehearsed_and_nothing_of_the_users_changes(pipeline
     assert (contents(checkout), world.sim.log) == (before, [])
     git(checkout, "apply", re.search("git apply (.*)", ran.out)[1])
     assert (checkout / "app.txt").read_text() == "42\n"
+    triage, fix, review = sorted(Path(re.search("transcripts are kept in (.*)", ran.out)[1]).iterdir())
+    assert "Add one." in triage.read_text() and "+42" in fix.read_text() and "small" in review.read_text()
 
 
 @pytest.mark.parametrize("identity", ["our-app[bot]", "alice"])

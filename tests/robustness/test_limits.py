@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from pipeline import plain_json, plain_yaml
-from pipeline.agents import run
+from pipeline.agents import codex, gemini, run, transcript
 from pipeline.engine.exchange import files, sizes, terms
 from pipeline.engine.work import review, workspace
 from pipeline.github import access, items, rest_lookups, survey, threads, transport
@@ -52,6 +52,12 @@ LIMITS = {
     "Each output stream of an agent or a command": process.OUTPUT_LIMIT,
     "A failed command's output, as an agent gets it": workspace.LOG_LIMIT,
     "The prompt of an agent's CLI": run.PROMPT_LIMIT,
+    "That of Codex": codex.CODEX.prompt_characters,
+    "That of Gemini CLI, where an `@` counts as ten": gemini.GEMINI.prompt_characters,
+    "A transcript": transcript.TRANSCRIPT_LIMIT,
+    "One run of an agent in it": transcript.AGENT_ROOM,
+    "One command's output in it": transcript.COMMAND_ROOM,
+    "Either of those in the job's log": transcript.LOG_ROOM,
     "The nesting of JSON from an agent or from GitHub": plain_json.MAX_DEPTH,
     "A guideline or plan file": workspace.GUIDELINE_LIMIT,
     "An agent's release notes": terms.TEXT_LIMIT,

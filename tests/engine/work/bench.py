@@ -22,6 +22,7 @@ class Bench:
         self.agent = root / "agent"
         self.agent.mkdir()
         self.settings = {key.replace("_", "-"): value for key, value in settings.items()}
+        self.log = []
         self.store = self.remote.store("publish")
 
     def pull(self, files, parent=None):
@@ -51,7 +52,7 @@ class Bench:
         }
         self.order = Order(**constant, task=task, agent="writer", settings=settings, **(commits | fields))
         self.sha256 = write_order(self.folder, self.order)
-        perform(self.folder, self.remote.store("work"), environ or {}, stale)
+        perform(self.folder, self.remote.store("work"), environ or {}, stale, self.log.append)
 
     def accept(self):
         self.result = accept_result(self.folder, self.order, self.sha256, self.store)
