@@ -13,6 +13,7 @@ from pipeline.protocol.labels import HOLD
 from pipeline.protocol.questions import CommentsSince, RunById
 from pipeline.protocol.snapshot import Comment, EventKind
 from pipeline.protocol.tasks import Task
+from pipeline.protocol.usage import Usage
 from pipeline.protocol.worker import Worker
 from pipeline.state.commands import Commands
 
@@ -41,6 +42,14 @@ class WorkLog:
 
     def attempts(self, series: Key) -> list[Started]:
         return [lease for lease in self._history.chain.all(Started) if lease.series == series]
+
+    def counted_attempts(self, series: Key) -> list[Started]:
+        """Less those that failed through no fault of their own."""
+        failures = ((lease, self.failure_of(lease)) for lease in self.attempts(series))
+        return [lease for lease, failure in failures if not (failure and failure.is_of_the_base)]
+
+    def has_met_red_base(self, key: Key) -> bool:
+        return any(failure.is_of_the_base for failure in self._history.chain.all(Failure, key))
 
     def has_result(self, lease: Started) -> bool:
         return bool(self._history.chain.ending(lease.id, Entry))
@@ -107,6 +116,11 @@ class WorkLog:
     def paid(self) -> dict[int, float | None]:
         """What each lease's agent cost, in dollars. None if it did not say."""
         return dict(entry.paid for entry in self._history.ever if entry.paid)
+
+    @cached_property
+    def used(self) -> dict[int, tuple[Usage, ...]]:
+        """What each lease's agents used, by agent and model."""
+        return {entry.paid[0]: entry.used for entry in self._history.ever if entry.paid}
 
     def agent_runs_in_repository(self, period: timedelta) -> int:
         """How many were started on any item in this time up to now."""
