@@ -47,7 +47,7 @@ def test_modes_links_deletions_and_any_bytes_survive(site):
         "run.sh": ("100755", b"true\n"),
         "link": ("120000", b"keep"),
         "module": ("160000", b""),
-        "crlf \"ü\".txt": ("100644", b"\xef\xbb\xbfa\r\nb"),
+        'crlf "ü".txt': ("100644", b"\xef\xbb\xbfa\r\nb"),
         "empty": ("100644", b""),
         "latin": ("100644", b"\xe9"),
         "image": ("100644", b"\0\1"),

@@ -144,7 +144,9 @@ def test_hints_of_a_sign_off(tmp_path, files):
 def test_an_app_signs_off_as_itself_where_github_asks(tmp_path, sim, arrange):
     arrange(sim)
     config, _ = proposed(tmp_path, sim=sim, options=("--auth", "app", "--identity", "patch-pipeline"))
-    assert re.fullmatch(r"patch-pipeline\[bot\] <\d+\+patch-pipeline\[bot\]@users.noreply.github.com>", config.fix.sign_off)
+    assert re.fullmatch(
+        r"patch-pipeline\[bot\] <\d+\+patch-pipeline\[bot\]@users.noreply.github.com>", config.fix.sign_off
+    )
     assert config.fix.title_pattern is None
 
 

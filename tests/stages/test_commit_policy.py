@@ -1,14 +1,13 @@
 """Signed commits, and repositories that merge by rebase."""
 
-import json
 
 import pytest
 
-from pipeline.simulator import LostReply, Reply, Rules
+from pipeline.simulator import Reply, Rules
 from tests.promises.faults import Saboteur
 from tests.promises.stories import PAST_A_LEASE, sweep_once
 from tests.schemas import log_problems
-from tests.world import completed, finding, reviewed
+from tests.world import finding, reviewed
 
 slow = pytest.mark.slow
 SIGNED = Rules(signatures=True)

@@ -52,7 +52,9 @@ def test_wrapping_keeps_every_word_and_makes_nothing_that_acts(summary):
     assert "".join(body.replace(BREAK, "").split()) == "".join(summary.split())
 
 
-@pytest.mark.parametrize("typed", ["Mona Cat <m@x.org>", " Mona  Cat<m@x.org>\r\n", "Signed-off-by: Mona Cat <m@x.org>"])
+@pytest.mark.parametrize(
+    "typed", ["Mona Cat <m@x.org>", " Mona  Cat<m@x.org>\r\n", "Signed-off-by: Mona Cat <m@x.org>"]
+)
 def test_a_sign_off_as_people_type_it(typed):
     assert settings(sign_off=typed).fix.sign_off == "Mona Cat <m@x.org>"
 
@@ -67,9 +69,10 @@ def test_the_author_is_who_signs_off(tmp_path):
     bench = Bench(tmp_path, fix={"sign-off": "Acme Inc. <bot@acme.example>"})
     change = bench.run("fix", FIX)
     form = "--format=%an <%ae>%n%(trailers:key=Signed-off-by,valueonly)"
-    assert git(bench.store.folder, "log", "-1", form, change.commit).decode().split("\n")[:2] == [
-        "Acme Inc. <bot@acme.example>"
-    ] * 2
+    assert (
+        git(bench.store.folder, "log", "-1", form, change.commit).decode().split("\n")[:2]
+        == ["Acme Inc. <bot@acme.example>"] * 2
+    )
 
 
 @pytest.mark.parametrize("task", ["rework", "repair"])
@@ -126,6 +129,8 @@ def test_the_real_commitlint_passes_every_kind_of_commit_under_the_settings_that
     world.run(number)
     ours = [each["commit"]["message"] for each in world.sim.rest("maintainer", "GET", f"pulls/{number}/commits")]
     assert [each.split()[0] for each in ours] == ["fix:", "fix(app):", "test:", "chore:", "Merge"]
-    broken = commitlint([*ours, message(LONG)], tmp_path / "linted", {"trailer-exists": [2, "always", "Signed-off-by:"]})
+    broken = commitlint(
+        [*ours, message(LONG)], tmp_path / "linted", {"trailer-exists": [2, "always", "Signed-off-by:"]}
+    )
     assert broken[:5] == [[]] * 5
     assert {"type-empty", "body-max-line-length", "trailer-exists"} <= set(broken[5]), "without the settings"

@@ -43,7 +43,9 @@ def test_an_agent_that_knows_no_templates_and_rewrites_this_one_still_follows_it
     world.script(fix=[completed({"app.txt": "42\n", "PULL_REQUEST_TEMPLATE.md": "## Mine\n"})])
     world.run(world.issue(), stage="fix-approved")
     body = world.get(2)["body"]
-    assert body.startswith("## Summary\n\nIt was off by one.\n\n## Testing\n\n## Checklist\n\n- [ ] I signed the CLA\n\n")
+    assert body.startswith(
+        "## Summary\n\nIt was off by one.\n\n## Testing\n\n## Checklist\n\n- [ ] I signed the CLA\n\n"
+    )
     assert body.endswith("\n\nFixes #1\n\n<!-- pp:fix issue=1 -->")
     assert "<!-- Why? -->" in world.calls("fix")[0]["prompt"]
 
@@ -55,7 +57,9 @@ def test_a_reworked_description_follows_it_too_and_no_tick_survives(make_world):
     rework["answer"]["description"] = "Now in metres.\n\n# testing\nBy hand.\n\n## Checklist\n- [x] I signed the CLA"
     world.script(review=[reviewed(finding()), reviewed()], rework=[rework])
     issue, number = world.offered()
-    wanted = "## Summary\n\nNow in metres.\n\n## Testing\n\nBy hand.\n\n## Checklist\n\n- [ ] I signed the CLA\n\nOption:"
+    wanted = (
+        "## Summary\n\nNow in metres.\n\n## Testing\n\nBy hand.\n\n## Checklist\n\n- [ ] I signed the CLA\n\nOption:"
+    )
     assert world.get(number)["body"].startswith(wanted)
     world.say(number, "/pipeline ship")
     world.run(number)
