@@ -43,11 +43,11 @@ def _signed_twin(commit: str, github: GitHub, store: Store) -> str:
 def _files(store: Store, start: str, tree: str, parent: str) -> Iterator[File]:
     """How `tree` differs from `start`. What GitHub holds already is not sent again."""
     changes = store.changes(start, tree)
-    new = {entry.id for entry in store.changes(parent, tree)}
+    new = {entry.path for entry in store.changes(parent, tree)}
     for entry in changes:
         if entry.deleted:
             yield File(entry.path, entry.old_mode, None)
-        elif entry.id in new and entry.mode != git_data.SUBMODULE:
+        elif entry.path in new and entry.mode != git_data.SUBMODULE:
             yield File(entry.path, entry.mode, entry.id, store.git("cat-file", "blob", entry.id))
         else:
             yield File(entry.path, entry.mode, entry.id)

@@ -51,6 +51,8 @@ def lookup(question: q.Question[Any], items: Items) -> Lookup | None:
             return _folder(commit, WORKFLOWS_FOLDER, "name type object { ...Text }", _workflows)
         case q.RequiredChecks(branch):
             return _required_checks(items, branch)
+        case q.MustBeLinear(branch):
+            return Lookup((_rules_query(branch),), lambda data: parsing.must_be_linear(data["ref"]))
         case q.ChecksAt(commit):
             return Lookup((commit_query(commit),), lambda data: items.checks(require_commit(data["object"], commit)))
     return None
@@ -128,8 +130,12 @@ def _workflows(entries: list[Json]) -> dict[str, q.Workflow]:
     }
 
 
+def _rules_query(branch: str) -> Query:
+    return Query("ref(qualifiedName: $ref) { ...Rules }", {"ref": f"refs/heads/{branch}"})
+
+
 def _required_checks(items: Items, branch: str) -> Lookup:
-    query = Query("ref(qualifiedName: $ref) { ...Rules }", {"ref": f"refs/heads/{branch}"})
+    query = _rules_query(branch)
 
     def parse(data: Json) -> tuple[q.RequiredCheck, ...]:
         if data["ref"] is None:

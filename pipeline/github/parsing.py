@@ -100,16 +100,20 @@ def repository(node: Json, viewer: str) -> Repository:
 
 
 def commit_rules(ref: Json) -> CommitRules:
-    rules = within(ref, "rules", "nodes") or ()
-    kinds, methods = {rule["type"] for rule in rules}, MERGE_METHODS
-    for given in (rule["parameters"] or {} for rule in rules):
+    methods = MERGE_METHODS - {"merge"} if must_be_linear(ref) else MERGE_METHODS
+    for given in (rule["parameters"] or {} for rule in within(ref, "rules", "nodes") or ()):
         if listed := given.get("allowedMergeMethods") or ([given["mergeMethod"]] if "mergeMethod" in given else []):
             methods &= {method.lower() for method in listed}
-    if "REQUIRED_LINEAR_HISTORY" in kinds or within(ref, "refUpdateRule", "requiresLinearHistory"):
-        methods -= {"merge"}
-    return CommitRules(
-        "REQUIRED_SIGNATURES" in kinds or bool(within(ref, "refUpdateRule", "requiresSignatures")), methods
-    )
+    return CommitRules(_has_rule(ref, "REQUIRED_SIGNATURES", "requiresSignatures"), methods)
+
+
+def must_be_linear(ref: Json) -> bool:
+    return _has_rule(ref, "REQUIRED_LINEAR_HISTORY", "requiresLinearHistory")
+
+
+def _has_rule(ref: Json, in_ruleset: str, in_classic: str) -> bool:
+    kinds = {rule["type"] for rule in within(ref, "rules", "nodes") or ()}
+    return in_ruleset in kinds or bool(within(ref, "refUpdateRule", in_classic))
 
 
 def timeline(nodes: Iterable[Json]) -> Iterator[Comment | Event]:

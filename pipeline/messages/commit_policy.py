@@ -22,9 +22,14 @@ def not_signed(reason: str) -> str:
 def rebase_by_hand(base: str) -> str:
     return (
         f"Rebase the branch onto {code(base)} and force-push it; the new commit needs its own approval. "
-        "Pull requests are merged by rebase here, and GitHub would refuse that after a merge commit of ours."
+        "The pipeline adds no merge commit where pull requests are rebased or the branch has to be linear."
     )
 
 
 def needs_rebase(stop: Wait, base: str) -> Wait:
     return replace(stop, todo=rebase_by_hand(base), command=None)
+
+
+def lacks_the_cure(base: str, why: str) -> Wait:
+    stopped = f"This branch fails `setup` or `fix.verify` for a reason that {code(base)} has since mended."
+    return problem(stopped, rebase_by_hand(base), detail=log_block(why, 1500))

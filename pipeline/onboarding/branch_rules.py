@@ -24,7 +24,8 @@ _ON_OUR_BRANCHES = {
     "update": "forbids pushing to them",
     "pull_request": "allows changes to them only through a pull request",
     "required_status_checks": "requires checks to pass before a push",
-    "required_linear_history": "forbids merging the base into them",
+    "required_linear_history": "leaves each conflict to a person, who has to rebase",
+    "deletion": "forbids deleting them after the merge",
 }
 
 

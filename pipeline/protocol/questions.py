@@ -170,6 +170,13 @@ class RequiredChecks(Question[tuple[RequiredCheck, ...]]):
 
 
 @dataclass(frozen=True)
+class MustBeLinear(Question[bool]):
+    """Whether a rule refuses the push of a merge commit to this branch."""
+
+    branch: str
+
+
+@dataclass(frozen=True)
 class ChecksAt(Question[tuple[Check, ...]]):
     commit: str
 

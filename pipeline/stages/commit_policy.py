@@ -2,6 +2,7 @@
 
 from pipeline.messages import commit_policy as texts
 from pipeline.protocol import keys
+from pipeline.protocol.questions import MustBeLinear
 from pipeline.protocol.steps import Step
 from pipeline.protocol.writes import Reply, Sign, Uncertain
 from pipeline.stages.stops import ask_person
@@ -34,6 +35,8 @@ def signing(item: ItemState, commit: str) -> Sign | Reply:
 
 
 def forbids_merge_commits(pull: PullState) -> bool:
-    """Whether it will be rebased onto its base. GitHub refuses that for a branch into which the base was merged."""
+    """Whether the base may not be merged into its branch. A linear base is no reason: a squash drops that merge."""
     allowed = pull.repository.merge_methods & pull.base_rules.methods
-    return pull.config.merge.method == "rebase" or allowed == {"rebase"}
+    if allowed == {"rebase"} or (pull.config.merge.method == "rebase" and not pull.needs_queue):
+        return True
+    return not pull.is_fork and pull.ask(MustBeLinear(pull.branch))

@@ -9,7 +9,7 @@ from pipeline.config import parse_config
 from pipeline.git.objects import COMMITTER
 from pipeline.github import connect
 from pipeline.onboarding import branch_rules
-from pipeline.simulator import Rules, Simulator
+from pipeline.simulator import Reply, Rules, Simulator
 from tests.onboarding.project import ACTION, AUTHS, SETTINGS, Project
 from tests.schemas import log_problems
 
@@ -62,9 +62,8 @@ def with_rules(sim, **rules):
 
     def intercept(request, proceed):
         reply, (_, found, branch) = proceed(), request.path.partition("/rules/branches/")
-        if found:
-            reply.json += rules.get("main" if branch == "main" else "ours", [])
-        return reply
+        added = rules.get("main" if branch == "main" else "ours", ())
+        return Reply(200, [*reply.json, *added]) if found else reply
 
     sim.intercept = intercept
 

@@ -1,13 +1,12 @@
 """Signed commits, and repositories that merge by rebase."""
 
-
 import pytest
 
 from pipeline.simulator import Reply, Rules
 from tests.promises.faults import Saboteur
 from tests.promises.stories import PAST_A_LEASE, sweep_once
 from tests.schemas import log_problems
-from tests.world import finding, reviewed
+from tests.world import completed, finding, reviewed
 
 slow = pytest.mark.slow
 SIGNED = Rules(signatures=True)
@@ -70,6 +69,7 @@ def test_when_a_commit_is_signed(make_world, rules, sign, signed):
 def test_a_rework_on_a_fork_is_signed_here_and_pushed_there(make_world):
     world = signing_world(make_world)
     number = world.pull(by="outsider", maintainer_can_modify=True)
+    world.say(number, "/pipeline follow")
     world.say(number, "/pipeline fix Name the unit.")
     world.run(number)
     assert [is_signed(world, sha) for sha in commits(world, number)] == [False, True]
@@ -225,6 +225,73 @@ def test_a_branch_that_is_behind_is_left_to_be_rebased_and_then_merges(make_worl
     assert BY_REBASE in world.shown(number)[-1] and world.sim.head(number) == head
     world.push(number, {"app.txt": "42\n"}, parent=base)
     world.run(number)
-    world.say(number, "/pipeline ship")
+    world.say(number, f"/pipeline ship {world.sim.head(number)}")
     world.run(number)
     assert world.merged(number)
+
+
+def require_linear_history(world, branch):
+    """Classic protection, which is reported and not enforced."""
+    world.sim.set_rules(Rules(classic=True), branch)
+
+    def intercept(request, proceed):
+        reply = proceed()
+        if request.kind != "graphql":
+            return reply
+        return Reply(200, json.loads(reply.body.replace(b'LinearHistory":false', b'LinearHistory":true')))
+
+    world.sim.intercept = intercept
+
+
+@pytest.mark.parametrize(("linear", "repairs"), [("feature", 0), pytest.param("main", 1, marks=slow)])
+def test_linear_history_forbids_a_merge_only_on_the_branch_that_it_covers(make_world, linear, repairs):
+    world = make_world(settings={"fix": {"rework": "all"}})
+    world.script(repair=[completed({"app.txt": "44\n"})])
+    number = world.pull({"app.txt": "42\n"})
+    world.sim.commit("main", {"app.txt": "43\n"})
+    require_linear_history(world, linear)
+    world.run(number)
+    assert (len(world.calls("repair")), BY_REBASE in world.card(number)) == (repairs, not repairs)
+
+
+def reworked_on_a_red_base(make_world, rules=None, fix=None, **settings):
+    settings["fix"] = {"verify": ["sh suite"], "rework": "all", **(fix or {})}
+    world = signing_world(make_world, rules, settings=settings, files={"suite": "echo the clock test fails; false"})
+    rework = completed({"unit.txt": "m\n"}, "fix: name the unit")
+    world.script(review=[reviewed(finding()), reviewed()], rework=[rework] * 2)
+    return world, world.pull()
+
+
+@pytest.mark.parametrize("late", [True, pytest.param(False, marks=slow)], ids=["mended later", "mended before"])
+def test_a_branch_that_may_not_merge_the_cure_of_a_red_base_is_left_to_be_rebased(make_world, late):
+    world, number = reworked_on_a_red_base(make_world, merge={"method": "rebase"})
+    head = world.sim.head(number)
+    if late:
+        world.run(number)
+        world.sim.commit("main", {"other.txt": "still red\n"})
+        world.run(number)
+        assert "Mend `main`" in world.card(number)
+    base = world.sim.commit("main", {"suite": "true"})
+    world.run(number)
+    world.say(number, "/pipeline retry")
+    world.run(number)
+    assert BY_REBASE in world.card(number) and "the clock test fails" in world.shown(number)[-1]
+    assert (len(world.calls("rework")), world.sim.head(number)) == (1, head), "only the try that met the failure"
+    world.push(number, {"feature.txt": "new\n"}, parent=base)
+    world.run(number)
+    assert "Ready to ship" in world.card(number)
+
+
+@slow
+def test_a_rework_that_merges_the_cure_in_keeps_the_commit_rules(make_world):
+    fix = {"title-pattern": "^fix: ", "sign-off": "A <a@example.com>", "line-width": 90}
+    world, number = reworked_on_a_red_base(make_world, SIGNED, fix)
+    head = world.sim.head(number)
+    world.run(number)
+    base = world.sim.commit("main", {"suite": "true"})
+    world.run(number)
+    made = world.sim.hub.objects.commit(world.sim.head(number))
+    lines = made.message.splitlines()
+    assert made.parents == (head, base) and is_signed(world, made.sha)
+    assert (lines[0], lines[-1]) == ("fix: name the unit", "Signed-off-by: A <a@example.com>")
+    assert max(map(len, lines)) <= 90

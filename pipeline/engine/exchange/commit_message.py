@@ -38,15 +38,16 @@ def fits_pattern(title: str, config: Config) -> bool:
 
 def text(order: Order, config: Config, title: str, summary: str, start: Merged) -> str:
     trailers, body = list(order.trailers), _safe(summary.strip())
+    if width := config.fix.line_width:
+        body = "\n".join(_wrapped(line, width) for line in body.split("\n"))
+        trailers = [_folded(trailer, width) for trailer in trailers]
+    # These are never folded, as the choice of a reviewer and DCO checks read one line.
     if terms.needs_agent(order, start):
         name = terms.agent_name(order, config)
         agent = config.agents[name]
         trailers.append(f"PP-Agent: {name}|{agent.model or 'default'}|{agent.effort or 'default'}")
         trailers.append(f"Generated-with: {display_name(agent)}")
-    if width := config.fix.line_width:
-        body = "\n".join(_wrapped(line, width) for line in body.split("\n"))
-        trailers = [_folded(trailer, width) for trailer in trailers]
-    if config.fix.sign_off:  # Never folded: DCO checks read one line.
+    if config.fix.sign_off:
         trailers.append(f"Signed-off-by: {config.fix.sign_off}")
     return "\n\n".join(filter(None, (subject(title), body, "\n".join(trailers)))) + "\n"
 
@@ -72,9 +73,5 @@ def _length(line: str) -> int:
 
 
 def _folded(trailer: str, width: int) -> str:
-    """git joins a line that starts with a space to the trailer above. A word cannot be cut without changing it."""
-    name, _, value = trailer.partition(" ")
-    lines = textwrap.wrap(
-        value, width, initial_indent=f"{name} ", subsequent_indent=" ", break_long_words=False, break_on_hyphens=False
-    )
-    return "\n".join(lines) or trailer
+    """git joins a line that starts with a space to the trailer above. Only a word that fits no line is cut."""
+    return textwrap.fill(trailer, width, subsequent_indent=" ", break_on_hyphens=False)

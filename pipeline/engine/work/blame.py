@@ -31,10 +31,15 @@ class Blame:
         self.failure_on = cache(self._failure_on)
 
     def stop_if_base_is_still_red(self) -> None:
-        """Finding that out costs no agent."""
+        """Or if the branch lacks its cure, and may not merge that in. Finding out costs no agent."""
         order = self._space.order
-        if order.red_base == "moved" and (failure := self.failure_on(order.base)):
+        if order.red_base != "moved":
+            return
+        if failure := self.failure_on(order.base):
             raise NotTheChange("base", order.base, failure)
+        failure = None if order.merge_base else self.failure_on(order.commit)
+        if failure and (inherited := self._inherited(failure.command)):
+            raise inherited
 
     def weigh(self, problem: Problem) -> Problem:
         """The problem as the agent and people are told it. Raises if the change is not its cause."""

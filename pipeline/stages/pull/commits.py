@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from pipeline.messages import pull as texts
+from pipeline.messages.commit_policy import lacks_the_cure
 from pipeline.messages.parts import paragraphs
 from pipeline.messages.rework import look_again
 from pipeline.protocol import keys
@@ -12,8 +13,10 @@ from pipeline.protocol.orders import Brief, Changed
 from pipeline.protocol.questions import Contains, Tip
 from pipeline.protocol.steps import Step
 from pipeline.protocol.tasks import Task
+from pipeline.stages.commit_policy import forbids_merge_commits
 from pipeline.stages.commits import Description, Destination, GiveUp, have_pushed
 from pipeline.stages.pull import after_rework, deadlines, proofs
+from pipeline.stages.stops import ask_person
 from pipeline.stages.work import Assignment
 from pipeline.state import PullState
 
@@ -25,6 +28,9 @@ def add(
     pull: PullState, assignment: Assignment, brief: Callable[[], Brief], give_up: GiveUp, answers: Verdict | None = None
 ) -> Step:
     """The next step towards one more commit on the head."""
+    failure = pull.work.last_failure(assignment.key)
+    if failure and failure.cause == "behind" and forbids_merge_commits(pull):  # gate: no-merge-for-a-cure
+        return ask_person(pull, keys.behind(pull.head), lacks_the_cure(pull.base, failure.why))
 
     def whole_brief(lease: Started) -> Brief:
         trailer = pull.reviews.transition_trailer(answers or lease)
@@ -50,7 +56,9 @@ def add(
 
 def _needs_mended_base(pull: PullState, lease: Started) -> bool:
     """A branch that has inherited a failure passes `fix.verify` only once it has the base's cure."""
-    return pull.work.has_met_red_base(lease.key) and not pull.ask(Contains(pull.head, lease.base or ""))
+    if not pull.work.has_met_red_base(lease.key) or forbids_merge_commits(pull):
+        return False
+    return not pull.ask(Contains(pull.head, lease.base or ""))
 
 
 def announce(pull: PullState) -> Step | None:

@@ -41,6 +41,13 @@ def test_git_reads_folded_trailers_as_it_reads_whole_ones(tmp_path):
     assert "".join(whole.split()) == "".join(folded.split())
 
 
+@pytest.mark.parametrize("width", [40, 72])
+def test_a_checksum_that_fits_no_line_is_cut_rather_than_fail_the_linter(width):
+    folded = message(LONG, line_width=width)
+    assert max(map(len, folded.split("\n"))) <= width
+    assert "".join(TRANSITION.split()) in "".join(folded.split())
+
+
 PIECES = ["x" * 19, "x" * 38, " ", "\n", "- ", "Signed-off-by: a", "---", "fix #1", "@all", "🎉", "/pipeline ship"]
 
 
@@ -61,7 +68,7 @@ def test_a_sign_off_as_people_type_it(typed):
 
 @pytest.mark.parametrize("typed", ["Mona", "<m@x.org>", "Mona <m>", "A <a@x.org>\nB <b@x.org>", True])
 def test_a_sign_off_needs_one_name_and_one_address(typed):
-    with pytest.raises(UsageError, match="fix.sign-off"):
+    with pytest.raises(UsageError, match=r"fix\.sign-off"):
         settings(sign_off=typed)
 
 
