@@ -21,7 +21,6 @@ ACTIONS_BOT = "github-actions[bot]"
 ShipOption = Literal["delete-branch", "deploy", "preview", "release", "notify"]
 SHIP_OPTIONS: tuple[ShipOption, ...] = get_args(ShipOption)
 
-MOST_REVIEWERS = 5
 
 _SMALLEST = "agents: {writer: {cli: claude}}"
 _TEST_PATHS = (
@@ -118,7 +117,7 @@ class ReviewSettings(Section):
     )
     authors: Words[values.Login] = Field(default=(), description="More logins to follow, such as `dependabot[bot]`.")
     since: values.Day | None = Field(default=None, description="Older pull requests are not followed unasked.")
-    reviewers: dict[str, Annotated[Words[Text], Field(min_length=1, max_length=MOST_REVIEWERS)]] = Field(
+    reviewers: dict[str, values.Reviewers] = Field(
         default={},
         description="The reviewer, or a list of up to five, for each author: `*`, `agent`, `agent|model` or "
         "`agent|model|effort`. Default: another agent than the author, if there is one.",
@@ -329,6 +328,8 @@ def _explain(fault: "ErrorDetails") -> str:
         problem = f"at least one agent is required. Add `{_SMALLEST}`."
     elif kind == "too_short":
         problem = "the list is empty. Add a value, or remove the key."
+    elif kind == "too_long":
+        problem = f"the list is too long. Keep at most {fault['ctx']['max_length']} values."
     elif expected := _EXPECTED.get(kind.partition("_")[0]):
         problem = f"found {found}. Write {expected}."
     else:

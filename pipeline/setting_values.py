@@ -149,6 +149,7 @@ Many = Annotated[tuple[T, ...], BeforeValidator(_listed)]  # A lone value is a l
 Words = Annotated[tuple[T, ...], BeforeValidator(_words)]  # So is "a, b" a list of two.
 
 Text = Annotated[str, AfterValidator(_text)]
+Reviewers = Annotated[tuple[Text, ...], Field(min_length=1, max_length=5), BeforeValidator(_words)]
 Arguments = Annotated[tuple[str, ...], BeforeValidator(_arguments)]
 Name = Annotated[Text, matching(r"\w[\w.-]{0,63}", "a name of letters, digits, dots and hyphens")]
 Word = Annotated[Text, matching(r"[^|\r\n]+", "one line, without `|`")]

@@ -92,8 +92,9 @@ def settings_schema() -> dict[str, Any]:
     for section in (schema, *schema["$defs"].values()):
         for setting in section["properties"].values():
             setting.pop("title", None)
-            if setting.get("type") == "array":
-                setting["type"] = ["array", "string", "integer", "object"]
+            for value in (setting, setting.get("additionalProperties")):
+                if isinstance(value, dict) and value.get("type") == "array":
+                    value["type"] = ["array", "string", "integer", "object"]
     schema["$defs"]["Runnable"]["type"] = ["object", "string"]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "Patch Pipeline"}
 

@@ -43,7 +43,14 @@ def test_the_story(pipeline):
     ran = pipeline("demo")
     assert ran.status == 0, ran.err
     assert_in_order(ran.out, STORY)
-    assert_in_order(ran.out, ("adds up to 999", "fail on the old code", "+    return [share + (n < left)"))
+    reproduction = ("it fails as claimed", "AssertionError: [333, 333, 333]", "The reproduction fails on the old code")
+    finding = (
+        "P1: Only one cent",
+        "AssertionError: [334, 333, 333]",
+        "+    return [share + (n < left)",
+        "The proof of",
+    )
+    assert_in_order(ran.out, (*reproduction, *finding))
     assert "127.0.0.1" not in ran.out
 
 

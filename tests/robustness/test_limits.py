@@ -12,9 +12,9 @@ import pytest
 from pipeline import plain_json, plain_yaml
 from pipeline.agents import codex, gemini, run, transcript
 from pipeline.engine.exchange import files, sizes, terms
-from pipeline.engine.work import review, workspace
+from pipeline.engine.work import review, reviewers, workspace
 from pipeline.github import access, items, rest_lookups, survey, threads, transport
-from pipeline.protocol import commands, orders, questions
+from pipeline.protocol import commands, orders, proofs, questions
 from pipeline.protocol.snapshot import Comment
 from pipeline.sandbox import process
 from pipeline.stages.issue import hearsay
@@ -39,8 +39,11 @@ LIMITS = {
     "A workflow's runs, searched for a later one": questions.RECENT_RUNS,
     "Merged pull requests that a sweep finds without their label `shipping`": survey.RECENT_MERGES,
     "The diff of a review": review.DIFF_LIMIT,
-    "The changed files of a review, binary ones included": review.FILES_LIMIT,
+    "The changed files of a review, binary ones included, skipped ones not": review.FILES_LIMIT,
     "Findings of a review": orders.MAX_FINDINGS,
+    "A proof's script": proofs.SCRIPT_LIMIT,
+    "Proofs in one answer of a reviewer": reviewers.MOST_PROOFS,
+    "Files that a verdict names as not shown": review.MOST_UNSEEN,
     "An agent's commit, packed": files.BUNDLE_LIMIT,
     "The new objects of that commit, unpacked": sizes.UNPACKED_LIMIT,
     "Files and folders in that commit, or in a pull request's head": sizes.MAX_PATHS,

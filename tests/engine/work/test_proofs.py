@@ -158,7 +158,7 @@ def test_a_findings_proof_runs_after_setup_and_apart_from_the_reviewer(tmp_path)
     bench = Bench(tmp_path, setup=["touch built ~/installed"])
     proof = {"run": f"ls built ~/installed; pwd >> {tmp_path}/folders; cat app.txt; false", "shows": "broken"}
     outcome = review(
-        bench, [{**FINDING, "proof": proof}, {**FINDING, "title": "Second", "proof": {**proof, "shows": "z"}}]
+        bench, [{**FINDING, "proof": proof}, {**FINDING, "title": "Second", "proof": {**proof, "shows": "not printed"}}]
     )
     assert [finding.proof.result for finding in outcome.findings] == ["fails"]
     folders = (tmp_path / "folders").read_text().split()

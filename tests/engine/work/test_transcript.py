@@ -60,7 +60,8 @@ def test_nothing_in_them_is_a_workflow_command_or_a_secret(tmp_path):
     script = tmp_path / "loud.sh"
     script.write_text(
         rf"""
-        printf '::error::a\n  ::add-mask::b\nx\r::stop-commands::c\nx ##[error]d\n#\033[0m#[group]e\n\033[1m::debug::f\n'
+        printf '::error::a\n  ::add-mask::b\nx\r::stop-commands::c\n'
+        printf 'x ##[error]d\n#\033[0m#[group]e\n\033[1m::debug::f\n'
         printf '{KEY[:9]}'; sleep 0.05; echo '{KEY[9:]}'
         printf '{KEY[:9]}\033[0m{KEY[9:]}\n'
         echo {"x" * 290}{KEY}
@@ -81,8 +82,9 @@ def test_a_flood_keeps_its_start_and_its_end_and_leaves_room_for_the_agent(tmp_p
     bench = Bench(tmp_path, setup=[flood])
     assert bench.run("fix", FIX).kind == "changed"
     assert re.search(r"\nfirst\n1\n.*left out.*\nlast\n.*It was off by one", told(bench), re.S)
-    assert len(told(bench)) < transcript.COMMAND_ROOM + 5000
-    assert sum(len(line.removeprefix("  | ")) + 1 for line in bench.log) < transcript.LOG_ROOM + 5000
+    runs = 2  # Before the agent, and on its change.
+    assert len(told(bench)) < runs * transcript.COMMAND_ROOM + 5000
+    assert sum(len(line.removeprefix("  | ")) + 1 for line in bench.log) < runs * transcript.LOG_ROOM + 5000
     assert "  | last" in bench.log
 
 

@@ -39,7 +39,11 @@ def test_the_pull_request_says_what_which_option_and_on_what_evidence(make_world
         "Option: 1 (label `decision:1`)",
         "**Evidence**",
         "- Passed on this very tree: `for t in tests/*.sh; do [ ! -e $t ] || sh $t; done`.\n"
-        "- Its tests (`tests/test_app.sh`) fail on the old code, as they should.",
+        "- The old code passes `fix.verify`, and fails it once its tests (`tests/test_app.sh`) are put in.",
+        "<details><summary>The tests' output on the old code</summary>",
+        "```text\n$ for t in tests/*.sh; do [ ! -e $t ] || sh $t; done",
+        "(exit status 1)\n```",
+        "</details>",
         "Fixes #1",
         "<!-- pp:fix issue=1 -->",
     ]

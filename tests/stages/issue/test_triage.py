@@ -40,8 +40,8 @@ def test_one_comment_tells_the_reporter_and_asks_the_maintainer_and_keeps_no_cha
     assert world.run(number).outcome == "needs-human"
     [said] = bodies(world, number, "<!-- pp:triage -->")
     assert [line for line in said.splitlines()[2:] if line] == [
-        *("### Triage", "Bug · reproduced · a small change"),
-        *("**What was tried**", "Ran it.", "**Cause**", "A typo.", "**Plan**", "Add one."),
+        *("### Triage", "Bug · reproduced, by the agent's own account · a small change"),
+        *("**What the agent tried**", "Ran it.", "**Cause**", "A typo.", "**Plan**", "Add one."),
         *("**Option 1**", "Patch.", "**Option 2, recommended**", "Rewrite."),
         "@lead @acme/team A maintainer chooses: type `/pipeline fix 2`, or another number.",
         *("<!-- pp:triage -->", "<!-- pp:options=1,2 pp:recommend=2 -->", "<!-- pp:reply -->"),
