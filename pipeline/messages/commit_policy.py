@@ -9,8 +9,8 @@ from pipeline.protocol.steps import Wait
 
 def cannot_sign(by_rule: bool) -> Wait:
     asker = "A branch rule requires" if by_rule else "`fix.sign: always` asks for"
-    way_out = "If this account may bypass the rule, set `fix.sign: never`." if by_rule else "Or remove that setting."
-    why = f"{asker} signed commits, and GitHub signs none for a personal token. No agent was started."
+    way_out = "With a bypass of the rule, set `fix.sign: never`." if by_rule else "Or remove that setting."
+    why = f"{asker} signed commits, and GitHub signs none for a personal token."
     return problem(why, f"Change to an App with `pipeline init --auth app --identity NAME`. {way_out}")
 
 
@@ -20,10 +20,7 @@ def not_signed(reason: str) -> str:
 
 
 def rebase_by_hand(base: str) -> str:
-    return (
-        f"Rebase the branch onto {code(base)} and force-push it; the new commit needs its own approval. "
-        "The pipeline adds no merge commit where pull requests are rebased or the branch has to be linear."
-    )
+    return f"Rebase the branch onto {code(base)} and force-push it. A merge commit on it would be refused."
 
 
 def needs_rebase(stop: Wait, base: str) -> Wait:

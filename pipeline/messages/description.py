@@ -12,6 +12,8 @@ TEMPLATE_ROOM = 5000
 
 _ISSUE_IS_BELOW = "The issue is named below."
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+# All HTML is shown as text, so tags that only lay a template out would be litter.
+_LAYOUT = re.compile(r"(?<!`)</?(?:details|summary|div|p|br|b|strong|i|em|su[bp])(?:\s[^<>]*|/)?>", re.I)
 _FRONT_MATTER = re.compile(r"\A---\n(?:\w+:.*\n)+---\n")
 _HEADING = re.compile(r" {0,3}#{1,6}[ \t]+\S.*|\*\*[^*]+\*\*:?\s*")
 _UNDERLINE = re.compile(r"(?:={3,}|-{3,})\s*")
@@ -20,7 +22,7 @@ _BOX = re.compile(r"[ \t>*+\-\d.)]*\[[ xX]\][ \t]+(\S.*)")
 _ISSUE_BLANK = re.compile(
     r"^[ \t*-]*(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? *#(?:\S*| *[(<\[].*)[ \t]*$", re.I | re.M
 )
-_FOR_THE_ACCOUNT = re.compile(r"\b(?:descri|summary|overview|what\b|proposed)", re.I)
+_FOR_THE_ACCOUNT = re.compile(r"\b(?:descri|summary|overview|proposed|what\b(?!.*\b(?:type|kind|current)\b))", re.I)
 
 
 class _Section(NamedTuple):
@@ -36,7 +38,8 @@ def unticked(text: str) -> str:
 def laid_out(template: str, account: str) -> str:
     """The template's sections, each with what the account says under that heading. The rest is the description."""
     template = _FRONT_MATTER.sub("", "\n".join(split_lines(template)))
-    template = clip(_ISSUE_BLANK.sub(_ISSUE_IS_BELOW, _COMMENT.sub("", template)).strip(), TEMPLATE_ROOM)
+    template = _LAYOUT.sub("", _COMMENT.sub("", template))
+    template = clip(_ISSUE_BLANK.sub(_ISSUE_IS_BELOW, template).strip(), TEMPLATE_ROOM)
     form = _sections(re.sub(r"\n\s*\n", "\n\n", template))
     keys = [_key(section.heading) for section in form]
     said: list[list[str]] = [[] for _ in form]

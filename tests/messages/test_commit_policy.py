@@ -6,11 +6,11 @@ from tests.messages.samples import read
 
 def test_signing():
     assert read(commit_policy.cannot_sign(by_rule=True)) == snapshot("""\
-[maintainer, problem] A branch rule requires signed commits, and GitHub signs none for a personal token. No agent was started.
-Change to an App with `pipeline init --auth app --identity NAME`. If this account may bypass the rule, set `fix.sign: never`.\
+[maintainer, problem] A branch rule requires signed commits, and GitHub signs none for a personal token.
+Change to an App with `pipeline init --auth app --identity NAME`. With a bypass of the rule, set `fix.sign: never`.\
 """)
     assert read(commit_policy.cannot_sign(by_rule=False)) == snapshot("""\
-[maintainer, problem] `fix.sign: always` asks for signed commits, and GitHub signs none for a personal token. No agent was started.
+[maintainer, problem] `fix.sign: always` asks for signed commits, and GitHub signs none for a personal token.
 Change to an App with `pipeline init --auth app --identity NAME`. Or remove that setting.\
 """)
     assert commit_policy.not_signed("Too large") == snapshot("""\
@@ -25,11 +25,11 @@ Too large
 def test_rebasing():
     assert read(commit_policy.needs_rebase(pull.conflict("main"), "main")) == snapshot("""\
 [maintainer, problem] This conflicts with `main`.
-Rebase the branch onto `main` and force-push it; the new commit needs its own approval. The pipeline adds no merge commit where pull requests are rebased or the branch has to be linear.\
+Rebase the branch onto `main` and force-push it. A merge commit on it would be refused.\
 """)
     assert read(commit_policy.lacks_the_cure("main", "`pytest` fails on 1a2b3c4, without the change.")) == snapshot("""\
 [maintainer, problem] This branch fails `setup` or `fix.verify` for a reason that `main` has since mended.
-Rebase the branch onto `main` and force-push it; the new commit needs its own approval. The pipeline adds no merge commit where pull requests are rebased or the branch has to be linear.
+Rebase the branch onto `main` and force-push it. A merge commit on it would be refused.
 ```text
 `pytest` fails on 1a2b3c4, without the change.
 ```\

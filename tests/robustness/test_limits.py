@@ -13,7 +13,8 @@ from pipeline import plain_json, plain_yaml
 from pipeline.agents import codex, gemini, run, transcript
 from pipeline.engine.exchange import files, sizes, terms
 from pipeline.engine.work import review, reviewers, workspace
-from pipeline.github import access, items, rest_lookups, survey, threads, transport
+from pipeline.github import access, git_data, items, rest_lookups, survey, threads, transport
+from pipeline.messages import description
 from pipeline.protocol import commands, orders, proofs, questions
 from pipeline.protocol.snapshot import Comment
 from pipeline.sandbox import process
@@ -49,6 +50,9 @@ LIMITS = {
     "Files and folders in that commit, or in a pull request's head": sizes.MAX_PATHS,
     "Their paths together": sizes.MAX_PATH_BYTES,
     "Their depth": sizes.MAX_FOLDER_DEPTH,
+    "A file in a commit that GitHub signs": git_data.MAX_BLOB,
+    "Binary files, and others over 1 MiB, in such a commit": git_data.MAX_UPLOADS,
+    "A pull request template, without its comments": description.TEMPLATE_ROOM,
     "The result of a work job": files.RESULT_LIMIT,
     "A failed job's log, as an agent gets it": rest_lookups.LOG_BYTES,
     "That log's download": transport.MAX_DOWNLOAD_BYTES,

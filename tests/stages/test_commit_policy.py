@@ -1,5 +1,7 @@
 """Signed commits, and repositories that merge by rebase."""
 
+import json
+
 import pytest
 
 from pipeline.simulator import Reply, Rules
