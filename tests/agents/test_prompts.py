@@ -15,7 +15,7 @@ RAN = ProofRun(proof=Proof(run=OUTSIDE, shows=OUTSIDE), result="fails", output=O
 PROVEN = Finding(severity="P1", title=OUTSIDE, body=OUTSIDE, path=OUTSIDE, line=1, proof=RAN)
 VARIABLES = {
     **dict.fromkeys(("repository", "commit", "base", "fork_point", "language", "plans_dir", "plan_file"), "x"),
-    **dict.fromkeys(("focus", "plan", "diff", "setup_log", "conflicts", "guidelines"), OUTSIDE),
+    **dict.fromkeys(("focus", "plan", "diff", "setup_log", "conflicts", "guidelines", "pull_template"), OUTSIDE),
     **dict.fromkeys(("verify", "protected_paths", "principles", "setup", "lock"), ("x",)),
     "durations": {"setup": 3, "verify": 9},
     "setups_left": 1,

@@ -23,6 +23,9 @@ Too large
 
 
 def test_rebasing():
+    assert commit_policy.rebase_by_hand("main") == snapshot(
+        "Rebase the branch onto `main` and force-push it. A merge commit on it would be refused."
+    )
     assert read(commit_policy.needs_rebase(pull.conflict("main"), "main")) == snapshot("""\
 [maintainer, problem] This conflicts with `main`.
 Rebase the branch onto `main` and force-push it. A merge commit on it would be refused.\

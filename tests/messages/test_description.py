@@ -125,9 +125,9 @@ def test_our_own_lines_survive_any_template(template, account):
 @pytest.mark.parametrize("other", ["What type of PR is this?", "What kind of change?", "What is the current behavior?"])
 def test_a_summary_passes_over_a_question_that_it_does_not_answer(other):
     template = f"## {other}\n\n## What this PR does"
-    assert laid_out(template, "It mends.") == f"{template}\n\nIt mends."
+    assert description.laid_out(template, "It mends.") == f"{template}\n\nIt mends."
 
 
 def test_tags_that_fold_a_template_are_left_out_and_their_text_stays():
     template = "<details open><summary>More</summary>\n\n- [ ] No `<div>`\n</details>"
-    assert laid_out(template, "It mends.") == "It mends.\n\nMore\n\n- [ ] No `<div>`"
+    assert description.laid_out(template, "It mends.") == "It mends.\n\nMore\n\n- [ ] No `<div>`"

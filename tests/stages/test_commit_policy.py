@@ -117,7 +117,9 @@ def answering_otherwise(world, **changed):
     world.sim.intercept = intercept
 
 
-@pytest.mark.parametrize("what", ["tree", "parents", "message", "author"])
+@pytest.mark.parametrize(
+    "what", [pytest.param("tree", id="tree"), "parents", "message", pytest.param("author", id="author")]
+)
 def test_a_commit_that_is_not_the_signed_twin_is_never_pushed(make_world, what):
     world = signing_world(make_world)
     base = world.sim.tip()
@@ -264,7 +266,9 @@ def reworked_on_a_red_base(make_world, rules=None, fix=None, **settings):
     return world, world.pull()
 
 
-@pytest.mark.parametrize("late", [True, pytest.param(False, marks=slow)], ids=["mended later", "mended before"])
+@pytest.mark.parametrize(
+    "late", [pytest.param(True, id="mended later"), pytest.param(False, id="mended before", marks=slow)]
+)
 def test_a_branch_that_may_not_merge_the_cure_of_a_red_base_is_left_to_be_rebased(make_world, late):
     world, number = reworked_on_a_red_base(make_world, merge={"method": "rebase"})
     head = world.sim.head(number)
