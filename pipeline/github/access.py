@@ -1,18 +1,31 @@
-"""Who has write access to the repository."""
+"""Who has write access to the repository.
 
-from collections.abc import Iterable, Iterator
+One list names most of them. But the list that a bot gets leaves out those whose access comes through a team
+(https://github.com/actions/runner/issues/2519), so in an organization only a request about one person can say no.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import TypeVar, cast
 from urllib.parse import quote
 
-from pipeline.github.failures import HttpError, Rejected
+from pipeline.config import parse_config
+from pipeline.errors import UsageError
+from pipeline.github.failures import Broken, HttpError, Rejected
 from pipeline.github.transport import Transport
-from pipeline.protocol.snapshot import Comment, Event, Login
+from pipeline.journal.voices import Voice, Weight, people_in, voices
+from pipeline.protocol.snapshot import Comment, Event, Login, Repository, Snapshot
 
 FRESH_FOR = timedelta(seconds=60)
 WHOLE_CHARACTERS = 4_000_000
 CUT_CHARACTERS = 1_000
+# How many look-ups may find a stranger. Those that find a maintainer are not counted.
+STRANGERS_ON_AN_ITEM = 10
+STRANGERS_IN_A_SWEEP = 30
+STRANGERS_WHEN_SCARCE = 3
 
 T = TypeVar("T", bound=Comment | Event)
 
@@ -22,23 +35,77 @@ def is_bot(login: Login) -> bool:
 
 
 class Access:
+    """GitHub's answers, each kept for a minute. Logins are in lower case."""
+
     def __init__(self, transport: Transport, repository: str) -> None:
-        self._transport = transport
+        self.transport = transport
+        self.answers: dict[str, bool] = {}
+        self.has_list = False  # This token may be allowed to ask only about one person at a time.
         self._path = f"/repos/{repository}/collaborators"
         self._read_at: datetime | None = None
-        self._listed: frozenset[str] | None = None
-        self._looked_up: dict[str, bool] = {}
+        self._is_kept = False
 
-    def writers(self, logins: Iterable[Login]) -> frozenset[str]:
-        """Those of `logins` who have write access, in lower case. One list of collaborators serves them all."""
-        people = {login.lower() for login in logins if login and not is_bot(login)}
-        if people and (self._read_at is None or abs(self._transport.now - self._read_at) > FRESH_FOR):
-            self._listed, self._looked_up = self._list(), {}
-            self._read_at = self._transport.now
-        return frozenset(filter(self._may_write, people))
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """No answer goes stale meanwhile. It is for reads that lead to no write."""
+        self._is_kept = True
+        try:
+            yield
+        finally:
+            self._is_kept = False
+
+    def refresh(self) -> None:
+        if self._read_at and (self._is_kept or abs(self.transport.now - self._read_at) <= FRESH_FOR):
+            return
+        try:
+            people = self.transport.pages(f"{self._path}?permission=push")
+            self.answers = {person["login"].lower(): True for person in people if person["permissions"]["push"]}
+            self.has_list = True
+        except HttpError as error:
+            if error.status not in (403, 404):
+                raise
+            self.answers, self.has_list = {}, False
+        self._read_at = self.transport.now
+
+    def look_up(self, login: str) -> None:
+        try:
+            level = self.transport.rest("GET", f"{self._path}/{quote(login, safe='')}/permission")["permission"]
+        except Rejected as error:
+            if error.status != 404:
+                raise
+            level = "none"
+        self.answers[login] = level in ("admin", "write")
+
+
+class Inquiry:
+    """The look-ups for one read of an item, or for one sweep. They end once enough have found a stranger."""
+
+    def __init__(self, access: Access, repository: Repository, *, is_sweep: bool = False) -> None:
+        self._access, self._is_sweep = access, is_sweep
+        self._in_organization = repository.in_organization
+        self._named, self.identities = _accounts_in(repository.settings)
+        self._strangers: set[str] = set()
+        self._has_failed = False
+        self._cut_unasked = False
+
+    def with_writers(self, items: Sequence[Snapshot]) -> list[Snapshot]:
+        """The items, with who has write access. The weightiest voices are looked up first, and of those the latest.
+
+        A sweep only chooses, so there a person who was not looked up passes for a stranger.
+        """
+        people = [{login for login in people_in(item) if not is_bot(login)} for item in items]
+        if not any(people):
+            return list(items)
+        self._access.refresh()
+        heard = [list(voices(item, self.identities)) if self._has_to_ask else [] for item in items]
+        for voice in sorted((voice for each in heard for voice in each), key=lambda v: (v.weight, -v.at.timestamp())):
+            self._ask(voice.login, bounded=voice.weight is not Weight.ROLE)
+        return list(map(self._with_answers, items, people, heard))
 
     def is_stranger(self, login: Login) -> bool:
-        return not is_bot(login) and not self.writers([login])
+        """As far as is known by now."""
+        name = (login or "").lower()
+        return not (is_bot(name) or name in self._named or name in self.identities or self._access.answers.get(name))
 
     def truncate_spam(self, entries: Iterable[T]) -> Iterator[T]:
         """The entries, with strangers' texts cut short once the total size passes a limit, to save memory."""
@@ -47,8 +114,14 @@ class Access:
         def kept(comment: Comment) -> Comment:
             nonlocal characters
             characters += len(comment.body)
-            is_spam = characters > WHOLE_CHARACTERS and self.is_stranger(comment.actor)
-            return replace(comment, body=comment.body[:CUT_CHARACTERS]) if is_spam else comment
+            if characters <= WHOLE_CHARACTERS or len(comment.body) <= CUT_CHARACTERS:
+                return comment
+            self._access.refresh()
+            self._ask(comment.actor)
+            if not self.is_stranger(comment.actor):
+                return comment
+            self._cut_unasked |= self._is_open(comment.actor)  # gate: cut-unasked
+            return replace(comment, body=comment.body[:CUT_CHARACTERS])
 
         for entry in entries:
             if isinstance(entry, Comment):
@@ -58,28 +131,43 @@ class Access:
             else:
                 yield entry
 
-    def _may_write(self, login: str) -> bool:
-        if self._listed is not None:
-            return login in self._listed
-        if login not in self._looked_up:
-            self._looked_up[login] = self._look_up(login)
-        return self._looked_up[login]
+    @property
+    def _has_to_ask(self) -> bool:
+        return not self._named and (self._in_organization or not self._access.has_list)  # gate: teams-looked-up
 
-    def _list(self) -> frozenset[str] | None:
-        """Everyone with write access; None if this token may only ask about one person at a time."""
-        try:
-            people = self._transport.pages(f"{self._path}?permission=push")
-            return frozenset(person["login"].lower() for person in people if person["permissions"]["push"])
-        except HttpError as error:
-            if error.status in (403, 404):
-                return None
-            raise
+    def _is_open(self, login: Login) -> bool:
+        """Whether only a look-up can tell."""
+        return bool(login and not is_bot(login) and self._has_to_ask and login.lower() not in self._access.answers)
 
-    def _look_up(self, login: str) -> bool:
-        try:
-            reply = self._transport.rest("GET", f"{self._path}/{quote(login, safe='')}/permission")
-        except Rejected as error:
-            if error.status == 404:
-                return False
-            raise
-        return reply["permission"] in ("admin", "write")
+    def _ask(self, login: Login, *, bounded: bool = True) -> None:
+        access, name = self._access, (login or "").lower()
+        most = STRANGERS_IN_A_SWEEP if self._is_sweep else STRANGERS_ON_AN_ITEM
+        has_room = len(self._strangers) < (STRANGERS_WHEN_SCARCE if access.transport.is_scarce else most)
+        if self._is_open(name) and (has_room or not bounded) and not self._has_failed:
+            try:
+                access.look_up(name)
+            except (Broken, Rejected):
+                if not self._is_sweep:
+                    raise
+                self._has_failed = True
+        if bounded and access.answers.get(name) is False:
+            self._strangers.add(name)
+
+    def _with_answers(self, item: Snapshot, people: set[str], heard: list[Voice]) -> Snapshot:
+        writers = frozenset(filter(self._access.answers.get, people))
+        if self._is_sweep:
+            return replace(item, writers=writers)
+        left = [voice for voice in heard if self._is_open(voice.login)]
+        is_crowded = self._cut_unasked or any(voice.weight < Weight.TALK for voice in left)
+        unchecked = frozenset((voice.login or "").lower() for voice in left)
+        return replace(item, writers=writers, unchecked=unchecked, is_crowded=is_crowded)
+
+
+@lru_cache(maxsize=4)
+def _accounts_in(settings: str | None) -> tuple[frozenset[str], frozenset[str]]:
+    """The `maintainers` and the `identities`. Faulty settings are reported by whoever decides."""
+    try:
+        config = parse_config(settings or "")
+    except UsageError:
+        return frozenset(), frozenset()
+    return frozenset(map(str.lower, config.maintainers)), frozenset(map(str.lower, config.identities))

@@ -101,7 +101,9 @@ class Hub:
         return found if found and not found.deleted else None
 
     def association(self, login: str | None) -> str:
-        return "COLLABORATOR" if self.has_role(login or "", "read") else "NONE"
+        """Membership of an organization is private by default, and then looks like none."""
+        account = self.account(login)
+        return "COLLABORATOR" if account and account.role != "none" and not account.team else "NONE"
 
     def signature(self, login: str) -> Signature:
         return Signature(login, f"{self.state.accounts[login].id}+{login}@users.noreply.github.com", self.now)

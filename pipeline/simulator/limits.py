@@ -1,7 +1,7 @@
 """Rate limits. They apply only when the state has some."""
 
 from .hub import Hub
-from .wire import Refusal, Reply
+from .wire import Refusal, Reply, invalid
 
 UNLIMITED = 5000
 SECONDARY = "You have exceeded a secondary rate limit. Please wait a few minutes before you try again."
@@ -47,6 +47,8 @@ def refusal(hub: Hub, login: str, resource: str, write: bool) -> Reply | None:
     windows = [(_window(hub, f"{login} writes {seconds}", seconds), cap) for seconds, cap in caps.items()]
     for (reset, used), cap in windows:
         if used >= cap:
+            if limits.secondary_status == 422 and resource != "graphql":
+                return Reply.refusing(invalid("Issue", "base", "was submitted too quickly"))
             reply = Reply.refusing(Refusal(403 if resource == "graphql" else limits.secondary_status, SECONDARY))
             reply.headers["Retry-After"] = str(reset - hub.now)
             return reply

@@ -2,7 +2,7 @@
 
 import re
 
-from . import checks, issues, pulls, refs, reviews
+from . import checks, issues, pulls, refs, required_reviews, reviews
 from .hub import Hub
 from .model import Pull, Thread, Token
 from .objects import Signature
@@ -34,20 +34,31 @@ def _unmet_rule(hub: Hub, thread: Thread, pull: Pull) -> str | None:
     for name in rules.checks:
         if name not in results or not all(results[name]):
             return f'Required status check "{name}" is {"not passing" if name in results else "expected"}.'
-    if reviews.decision(hub, thread, pull) not in (None, "APPROVED"):
-        return f"At least {rules.reviews} approving review is required by reviewers with write access."
+    if lacking := required_reviews.lacking(hub, thread, pull):
+        return lacking
     if rules.conversations and not all(map(reviews.is_resolved, reviews.threads(thread))):
-        return "All comments must be resolved."
-    return "Head branch is not up to date with the base branch." if _is_behind(hub, pull) else None
+        by_ruleset = "A conversation must be resolved before this pull request can be merged."
+        return "All comments must be resolved." if rules.classic else by_ruleset
+    return None
+
+
+def _unsettled_status(hub: Hub, pull: Pull) -> str | None:
+    """The refusal while a required status is too new for the merge to see it."""
+    rules, seen_until = hub.state.rules.get(pull.base_ref), hub.now - hub.state.readings.merge_lag_seconds
+    for status in checks.latest_statuses(hub, pull.head):
+        if rules and status.context in rules.checks and status.at > seen_until:
+            return f'Required status check "{status.context}" is expected.'
+    return None
 
 
 def merge_state(hub: Hub, thread: Thread, pull: Pull) -> str:
     clean = mergeable(hub, thread, pull)
     if not clean:
         return "UNKNOWN" if clean is None else "DIRTY"
-    if _is_behind(hub, pull):
+    unmet = _unmet_rule(hub, thread, pull)
+    if _is_behind(hub, pull) and not (unmet and hub.state.readings.blocked_hides_behind):
         return "BEHIND"
-    if _unmet_rule(hub, thread, pull):
+    if unmet:
         return "BLOCKED"
     return "CLEAN" if all(map(all, checks.results(hub, pull.head).values())) else "UNSTABLE"
 
@@ -61,8 +72,10 @@ def _require_ready(hub: Hub, thread: Thread, pull: Pull, sha: str | None, bypass
         raise Refusal(405, "Pull Request is still a draft")
     if hub.objects.merged_tree(_base(hub, pull), pull.head) is None:
         raise Refusal(405, "Pull Request is not mergeable")
-    if not bypass and (unmet := _unmet_rule(hub, thread, pull)):
+    if not bypass and (unmet := _unmet_rule(hub, thread, pull) or _unsettled_status(hub, pull)):
         raise Refusal(405, unmet)
+    if not bypass and _is_behind(hub, pull):
+        raise Refusal(405, "Head branch is not up to date with the base branch.")
 
 
 def _github_signature(hub: Hub) -> Signature:
@@ -135,8 +148,9 @@ def merge(
     _require_ready(hub, thread, pull, sha, bypass)
     if rules and rules.queue and not bypass:
         raise Refusal(405, "Changes must be made through the merge queue")
-    if method not in state.merge_methods:
-        raise Refusal(405, f"{method.title()} merges are not allowed on this repository.")
+    if method not in state.merge_methods or (method == "merge" and rules and rules.linear and not bypass):
+        kind = "Merge commits" if method == "merge" else f"{method.title()} merges"
+        raise Refusal(405, f"{kind} are not allowed on this repository.")
     result = _write_merge_commit(hub, who.login, number, method, title, message)
     if pull.head_repo != state.repo or _base(hub, pull) not in hub.objects.ancestors(pull.head):
         # A workflow file that no branch of ours holds yet is, to GitHub, written by whoever merges.

@@ -23,6 +23,16 @@ class Readings:
     bots_comment_when_locked: bool = False
     known_workflow_files_pass: bool = False
     deleting_a_base_retargets: bool = False
+    bots_list_teams: bool = False
+    deleted_labels_are_null: bool = False
+    non_null_variables_take_defaults: bool = True
+    blocked_hides_behind: bool = True
+    run_lag: int = 0
+    merge_lag_seconds: int = 0
+    workflow_scan_timeouts: int = 0
+    bots_reruns_fire: bool = False
+    skipped_runs_fire: bool = True
+    released_runs_fire: bool = True
 
 
 @dataclass
@@ -33,7 +43,7 @@ class RateLimits:
     graphql_per_hour: int = 1000
     writes_per_minute: int = 80
     writes_per_hour: int = 500
-    secondary_status: Literal[403, 429] = 403
+    secondary_status: Literal[403, 422, 429] = 403
 
 
 @dataclass
@@ -46,6 +56,9 @@ class Rules:
     queue: bool = False
     classic: bool = False
     conversations: bool = False  # Every thread has to be resolved.
+    last_push: bool = False  # Someone other than who pushed last has to approve the head.
+    code_owners: bool = False
+    linear: bool = False
 
 
 @dataclass
@@ -54,6 +67,7 @@ class Account:
     id: int
     role: str = "none"
     deleted: bool = False
+    team: str | None = None  # The team that the role comes through.
 
     @property
     def is_bot(self) -> bool:
@@ -226,6 +240,11 @@ class State:
     frozen_at: float | None = None
     clock_offset: float = 0
     private: bool = False
+    in_organization: bool = True
+    holds_first_contributions: bool = False
+    private_apps: list[str] = field(default_factory=list)
+    known_secrets: list[str] = field(default_factory=list)  # Push protection refuses a commit that holds one.
+    withheld: list[int] = field(default_factory=list)  # The ids of what GraphQL lists as null.
     actions_may_open_pulls: bool = True
     delete_branch_on_merge: bool = False
     merge_methods: list[str] = field(default_factory=lambda: ["merge", "squash", "rebase"])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from . import diffs, issues
 from .hub import ACTIONS_BOT, Hub
-from .model import Edit, Json, Pull, Thread, TimelineItem, Token
+from .model import Edit, Json, Thread, TimelineItem, Token
 from .wire import Refusal, not_found, unmodelled
 
 STATES = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
@@ -159,19 +159,3 @@ def dismiss(hub: Hub, who: Token, number: int, review_id: int, message: str) -> 
 def is_outdated(hub: Hub, comment: Inline) -> bool:
     path, head = comment.fields["path"], hub.pull(comment.thread.number)[1].head
     return hub.objects.find(comment.review.data["commit"], path) != hub.objects.find(head, path)
-
-
-def decision(hub: Hub, thread: Thread, pull: Pull) -> str | None:
-    rules = hub.state.rules.get(pull.base_ref)
-    if not rules or not rules.reviews:
-        return None
-    latest = {
-        entry.actor: entry.data["state"]
-        for entry in thread.entries("PullRequestReview")
-        if entry.actor and entry.data["state"] != "COMMENTED"
-        if entry.actor.endswith("[bot]") or hub.has_role(entry.actor, "write")
-    }
-    verdicts = list(latest.values())
-    if "CHANGES_REQUESTED" in verdicts:
-        return "CHANGES_REQUESTED"
-    return "APPROVED" if verdicts.count("APPROVED") >= rules.reviews else "REVIEW_REQUIRED"

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from . import checks, issues, merging, refs, reviews, workflows
+from .events import Trigger, Triggers
 from .hub import ACTIONS_BOT, Hub
 from .model import ROLES, Account, Change, RateLimits, Readings, Rules, State, Token
 from .objects import Objects, git_env
@@ -107,6 +108,18 @@ class Simulator(Service):
     def advance(self, seconds: float) -> None:
         self.state.clock_offset += seconds
 
+    def watch(self) -> Callable[[], list[Trigger]]:
+        """Gives a function that lists the events of Actions since it was last called. Call it after each write."""
+        triggers, seen = Triggers(self.hub), len(self.history)
+
+        def since() -> list[Trigger]:
+            nonlocal seen
+            with self.lock:
+                changes, seen = self.history[seen:], len(self.history)
+                return [trigger for change in changes for trigger in triggers.of(change)]
+
+        return since
+
     # Copies.
 
     @classmethod
@@ -152,13 +165,16 @@ class Simulator(Service):
         return self.state.accounts.setdefault(login, Account(login, 1000 + len(self.state.accounts)))
 
     @_locked
-    def add_person(self, login: str, role: str = "none", *, workflows: bool = True) -> None:
-        """Add a person, or change their role. Their token is their login."""
+    def add_person(self, login: str, role: str = "none", *, workflows: bool = True, team: str | None = None) -> None:
+        """Add a person, or change their role, which may come through a team. Their token is their login."""
         if role not in ROLES:
             raise ValueError(f"The role must be one of {', '.join(ROLES)}, not {role!r}.")
-        self._account(login).role = role
+        if team and not self.state.in_organization:
+            raise ValueError("Only an organization has teams. Set `state.in_organization`.")
+        account = self._account(login)
+        account.role, account.team = role, team
         self.state.tokens[login] = Token(login, None, workflows)
-        self.hub.record(None, "RoleSet", login=login, role=role)
+        self.hub.record(None, "RoleSet", login=login, role=role, **({"team": team} if team else {}))
 
     @_locked
     def add_bot(
@@ -327,6 +343,12 @@ class Simulator(Service):
         if to:
             return reviews.reply(self.hub, self.state.tokens[by], reviews.find_inline(self.hub, to), body, True).id
         return issues.add_comment(self.hub, self.state.tokens[by], self.hub.thread(number), body, by_email=True).id
+
+    @_locked
+    def withhold(self, key: int) -> None:
+        """Have GraphQL list null in place of the item, timeline entry or check run with this id."""
+        self.state.withheld.append(key)
+        self.hub.record(None, "Withheld", id=key)
 
     @_locked
     def transfer(self, number: int, to: str = "acme/elsewhere") -> None:

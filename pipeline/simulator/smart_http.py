@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from urllib.parse import urlencode
 
-from . import refs
+from . import refs, scanning
 from .hub import ANONYMOUS, Hub
 from .model import Token
 from .objects import git_env
@@ -67,12 +67,16 @@ def _advertise_capabilities(hub: Hub, request: Request) -> Reply:
 def _apply_push(hub: Hub, who: Token, repo: str, request: Request, received: Reply) -> Reply:
     commands, capabilities = _commands(request.body)
     reasons: dict[str, str | None] = {}
+    remarks: list[str] = []
     for old, new, ref in commands:
         current = hub.state.refs[repo].get(ref, ABSENT)
         if current != old:
             reasons[ref] = f"cannot lock ref '{ref}': is at {current} but expected {old}"
         elif f"ok {ref}\n".encode() in received.body or new == ABSENT:
             reasons[ref] = refs.objection(hub, who, repo, ref, None if new == ABSENT else new)
+            if not reasons[ref] and new != ABSENT:
+                reasons[ref], said = scanning.objection(hub, who, ref, new)
+                remarks += said
         else:
             reasons[ref] = "failed"
     if "atomic" in capabilities and any(reasons.values()):
@@ -84,7 +88,8 @@ def _apply_push(hub: Hub, who: Token, repo: str, request: Request, received: Rep
             refs.move(hub, who.login, repo, ref, None if new == ABSENT else new)
     packets = [*(_packet(f"{line}\n".encode()) for line in lines), b"0000"]
     if "side-band-64k" in capabilities:
-        packets = [*(_packet(b"\1" + packet) for packet in packets), b"0000"]
+        shown = (_packet(f"\2{remark}\n".encode()) for remark in remarks)
+        packets = [*shown, *(_packet(b"\1" + packet) for packet in packets), b"0000"]
     return Reply(200, None, received.headers, b"".join(packets))
 
 

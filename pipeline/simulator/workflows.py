@@ -113,7 +113,9 @@ def dispatch(hub: Hub, who: Token, key: str, ref: str, given: Json) -> Run:
         context[f"inputs.{name.lower()}"] = value == "true" if is_flag else value
         context[f"github.event.inputs.{name.lower()}"] = value
     title = render(workflow.run_name, context).strip() or workflow.name
-    return start(hub, who.login, workflow, "workflow_dispatch", sha, branch, title, inputs)
+    run = start(hub, who.login, workflow, "workflow_dispatch", sha, branch, title, inputs)
+    hub.lag(f"run:{run.id}", hub.state.readings.run_lag)
+    return run
 
 
 def start(
@@ -195,6 +197,7 @@ def approve(hub: Hub, who: Token, run: Run) -> None:
     barred = who.login == ACTIONS_BOT and not hub.state.readings.bots_approve_runs
     if barred or run.attempts[-1].conclusion != "action_required":
         raise Refusal(403, "This run is not from a fork pull request or queued by the Actions bot")
+    run.attempts.append(Attempt(who.login, hub.now, hub.now))
     set_status(hub, who.login, run, "queued")
     for name in job_names(hub, run):
         add_job(hub, run, name)

@@ -1,10 +1,12 @@
 """The store against the simulator, which checks tokens and refuses pushes in GitHub's words."""
 
+import re
+
 import pytest
 
 from pipeline.errors import Outage
 from pipeline.git import Store
-from pipeline.protocol.writes import Accepted, Push
+from pipeline.protocol.writes import Accepted, Push, Uncertain
 from pipeline.simulator import Simulator
 
 pytestmark = pytest.mark.slow
@@ -45,3 +47,22 @@ def test_a_bad_token_is_not_taken_for_a_deleted_fork(github, tmp_path):
     assert Store(tmp_path / "store", github.server, github.repo, "bot").tip("gone/demo", "main") is None
     with pytest.raises(Outage):
         Store(tmp_path / "store", github.server, github.repo, "expired").tip("gone/demo", "main")
+
+
+def test_a_scan_for_workflows_that_timed_out_is_no_missing_permission(github, tmp_path):
+    github.readings.workflow_scan_timeouts = 1
+    reply, _ = push(github, tmp_path, "bot", {"a": "1"})
+    assert isinstance(reply, Uncertain) and "due to timeout" in reply.reason
+
+
+def test_a_leaked_secret_is_never_answered_with_a_way_round(github, tmp_path):
+    github.state.known_secrets.append("hunter2")
+    twin = github.clone()
+    commit = twin.commit("draft", {"docs/a": "key = hunter2"})
+    github.set_branch("topic", github.tip())
+    with twin:
+        Store(tmp_path / "store", twin.server, twin.repo, "bot").fetch(commit)
+    reply = Store(tmp_path / "store", github.server, github.repo, "bot").push(
+        Push(github.repo, "topic", github.tip(), commit)
+    )
+    assert "found a secret" in reply.reason and not re.search("bypass|allow|by hand", reply.reason)

@@ -283,3 +283,8 @@ def test_the_longest_thread_that_github_allows_is_read(site):
     site.comment(ISSUE, "/pipeline fix")
     with site.costs(51):
         assert site.github.read(ISSUE).timeline[-1].body == "/pipeline fix"
+
+
+def test_no_query_has_a_default_that_older_servers_refuse(site):
+    site.sim.readings.non_null_variables_take_defaults = False
+    assert site.github.read(PULL).number == PULL and len(list(site.github.survey())) == 2

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.promises.judge import uphold
+from tests.promises.rig import FastWorld
 from tests.stages.pull.steps import CHOICES, RELEASES
 
 
@@ -17,3 +19,21 @@ def offer(make_world):
         return world
 
     return make
+
+
+@pytest.fixture
+def quick(tmp_path):
+    """Builds worlds without sockets or processes, whose histories the judge reads after the test."""
+    worlds = []
+
+    def make(rules=None, **options):
+        worlds.append(FastWorld(tmp_path / f"quick-{len(worlds)}", **options))
+        worlds[-1].sim.keep_log = True
+        worlds[-1].sim.set_rules(rules)
+        return worlds[-1]
+
+    yield make
+    for world in worlds:
+        with world.sim:
+            if world.judged:
+                uphold(world.sim, world.witness)

@@ -1,10 +1,11 @@
 """Nodes for accounts, git objects, refs and checks."""
 
+import zlib
 from functools import partial
 from urllib.parse import quote
 
 from .. import checks, diffs, refs
-from ..hub import Hub
+from ..hub import NOT_FOR_INTEGRATIONS, Hub
 from ..model import Check, Json, Rules, Status, Token
 from ..nodeids import node_id
 from ..objects import TREE
@@ -38,6 +39,9 @@ class CodeNodes:
                 }
         return self._actors[login]
 
+    def unless_withheld(self, node: Json) -> Json | None:
+        return None if node.get("databaseId") in self.state.withheld else node
+
     def ref(self, repo: str, name: str, prefix: str = "") -> Json | None:
         known = self.state.refs[repo]
         full = next((ref for ref in (name, f"refs/heads/{name}", f"refs/tags/{name}") if ref in known), None)
@@ -49,7 +53,8 @@ class CodeNodes:
         classic: Json | None = None
         if rules and rules.classic:
             classic = {"pattern": branch, "requiredStatusCheckContexts": list(rules.checks)}
-            classic["requiredApprovingReviewCount"] = rules.reviews
+            classic |= {"requiredApprovingReviewCount": rules.reviews, "requiresCodeOwnerReviews": rules.code_owners}
+            classic |= {"requiresConversationResolution": rules.conversations, "requiresLinearHistory": rules.linear}
         return {
             "__typename": "Ref",
             "id": node_id("Ref", full),
@@ -151,10 +156,9 @@ class CodeNodes:
         outcomes = {(node.get("state") or node["conclusion"] or "PENDING").lower() for node in nodes}
         unsettled = outcomes.difference(checks.PASSING)
         state = "FAILURE" if unsettled - {"pending"} else "PENDING" if unsettled else "SUCCESS"
-        return {"state": state, "contexts": lambda **arguments: connection(nodes, dict, arguments)}
+        return {"state": state, "contexts": lambda **arguments: connection(nodes, self.unless_withheld, arguments)}
 
     def _check_run(self, check: Check) -> Json:
-        app = {"databaseId": checks.app_id(check.app), "name": check.app, "slug": check.app}
         return {
             "__typename": "CheckRun",
             "id": node_id("CheckRun", check.id),
@@ -169,10 +173,16 @@ class CodeNodes:
             "title": check.title,
             "summary": check.summary,
             "checkSuite": {
-                "app": app,
+                "databaseId": zlib.crc32(f"{check.app} {check.run} {check.sha}".encode()),
+                "app": lambda: self._app(check.app),
                 "workflowRun": lambda: self._workflow_run(check.run) if check.run else None,
             },
         }
+
+    def _app(self, slug: str) -> Json:
+        if slug in self.state.private_apps and self.who.permissions is not None:
+            raise GraphQLRefusal("FORBIDDEN", NOT_FOR_INTEGRATIONS)
+        return {"databaseId": checks.app_id(slug), "name": slug, "slug": slug}
 
     def _workflow_run(self, run_id: int) -> Json:
         self.hub.require_read(self.who, "actions")
@@ -192,8 +202,16 @@ def _identity(kind: str, sha: str) -> Json:
 
 def _ruleset(rules: Rules) -> list[Json]:
     active: Json = {
-        "PULL_REQUEST": {"__typename": "PullRequestParameters", "requiredApprovingReviewCount": rules.reviews}
+        "PULL_REQUEST": {
+            "__typename": "PullRequestParameters",
+            "requiredApprovingReviewCount": rules.reviews,
+            "requireCodeOwnerReview": rules.code_owners,
+            "requireLastPushApproval": rules.last_push,
+            "requiredReviewThreadResolution": rules.conversations,
+        }
     }
+    if rules.linear:
+        active["REQUIRED_LINEAR_HISTORY"] = None
     if rules.checks or rules.strict:
         active["REQUIRED_STATUS_CHECKS"] = {
             "__typename": "RequiredStatusChecksParameters",

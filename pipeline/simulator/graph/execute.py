@@ -33,6 +33,14 @@ def _prepare(query: str) -> tuple[ast.DocumentNode | None, list[graphql.GraphQLE
     return parsed, graphql.validate(schema(), parsed)
 
 
+def _non_null_with_default(document: ast.DocumentNode) -> str | None:
+    """graphql-ruby refused such a variable until July 2024: https://github.com/rmosolgo/graphql-ruby/issues/5029"""
+    operations = (each for each in document.definitions if isinstance(each, ast.OperationDefinitionNode))
+    variables = (each for operation in operations for each in operation.variable_definitions or ())
+    refused = (each for each in variables if each.default_value and isinstance(each.type, ast.NonNullTypeNode))
+    return next((each.variable.name.value for each in refused), None)
+
+
 class _Context(ExecutionContext):
     def execute_field(self, parent_type: Any, source: Any, field_nodes: Any, path: Any) -> Any:
         """A field's value. Plain ones skip the library's checks, for speed and since GitHub sends Ints above 2^31."""
@@ -113,6 +121,8 @@ def answer(hub: Hub, who: Token, request: Request) -> Reply:
     document, errors = _prepare(query)
     if not document or errors:
         return Reply(200, {"errors": list(map(_error, errors))})
+    if not hub.state.readings.non_null_variables_take_defaults and (name := _non_null_with_default(document)):
+        return Reply(200, {"errors": [{"message": f"Non-null variable ${name} can't have a default value"}]})
     context = _Context.build(
         schema(),
         document,

@@ -32,7 +32,7 @@ def _key(cursor: str) -> Key:
 
 
 def connection(
-    items: Sequence[T], node: Callable[[T], Json], arguments: Json, key: Callable[[T], Key] | None = None
+    items: Sequence[T], node: Callable[[T], Json | None], arguments: Json, key: Callable[[T], Key] | None = None
 ) -> Json:
     """One page of `items`, which must be sorted by `key`; without one, the key is the position."""
 

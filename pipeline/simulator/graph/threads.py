@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from .. import issues, merging, pulls, reviews
+from .. import issues, merging, pulls, required_reviews, reviews
 from ..diffs import FileChange
 from ..model import Edit, Json, Label, Pull, Thread, TimelineItem
 from ..nodeids import node_id, repository_id
@@ -50,6 +50,7 @@ class Nodes(CodeNodes):
             "name": repo.partition("/")[2],
             "nameWithOwner": repo,
             "url": f"{self.origin}/{repo}",
+            "isInOrganization": state.in_organization and repo == state.repo,
             "isPrivate": state.private,
             "isFork": repo != state.repo,
             "isArchived": False,
@@ -110,7 +111,8 @@ class Nodes(CodeNodes):
         def key(thread: Thread) -> Key:
             return sign * thread.updated * by_update, sign * thread.number
 
-        return connection(sorted(found, key=key) if by_update else found[::sign], self.thread, arguments, key)
+        ordered = sorted(found, key=key) if by_update else found[::sign]
+        return connection(ordered, lambda thread: self.unless_withheld(self.thread(thread)), arguments, key)
 
     def _edit(self, edit: Edit) -> Json:
         times = {"createdAt": iso(edit.at), "editedAt": iso(edit.at), "deletedAt": None}
@@ -168,7 +170,7 @@ class Nodes(CodeNodes):
         entries = pulls.timeline(self.hub, thread)
         if wanted := {name.replace("_", "") for name in arguments.get("itemTypes") or ()}:
             entries = [entry for entry in entries if entry.kind.upper() in wanted]
-        return connection(entries, partial(self.entry, thread), arguments, _timeline_key)
+        return connection(entries, lambda each: self.unless_withheld(self.entry(thread, each)), arguments, _timeline_key)
 
     def _pull(self, thread: Thread, pull: Pull) -> Json:
         hub, state = self.hub, self.state
@@ -186,7 +188,7 @@ class Nodes(CodeNodes):
             "baseRef": lambda: self.ref(state.repo, f"refs/heads/{pull.base_ref}"),
             "mergeable": lambda: MERGEABLE[merging.mergeable(hub, thread, pull)],
             "mergeStateStatus": lambda: merging.merge_state(hub, thread, pull),
-            "reviewDecision": lambda: reviews.decision(hub, thread, pull),
+            "reviewDecision": lambda: required_reviews.decision(hub, thread, pull),
             "viewerCanMergeAsAdmin": lambda: merging.may_bypass(hub, self.who, pull),
             "merged": pull.merged_at is not None,
             "mergedAt": iso(pull.merged_at),
@@ -268,6 +270,12 @@ class Nodes(CodeNodes):
             return self._pull_commit(thread, entry.data["sha"])
         return self._event(entry)
 
+    def _label_of_event(self, event: TimelineItem) -> Json:
+        label = self.state.labels[event.data["label_id"]]
+        if label.deleted and self.state.readings.deleted_labels_are_null:
+            raise GraphQLRefusal("INTERNAL", f"Cannot return null for non-nullable field {event.kind}.label")
+        return label_node(label)
+
     def _event(self, entry: TimelineItem) -> Json:
         data = entry.data
         node: Json = {
@@ -279,7 +287,7 @@ class Nodes(CodeNodes):
         node |= {name: data[key] for name, key in EVENT_TEXTS.get(entry.kind, {}).items()}
         node |= {name: partial(self.commit, data[key]) for key, name in EVENT_COMMITS.items() if key in data}
         if "label_id" in data:
-            node["label"] = label_node(self.state.labels[data["label_id"]])
+            node["label"] = partial(self._label_of_event, entry)
         elif entry.kind == "ClosedEvent":
             node["stateReason"] = data["reason"] and data["reason"].upper()
             node["closer"] = lambda: data["closer"] and self.thread(self.hub.thread(data["closer"]))

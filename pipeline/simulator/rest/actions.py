@@ -168,6 +168,8 @@ def _run(call: Call, run_id: int, attempt: int | None) -> Run:
 @route("GET actions/runs/{n}", reads=READS)
 @route("GET actions/runs/{n}/attempts/{n}", reads=READS)
 def get_run(call: Call, run_id: int, attempt: int | None = None) -> Json:
+    if call.hub.lagging(f"run:{run_id}"):
+        raise not_found()
     return run_shape(call, _run(call, run_id, attempt), attempt)
 
 

@@ -79,9 +79,9 @@ def _require_push_access(call: Call) -> None:
 def list_collaborators(call: Call) -> list[Json]:
     _require_push_access(call)
     role = ROLE_OF_PERMISSION[call.choice("permission", *ROLE_OF_PERMISSION)]
-    return call.listing(
-        [one for one in call.state.accounts.values() if call.hub.has_role(one.login, role)], _collaborator
-    )
+    sees_teams = call.who.permissions is None or call.state.readings.bots_list_teams
+    visible = (one for one in call.state.accounts.values() if sees_teams or not one.team)
+    return call.listing([one for one in visible if call.hub.has_role(one.login, role)], _collaborator)
 
 
 @route("GET collaborators/{name}", 204)
@@ -144,8 +144,11 @@ def get_protection(call: Call, branch: str) -> Json:
         raise not_found()
     if not (rules := _rules(call, branch, classic=True)):
         raise Refusal(404, "Branch not protected")
-    reviews = {"dismiss_stale_reviews": False, "require_code_owner_reviews": False}
+    reviews = {"dismiss_stale_reviews": False, "require_code_owner_reviews": rules.code_owners}
+    reviews["require_last_push_approval"] = rules.last_push
     return {
+        "required_conversation_resolution": {"enabled": rules.conversations},
+        "required_linear_history": {"enabled": rules.linear},
         "required_status_checks": _classic_checks(rules) | {"strict": rules.strict},
         "required_pull_request_reviews": reviews | {"required_approving_review_count": rules.reviews},
     }
@@ -164,12 +167,14 @@ def get_branch(call: Call, name: str) -> Json:
 def list_rules(call: Call, branch: str) -> list[Json]:
     if not (rules := _rules(call, branch, classic=False)):
         return []
-    switches = (
-        "dismiss_stale_reviews_on_push require_code_owner_review require_last_push_approval "
-        "required_review_thread_resolution"
-    )
     active: Json = {
-        "pull_request": dict.fromkeys(switches.split(), False) | {"required_approving_review_count": rules.reviews}
+        "pull_request": {
+            "dismiss_stale_reviews_on_push": False,
+            "require_code_owner_review": rules.code_owners,
+            "require_last_push_approval": rules.last_push,
+            "required_review_thread_resolution": rules.conversations,
+            "required_approving_review_count": rules.reviews,
+        }
     }
     if rules.checks or rules.strict:
         active["required_status_checks"] = {
@@ -183,4 +188,7 @@ def list_rules(call: Call, branch: str) -> list[Json]:
             **{"grouping_strategy": "ALLGREEN", "merge_method": "SQUASH"},
         }
     source = {"ruleset_source_type": "Repository", "ruleset_source": call.repo, "ruleset_id": 1}
-    return list(call.page([{"type": kind, "parameters": parameters, **source} for kind, parameters in active.items()]))
+    listed = [{"type": kind, "parameters": parameters, **source} for kind, parameters in active.items()]
+    if rules.linear:
+        listed.append({"type": "required_linear_history", **source})
+    return list(call.page(listed))

@@ -4,7 +4,7 @@ import re
 import time
 from functools import cache
 
-from tests.actions.hosted.events import HEAD_ACTIONS
+from pipeline.simulator.events import HEAD_ACTIONS
 from tests.actions.hosted.language import NotModelled, listed
 
 _DEFAULT_TYPES = {"pull_request": HEAD_ACTIONS, "pull_request_target": HEAD_ACTIONS}
