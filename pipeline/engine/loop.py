@@ -103,7 +103,8 @@ class Engine:
         def went_stale() -> bool:
             nonlocal checked, stale
             if not stale and time.monotonic() - checked >= STALE_CHECK:
-                with suppress(PipelineError):  # Publishing checks again, so a missed look costs only money.
+                # Publishing checks again, so a missed look or an old answer about access costs only money.
+                with suppress(PipelineError), self.observer.github.access.kept():
                     item = self.observer.look(order.number, worker.without_result())
                     stale = not self.observer.ask(item, lambda seen: stages.still_wanted(seen, order))
                 checked = time.monotonic()

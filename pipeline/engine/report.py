@@ -6,6 +6,7 @@ from typing import Literal
 from pipeline.errors import PipelineError, Unworkable, UsageError
 from pipeline.messages import issue as texts
 from pipeline.messages.steps import describe
+from pipeline.messages.stops import crowded
 from pipeline.protocol.orders import Failed, Order
 from pipeline.protocol.steps import Done, Reason, Step, Wait, waits_for
 from pipeline.protocol.writes import Write
@@ -90,7 +91,8 @@ def _met_a_fault(item: Item) -> bool:
 
 def remarks(item: Item) -> list[str]:
     conflict = priority(item).conflict
-    return [texts.priority_conflict(item.number, conflict)] if conflict else []
+    found = [texts.priority_conflict(item.number, conflict)] if conflict else []
+    return [*found, crowded(item.number)] if item.snapshot.unchecked_decisions else found
 
 
 def failure(number: int | None, error: PipelineError, moved: bool = False) -> Report:

@@ -19,6 +19,8 @@ _NO_ACCESS = (
     r"|could not read Username|Write access to repository not granted"
 )
 _WORKFLOW = r"refusing to allow .* workflow|`workflows?` (scope|permission)"
+_SCAN_TIMED_OUT = r"Unable to determine if workflow can be"
+_SECRET = r"push protection|cannot contain secrets"
 _PROTECTED = r"protected branch|rule violations"
 _DEPTHS = (16, 256, 4096)  # How far back to look for the point where two commits part.
 _PASSING = r"server error|unpacker error|rate limit|timed out|try again|\(fail(ure|ed)\)$"
@@ -103,6 +105,12 @@ class Store(Objects):
         said = f"{complaint(done)} {verdict}".strip()
         if _says(_RACE, verdict):
             return Refused(f"The branch is no longer at {write.expected or 'its start'}.", lost_race=True)
+        if _says(_SCAN_TIMED_OUT, said):
+            return Uncertain(said)
+        if _says(_SECRET, said):  # GitHub's own words end in a link that lets the secret through.
+            return Refused(
+                "GitHub found a secret in the commit. Remove it from the change and, if it is real, revoke it."
+            )
         if _says(_WORKFLOW, said):
             cure = "The push changes a workflow file. That needs an App token or PAT with `workflows: write`."
         elif _says(_PROTECTED, said):

@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 from pipeline.config import parse_config
 from pipeline.errors import UsageError
-from pipeline.github.failures import Broken, HttpError, Rejected
+from pipeline.github.failures import Broken, HttpError, Rejected, whole_reply
 from pipeline.github.transport import Transport
 from pipeline.journal.voices import Voice, Weight, people_in, voices
 from pipeline.protocol.snapshot import Comment, Event, Login, Repository, Snapshot
@@ -44,6 +44,7 @@ class Access:
         self._path = f"/repos/{repository}/collaborators"
         self._read_at: datetime | None = None
         self._is_kept = False
+        self.repository: Repository | None = None  # As it was last read.
 
     @contextmanager
     def kept(self) -> Iterator[None]:
@@ -69,7 +70,8 @@ class Access:
 
     def look_up(self, login: str) -> None:
         try:
-            level = self.transport.rest("GET", f"{self._path}/{quote(login, safe='')}/permission")["permission"]
+            with whole_reply():
+                level = self.transport.rest("GET", f"{self._path}/{quote(login, safe='')}/permission")["permission"]
         except Rejected as error:
             if error.status != 404:
                 raise
@@ -80,32 +82,32 @@ class Access:
 class Inquiry:
     """The look-ups for one read of an item, or for one sweep. They end once enough have found a stranger."""
 
-    def __init__(self, access: Access, repository: Repository, *, is_sweep: bool = False) -> None:
-        self._access, self._is_sweep = access, is_sweep
-        self._in_organization = repository.in_organization
-        self._named, self.identities = _accounts_in(repository.settings)
+    def __init__(self, access: Access, *, is_sweep: bool = False) -> None:
+        self._access, self.is_sweep = access, is_sweep
+        self._has_teams = not access.repository or access.repository.in_organization
+        self._named, self._identities = _accounts_in(access.repository.settings if access.repository else None)
         self._strangers: set[str] = set()
+        self._flooders: set[str] = set()  # They have a bound of their own, or they would use up that of the others.
+        self._cut: set[str] = set()  # Nodes.
         self._has_failed = False
-        self._cut_unasked = False
 
     def with_writers(self, items: Sequence[Snapshot]) -> list[Snapshot]:
-        """The items, with who has write access. The weightiest voices are looked up first, and of those the latest.
-
-        A sweep only chooses, so there a person who was not looked up passes for a stranger.
-        """
+        """The items, with who has write access. The weightiest voices are looked up first."""
         people = [{login for login in people_in(item) if not is_bot(login)} for item in items]
         if not any(people):
             return list(items)
         self._access.refresh()
-        heard = [list(voices(item, self.identities)) if self._has_to_ask else [] for item in items]
-        for voice in sorted((voice for each in heard for voice in each), key=lambda v: (v.weight, -v.at.timestamp())):
-            self._ask(voice.login, bounded=voice.weight is not Weight.ROLE)
+        heard = [list(voices(item, self._identities)) if self._has_to_ask else [] for item in items]
+        for item in () if self.is_sweep else items:
+            self._ask(item.author)
+        for voice in sorted((voice for each in heard for voice in each), key=lambda voice: voice.rank):
+            self._ask(voice.login, None if voice.weight is Weight.ROLE else self._strangers)
         return list(map(self._with_answers, items, people, heard))
 
     def is_stranger(self, login: Login) -> bool:
         """As far as is known by now."""
         name = (login or "").lower()
-        return not (is_bot(name) or name in self._named or name in self.identities or self._access.answers.get(name))
+        return not (is_bot(name) or name in self._named or name in self._identities or self._access.answers.get(name))
 
     def truncate_spam(self, entries: Iterable[T]) -> Iterator[T]:
         """The entries, with strangers' texts cut short once the total size passes a limit, to save memory."""
@@ -117,10 +119,10 @@ class Inquiry:
             if characters <= WHOLE_CHARACTERS or len(comment.body) <= CUT_CHARACTERS:
                 return comment
             self._access.refresh()
-            self._ask(comment.actor)
+            self._ask(comment.actor, self._flooders)
             if not self.is_stranger(comment.actor):
                 return comment
-            self._cut_unasked |= self._is_open(comment.actor)  # gate: cut-unasked
+            self._cut.add(comment.node)
             return replace(comment, body=comment.body[:CUT_CHARACTERS])
 
         for entry in entries:
@@ -133,34 +135,38 @@ class Inquiry:
 
     @property
     def _has_to_ask(self) -> bool:
-        return not self._named and (self._in_organization or not self._access.has_list)  # gate: teams-looked-up
+        return not self._named and (self._has_teams or not self._access.has_list)  # gate: teams-looked-up
 
     def _is_open(self, login: Login) -> bool:
         """Whether only a look-up can tell."""
         return bool(login and not is_bot(login) and self._has_to_ask and login.lower() not in self._access.answers)
 
-    def _ask(self, login: Login, *, bounded: bool = True) -> None:
+    def _ask(self, login: Login, strangers: set[str] | None = None) -> None:
+        """Looks the person up, unless `strangers` is full."""
         access, name = self._access, (login or "").lower()
-        most = STRANGERS_IN_A_SWEEP if self._is_sweep else STRANGERS_ON_AN_ITEM
-        has_room = len(self._strangers) < (STRANGERS_WHEN_SCARCE if access.transport.is_scarce else most)
-        if self._is_open(name) and (has_room or not bounded) and not self._has_failed:
+        most = STRANGERS_IN_A_SWEEP if self.is_sweep else STRANGERS_ON_AN_ITEM
+        has_room = len(strangers or ()) < (STRANGERS_WHEN_SCARCE if access.transport.is_scarce else most)
+        if self._is_open(name) and has_room and not self._has_failed:
             try:
                 access.look_up(name)
             except (Broken, Rejected):
-                if not self._is_sweep:
+                if not self.is_sweep:  # A sweep only chooses.
                     raise
                 self._has_failed = True
-        if bounded and access.answers.get(name) is False:
-            self._strangers.add(name)
+        if strangers is not None and access.answers.get(name) is False:
+            strangers.add(name)
 
     def _with_answers(self, item: Snapshot, people: set[str], heard: list[Voice]) -> Snapshot:
-        writers = frozenset(filter(self._access.answers.get, people))
-        if self._is_sweep:
-            return replace(item, writers=writers)
+        item = replace(item, writers=frozenset(filter(self._access.answers.get, people)))
+        if self.is_sweep:
+            return item
         left = [voice for voice in heard if self._is_open(voice.login)]
-        is_crowded = self._cut_unasked or any(voice.weight < Weight.TALK for voice in left)
-        unchecked = frozenset((voice.login or "").lower() for voice in left)
-        return replace(item, writers=writers, unchecked=unchecked, is_crowded=is_crowded)
+        decisions = {voice.node for voice in left if voice.weight is Weight.DECISION}
+        # What was cut off may have held a command.
+        maybe_theirs = (voice for voice in heard if self._is_open(voice.login) or not self.is_stranger(voice.login))
+        decisions |= self._cut.intersection(voice.node for voice in maybe_theirs)  # gate: cut-unasked
+        talk = {voice.node for voice in left} - decisions
+        return replace(item, unchecked_decisions=frozenset(decisions), unchecked_talk=frozenset(talk))
 
 
 @lru_cache(maxsize=4)

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any, cast
 from urllib.parse import urlsplit
 
-from pipeline.errors import Outage, Unworkable, UsageError
+from pipeline.errors import PipelineError, UsageError
 from pipeline.github.access import FRESH_FOR, Access
-from pipeline.github.failures import Json, whole_reply
+from pipeline.github.failures import whole_reply
 from pipeline.github.graph import Graph
 from pipeline.github.items import REPOSITORY_QUERIES, Items, gone
 from pipeline.github.lookups import Lookup, lookup, pulls_query
@@ -33,7 +34,7 @@ class GitHub:
         self.server = server
         self.token = token
         self.transport = transport
-        access = Access(transport, name)
+        self.access = access = Access(transport, name)
         self._graph = Graph(transport, name)
         self._items = Items(self._graph, access)
         self._rest = RestLookups(transport, access, name)
@@ -64,10 +65,10 @@ class GitHub:
             if not lookups or lookups[0][0] != question:
                 return {**answers, question: self._add_to_cache(question, self._rest.answer(question))}
             own, *others = self._ask([found for _, found in lookups])
-            answers[question] = self._add_to_cache(question, lookups[0][1].parse(*own))
-            for (each, found), replies in zip(lookups[1:], others, strict=True):
-                with suppress(Unworkable, Outage):  # It matters only if a decision asks for it.
-                    answers[each] = self._add_to_cache(each, found.parse(*replies))
+            answers[question] = self._add_to_cache(question, own())
+            for (each, _), parse in zip(lookups[1:], others, strict=True):
+                with suppress(PipelineError), whole_reply():  # It matters only if a decision asks for it.
+                    answers[each] = self._add_to_cache(each, parse())
         return answers
 
     def perform(self, write: Write) -> Reply:
@@ -87,21 +88,28 @@ class GitHub:
         query = pulls_query("states: OPEN", "number headRefOid")
         with whole_reply():
             pulls = self._graph.nodes(query, self._graph.ask(query)[0], "pullRequests")
-            return sorted(pull["number"] for pull in pulls if pull["headRefOid"] == sha.lower())
+            return sorted(pull["number"] for pull in pulls if pull and pull["headRefOid"] == sha.lower())
 
     def active_runs(self, workflow_file: str) -> tuple[q.Run, ...]:
         """The runs of the last day that have not ended."""
         with whole_reply():
             return self._rest.active_runs(workflow_file)
 
-    def _ask(self, lookups: list[Lookup]) -> list[list[Json]]:
-        """The replies for each look-up, from one request. A query that several share is sent once."""
+    def _ask(self, lookups: list[Lookup]) -> list[Callable[[], object]]:
+        """For each look-up, what gives its answer, from one request. A query that several share is sent once."""
         queries = []
         for query in (query for found in lookups for query in found.queries):
             if query not in queries:
                 queries.append(query)
-        replies = self._graph.ask(*queries) if queries else []
-        return [[replies[queries.index(query)] for query in found.queries] for found in lookups]
+        replies, faults = self._graph.ask_in_part(*queries) if queries else ([], [])
+
+        def parse(found: Lookup) -> object:
+            places = [queries.index(query) for query in found.queries]
+            if fault := next((each for each in faults if each.query in places), None):
+                raise fault.error
+            return found.parse(*(replies[place] for place in places))
+
+        return [partial(parse, found) for found in lookups]
 
     def _add_to_cache(self, question: object, answer: object) -> object:
         if isinstance(question, (*_IMMUTABLE, q.RequiredChecks)):

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.resources import files
+from typing import NamedTuple
 
-from pipeline.errors import Unworkable, UsageError
+from pipeline.errors import PipelineError, Unworkable, UsageError
 from pipeline.github.failures import READ_PERMISSIONS, GraphError, Json
 from pipeline.github.transport import MAX_PAGES, Transport
 
 _REPOSITORY = "repository(owner: $owner, name: $name)"
 _VARIABLE = re.compile(r"\$([a-z]+)(\d*)")
-_TYPES = {"after": "String", "start": "String", "depth": "Int! = 100", "id": "ID!", "labels": "[ID!]!"}
+_TYPES = {"after": "String", "start": "String", "depth": "Int = 100", "id": "ID!", "labels": "[ID!]!"}
 _TYPES |= {"number": "Int!", "size": "Int!", "oid": "GitObjectID!"}  # All others are text.
 
 
@@ -23,6 +24,14 @@ class Query:
     fields: str
     variables: Mapping[str, Json] = field(default_factory=dict)
     root: str = _REPOSITORY
+
+
+class Fault(NamedTuple):
+    """An error that spoils a part of one query's reply."""
+
+    query: int
+    path: list[str | int]
+    error: PipelineError
 
 
 def item_query(number: int, fields: str) -> Query:
@@ -36,12 +45,24 @@ class Graph:
 
     def ask(self, *queries: Query, retry: bool = True) -> list[Json]:
         """What each query selects, from one request. An `item` that does not exist is None."""
+        replies, faults = self.ask_in_part(*queries, retry=retry)
+        if faults:
+            raise faults[0].error
+        return replies
+
+    def ask_in_part(self, *queries: Query, retry: bool = True) -> tuple[list[Json], list[Fault]]:
+        """The same, with what GitHub failed to answer. Nothing at or around a fault may be used."""
+        aliases, faults = [f"q{index}" for index in range(len(queries))], list[Fault]()
         try:
             data = self.transport.graphql(*self._request("query", queries), retry=retry)
-        except GraphError as error:
-            self._raise_unless_absence(error)  # gate: partial-reply
-            data = error.data
-        return [data[f"q{index}"] for index in range(len(queries))]
+        except GraphError as failure:
+            data = failure.data
+            for error in (each for each in failure.errors if not _is_absence(each)):
+                alias, *path = error.get("path") or [None]
+                if alias not in aliases or not data:
+                    raise self._explained(error, failure) from None
+                faults.append(Fault(aliases.index(alias), path, self._explained(error, failure)))  # gate: partial-reply
+        return [data[alias] for alias in aliases], faults
 
     def mutate(self, *mutations: Query) -> list[Json]:
         data = self.transport.graphql(*self._request("mutation", mutations))
@@ -79,22 +100,33 @@ class Graph:
         document, used = _document(operation, " ".join(parts))
         return document, {variable: value for variable, value in values.items() if variable in used}
 
-    def _raise_unless_absence(self, failure: GraphError) -> None:
-        for error in failure.errors:
-            kind, path, message = error.get("type"), error.get("path") or [], str(error.get("message"))
-            if kind == "NOT_FOUND" and path[1:] == ["item"]:
-                continue
-            if path[-1:] == ["rules"] and "upgrade to github" in message.lower():
-                continue  # A private repository on the free plan can have no rulesets.
-            if kind == "NOT_FOUND" and len(path) == 1 and "repository" in message.lower():
-                raise UsageError(
-                    f"GitHub has no repository {self.repository} that this token can see. "
-                    "Correct GITHUB_REPOSITORY, or give the token access to it."
-                )
-            if kind in ("FORBIDDEN", "INSUFFICIENT_SCOPES"):
-                where = ".".join(step for step in path[1:] if isinstance(step, str)) or self.repository
-                raise UsageError(f"The token may not read {where} ({message}). Give it {READ_PERMISSIONS}.")
-            raise failure
+    def _explained(self, error: Json, failure: GraphError) -> PipelineError:
+        kind, path, message = error.get("type"), error.get("path") or [], str(error.get("message"))
+        if kind == "NOT_FOUND" and len(path) == 1 and "repository" in message.lower():
+            return UsageError(
+                f"GitHub has no repository {self.repository} that this token can see. "
+                "Correct GITHUB_REPOSITORY, or give the token access to it."
+            )
+        if kind in ("FORBIDDEN", "INSUFFICIENT_SCOPES"):
+            where = ".".join(step for step in path[1:] if isinstance(step, str)) or self.repository
+            return UsageError(f"The token may not read {where} ({message}). Give it {READ_PERMISSIONS}.")
+        return failure
+
+
+def _is_absence(error: Json) -> bool:
+    """Whether the null that the error left is as good an answer as there will ever be."""
+    match error.get("type"), error.get("path") or []:
+        case "NOT_FOUND", [_, "item"]:
+            return True
+        case "FORBIDDEN", [*_, "checkSuite", "app"]:  # A private App: https://github.com/github/branch-deploy/pull/498
+            return True
+        case "FORBIDDEN" | "NOT_FOUND", [*_, "timelineItems" | "pullRequests", "nodes", int()]:
+            return True
+        case _, [*_, "timelineItems", "nodes", int(), "label"]:  # It was deleted.
+            return True
+        case _, [*_, "rules"]:  # A private repository on the free plan can have no rulesets.
+            return "upgrade to github" in str(error.get("message")).lower()
+    return False
 
 
 @cache

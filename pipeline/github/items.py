@@ -5,7 +5,7 @@ from dataclasses import replace
 from pipeline.config import SETTINGS_PATH
 from pipeline.errors import Outage, Unworkable, UsageError
 from pipeline.github import parsing, threads
-from pipeline.github.access import Access
+from pipeline.github.access import Access, Inquiry
 from pipeline.github.failures import TRY_LATER, Json
 from pipeline.github.graph import Graph, Query, item_query
 from pipeline.protocol.questions import RequiredChecks
@@ -15,7 +15,6 @@ from pipeline.protocol.snapshot import (
     Check,
     Comment,
     Edit,
-    Login,
     Pull,
     Repository,
     Snapshot,
@@ -59,18 +58,27 @@ class Items:
         repository = parsing.repository(facts, viewer["login"])
         if repository.name.lower() != self.graph.repository.lower():
             raise UsageError(f"{self.graph.repository} was renamed. Set GITHUB_REPOSITORY={repository.name}.")
+        self.access.repository = repository
         return repository
 
     def snapshot(self, node: Json, repository: Repository) -> Snapshot:
-        """The item's snapshot. A long timeline can change between pages, so it is read until two reads agree."""
+        inquiry = Inquiry(self.access)
+        return inquiry.with_writers([self.without_writers(node, repository, inquiry)])[0]
+
+    def without_writers(self, node: Json, repository: Repository, inquiry: Inquiry) -> Snapshot:
+        """A long timeline can change between pages, so it is read until two reads agree."""
         number, paged = node["number"], node["timelineItems"]["pageInfo"]["hasNextPage"]
-        snapshot = self._read_once(node, repository)
+        snapshot = self._read_once(node, repository, inquiry)
         if not paged:
             return snapshot
+        if inquiry.is_sweep:  # Its look-ups wait until all items are known.
+            self.access.refresh()
+        else:
+            inquiry.with_writers([snapshot])
         for _ in range(MAX_PASSES - 1):
-            earlier = self._what_counts(snapshot)
-            snapshot = self._read_once(self.first_page(number), repository)
-            if _agree(earlier, self._what_counts(snapshot)):  # gate: passes-agree
+            earlier = _what_counts(snapshot, inquiry)
+            snapshot = self._read_once(self.first_page(number), repository, inquiry)
+            if _agree(earlier, _what_counts(snapshot, inquiry)):  # gate: passes-agree
                 return snapshot
         raise Outage(f"#{number} kept changing while it was read. Try again in a minute.")
 
@@ -83,7 +91,7 @@ class Items:
     def labels(self, node: Json) -> frozenset[str]:
         query = item_query(node["number"], "...Labels")
         found = self.graph.nodes(query, {"item": node}, "item", "labels")
-        ids = {label["name"].lower(): label["id"] for label in found}
+        ids = {label["name"].lower(): label["id"] for label in found if label}
         self.label_ids |= ids
         return frozenset(ids)
 
@@ -94,17 +102,15 @@ class Items:
         nodes = self.graph.nodes(commit_query(commit["oid"]), {"object": commit}, *path, limit=MAX_CHECKS)
         return tuple(map(parsing.check, nodes))
 
-    def _read_once(self, node: Json, repository: Repository) -> Snapshot:
+    def _read_once(self, node: Json, repository: Repository, inquiry: Inquiry) -> Snapshot:
         number, is_pull = node["number"], node["__typename"] == "PullRequest"
         self.item_ids[number] = node["id"]
         query = item_query(number, "...PullTimeline" if is_pull else "...IssueTimeline")
         entries = self.graph.nodes(query, {"item": node}, "item", "timelineItems", limit=MAX_TIMELINE)
-        timeline = parsing.with_dismissed_approvals(list(self.access.truncate_spam(parsing.timeline(entries))))
-        discussed = threads.read(self.graph, self.access, node) if is_pull else ()
+        created_at = parsing.time(node["createdAt"])
+        timeline = parsing.with_dismissed_approvals(list(inquiry.truncate_spam(parsing.timeline(entries, created_at))))
+        discussed = threads.read(self.graph, inquiry, node) if is_pull else ()
         timeline = threads.with_reviews_in_order(timeline, discussed)
-        author, edits = parsing.login(node["author"]), self._edits(node)
-        people: list[Login] = [author, *(edit.actor for edit in edits), *(entry.actor for entry in timeline)]
-        people += [entry.editor for entry in timeline if isinstance(entry, Comment)]
         return Snapshot(
             repository=repository,
             now=self.graph.transport.now,
@@ -112,13 +118,12 @@ class Items:
             state=node["pullState" if is_pull else "issueState"].lower(),
             title=node["title"],
             body=node["body"],
-            author=author,
-            created_at=parsing.time(node["createdAt"]),
+            author=parsing.login(node["author"]),
+            created_at=created_at,
             updated_at=parsing.time(node["updatedAt"]),
             labels=self.labels(node),
             timeline=timeline,
-            body_edits=edits,
-            writers=self.access.writers(people),
+            body_edits=self._edits(node),
             locked=node["locked"],
             pull=self._pull(node, discussed) if is_pull else None,
             answers=_rules_of_base(node) if is_pull else {},
@@ -139,16 +144,18 @@ class Items:
             commit = require_commit(self.graph.ask(commit_query(head))[0]["object"], head)
         return parsing.pull(node, commit["message"], self.checks(commit), discussed)
 
-    def _what_counts(self, snapshot: Snapshot) -> Snapshot:
-        """The snapshot without what strangers and CI change all the time, or two reads might never agree."""
-        timeline = tuple(
-            entry
-            for entry in snapshot.timeline
-            if not ((isinstance(entry, Comment) or entry.kind in _ANYONES) and self.access.is_stranger(entry.actor))
-        )
-        pull = snapshot.pull and replace(snapshot.pull, checks=(), conflicts=None, threads=(), lacks_approval=False)
-        still = snapshot.created_at
-        return replace(snapshot, timeline=timeline, pull=pull, now=still, updated_at=still, writers=frozenset())
+
+def _what_counts(snapshot: Snapshot, inquiry: Inquiry) -> Snapshot:
+    """The snapshot without what strangers and CI change all the time, or two reads might never agree."""
+    timeline = tuple(
+        entry
+        for entry in snapshot.timeline
+        if not ((isinstance(entry, Comment) or entry.kind in _ANYONES) and inquiry.is_stranger(entry.actor))
+    )
+    pull = snapshot.pull and replace(
+        snapshot.pull, checks=(), conflicts=None, threads=(), lacks_approval=False, may_be_behind=False
+    )
+    return replace(snapshot, timeline=timeline, pull=pull, now=snapshot.created_at, updated_at=snapshot.created_at)
 
 
 def _agree(earlier: Snapshot, later: Snapshot) -> bool:

@@ -82,7 +82,7 @@ def _pulls(items: Items, arguments: str, **variables: str) -> Lookup:
                 fork=node["isCrossRepository"],
                 labels=items.labels(node),
             )
-            for node in items.graph.nodes(query, data, "pullRequests")
+            for node in filter(None, items.graph.nodes(query, data, "pullRequests"))
             # Asked for a branch, GitHub also lists its namesakes in forks.
             if not ("branch" in variables and node["isCrossRepository"])
         )
@@ -97,10 +97,10 @@ def _merged_since(items: Items, time: datetime) -> Lookup:
     shipping = pulls_query("states: MERGED, labels: [$label]", "number", label=labels.SHIPPING)
 
     def parse(recent_data: Json, shipping_data: Json) -> tuple[int, ...]:
-        newest_first = items.graph.nodes(recent, recent_data, "pullRequests")
+        newest_first = filter(None, items.graph.nodes(recent, recent_data, "pullRequests"))
         updated = takewhile(lambda node: parsing.time(node["updatedAt"]) >= time, newest_first)
         merged = [node for node in updated if parsing.time(node["mergedAt"]) >= time]
-        merged += items.graph.nodes(shipping, shipping_data, "pullRequests")
+        merged += filter(None, items.graph.nodes(shipping, shipping_data, "pullRequests"))
         return tuple(sorted({node["number"] for node in merged}))
 
     return Lookup((recent, shipping), parse)

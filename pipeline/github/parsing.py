@@ -8,9 +8,22 @@ from pipeline.config import SETTINGS_PATH
 from pipeline.errors import UsageError
 from pipeline.github.failures import Json
 from pipeline.protocol.questions import RequiredCheck, Run
-from pipeline.protocol.snapshot import Check, Comment, Edit, Event, EventKind, Login, Place, Pull, Repository, Thread
+from pipeline.protocol.snapshot import (
+    Check,
+    Comment,
+    Edit,
+    Event,
+    EventKind,
+    Login,
+    Place,
+    Pull,
+    Repository,
+    ReviewRule,
+    Thread,
+)
 
 MAX_SUMMARY_CHARACTERS = 4_000
+WITHHELD_CHECK = "a check that GitHub does not show"
 
 _EVENTS = {
     "LabeledEvent": EventKind.LABELED,
@@ -78,15 +91,22 @@ def repository(node: Json, viewer: str) -> Repository:
         default_branch=branch["name"],
         tip=branch["target"]["oid"],
         viewer=viewer,
+        in_organization=node["isInOrganization"],
         settings=within(settings, "text"),
     )
 
 
-def timeline(nodes: Iterable[Json]) -> Iterator[Comment | Event]:
-    """The entries, less reviews that are still being written."""
+def timeline(nodes: Iterable[Json], began: datetime) -> Iterator[Comment | Event]:
+    """The entries, less reviews that are still being written. One that is withheld gets the time of the one before."""
+    at, withheld = began, 0
     for node in nodes:
-        if node["__typename"] != "PullRequestReview" or node["submittedAt"]:
-            yield timeline_entry(node)
+        if node is None or node.get("label", "") is None:
+            withheld += 1
+            yield Event(EventKind.WITHHELD, f"withheld-{withheld}", None, at)
+        elif node["__typename"] != "PullRequestReview" or node["submittedAt"]:
+            entry = timeline_entry(node)
+            at = at if node["__typename"] == "PullRequestCommit" else entry.at
+            yield entry
 
 
 def comment(node: Json, published: str) -> Comment:
@@ -101,6 +121,7 @@ def comment(node: Json, published: str) -> Comment:
         edited_at=None if was_a_draft else edited_at,
         editor=login(node["editor"]),
         by_email=node["createdViaEmail"],
+        by_insider=node["authorAssociation"] in ("OWNER", "MEMBER", "COLLABORATOR", "CONTRIBUTOR"),
     )
 
 
@@ -149,6 +170,8 @@ def edits(nodes: Iterable[Json], item: Json) -> tuple[Edit, ...]:
 
 
 def check(node: Json) -> Check:
+    if node is None:  # It may have failed.
+        return Check(WITHHELD_CHECK, "pending")
     if node["__typename"] == "StatusContext":
         return Check(
             name=node["context"],
@@ -160,7 +183,12 @@ def check(node: Json) -> Check:
             source="status",
         )
     app, run = within(node["checkSuite"], "app", "databaseId"), node["checkSuite"]["workflowRun"]
-    source = (app, within(run, "workflow", "databaseId"), within(run, "event"))
+    # A private App is not named, but each App has a suite of its own.
+    source = (
+        app or f"suite {node['checkSuite']['databaseId']}",
+        within(run, "workflow", "databaseId"),
+        within(run, "event"),
+    )
     word = node["conclusion"] if node["status"] == "COMPLETED" else node["status"]
     return Check(
         name=node["name"],
@@ -175,6 +203,7 @@ def check(node: Json) -> Check:
         app=app,
         workflow=within(run, "workflow", "name") or "",
         run=within(run, "databaseId"),
+        held_by_app=word == "ACTION_REQUIRED" and run is None,
     )
 
 
@@ -192,6 +221,8 @@ def pull(node: Json, head_message: str, checks: tuple[Check, ...], threads: tupl
         draft=node["isDraft"],
         conflicts={"MERGEABLE": False, "CONFLICTING": True}.get(node["mergeable"]),
         behind=node["mergeStateStatus"] == "BEHIND",
+        may_be_behind=_may_be_behind(node),
+        review_rule=_review_rule(node["baseRef"]),
         queue_required=node["isMergeQueueEnabled"],
         queued=node["isInMergeQueue"],
         merge_commit=within(node["mergeCommit"], "oid"),
@@ -199,6 +230,27 @@ def pull(node: Json, head_message: str, checks: tuple[Check, ...], threads: tupl
         checks=checks,
         threads=threads,
         lacks_approval=_lacks_approval(node),
+    )
+
+
+def _parameters(ref: Json) -> list[Json]:
+    return [rule["parameters"] for rule in within(ref, "rules", "nodes") or () if rule and rule["parameters"]]
+
+
+def _may_be_behind(pull: Json) -> bool:
+    # BLOCKED can hide BEHIND: https://github.com/github/branch-deploy/issues/97
+    is_strict = any(each.get("strictRequiredStatusChecksPolicy") for each in _parameters(pull["baseRef"]))
+    return is_strict and pull["mergeStateStatus"] in ("BLOCKED", "UNKNOWN")
+
+
+def _review_rule(ref: Json) -> ReviewRule:
+    classic = within(ref, "refUpdateRule") or {}
+    rules = [classic, *_parameters(ref)]
+    is_unknown = bool(classic.get("requiredApprovingReviewCount"))
+    return ReviewRule(
+        approvals=max(rule.get("requiredApprovingReviewCount") or 0 for rule in rules),
+        code_owners=any(rule.get("requireCodeOwnerReview") or rule.get("requiresCodeOwnerReviews") for rule in rules),
+        last_push=any(rule.get("requireLastPushApproval") for rule in rules) or (None if is_unknown else False),
     )
 
 
@@ -211,7 +263,7 @@ def _lacks_approval(pull: Json) -> bool:
 def required_checks(ref: Json, rules: Iterable[Json]) -> tuple[RequiredCheck, ...]:
     classic = within(ref["refUpdateRule"], "requiredStatusCheckContexts") or ()
     found = [RequiredCheck(name) for name in classic if name]
-    for rule in rules:
+    for rule in filter(None, rules):
         required = (rule["parameters"] or {}).get("requiredStatusChecks", ())
         found += [RequiredCheck(each["context"], each["integrationId"]) for each in required]
     return tuple(dict.fromkeys(found))

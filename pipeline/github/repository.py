@@ -95,7 +95,7 @@ def has_merge_queue(github: GitHub, branch: str) -> bool | None:
 
     def found() -> bool | None:
         [data] = Graph(github.transport, github.name).ask(Query(fields))
-        if pulls := [pull for pull in data["pullRequests"]["nodes"] if pull["baseRefName"] == branch]:
+        if pulls := [pull for pull in data["pullRequests"]["nodes"] if pull and pull["baseRefName"] == branch]:
             return bool(pulls[0]["isMergeQueueEnabled"])
         if any(rule["type"] == "merge_queue" for rule in rules):
             return True

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile
 from typing import Any
@@ -9,7 +10,7 @@ from urllib.parse import quote, urlencode
 
 from pipeline.errors import PipelineError, Unworkable, UsageError
 from pipeline.github import parsing
-from pipeline.github.access import Access
+from pipeline.github.access import Access, Inquiry
 from pipeline.github.failures import Json, Rejected, whole_reply
 from pipeline.github.items import gone
 from pipeline.github.transport import Transport
@@ -27,6 +28,7 @@ class RestLookups:
         self._transport = transport
         self._access = access
         self._root = f"/repos/{repository}"
+        self._was_held: dict[int, bool] = {}  # By run.
 
     def answer(self, question: q.Question[Any]) -> object:
         match question:
@@ -34,7 +36,7 @@ class RestLookups:
                 return commit == ancestor or self._contains(commit, ancestor)
             case q.RunById(run):
                 node = self._get(f"/actions/runs/{run}")
-                return None if node is None else parsing.run(node)
+                return None if node is None else self._with_release(parsing.run(node))
             case q.RunsAt(commit):
                 return self._runs_at(commit)
             case q.DispatchedRuns(file, since):
@@ -48,7 +50,7 @@ class RestLookups:
                 return self._issue_events(number)
             case q.CommentsSince(time):
                 comments = map(_comment, self._list("/issues/comments", since=_timestamp(time)))
-                return tuple(self._access.truncate_spam(comments))
+                return tuple(Inquiry(self._access).truncate_spam(comments))
             case q.IssuesSince(time):
                 nodes = self._list("/issues", state="all", since=_timestamp(time))
                 issues = (node for node in nodes if not node.get("pull_request"))
@@ -59,6 +61,15 @@ class RestLookups:
         # A filter takes only one status, and a run that moved on between two lists would be in neither.
         recent = takewhile(lambda run: self._transport.now - run.created_at < LONGEST_RUN, self._runs_of(file))
         return tuple(run for run in recent if run.conclusion is None)
+
+    def _with_release(self, run: q.Run) -> q.Run:
+        """Approving a held run makes it attempt 2. Only its first attempt tells that from a re-run."""
+        if run.attempt == 1 or not run.event.startswith("pull_request"):
+            return run
+        if run.id not in self._was_held:
+            first = self._get(f"/actions/runs/{run.id}/attempts/1")
+            self._was_held[run.id] = first is not None and parsing.run(first).is_held
+        return replace(run, was_released=self._was_held[run.id])
 
     def _get(self, path: str) -> Json:
         try:
@@ -112,7 +123,7 @@ class RestLookups:
     def _issue_events(self, number: int) -> tuple[q.IssueEvent, ...]:
         try:
             return tuple(
-                q.IssueEvent(node["id"], node["event"], node["label"]["name"].lower() if "label" in node else None)
+                q.IssueEvent(node["id"], node["event"], node["label"]["name"].lower() if node.get("label") else None)
                 for node in self._list(f"/issues/{number}/events")
             )
         except Rejected as error:

@@ -36,6 +36,7 @@ READ_ATTEMPTS = 4
 LONGEST_SLEEP_SECONDS = 120
 MAX_PAGES = 500
 MAX_DOWNLOAD_BYTES = 256 * 2**20
+_TOO_QUICK = "submitted too quickly"  # The limit on creating content, which can pass for a failed validation.
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,7 @@ class Transport:
         self._sleep = sleep
         self.now = datetime.now(UTC)  # The server's time at its latest reply.
         self.requests = 0
+        self.is_scarce = False  # More than half of this hour's REST requests are spent.
 
     def rest(self, method: str, path: str, body: Json = None) -> Json:
         """The reply to a call such as `GET /repos/OWNER/NAME`; None if it has no body."""
@@ -198,6 +200,9 @@ class Transport:
         response = endpoint.send(method, path, body)
         with suppress(ValueError):
             self.now = parsedate_to_datetime(response.headers.get("date", "")).replace(tzinfo=UTC)
+        left, limit = (response.headers.get(f"x-ratelimit-{name}", "") for name in ("remaining", "limit"))
+        if endpoint is self._rest and left.isdecimal() and limit.isdecimal():
+            self.is_scarce = 2 * int(left) < int(limit)
         return response
 
     def _wait_out(self, response: _Response, attempt: int) -> None:
@@ -218,7 +223,7 @@ class Transport:
 def _is_rate_limit(response: _Response, *, write: bool) -> bool:
     # PyGithub knows a limit only by a few wordings of a 403, and none that GraphQL reports with a 200.
     spent = response.headers.get("x-ratelimit-remaining") == "0"
-    said = any(words in response.reason.lower() for words in ("rate limit", "submitted too quickly"))
+    said = any(words in response.reason.lower() for words in ("rate limit", _TOO_QUICK))
     if response.status == 200 and response.errors:  # GraphQL reports its limits as a success with errors.
         data = response.data.get("data")
         partly_written = write and isinstance(data, dict) and any(data.values())
@@ -226,7 +231,7 @@ def _is_rate_limit(response: _Response, *, write: bool) -> bool:
         return (typed or said) and not partly_written
     if response.status == 403:
         return spent or said or "retry-after" in response.headers
-    return response.status == 429
+    return response.status == 429 or (response.status == 422 and _TOO_QUICK in response.reason)
 
 
 def _checked(response: _Response, request: str) -> _Response:

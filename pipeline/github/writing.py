@@ -185,4 +185,5 @@ def _refusal(write: w.Write, reason: str, *, moved: bool) -> w.Refused:
         lost_race=moved or bool(_LOST_RACE.search(reason)),
         base_moved="Base branch was modified" in reason,
         switched_off="disabled" in reason,
+        too_early=bool(re.search("(is|are) expected|not mergeable", reason)),
     )

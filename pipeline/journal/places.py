@@ -47,7 +47,8 @@ def positions(items: Items, entries: Iterable[Entry]) -> dict[str, tuple[int, in
 
 def _events(items: Items) -> list[tuple[int, Event]]:
     events = ((index, item) for index, item in enumerate(items) if isinstance(item, Event))
-    return [(index, event) for index, event in events if event.kind not in (EventKind.COMMITTED, EventKind.REPLIED)]
+    untimely = (EventKind.COMMITTED, EventKind.REPLIED, EventKind.WITHHELD)
+    return [(index, event) for index, event in events if event.kind not in untimely]
 
 
 def _is(item: Comment | Event, kind: EventKind) -> bool:

@@ -14,23 +14,29 @@ from pipeline.protocol.snapshot import Comment, Event, EventKind, Login, Snapsho
 # Both find too much, as they read no Markdown.
 _COMMAND = re.compile(r"(?<!\w)/pipeline(?![\w/])|\bpp:", re.I)
 _NEAR_MISS = re.compile(rf"(?<![\w/])(?:@pipeline|/(?:{'|'.join(NAMES)}))(?![\w/])", re.I)
+_CITES = re.compile(r'"cites":"([^":]+)')
 _TAKE_A_ROLE = (EventKind.LABELED, EventKind.UNLABELED, EventKind.RENAMED, EventKind.DISMISSED)
 
 
 class Weight(IntEnum):
     """The weightiest comes first."""
 
-    ROLE = 0  # They did what takes a role in the repository, so no stranger adds to these.
+    ROLE = 0  # They did what takes a role in the repository, or our records cite them. No stranger adds to these.
     DECISION = 1  # A command, or a request for changes.
-    OWN_PULL = 2  # The author of a pull request that we have written on.
-    AUTHOR = 3
-    TALK = 4
+    AUTHOR = 2
+    TALK = 3
 
 
 class Voice(NamedTuple):
     weight: Weight
     login: Login
     at: datetime
+    node: str = ""
+    by_insider: bool = False
+
+    @property
+    def rank(self) -> tuple[Weight, bool, float]:
+        return self.weight, not self.by_insider, -self.at.timestamp()
 
 
 def voices(item: Snapshot, identities: Collection[str]) -> Iterator[Voice]:
@@ -39,27 +45,27 @@ def voices(item: Snapshot, identities: Collection[str]) -> Iterator[Voice]:
     ours = [comment for comment in timeline.comments if (comment.actor or "").lower() in identities]
     labellings = timeline.events(EventKind.LABELED, EventKind.UNLABELED)
     is_our_business = bool(ours) or any(event.subject in CATALOGUE for event in labellings)
+    cited = {ref for comment in ours for ref in _CITES.findall(comment.body)}
 
     yield from (Voice(Weight.ROLE, comment.actor, comment.at) for comment in ours)
     for comment in timeline.comments_anywhere:
-        if _COMMAND.search(comment.body):
-            yield Voice(Weight.DECISION, comment.actor, comment.at)
-        elif is_our_business or _NEAR_MISS.search(comment.body):
-            yield Voice(Weight.TALK, comment.actor, comment.updated_at)
+        weight = Weight.DECISION if _COMMAND.search(comment.body) else Weight.TALK
+        if is_our_business or weight is Weight.DECISION or _NEAR_MISS.search(comment.body):
+            weight = Weight.ROLE if str(comment.id) in cited else weight
+            yield Voice(weight, comment.actor, comment.updated_at, comment.node, comment.by_insider)
     if item.pull or is_our_business:
-        yield Voice(Weight.OWN_PULL if item.pull and ours else Weight.AUTHOR, item.author, item.updated_at)
+        yield Voice(Weight.AUTHOR, item.author, item.updated_at)
     if is_our_business:
-        yield from (_of_event(each, item.author) for each in item.timeline if isinstance(each, Event))
+        events = (each for each in item.timeline if isinstance(each, Event))
+        yield from (Voice(_weight_of(each, item.author, cited), each.actor, each.at, each.node) for each in events)
         yield from (Voice(Weight.ROLE, edit.actor, edit.at) for edit in item.body_edits if edit.actor != item.author)
 
 
-def _of_event(event: Event, author: Login) -> Voice:
-    weight = Weight.DECISION if event.kind is EventKind.CHANGES_REQUESTED else Weight.TALK
-    if event.kind in _TAKE_A_ROLE and event.actor != author:
-        weight = Weight.ROLE
-    elif event.subject in CATALOGUE:  # A template labels in its author's name.
-        weight = Weight.DECISION
-    return Voice(weight, event.actor, event.at)
+def _weight_of(event: Event, author: Login, cited: Collection[str]) -> Weight:
+    if event.node in cited or (event.kind in _TAKE_A_ROLE and event.actor != author):
+        return Weight.ROLE
+    # A template labels in its author's name.
+    return Weight.DECISION if event.kind is EventKind.CHANGES_REQUESTED or event.subject in CATALOGUE else Weight.TALK
 
 
 def people_in(item: Snapshot) -> set[str]:

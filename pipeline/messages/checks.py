@@ -30,6 +30,9 @@ def settling(until: datetime) -> Wait:
 
 
 def held(checks: Sequence[Check]) -> Wait:
+    if of_apps := [check for check in checks if check.held_by_app]:
+        why = f"A check asks for action: {names(of_apps)}."
+        return unheard(problem(why, "Open the link and do what it says, and this goes on by itself."))
     why = f"GitHub is holding {names(checks)} until someone approves the run."
     return unheard(problem(why, "Open the link, read the change, and approve the run."))
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from pipeline.messages.escape import code, line, log_block
 from pipeline.messages.parts import paragraphs, problem, short, unheard
 from pipeline.messages.stops import RETRY
+from pipeline.protocol.snapshot import ReviewRule
 from pipeline.protocol.status import ShipRefusal
 from pipeline.protocol.steps import Reason, Wait
 
@@ -19,8 +20,11 @@ _OPTIONS = {
 # By a phrase in GitHub's refusal. Its wording is no promise, so there is a general cure too.
 _CURES = {
     "workflow": "It changes a workflow file, which takes a token with `workflows: write`. Give the pipeline one",
+    "code owner review": "Have a code owner approve it in a GitHub review",
+    "other than the last pusher": "Have someone who did not push last approve it in a GitHub review",
     "approving review": "Approve it in a GitHub review as well",
     "must be resolved": "Resolve the threads that people have opened",
+    "Merge commits are not allowed": "Set `merge.method` to `squash` in the settings",
     "merges are not allowed": "Allow that method, or change `merge.method` in the settings",
     "can't be rebased": "Change `merge.method` in the settings",
 }
@@ -55,9 +59,24 @@ def with_branch_rule(offered: Wait) -> Wait:
     return replace(offered, todo=f"{offered.todo} A branch rule also wants an approving review on GitHub.")
 
 
-def lacks_approval() -> Wait:
+def lacks_approval(rule: ReviewRule) -> Wait:
+    wanted = f"{rule.approvals} approving reviews" if rule.approvals > 1 else "an approving review"
+    why = f"A branch rule wants {wanted} on GitHub."
+    if rule.code_owners:
+        why += " Files that have a code owner need theirs."
+    if rule.last_push is not False:
+        why += f" One by whoever pushed last {'does' if rule.last_push else 'may'} not count."
     todo = f"Approve it there, and the merge goes on by itself. If the pipeline may bypass that rule, type `{RETRY}`."
-    return unheard(problem("A branch rule wants an approving review on GitHub.", todo, RETRY))
+    return unheard(problem(why, todo, RETRY))
+
+
+def unread(sha: str | None) -> Wait:
+    why = "Something came after the approval that could not be checked, and it may be a maintainer's stop."
+    detail = (
+        "GitHub withholds it, or too many people have written for each one's access to be looked up. "
+        "With `maintainers` in the settings, nobody has to be looked up."
+    )
+    return problem(why, f"Read what came since, then type `{ship(sha)}` again.", ship(sha), detail)
 
 
 def suspended(reviewers: list[str], sha: str | None) -> Wait:

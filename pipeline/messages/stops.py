@@ -99,6 +99,13 @@ def overdue(wait: Wait, minutes: float, cure: str) -> Wait:
     return unheard(problem(why, f"{cure}, or type `{RETRY}` to wait again.", RETRY))
 
 
+def crowded(number: int) -> str:
+    return (
+        f"Too many people have typed commands on #{number} for each to be looked up. "
+        "A maintainer who was not heard can type it again, or be listed under `maintainers` in the settings."
+    )
+
+
 def on_hold(number: int) -> Wait:
     return problem(f"#{number} is on `hold`.", "Remove the label to go on.")
 

@@ -163,6 +163,10 @@ def dropped_options(approval: str) -> Key:
     return _key("dropped", approval)
 
 
+def unread(approval: str) -> Key:
+    return _key("unread", approval)
+
+
 def objection(review: str) -> Key:
     return _key("objection", review)
 

@@ -60,6 +60,11 @@ class Run:
     commit: str = ""  # Where its workflow file is from. A dispatched run may work on another.
     updated_at: datetime | None = None
     is_held: bool = False  # It waits for a person to approve it, or its environment.
+    was_released: bool = False  # Its first attempt was held, and so ran nothing. Only `RunById` tells.
+
+    @property
+    def tries(self) -> int:
+        return self.attempt - self.was_released
 
     @property
     def is_over(self) -> bool:

@@ -33,6 +33,7 @@ class Comment:
     by_email: bool = False
     place: Place = Place.CONVERSATION
     review: str | None = None  # The node of the review on the timeline whose text it is, or that it came with.
+    by_insider: bool = False  # GitHub ties its author to the project, if only by a commit. That gives no authority.
 
     @property
     def updated_at(self) -> datetime:
@@ -54,6 +55,7 @@ class EventKind(StrEnum):
     BASE_CHANGED = "base changed"  # By hand or automatically; also force-pushed or deleted.
     ENQUEUED = "enqueued"
     DEQUEUED = "dequeued"
+    WITHHELD = "withheld"  # GitHub lists null in its place, so it may be anything.
     # GitHub's own reviews.
     APPROVED = "approved"
     CHANGES_REQUESTED = "changes requested"
@@ -97,6 +99,15 @@ class Thread:
 
 
 @dataclass(frozen=True)
+class ReviewRule:
+    """What a branch's rules want of reviews on GitHub."""
+
+    approvals: int = 0
+    code_owners: bool = False
+    last_push: bool | None = False  # Whoever pushed last does not count. Classic protection does not show this.
+
+
+@dataclass(frozen=True)
 class Edit:
     actor: Login
     at: datetime
@@ -119,6 +130,7 @@ class Check:
     finished_at: datetime | None = None
     skipped: bool = False
     reported: bool = True  # False for a required check that has not appeared.
+    held_by_app: bool = False  # Another App than Actions asks for action, so there is no run to approve.
 
 
 @dataclass(frozen=True)
@@ -135,6 +147,8 @@ class Pull:
     draft: bool = False
     conflicts: bool | None = False  # None while GitHub is still computing it.
     behind: bool = False  # Behind a base that demands up-to-date branches.
+    may_be_behind: bool = False  # The base demands that, and GitHub names another obstacle or none yet.
+    review_rule: ReviewRule = ReviewRule()
     queue_required: bool = False
     queued: bool = False
     merge_commit: str | None = None
@@ -153,6 +167,7 @@ class Repository:
     tip: str
     viewer: str  # Whose token this is.
     settings: str | None  # The text of the settings file at `tip`.
+    in_organization: bool = False
 
 
 @dataclass(frozen=True)
@@ -170,6 +185,9 @@ class Snapshot:
     timeline: tuple[Comment | Event, ...] = ()  # In the server's order.
     body_edits: tuple[Edit, ...] = ()
     writers: frozenset[str] = frozenset()  # In lower case: those seen here who have write access.
+    # The nodes of what people did whose access was not looked up: what may be a decision, and the rest.
+    unchecked_decisions: frozenset[str] = frozenset()
+    unchecked_talk: frozenset[str] = frozenset()
     locked: bool = False
     pull: Pull | None = None
     answers: Mapping[object, object] = field(default_factory=dict, compare=False)  # By question.

@@ -17,6 +17,7 @@ class Refused:
     lost_race: bool = False  # Something moved or already exists, and a fresh read will show it.
     base_moved: bool = False  # Another merge landed at the same moment.
     switched_off: bool = False  # The repository does not have this feature, such as issues.
+    too_early: bool = False  # A merge may be refused so for a moment after its required status was set.
 
 
 @dataclass(frozen=True)
@@ -152,6 +153,7 @@ class Enqueue(Write):
     number: int
     commit: str
     prompted_by: str = ""
+    second_try: bool = False
 
 
 @dataclass(frozen=True)

@@ -101,9 +101,11 @@ class Hub:
         return found if found and not found.deleted else None
 
     def association(self, login: str | None) -> str:
-        """Membership of an organization is private by default, and then looks like none."""
+        """Membership of an organization is private by default, and then does not show."""
         account = self.account(login)
-        return "COLLABORATOR" if account and account.role != "none" and not account.team else "NONE"
+        if account and account.role != "none" and not account.team:
+            return "COLLABORATOR"
+        return "CONTRIBUTOR" if any(pull.merged_at and each.actor == login for each, pull in self.pulls()) else "NONE"
 
     def signature(self, login: str) -> Signature:
         return Signature(login, f"{self.state.accounts[login].id}+{login}@users.noreply.github.com", self.now)

@@ -6,7 +6,9 @@ from .hub import Hub
 from .model import Token
 from .objects import TREE
 
-_TIMEOUT = "Unable to determine if workflow can be created or updated due to timeout; `workflows` scope may be required."
+_TIMEOUT = (
+    "Unable to determine if workflow can be created or updated due to timeout; `workflows` scope may be required."
+)
 
 
 def objection(hub: Hub, who: Token, ref: str, new: str) -> tuple[str | None, list[str]]:

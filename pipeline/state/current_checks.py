@@ -42,7 +42,7 @@ def _of_last_attempt(jobs: list[Check], run: Run) -> list[Check]:
     by_name: dict[str, list[Check]] = defaultdict(list)
     for job in jobs:
         by_name[job.name].append(job)
-    last = [job for namesakes in by_name.values() for job in namesakes[-ceil(len(namesakes) / run.attempt) :]]
+    last = [job for namesakes in by_name.values() for job in namesakes[-ceil(len(namesakes) / run.tries) :]]
     whole = run_as_check(run)
     if whole.state == "failed" and not any(job.state == "failed" for job in last):  # gate: failed-run
         last.append(whole)

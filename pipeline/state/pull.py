@@ -50,6 +50,8 @@ class PullState(ItemState):
         self.is_draft = pull.draft
         self.conflicts = pull.conflicts
         self.is_behind = pull.behind
+        self.may_be_behind = pull.may_be_behind
+        self.review_rule = pull.review_rule
         self.lacks_approval = pull.lacks_approval
         self.needs_queue = pull.queue_required
         self.is_queued = pull.queued

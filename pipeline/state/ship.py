@@ -159,6 +159,16 @@ class ShipRequests:
         asked: list[Moment] = [commands.get(entry.cites or "", entry) for entry in heard]
         return bool(history.after(request.source, asked))
 
+    def has_unread_since(self, request: ShipRequest) -> bool:
+        """Whether anything that GitHub withholds, or by people who were not looked up, could have stopped it."""
+        history, snapshot = self._history, self._history.snapshot
+        # Prose pauses only a `ship` that names its commit, and only a typed word overrules what came before it.
+        nodes = snapshot.unchecked_decisions | (snapshot.unchecked_talk if request.sha else frozenset())
+        unread = [each for each in history.items if each.node in nodes]
+        if request.is_review and any(each.node in snapshot.unchecked_decisions for each in unread):
+            return True
+        return bool(history.after(request.source, [*unread, *history.events(EventKind.WITHHELD)]))
+
     def epoch_of(self, request: ShipRequest) -> str:
         return self._history.epoch_at(request.source)
 

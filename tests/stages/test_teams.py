@@ -101,54 +101,87 @@ def test_no_crowd_drowns_a_team_members_stop(team, stop, noise):
     assert not world.merged(pull)
 
 
-def test_no_crowd_drowns_a_stop_that_came_before_it(team):
+@pytest.mark.parametrize("noise", ["+1", "/pipeline ship"])
+def test_a_crowd_before_a_command_does_not_keep_it_from_being_heard(team, noise):
     world = team()
-    world.say(pull := offered(world), "/pipeline close", OTHER)
-    crowd(world, pull, "/pipeline help")
-    world.say(pull, "/pipeline ship")
-    world.run(pull)
-    assert not world.merged(pull)
-
-
-def test_talk_before_the_approval_holds_nothing_up_and_costs_a_bounded_number_of_requests(team):
-    world = team()
-    crowd(world, pull := offered(world), "+1", 40)
+    crowd(world, pull := offered(world), noise, 40)
     world.say(pull, "/pipeline ship", OTHER)
     looked_up(world)
     world.run(pull)
     assert (world.merged(pull), len(looked_up(world))) == (True, BOUND + 2)
 
 
-def test_a_crowd_after_the_approval_asks_for_it_again(team):
+def by_label(world, issue):
+    world.label(issue, "approved", by=OTHER)
+
+
+def as_contributor(world, issue):
+    world.sim.rest(OTHER, "PUT", f"pulls/{world.pull(by=OTHER)}/merge", {})
+    world.say(issue, "/pipeline fix", OTHER)
+
+
+@pytest.mark.parametrize("approve", [by_label, as_contributor])
+def test_a_crowd_of_commands_on_both_sides_does_not_drown_an_approval(team, approve):
     world = team()
-    world.say(pull := offered(world), "/pipeline ship", MEMBER)
-    crowd(world, pull, "+1")
-    world.run(pull)
-    assert not world.merged(pull) and "could not be checked" in world.card(pull)
-    world.say(pull, "/pipeline ship", MEMBER)
-    world.run(pull)
-    assert world.merged(pull)
+    crowd(world, issue := world.issue(labels=()), "/pipeline fix")
+    approve(world, issue)
+    world.sim.advance(1)
+    crowd(world, issue, "/pipeline fix")
+    world.run(issue)
+    assert "reviewed" in world.labels(max(world.pulls()))
 
 
-@pytest.mark.parametrize("noise", ["+1", "/pipeline ship"])
-def test_a_crowd_takes_a_pull_request_out_of_the_merge_queue(team, noise):
+def test_one_who_was_drowned_all_the_same_is_heard_the_second_time(team):
+    world = team()
+    world.say(issue := world.issue(labels=()), "/pipeline fix", OTHER)
+    world.sim.advance(1)
+    crowd(world, issue, "/pipeline fix")
+    assert "can type it again" in world.run(issue).detail and not world.pulls()
+    world.say(issue, "/pipeline fix", OTHER)
+    world.run(issue)
+    assert len(world.pulls()) == 1
+
+
+def test_a_crowd_does_not_take_back_a_command_that_was_acted_on(team):
+    world = team()
+    world.say(pull := offered(world), "/pipeline ship deploy", OTHER)
+    world.run(pull, stage="merge")
+    world.sim.advance(1)
+    crowd(world, pull, "/pipeline ship")
+    assert OTHER in world.engine().observer.github.read(pull).writers
+
+
+@pytest.mark.parametrize(
+    ("noise", "names_commit", "is_held"), [("+1", 0, False), ("+1", 1, True), ("/pipeline x", 0, True)]
+)
+def test_a_crowd_after_the_approval_asks_for_it_again_if_it_could_hide_a_stop(team, noise, names_commit, is_held):
+    world = team()
+    pull = offered(world)
+    world.say(pull, f"/pipeline ship {world.sim.head(pull) * names_commit}", MEMBER)
+    crowd(world, pull, noise)
+    world.run(pull)
+    assert (world.merged(pull), "could not be checked" in world.card(pull)) == (not is_held, is_held)
+    if is_held:
+        world.say(pull, "/pipeline ship", MEMBER)
+        world.run(pull)
+        assert world.merged(pull)
+
+
+@pytest.mark.parametrize(("noise", "stays"), [("+1", True), ("/pipeline ship", False)])
+def test_a_crowd_of_commands_takes_a_pull_request_out_of_the_merge_queue(team, noise, stays):
     world = team(Rules(queue=True))
     world.say(pull := offered(world), "/pipeline ship", MEMBER)
     world.run(pull)
     assert world.sim.state.queue == [pull]
     crowd(world, pull, noise)
     world.run(pull)
-    assert world.sim.state.queue == []
+    assert bool(world.sim.state.queue) is stays
 
 
-def test_a_crowd_of_commands_is_announced_once_and_naming_the_maintainers_ends_it(team):
-    world = team()
-    crowd(world, pull := offered(world), "/pipeline ship")
-    world.say(pull, "/pipeline ship", MEMBER)
-    assert [world.run(pull).outcome for _ in range(2)] == ["needs-human"] * 2
-    assert sum("List `maintainers`" in text for text in world.shown(pull)) == 1
-    world.configure(maintainers=[MEMBER])
-    looked_up(world)
+def test_with_maintainers_named_nobody_is_looked_up(team):
+    world = team(maintainers=[MEMBER])
+    world.say(pull := offered(world), "/pipeline ship", MEMBER)
+    crowd(world, pull, "/pipeline ship")
     world.run(pull)
     assert (world.merged(pull), looked_up(world)) == (True, [])
 
@@ -163,13 +196,13 @@ def test_a_large_team_is_no_crowd(team):
     assert world.merged(pull)
 
 
-def test_nobody_is_looked_up_for_an_issue_that_is_none_of_our_business(team):
+def test_only_the_author_is_looked_up_for_an_issue_that_is_none_of_our_business(team):
     world = team()
     issue = world.sim.open_from_template("outsider", "Broken", "See src/pipeline/a.py", ["bug"])
     crowd(world, issue, "Me too, in lib/pipeline/b.py.")
     world.run(issue, sender="wake")
     world.run()
-    assert looked_up(world) == []
+    assert looked_up(world) == ["outsider"]
 
 
 def test_a_personal_repository_has_no_teams_to_ask_about(quick):
@@ -232,8 +265,7 @@ def test_a_flood_of_text_cuts_no_stop_away(team, monkeypatch, before):
     monkeypatch.setattr("pipeline.github.access.WHOLE_CHARACTERS", 5_000)
     world = team()
     crowd(world, pull := offered(world), "x" * 5_001, before)
-    world.say(pull, "Well. " * 500 + "\n\n/pipeline close", OTHER)
-    crowd(world, pull, "+1")
     world.say(pull, "/pipeline ship")
+    world.say(pull, "Well. " * 500 + "\n\n/pipeline ship cancel", OTHER)
     world.run(pull)
     assert not world.merged(pull)

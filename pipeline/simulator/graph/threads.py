@@ -170,7 +170,9 @@ class Nodes(CodeNodes):
         entries = pulls.timeline(self.hub, thread)
         if wanted := {name.replace("_", "") for name in arguments.get("itemTypes") or ()}:
             entries = [entry for entry in entries if entry.kind.upper() in wanted]
-        return connection(entries, lambda each: self.unless_withheld(self.entry(thread, each)), arguments, _timeline_key)
+        return connection(
+            entries, lambda each: self.unless_withheld(self.entry(thread, each)), arguments, _timeline_key
+        )
 
     def _pull(self, thread: Thread, pull: Pull) -> Json:
         hub, state = self.hub, self.state

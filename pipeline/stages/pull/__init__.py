@@ -21,6 +21,7 @@ from pipeline.stages.pull import (
     review,
     rework,
     threads,
+    unread,
 )
 from pipeline.state import PullState
 
@@ -48,6 +49,7 @@ _OPEN: tuple[tuple[Status, Rule], ...] = (
     (Status.REVIEWED, _stacked),
     (Status.REWORK, offer.while_suspended),
     (Status.REVIEWED, offer.until_approved),
+    (Status.REVIEWED, unread.until_approved_again),
     (Status.APPROVED, merge.bring_up_to_date),
     (Status.APPROVED, merge.until_approved_on_github),
     (Status.APPROVED, checks.premerge),  # gate: premerge-first

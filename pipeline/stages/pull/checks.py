@@ -147,7 +147,7 @@ def _rerun(pull: PullState, key: Key, failed: list[Check]) -> Step | None:
         # People's own re-runs raise the count too, so a `retry` after the latest attempt counts in any case.
         retried_since = any(run.started_at and retry.at > run.started_at for retry in retries)
         write = Rerun(run.id, run.attempt)
-        if (run.attempt < 2 + len(retries) or retried_since) and not pull.worker.refusal_of(write):
+        if (run.tries < 2 + len(retries) or retried_since) and not pull.worker.refusal_of(write):
             return write
     return None
 

@@ -83,6 +83,8 @@ def run_once(
             return (
                 (deadlines.held(pull, file, run) or wait) if pull.is_open else deadlines.for_run(pull, file, run, wait)
             )
+        if not run and pull.now < launched.at + LIST_LAG:  # A run can be missing just after its dispatch.
+            return replace(working(assignment.task), reason=Reason.WORKFLOW, until=pull.now + timedelta(seconds=5))
         if not retried:
             return failed(run) if run else ask_person(pull, key, texts.run_deleted(file))
     elif lease and not retried and (step := _launch(pull, lease, inputs, not_yet)):

@@ -17,10 +17,12 @@ from pipeline.protocol.tasks import AFTER_MERGE, Task
 from pipeline.protocol.writes import CommitStatus, Dequeue, Enqueue, Merge, Show, Uncertain
 from pipeline.stages import guards, work
 from pipeline.stages.display import relabel, show
-from pipeline.stages.pull import deadlines, dispatch, other_base, rework, threads
+from pipeline.stages.pull import deadlines, dispatch, other_base, rework, threads, unread
 from pipeline.stages.pull.approval import Approval, approval_of, progress_of
 from pipeline.stages.stops import ask_person, until_refused
 from pipeline.state import PullState
+
+STATUS_LAG = timedelta(seconds=10)  # How long a merge may miss a status that was just set.
 
 
 def is_behind(pull: PullState) -> bool:
@@ -30,6 +32,7 @@ def is_behind(pull: PullState) -> bool:
     if pull.is_behind:
         return True
     must_be_current = pull.config.merge.up_to_date  # gate: up-to-date
+    must_be_current = must_be_current or pull.may_be_behind
     return must_be_current and pull.base_tip is not None and not pull.ask(Contains(pull.head, pull.base_tip))
 
 
@@ -42,7 +45,7 @@ def until_approved_on_github(pull: PullState) -> Step | None:
     key = keys.approval_on_github(pull.head)
     if not pull.lacks_approval or pull.is_queued or pull.stops.retries(key):
         return None
-    return ask_person(pull, key, texts.lacks_approval())
+    return ask_person(pull, key, texts.lacks_approval(pull.review_rule))
 
 
 def intent_of(pull: PullState) -> Intent | None:
@@ -109,8 +112,15 @@ def _first_lease(pull: PullState, deploys: tuple[str, ...]) -> Started | None:
 def _merge(pull: PullState, intent: Intent) -> Step:
     key = keys.merge(intent.id)
     write = Merge(pull.number, pull.head, pull.config.merge.method, pull.stops.last_try(key, intent))
-    refusal = pull.worker.refusal_of(write)
-    if refusal and refusal.base_moved:  # Nothing is wrong.
+    return _send(pull, write, key)
+
+
+def _send(pull: PullState, write: Merge | Enqueue, key: keys.Key) -> Step:
+    """After a refusal that may mean nothing, there is a second try."""
+    refusal, status = pull.worker.refusal_of(write), pull.checks.our_status
+    if refusal and refusal.too_early and status and status.started_at and pull.now < status.started_at + STATUS_LAG:
+        return texts.computing(status.started_at + STATUS_LAG)
+    if refusal and (refusal.base_moved or refusal.too_early):
         write = replace(write, second_try=True)
     return until_refused(pull, write, key, texts.merge_refused)
 
@@ -126,13 +136,17 @@ def _enqueue(pull: PullState, intent: Intent) -> Step:
     if left and (not pull.trust.is_identity(left.actor) or pull.trust.is_maintainer(left.actor)):
         return ask_person(pull, key, texts.left_merge_queue(left.subject or "", pull.repository.viewer == ACTIONS_BOT))
     write = Enqueue(pull.number, pull.head, left.node if left else pull.stops.last_try(key, intent))
-    return until_refused(pull, write, key, texts.merge_refused)
+    return _send(pull, write, key)
+
+
+def _is_approved(pull: PullState) -> bool:
+    return progress_of(pull) is Status.APPROVED and not unread.may_hide_a_stop(pull)
 
 
 def commit_status(pull: PullState, *, is_reviewed: bool = False) -> CommitStatus | None:
     """Our commit status, if it has to change. Where a person merges, it ends once checks and review have passed."""
     by_hand = pull.is_stacked and not other_base.below(pull)
-    cleared = is_reviewed if by_hand else bool(intent_of(pull)) and progress_of(pull) is Status.APPROVED
+    cleared = is_reviewed if by_hand else bool(intent_of(pull)) and _is_approved(pull)
     present = pull.checks.our_status
     if present and present.state == ("passed" if cleared else "pending"):
         return None
@@ -150,6 +164,6 @@ def leave_queue(pull: PullState) -> Step | None:
     if not (pull.is_open and pull.is_queued and intended and pull.merges.we_enqueued):
         return None
     failing = any(check.state == "failed" for check in pull.checks.listed)
-    if guards.is_halted(pull) or failing or progress_of(pull) is not Status.APPROVED:  # gate: leave-queue
+    if guards.is_halted(pull) or failing or not _is_approved(pull):  # gate: leave-queue
         return Dequeue(pull.number)
     return None

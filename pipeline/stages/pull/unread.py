@@ -9,8 +9,13 @@ from pipeline.stages.stops import ask_person
 from pipeline.state import PullState
 
 
-def until_approved_again(pull: PullState) -> Step | None:
+def may_hide_a_stop(pull: PullState) -> bool:
     approval = approval_of(pull)
-    if not approval or not pull.ship_requests.has_unread_since(approval.request):
+    return bool(approval and pull.ship_requests.has_unread_since(approval.request))  # gate: unread-holds
+
+
+def until_approved_again(pull: PullState) -> Step | None:
+    request = pull.ship_requests.current
+    if not request or not may_hide_a_stop(pull):
         return None
-    return ask_person(pull, keys.unread(approval.request.ref), texts.unread(sha_to_name(pull)), retry=False)
+    return ask_person(pull, keys.unread(request.ref), texts.unread(sha_to_name(pull)), retry=False)

@@ -111,7 +111,9 @@ class Events:
             return {"review": review_shape(call, review) | {"state": review.data["state"].lower()}}
 
         if name == "issues":
-            return self.new(name, action, change.actor, lambda call: {"issue": shapes.issue(call, thread)} | label(call))
+            return self.new(
+                name, action, change.actor, lambda call: {"issue": shapes.issue(call, thread)} | label(call)
+            )
         return self._of_pull(name, action, change, reviewed if name == "pull_request_review" else label)
 
     def _of_pull(self, name, action, change, details):
