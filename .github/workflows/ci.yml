@@ -13,15 +13,17 @@ concurrency:
 
 jobs:
   check:
-    name: Python ${{ matrix.python }}
-    runs-on: ubuntu-24.04
+    name: Python ${{ matrix.python }} on ${{ matrix.image }}
+    runs-on: ${{ matrix.image }}
     timeout-minutes: 30
     permissions:
       contents: read
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.11", "3.14"]
+        include:
+          - {image: ubuntu-24.04, python: "3.11"}
+          - {image: ubuntu-26.04, python: "3.14"}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:

@@ -82,8 +82,9 @@ class Access:
 class Inquiry:
     """The look-ups for one read of an item, or for one sweep. They end once enough have found a stranger."""
 
-    def __init__(self, access: Access, *, is_sweep: bool = False) -> None:
-        self._access, self.is_sweep = access, is_sweep
+    def __init__(self, access: Access, *, is_sweep: bool = False, is_linked: bool = False) -> None:
+        """`is_linked` is for an item that is read for the sake of another."""
+        self._access, self.is_sweep, self._is_linked = access, is_sweep, is_linked
         self._has_teams = not access.repository or access.repository.in_organization
         self._named, self._identities = _accounts_in(access.repository.settings if access.repository else None)
         self._strangers: set[str] = set()
@@ -97,11 +98,10 @@ class Inquiry:
         if not any(people):
             return list(items)
         self._access.refresh()
-        heard = [list(voices(item, self._identities)) if self._has_to_ask else [] for item in items]
-        for item in () if self.is_sweep else items:
-            self._ask(item.author)
+        heard = [list(voices(item, self._identities, self._is_linked)) if self._has_to_ask else [] for item in items]
         for voice in sorted((voice for each in heard for voice in each), key=lambda voice: voice.rank):
-            self._ask(voice.login, None if voice.weight is Weight.ROLE else self._strangers)
+            is_free = voice.weight is Weight.ROLE or (voice.weight is Weight.AUTHOR and not self.is_sweep)
+            self._ask(voice.login, None if is_free else self._strangers)
         return list(map(self._with_answers, items, people, heard))
 
     def is_stranger(self, login: Login) -> bool:

@@ -44,7 +44,7 @@ class GitHub:
     def read(self, number: int, expect: Iterable[q.Question[Any]] = ()) -> Snapshot:
         """A complete snapshot. Those of `expect` that cost no further request are in its `answers`."""
         item, expected = q.ItemByNumber(number), list(expect)
-        answers = self.answers(item, expected)
+        answers = self.answers(item, expected, own=number)
         snapshot = cast(Snapshot | None, answers[item] if item in expected else answers.pop(item))
         if snapshot is None:
             raise gone(number)
@@ -53,13 +53,13 @@ class GitHub:
     def answer(self, question: q.Question[q.Answer]) -> q.Answer:
         return cast(q.Answer, self.answers(question)[question])
 
-    def answers(self, question: q.Question[Any], also: Iterable[q.Question[Any]] = ()) -> dict[object, object]:
+    def answers(self, question: q.Question[Any], also: Iterable[q.Question[Any]] = (), own: int | None = None) -> dict[object, object]:
         """The answers to `question`, and to those of `also` that fit in the same request."""
         wanted = list(dict.fromkeys((question, *also)))
         answers: dict[object, object] = {each: self._cache[each][1] for each in wanted if self._is_cached(each)}
         if question in answers:
             return answers
-        lookups = [(each, found) for each in wanted if each not in answers and (found := lookup(each, self._items))]
+        lookups = [(each, found) for each in wanted if each not in answers and (found := lookup(each, self._items, own))]
         del lookups[1 + MAX_EXPECTED :]
         with whole_reply():
             if not lookups or lookups[0][0] != question:

@@ -61,8 +61,8 @@ class Items:
         self.access.repository = repository
         return repository
 
-    def snapshot(self, node: Json, repository: Repository) -> Snapshot:
-        inquiry = Inquiry(self.access)
+    def snapshot(self, node: Json, repository: Repository, *, is_linked: bool) -> Snapshot:
+        inquiry = Inquiry(self.access, is_linked=is_linked)
         return inquiry.with_writers([self.without_writers(node, repository, inquiry)])[0]
 
     def without_writers(self, node: Json, repository: Repository, inquiry: Inquiry) -> Snapshot:

@@ -29,10 +29,11 @@ def pulls_query(arguments: str, fields: str, **variables: str) -> Query:
     return Query(f"pullRequests(first: 100, after: $start, {arguments}) {page}", variables)
 
 
-def lookup(question: q.Question[Any], items: Items) -> Lookup | None:
+def lookup(question: q.Question[Any], items: Items, own: int | None = None) -> Lookup | None:
+    """`own` is the item that is being decided on."""
     match question:
         case q.ItemByNumber(number):
-            return _item(items, number)
+            return _item(items, number, is_linked=number != own)
         case q.OpenPulls():
             return _pulls(items, "states: OPEN")
         case q.PullsFrom(branch):
@@ -56,10 +57,10 @@ def lookup(question: q.Question[Any], items: Items) -> Lookup | None:
     return None
 
 
-def _item(items: Items, number: int) -> Lookup:
+def _item(items: Items, number: int, *, is_linked: bool) -> Lookup:
     def parse(facts: Json, viewer: Json, data: Json) -> Snapshot | None:
         repository = items.repository(facts, viewer)
-        return None if data["item"] is None else items.snapshot(data["item"], repository)
+        return None if data["item"] is None else items.snapshot(data["item"], repository, is_linked=is_linked)
 
     if not 0 < number <= LARGEST_NUMBER:
         return Lookup((), lambda: None)

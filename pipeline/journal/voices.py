@@ -39,12 +39,12 @@ class Voice(NamedTuple):
         return self.weight, not self.by_insider, -self.at.timestamp()
 
 
-def voices(item: Snapshot, identities: Collection[str]) -> Iterator[Voice]:
+def voices(item: Snapshot, identities: Collection[str], is_linked: bool) -> Iterator[Voice]:
     """`identities` are in lower case. Where we have no business, only what could give us some counts."""
     timeline = Timeline(item.timeline)
     ours = [comment for comment in timeline.comments if (comment.actor or "").lower() in identities]
     labellings = timeline.events(EventKind.LABELED, EventKind.UNLABELED)
-    is_our_business = bool(ours) or any(event.subject in CATALOGUE for event in labellings)
+    is_our_business = is_linked or bool(ours) or any(event.subject in CATALOGUE for event in labellings)
     cited = {ref for comment in ours for ref in _CITES.findall(comment.body)}
 
     yield from (Voice(Weight.ROLE, comment.actor, comment.at) for comment in ours)

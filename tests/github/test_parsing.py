@@ -84,5 +84,5 @@ def test_logins_are_spelled_as_rest_spells_them(actor, login):
 def test_only_a_completed_success_passes(status, conclusion, state):
     node = dict.fromkeys(("title", "summary", "detailsUrl", "startedAt", "completedAt"))
     node |= {"__typename": "CheckRun", "databaseId": 1, "name": "unit", "status": status}
-    node |= {"conclusion": conclusion, "checkSuite": {"app": None, "workflowRun": None}}
+    node |= {"conclusion": conclusion, "checkSuite": {"databaseId": 1, "app": None, "workflowRun": None}}
     assert parsing.check(node).state == state

@@ -76,7 +76,7 @@ def test_a_pull_request_comes_with_its_checks_and_the_rules_of_its_base(site):
         snapshot = site.github.read(PULL)
     pull = snapshot.pull
     assert (pull.head, pull.head_message, pull.branch, pull.base_tip) == (head, "Work on fix/1", "fix/1", tip)
-    assert (pull.behind, pull.conflicts, pull.fork, pull.head_repository) == (True, False, False, "acme/demo")
+    assert (pull.may_be_behind, pull.conflicts, pull.fork, pull.head_repository) == (True, False, False, "acme/demo")
     by_state = {check.state: check for check in pull.checks}
     assert (by_state["failed"].run, by_state["failed"].workflow) == (run, "CI")
     assert (by_state["pending"].summary, by_state["passed"].source) == (ODD, "status")

@@ -208,7 +208,8 @@ def test_a_log_that_cannot_be_had_is_empty(stub, reply, monkeypatch):
 )
 def test_a_refused_merge_says_whether_something_moved(stub, status, message, lost_race):
     reply = stub.client(Canned(status, {"message": message})).perform(w.Merge(1, "a" * 40, "squash"))
-    assert reply == w.Refused(message, lost_race, base_moved=message.startswith("Base branch"))
+    base_moved, too_early = message.startswith("Base branch"), message.endswith("not mergeable")
+    assert reply == w.Refused(message, lost_race, base_moved=base_moved, too_early=too_early)
 
 
 def test_a_dispatch_without_details_is_accepted(stub):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from pipeline.protocol.questions import ItemByNumber
 from pipeline.simulator import RateLimits, Reply, Rules
 from tests.stages.pull.steps import deployed, review
 from tests.world import TRIAGE
@@ -196,13 +197,19 @@ def test_a_large_team_is_no_crowd(team):
     assert world.merged(pull)
 
 
-def test_only_the_author_is_looked_up_for_an_issue_that_is_none_of_our_business(team):
+def test_nobody_is_looked_up_for_an_issue_that_is_none_of_our_business(team):
     world = team()
     issue = world.sim.open_from_template("outsider", "Broken", "See src/pipeline/a.py", ["bug"])
     crowd(world, issue, "Me too, in lib/pipeline/b.py.")
     world.run(issue, sender="wake")
     world.run()
-    assert looked_up(world) == ["outsider"]
+    assert looked_up(world) == []
+
+
+def test_the_author_of_a_linked_issue_is_looked_up(team):
+    world = team()
+    linked = world.issue(by=MEMBER, triage=None, labels=())
+    assert world.engine().observer.github.answer(ItemByNumber(linked)).writers == {"member"}
 
 
 def test_a_personal_repository_has_no_teams_to_ask_about(quick):

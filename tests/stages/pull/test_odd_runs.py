@@ -54,8 +54,8 @@ def test_a_run_that_does_not_show_just_after_its_dispatch_is_not_taken_for_delet
 
 @pytest.mark.parametrize("status", [403, 422])
 def test_a_write_that_came_too_quickly_is_made_later(quick, status):
-    world = quick(rate_limits=RateLimits(writes_per_minute=3, secondary_status=status))
+    world = quick(rate_limits=RateLimits(writes_per_minute=5, secondary_status=status))
     issue = world.issue()
     for _ in range(4):
         assert "refused" not in world.run(issue).detail
-    assert "reviewed" in world.labels(2)
+    assert "reviewed" in world.labels(2) and status in [each.status for each in world.sim.log]
