@@ -76,7 +76,7 @@ class Access:
             if error.status != 404:
                 raise
             level = "none"
-        self.answers[login] = level in ("admin", "write")
+        self.answers[login] = level in ("admin", "maintain", "write")
 
 
 class Inquiry:

@@ -53,13 +53,17 @@ class GitHub:
     def answer(self, question: q.Question[q.Answer]) -> q.Answer:
         return cast(q.Answer, self.answers(question)[question])
 
-    def answers(self, question: q.Question[Any], also: Iterable[q.Question[Any]] = (), own: int | None = None) -> dict[object, object]:
+    def answers(
+        self, question: q.Question[Any], also: Iterable[q.Question[Any]] = (), own: int | None = None
+    ) -> dict[object, object]:
         """The answers to `question`, and to those of `also` that fit in the same request."""
         wanted = list(dict.fromkeys((question, *also)))
         answers: dict[object, object] = {each: self._cache[each][1] for each in wanted if self._is_cached(each)}
         if question in answers:
             return answers
-        lookups = [(each, found) for each in wanted if each not in answers and (found := lookup(each, self._items, own))]
+        lookups = [
+            (each, found) for each in wanted if each not in answers and (found := lookup(each, self._items, own))
+        ]
         del lookups[1 + MAX_EXPECTED :]
         with whole_reply():
             if not lookups or lookups[0][0] != question:

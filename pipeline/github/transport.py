@@ -131,10 +131,10 @@ class Transport:
         for _ in range(MAX_PAGES):
             response = self._call(self._rest, "GET", f"{route}?{query}", None, write=False)
             with whole_reply():
-                entries = response.data[key] if key else response.data
+                entries = [] if response.status == 204 else response.data[key] if key else response.data
                 if not isinstance(entries, list):
                     raise TypeError(f"{route} is not a list")
-            yield from entries
+            yield from (entry for entry in entries if entry is not None)
             links = requests.utils.parse_header_links(response.headers.get("link", ""))
             following = [link["url"] for link in links if link.get("rel") == "next"]
             if not following:

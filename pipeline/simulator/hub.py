@@ -72,12 +72,12 @@ class Hub:
             return who is not ANONYMOUS and self.has_role(who.login, role)
         return any(who.permissions.get(name) == "write" for name in permissions)
 
-    def require(self, who: Token, role: str, *permissions: str) -> None:
+    def require(self, who: Token, role: str, *permissions: str, refusal: str = "") -> None:
         if self.may(who, role, *permissions):
             return
         if who.permissions is not None:
             raise Refusal(403, NOT_FOR_INTEGRATIONS)
-        raise Refusal(403, f"Must have {'push' if role == 'write' else role} access to the repository.")
+        raise Refusal(403, refusal or f"Must have {'push' if role == 'write' else role} access to the repository.")
 
     def require_read(self, who: Token, *permissions: str) -> None:
         if who.permissions is not None and not any(name in who.permissions for name in permissions):

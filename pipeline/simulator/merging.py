@@ -168,7 +168,7 @@ def update_branch(hub: Hub, who: Token, number: int, expected: str | None) -> No
     hub.require(who, "none", "pull_requests")
     base = _base(hub, pull)
     if not thread.is_open or expected not in (None, pull.head):
-        raise Refusal(422, "expected head sha didn't match current head ref.")
+        raise Refusal(422, "expected head sha didn\u2019t match current head ref.")
     if base in hub.objects.ancestors(pull.head):
         raise Refusal(422, "There are no new commits on the base branch.")
     if not (tree := hub.objects.merged_tree(base, pull.head)):

@@ -195,6 +195,7 @@ class Check:
     summary: str | None = None
     details_url: str | None = None
     log: str = ""
+    external_id: str = ""
 
 
 @dataclass

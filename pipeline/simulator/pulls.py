@@ -17,7 +17,7 @@ def _require_no_duplicate(hub: Hub, repo: str, branch: str, base: str) -> None:
     for thread, pull in hub.pulls():
         if thread.is_open and (pull.head_repo, pull.head_ref, pull.base_ref) == (repo, branch, base):
             label = f"{repo.partition('/')[0]}:{branch}"
-            raise invalid("PullRequest", "head", f"A pull request already exists for {label}.")
+            raise invalid("PullRequest", "", f"A pull request already exists for {label}.")
 
 
 def open_pull(hub: Hub, who: Token, title: str, body: str, head: str, base: str, draft: bool, editable: bool) -> Thread:
@@ -67,7 +67,7 @@ def retarget(hub: Hub, who: Token, thread: Thread, pull: Pull, base: str) -> Non
     if not thread.is_open:
         raise invalid("PullRequest", "base", "Cannot change the base branch of a closed pull request.")
     if not (tip := hub.tip(base)):
-        raise invalid("PullRequest", "base", f"Proposed base branch '{base}' was not found")
+        raise invalid("PullRequest", "base", f"Proposed base branch '{base}' was not found", "invalid")
     if pull.head in hub.objects.ancestors(tip):
         raise invalid("PullRequest", "base", f"There are no new commits between '{base}' and '{pull.head_ref}'")
     issues.leave_queue(hub, who.login, thread, "base_changed")

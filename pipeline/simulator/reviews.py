@@ -68,7 +68,7 @@ def _new_inline(hub: Hub, changed: list[diffs.FileChange], comment: Json) -> Jso
     file = next((file for file in changed if file.path == comment.get("path")), None)
     if not file:
         raise Refusal(422, "Unprocessable Entity", "Path could not be resolved")
-    line, start, side = comment.get("line"), comment.get("start_line"), comment.get("side", "RIGHT")
+    line, start, side = comment.get("line"), comment.get("start_line"), str(comment.get("side", "RIGHT")).upper()
     for number in (line, start or line):
         if not isinstance(number, int) or not file.shows(number, side):
             raise Refusal(422, "Unprocessable Entity", "Line could not be resolved")

@@ -30,7 +30,7 @@ def not_found() -> Refusal:
 
 
 def invalid(resource: str, name: str, message: str = "", code: str = "custom") -> Refusal:
-    error = {"resource": resource, "field": name, "code": code}
+    error = {"resource": resource, **({"field": name} if name else {}), "code": code}
     return Refusal(422, "Validation Failed", error | ({"message": message} if message else {}))
 
 

@@ -16,6 +16,8 @@ from .nesting import read_yaml
 from .runname import render
 from .wire import Refusal, invalid, not_found
 
+NEEDS_RIGHTS = "Must have admin rights to Repository."  # Write access is enough all the same.
+
 
 @dataclass(frozen=True)
 class Workflow:
@@ -179,7 +181,7 @@ def finish(hub: Hub, run: Run, conclusion: str, log: str = "", outcomes: Mapping
 
 
 def rerun(hub: Hub, who: Token, run: Run, only_failed: bool) -> None:
-    hub.require(who, "write", "actions")
+    hub.require(who, "write", "actions", refusal=NEEDS_RIGHTS)
     if run.attempts[-1].status != "completed":
         raise Refusal(403, "This workflow is already running")
     if len(run.attempts) > 50 or (only_failed and run.attempts[-1].conclusion in checks.PASSING):

@@ -35,6 +35,7 @@ class Site:
     @classmethod
     def build(cls):
         site = cls(Simulator(files=FILES, frozen=True))
+        site.sim.state.in_organization = False  # So the requests that are counted hold no look-ups of team members.
         site.issue()
         site.pull("fix/1")
         return site

@@ -288,3 +288,16 @@ def test_the_longest_thread_that_github_allows_is_read(site):
 def test_no_query_has_a_default_that_older_servers_refuse(site):
     site.sim.readings.non_null_variables_take_defaults = False
     assert site.github.read(PULL).number == PULL and len(list(site.github.survey())) == 2
+
+
+@pytest.mark.parametrize(("level", "may_write"), [("admin", 1), ("maintain", 1), ("write", 1), ("read", 0), ("", 0)])
+def test_the_levels_that_a_look_up_may_name(site, level, may_write):
+    site.sim.intercept = lambda *_: Reply(200, {"permission": level})
+    site.github.access.look_up("someone")
+    assert site.github.access.answers == {"someone": may_write}
+
+
+@pytest.mark.parametrize(("reply", "found"), [(Reply(204), 0), (Reply(200, [None, {"user": None}]), 1)])
+def test_a_list_may_hold_null_or_have_no_body(site, reply, found):
+    site.sim.intercept = lambda *_: reply
+    assert len(site.github.answer(q.IssuesSince(site.now))) == found

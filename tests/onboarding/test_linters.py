@@ -36,14 +36,15 @@ def passes(tool, *arguments):
 
 
 def test_actionlint(roots, tmp_path):
-    # GitHub added `$/`, `cache-mode` and `queue` after this release of actionlint.
+    # GitHub added `$/`, `cache-mode`, `queue` and Ubuntu 26.04 after this release of actionlint.
     copies = []
     for number, root in enumerate((ROOT, *roots)):
         copy = Project(tmp_path / str(number))
         for path in [*root.glob(".github/workflows/*"), *root.glob("actions/job/action.yml")]:
             copy.write({path.relative_to(root): path.read_text().replace("uses: $/", "uses: ./")})
         copies += copy.root.glob(".github/workflows/*")
-    passes("actionlint", "-shellcheck", need("shellcheck"), "-ignore", 'unexpected key "(cache-mode|queue)"', *copies)
+    too_new = 'unexpected key "(cache-mode|queue)"|label "ubuntu-26.04" is unknown'
+    passes("actionlint", "-shellcheck", need("shellcheck"), "-ignore", too_new, *copies)
 
 
 def test_zizmor(workflows):

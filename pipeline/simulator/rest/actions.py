@@ -51,6 +51,8 @@ def get_workflow(call: Call, key: str) -> Json:
 def switch_workflow(call: Call, key: str) -> None:
     call.hub.require(call.who, "write", "actions")
     path = _find(call, key).path
+    if call.request.path.endswith("/disable") and path in call.state.disabled_workflows:
+        raise Refusal(403, "Unable to disable a workflow that is not active.")
     others = [each for each in call.state.disabled_workflows if each != path]
     call.state.disabled_workflows = [*others, path] if call.request.path.endswith("/disable") else others
 
@@ -242,7 +244,7 @@ def approve(call: Call, run_id: int) -> Json:
 
 @route("POST actions/runs/{n}/cancel", 202)
 def cancel(call: Call, run_id: int) -> Json:
-    call.hub.require(call.who, "write", "actions")
+    call.hub.require(call.who, "write", "actions", refusal=workflows.NEEDS_RIGHTS)
     if (run := workflows.get(call.hub, run_id)).attempts[-1].status == "completed":
         raise Refusal(409, "Cannot cancel a workflow run that is completed.")
     workflows.finish(call.hub, run, "cancelled")

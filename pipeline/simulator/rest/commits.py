@@ -8,7 +8,7 @@ from .. import checks, diffs, refs
 from ..model import Check, Json, Status
 from ..nodeids import node_id
 from ..objects import TREE, Signature
-from ..wire import Refusal, Reply, iso, not_found
+from ..wire import Refusal, Reply, iso, not_found, parse_time
 from . import shapes
 from .router import Call, route
 
@@ -142,7 +142,7 @@ def _check_run(call: Call, check: Check) -> Json:
     output = {"title": check.title, "summary": check.summary, "text": None, "annotations_count": 0}
     return check_fields(call, check) | {
         "url": url,
-        "external_id": "",
+        "external_id": check.external_id,
         "details_url": check.details_url or checks.page_url(call.html, check),
         "output": output | {"annotations_url": f"{url}/annotations"},
         "check_suite": {"id": check.run or app_id},
@@ -171,6 +171,12 @@ def get_check_run(call: Call, check_id: int) -> Json:
 def _update_output(call: Call, check: Check) -> Json:
     output = call.get("output", dict) or {}
     check.title, check.summary = output.get("title", check.title), output.get("summary", check.summary)
+    check.name = call.get("name", str) or check.name
+    check.external_id = call.get("external_id", str) or check.external_id
+    if started := call.get("started_at", str):
+        check.at = int(parse_time(started))
+    if check.conclusion and (completed := call.get("completed_at", str)):
+        check.completed_at = int(parse_time(completed))
     check.details_url = call.get("details_url", str) or check.details_url
     return _check_run(call, check)
 
@@ -189,6 +195,8 @@ def create_check_run(call: Call) -> Json:
         call.get("conclusion", str),
         call.choice("status", "queued", "in_progress", "completed"),
     )
+    if status == "completed":
+        call.need("conclusion", str)
     return _update_output(call, checks.add_check(call.hub, sha, name, conclusion, status, app=app))
 
 
@@ -337,8 +345,11 @@ def _target(call: Call) -> str:
     return sha
 
 
-@route("GET git/refs?/{path}", reads="contents", forks=True)
-def get_ref(call: Call, name: str) -> Json:
+@route("GET git/refs?(?:/|$){path}", reads="contents", forks=True)
+def get_ref(call: Call, name: str) -> Json | list[Json]:
+    is_plural = call.request.path.split("/")[5] == "refs"  # That spelling lists all that begin with the name.
+    if is_plural and f"refs/{name}" not in call.state.refs[call.repo] and (found := list_refs(call, name)):
+        return found
     return _ref(call, _existing_ref(call, name))
 
 

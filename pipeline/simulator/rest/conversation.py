@@ -197,7 +197,8 @@ def get_label(call: Call, name: str) -> Json:
 def update_label(call: Call, name: str) -> Json:
     call.hub.require(call.who, "write", *CONVERSATION)
     label = _label(call, name)
-    new_name, color = call.get("new_name", str) or label.name, call.get("color", str) or label.color
+    new_name = call.get("new_name", str) or call.get("name", str) or label.name
+    color = call.get("color", str) or label.color
     description = call.get("description", str) if "description" in call.given else label.description
     issues.check_label(new_name, color, description)
     if call.hub.label(new_name) not in (None, label):

@@ -98,7 +98,7 @@ def list_pulls_of_commit(call: Call, ref: str) -> list[Json]:
     return call.listing(found, _summary)
 
 
-@route("POST pulls", 201, unsupported="issue")
+@route("POST pulls", 201, unsupported="issue head_repo")
 def create_pull(call: Call) -> Json:
     head, head_repo = call.need("head", str), call.get("head_repo", str) or ""
     if "/" in head_repo and ":" not in head:

@@ -19,7 +19,7 @@ COARSE_PERMISSION = {"maintain": "write", "triage": "read"}
 
 def _account(call: Call, login: str) -> Account:
     if not (account := call.hub.account(login)):
-        raise Refusal(404, f"{login} is not a user")
+        raise Refusal(404, f"{login} is not a user") if "/collaborators/" in call.request.path else not_found()
     return account
 
 
@@ -70,9 +70,9 @@ def _collaborator(call: Call, account: Account) -> Json:
     }
 
 
-def _require_push_access(call: Call) -> None:
+def _require_push_access(call: Call, refusal: str = "") -> None:
     if call.who.permissions is None:
-        call.hub.require(call.who, "write")
+        call.hub.require(call.who, "write", refusal=refusal)
 
 
 @route("GET collaborators")
@@ -93,7 +93,7 @@ def is_collaborator(call: Call, login: str) -> None:
 
 @route("GET collaborators/{name}/permission")
 def get_permission(call: Call, login: str) -> Json:
-    _require_push_access(call)
+    _require_push_access(call, "Must have push access to view collaborator permission.")
     account = _account(call, login)
     role = "read" if account.role == "none" and not (account.is_bot or call.state.private) else account.role
     named = {"role_name": "" if role == "none" else role}

@@ -57,6 +57,8 @@ class Call:
         self.url, self.html = f"{request.api}/repos/{repo}", f"{request.origin}/{repo}"
         body = request.json if isinstance(request.json, dict) else {}
         self.given: Json = request.query if request.method == "GET" else body
+        if request.method == "DELETE":
+            self.given = request.query | body
         self.headers: dict[str, str] = {}
         self.repositories: dict[str, Json] = {}  # A list repeats the same few in every item.
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from pipeline.engine.timer import may_end_unheard
 from pipeline.simulator import RateLimits
 from tests.stages.pull.steps import deployed, finish, typed
 from tests.stages.pull.telling import CI
@@ -59,3 +60,14 @@ def test_a_write_that_came_too_quickly_is_made_later(quick, status):
     for _ in range(4):
         assert "refused" not in world.run(issue).detail
     assert "reviewed" in world.labels(2) and status in [each.status for each in world.sim.log]
+
+
+def test_the_end_of_our_rerun_starts_nothing_so_the_timer_looks(quick):
+    world = quick(files=CI)
+    run = world.sim.add_run(world.sim.head(world.pull()), conclusion="failure")
+    assert may_end_unheard(world.run(1).step)
+    events = world.sim.watch()
+    world.sim.finish_run(run, "success")
+    assert events() == []
+    world.run()
+    assert "reviewed" in world.labels(1)
