@@ -27,6 +27,9 @@ MIB = 1 << 20
 LIMITS = {
     "An item's timeline": items.MAX_TIMELINE,
     "The comments of one item": access.WHOLE_CHARACTERS,
+    "Strangers whose access is looked up for one item": access.STRANGERS_ON_AN_ITEM,
+    "Those in one sweep": access.STRANGERS_IN_A_SWEEP,
+    "Either, once half of the hour's REST requests are spent": access.STRANGERS_WHEN_SCARCE,
     "The pending entries in a card": item.PENDING_ROOM,
     "Commands in one comment": commands.MAX_COMMANDS,
     "Disputes on a pull request, by an author who is no maintainer": commands.MAX_DISPUTES,

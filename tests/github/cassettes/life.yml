@@ -74,15 +74,15 @@ interactions:
       message: OK
 - request:
     body: '{"query": "query($owner: String!, $name: String!, $path0: String!, $number2:
-      Int!, $after: String, $depth: Int! = 100) { q0: repository(owner: $owner, name:
+      Int!, $after: String, $depth: Int = 100) { q0: repository(owner: $owner, name:
       $name) { ...Facts settings: object(expression: $path0) { ...Text } } q1: viewer
       { login } q2: repository(owner: $owner, name: $name) { item: issueOrPullRequest(number:
       $number2) { ...Item } } }\nfragment Facts on Repository { databaseId nameWithOwner
-      url defaultBranchRef { name target { oid } } }\nfragment Text on Blob { text
-      isTruncated }\nfragment Item on IssueOrPullRequest { ...WholeIssue ...WholePull
-      }\nfragment WholeIssue on Issue { __typename id number title body createdAt
-      updatedAt lastEditedAt locked issueState: state author { ...Who } ...Labels
-      ...Edits ...IssueTimeline }\nfragment WholePull on PullRequest { ...PullOutline
+      url isInOrganization defaultBranchRef { name target { oid } } }\nfragment Text
+      on Blob { text isTruncated }\nfragment Item on IssueOrPullRequest { ...WholeIssue
+      ...WholePull }\nfragment WholeIssue on Issue { __typename id number title body
+      createdAt updatedAt lastEditedAt locked issueState: state author { ...Who }
+      ...Labels ...Edits ...IssueTimeline }\nfragment WholePull on PullRequest { ...PullOutline
       __typename id createdAt updatedAt lastEditedAt locked isDraft maintainerCanModify
       mergeable mergeStateStatus isMergeQueueEnabled isInMergeQueue reviewDecision
       viewerCanMergeAsAdmin mergedAt mergeCommit { oid } headRefOid headRef { name
@@ -98,48 +98,50 @@ interactions:
       ]) { filteredCount pageInfo { ...More } nodes { __typename ...Said ...IssueEvent
       } } }\nfragment PullOutline on PullRequest { number title body headRefName baseRefName
       isCrossRepository pullState: state author { ...Who } ...Labels }\nfragment Rules
-      on Ref { refUpdateRule { requiredStatusCheckContexts } rules(first: 100, after:
-      $after) { pageInfo { ...More } nodes { parameters { ... on RequiredStatusChecksParameters
-      { requiredStatusChecks { context integrationId } } } } } }\nfragment Checks
-      on Commit { oid message statusCheckRollup { contexts(first: 100, after: $after)
-      { pageInfo { ...More } nodes { __typename ... on StatusContext { context state
-      description targetUrl createdAt } ... on CheckRun { databaseId name status conclusion
-      title summary detailsUrl startedAt completedAt checkSuite { app { databaseId
-      } workflowRun { databaseId event workflow { databaseId name } } } } } } } }\nfragment
-      More on PageInfo { hasNextPage endCursor }\nfragment Thread on PullRequestReviewThread
-      { id path originalLine originalStartLine isResolved isOutdated ...ThreadComments
-      }\nfragment PullTimeline on PullRequest { timelineItems(first: $depth, after:
-      $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT,
-      CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT, MERGED_EVENT, PULL_REQUEST_COMMIT,
-      HEAD_REF_FORCE_PUSHED_EVENT, HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT,
-      BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT, BASE_REF_DELETED_EVENT,
-      AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT,
-      PULL_REQUEST_REVIEW, REVIEW_DISMISSED_EVENT ]) { filteredCount pageInfo { ...More
-      } nodes { __typename ...Said ...IssueEvent ...PullEvent } } }\nfragment Said
-      on IssueComment { ...Written fullDatabaseId isMinimized }\nfragment IssueEvent
-      on Node { id ... on LabeledEvent { createdAt actor { ...Who } label { name }
-      } ... on UnlabeledEvent { createdAt actor { ...Who } label { name } } ... on
-      RenamedTitleEvent { createdAt actor { ...Who } } ... on ClosedEvent { createdAt
-      actor { ...Who } } ... on ReopenedEvent { createdAt actor { ...Who } } ... on
-      CommentDeletedEvent { createdAt actor { ...Who } deletedCommentAuthor { ...Who
-      } } }\nfragment ThreadComments on PullRequestReviewThread { comments(first:
-      50, after: $after) { pageInfo { ...More } nodes { ...Written fullDatabaseId
-      state pullRequestReview { id submittedAt } } } }\nfragment PullEvent on PullRequestTimelineItems
-      { ... on PullRequestCommit { commit { oid committedDate } } ... on MergedEvent
-      { createdAt actor { ...Who } result: commit { oid } } ... on HeadRefForcePushedEvent
-      { createdAt actor { ...Who } result: afterCommit { oid } } ... on HeadRefDeletedEvent
-      { createdAt actor { ...Who } } ... on HeadRefRestoredEvent { createdAt actor
-      { ...Who } } ... on BaseRefChangedEvent { createdAt actor { ...Who } } ... on
-      BaseRefForcePushedEvent { createdAt actor { ...Who } } ... on BaseRefDeletedEvent
-      { createdAt actor { ...Who } } ... on AutomaticBaseChangeSucceededEvent { createdAt
-      actor { ...Who } } ... on AddedToMergeQueueEvent { createdAt actor { ...Who
-      } } ... on RemovedFromMergeQueueEvent { createdAt actor { ...Who } reason }
-      ... on PullRequestReview { ...Written fullDatabaseId submittedAt reviewState:
+      on Ref { refUpdateRule { requiredStatusCheckContexts requiredApprovingReviewCount
+      requiresCodeOwnerReviews } rules(first: 100, after: $after) { pageInfo { ...More
+      } nodes { parameters { ... on RequiredStatusChecksParameters { requiredStatusChecks
+      { context integrationId } } ... on RequiredStatusChecksParameters { strictRequiredStatusChecksPolicy
+      } ... on PullRequestParameters { requiredApprovingReviewCount requireCodeOwnerReview
+      requireLastPushApproval } } } } }\nfragment Checks on Commit { oid message statusCheckRollup
+      { contexts(first: 100, after: $after) { pageInfo { ...More } nodes { __typename
+      ... on StatusContext { context state description targetUrl createdAt } ... on
+      CheckRun { databaseId name status conclusion title summary detailsUrl startedAt
+      completedAt checkSuite { databaseId app { databaseId } workflowRun { databaseId
+      event workflow { databaseId name } } } } } } } }\nfragment More on PageInfo
+      { hasNextPage endCursor }\nfragment Thread on PullRequestReviewThread { id path
+      originalLine originalStartLine isResolved isOutdated ...ThreadComments }\nfragment
+      PullTimeline on PullRequest { timelineItems(first: $depth, after: $after, itemTypes:
+      [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT,
+      REOPENED_EVENT, COMMENT_DELETED_EVENT, MERGED_EVENT, PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT,
+      HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT, BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT,
+      BASE_REF_DELETED_EVENT, AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT,
+      REMOVED_FROM_MERGE_QUEUE_EVENT, PULL_REQUEST_REVIEW, REVIEW_DISMISSED_EVENT
+      ]) { filteredCount pageInfo { ...More } nodes { __typename ...Said ...IssueEvent
+      ...PullEvent } } }\nfragment Said on IssueComment { ...Written fullDatabaseId
+      isMinimized }\nfragment IssueEvent on Node { id ... on LabeledEvent { createdAt
+      actor { ...Who } label { name } } ... on UnlabeledEvent { createdAt actor {
+      ...Who } label { name } } ... on RenamedTitleEvent { createdAt actor { ...Who
+      } } ... on ClosedEvent { createdAt actor { ...Who } } ... on ReopenedEvent {
+      createdAt actor { ...Who } } ... on CommentDeletedEvent { createdAt actor {
+      ...Who } deletedCommentAuthor { ...Who } } }\nfragment ThreadComments on PullRequestReviewThread
+      { comments(first: 50, after: $after) { pageInfo { ...More } nodes { ...Written
+      fullDatabaseId state pullRequestReview { id submittedAt } } } }\nfragment PullEvent
+      on PullRequestTimelineItems { ... on PullRequestCommit { commit { oid committedDate
+      } } ... on MergedEvent { createdAt actor { ...Who } result: commit { oid } }
+      ... on HeadRefForcePushedEvent { createdAt actor { ...Who } result: afterCommit
+      { oid } } ... on HeadRefDeletedEvent { createdAt actor { ...Who } } ... on HeadRefRestoredEvent
+      { createdAt actor { ...Who } } ... on BaseRefChangedEvent { createdAt actor
+      { ...Who } } ... on BaseRefForcePushedEvent { createdAt actor { ...Who } } ...
+      on BaseRefDeletedEvent { createdAt actor { ...Who } } ... on AutomaticBaseChangeSucceededEvent
+      { createdAt actor { ...Who } } ... on AddedToMergeQueueEvent { createdAt actor
+      { ...Who } } ... on RemovedFromMergeQueueEvent { createdAt actor { ...Who }
+      reason } ... on PullRequestReview { ...Written fullDatabaseId submittedAt reviewState:
       state result: commit { oid } } ... on ReviewDismissedEvent { createdAt actor
       { ...Who } previousReviewState review { id } } }\nfragment Written on Comment
-      { id createdAt body lastEditedAt createdViaEmail author { ...Who } editor {
-      ...Who } }", "variables": {"owner": "acme", "name": "demo", "path0": "HEAD:.github/pipeline.yml",
-      "number2": 1}}'
+      { id createdAt body lastEditedAt createdViaEmail authorAssociation author {
+      ...Who } editor { ...Who } }", "variables": {"owner": "acme", "name": "demo",
+      "path0": "HEAD:.github/pipeline.yml", "number2": 1}}'
     headers:
       X-GitHub-Api-Version:
       - '2022-11-28'
@@ -148,28 +150,28 @@ interactions:
   response:
     body:
       string: '{"data": {"q0": {"databaseId": 122619316, "nameWithOwner": "acme/demo",
-        "url": "http://127.0.0.1/acme/demo", "defaultBranchRef": {"name": "main",
-        "target": {"oid": "492e8709028327b5c4ad366bb33177427769cbf4"}}, "settings":
-        null}, "q1": {"login": "maintainer"}, "q2": {"item": {"__typename": "Issue",
-        "id": "N_SXNzdWU6MzAwMDAwMDAwMQ", "number": 1, "title": "Cassette: \"\u00e9\"
-        \ud83d\udc1b", "body": "Steps", "createdAt": "2027-01-01T00:00:00Z", "updatedAt":
-        "2027-01-01T00:00:00Z", "lastEditedAt": null, "locked": false, "issueState":
-        "OPEN", "author": {"__typename": "User", "login": "maintainer"}, "labels":
-        {"pageInfo": {"hasNextPage": false, "endCursor": "MQ=="}, "nodes": [{"id":
-        "N_TGFiZWw6MzAwMDAwMDAwMw", "name": "approved"}, {"id": "N_TGFiZWw6MzAwMDAwMDAwNQ",
+        "url": "http://127.0.0.1/acme/demo", "isInOrganization": true, "defaultBranchRef":
+        {"name": "main", "target": {"oid": "492e8709028327b5c4ad366bb33177427769cbf4"}},
+        "settings": null}, "q1": {"login": "maintainer"}, "q2": {"item": {"__typename":
+        "Issue", "id": "N_SXNzdWU6MzAwMDAwMDAwMQ", "number": 1, "title": "Cassette:
+        \"\u00e9\" \ud83d\udc1b", "body": "Steps", "createdAt": "2027-01-01T00:00:00Z",
+        "updatedAt": "2027-01-01T00:00:00Z", "lastEditedAt": null, "locked": false,
+        "issueState": "OPEN", "author": {"__typename": "User", "login": "maintainer"},
+        "labels": {"pageInfo": {"hasNextPage": false, "endCursor": "MQ=="}, "nodes":
+        [{"id": "N_TGFiZWw6MzAwMDAwMDAwMw", "name": "approved"}, {"id": "N_TGFiZWw6MzAwMDAwMDAwNQ",
         "name": "hold"}]}, "userContentEdits": {"pageInfo": {"hasNextPage": false,
         "endCursor": null}, "nodes": []}, "timelineItems": {"filteredCount": 3, "pageInfo":
         {"hasNextPage": false, "endCursor": "MTc5ODc2MTYwMCwzMDAwMDAwMDA2"}, "nodes":
         [{"__typename": "IssueComment", "id": "N_SXNzdWVDb21tZW50OjMwMDAwMDAwMDI",
         "createdAt": "2027-01-01T00:00:00Z", "body": "Cassette: \"\u00e9\" \ud83d\udc1b",
-        "lastEditedAt": null, "createdViaEmail": false, "author": {"__typename": "User",
-        "login": "maintainer"}, "editor": null, "fullDatabaseId": "3000000002", "isMinimized":
-        false}, {"__typename": "LabeledEvent", "id": "N_TGFiZWxlZEV2ZW50OjMwMDAwMDAwMDQ",
-        "createdAt": "2027-01-01T00:00:00Z", "actor": {"__typename": "User", "login":
-        "maintainer"}, "label": {"name": "approved"}}, {"__typename": "LabeledEvent",
-        "id": "N_TGFiZWxlZEV2ZW50OjMwMDAwMDAwMDY", "createdAt": "2027-01-01T00:00:00Z",
+        "lastEditedAt": null, "createdViaEmail": false, "authorAssociation": "COLLABORATOR",
+        "author": {"__typename": "User", "login": "maintainer"}, "editor": null, "fullDatabaseId":
+        "3000000002", "isMinimized": false}, {"__typename": "LabeledEvent", "id":
+        "N_TGFiZWxlZEV2ZW50OjMwMDAwMDAwMDQ", "createdAt": "2027-01-01T00:00:00Z",
         "actor": {"__typename": "User", "login": "maintainer"}, "label": {"name":
-        "hold"}}]}}}}}'
+        "approved"}}, {"__typename": "LabeledEvent", "id": "N_TGFiZWxlZEV2ZW50OjMwMDAwMDAwMDY",
+        "createdAt": "2027-01-01T00:00:00Z", "actor": {"__typename": "User", "login":
+        "maintainer"}, "label": {"name": "hold"}}]}}}}}'
     headers:
       Content-Type:
       - application/json; charset=utf-8
@@ -328,7 +330,7 @@ interactions:
       message: Created
 - request:
     body: '{"query": "query($owner: String!, $name: String!, $number0: Int!, $after:
-      String, $depth: Int! = 100) { q0: repository(owner: $owner, name: $name) { item:
+      String, $depth: Int = 100) { q0: repository(owner: $owner, name: $name) { item:
       issueOrPullRequest(number: $number0) { ...Item } } }\nfragment Item on IssueOrPullRequest
       { ...WholeIssue ...WholePull }\nfragment WholeIssue on Issue { __typename id
       number title body createdAt updatedAt lastEditedAt locked issueState: state
@@ -348,47 +350,50 @@ interactions:
       ]) { filteredCount pageInfo { ...More } nodes { __typename ...Said ...IssueEvent
       } } }\nfragment PullOutline on PullRequest { number title body headRefName baseRefName
       isCrossRepository pullState: state author { ...Who } ...Labels }\nfragment Rules
-      on Ref { refUpdateRule { requiredStatusCheckContexts } rules(first: 100, after:
-      $after) { pageInfo { ...More } nodes { parameters { ... on RequiredStatusChecksParameters
-      { requiredStatusChecks { context integrationId } } } } } }\nfragment Checks
-      on Commit { oid message statusCheckRollup { contexts(first: 100, after: $after)
-      { pageInfo { ...More } nodes { __typename ... on StatusContext { context state
-      description targetUrl createdAt } ... on CheckRun { databaseId name status conclusion
-      title summary detailsUrl startedAt completedAt checkSuite { app { databaseId
-      } workflowRun { databaseId event workflow { databaseId name } } } } } } } }\nfragment
-      More on PageInfo { hasNextPage endCursor }\nfragment Thread on PullRequestReviewThread
-      { id path originalLine originalStartLine isResolved isOutdated ...ThreadComments
-      }\nfragment PullTimeline on PullRequest { timelineItems(first: $depth, after:
-      $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT,
-      CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT, MERGED_EVENT, PULL_REQUEST_COMMIT,
-      HEAD_REF_FORCE_PUSHED_EVENT, HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT,
-      BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT, BASE_REF_DELETED_EVENT,
-      AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT,
-      PULL_REQUEST_REVIEW, REVIEW_DISMISSED_EVENT ]) { filteredCount pageInfo { ...More
-      } nodes { __typename ...Said ...IssueEvent ...PullEvent } } }\nfragment Said
-      on IssueComment { ...Written fullDatabaseId isMinimized }\nfragment IssueEvent
-      on Node { id ... on LabeledEvent { createdAt actor { ...Who } label { name }
-      } ... on UnlabeledEvent { createdAt actor { ...Who } label { name } } ... on
-      RenamedTitleEvent { createdAt actor { ...Who } } ... on ClosedEvent { createdAt
-      actor { ...Who } } ... on ReopenedEvent { createdAt actor { ...Who } } ... on
-      CommentDeletedEvent { createdAt actor { ...Who } deletedCommentAuthor { ...Who
-      } } }\nfragment ThreadComments on PullRequestReviewThread { comments(first:
-      50, after: $after) { pageInfo { ...More } nodes { ...Written fullDatabaseId
-      state pullRequestReview { id submittedAt } } } }\nfragment PullEvent on PullRequestTimelineItems
-      { ... on PullRequestCommit { commit { oid committedDate } } ... on MergedEvent
-      { createdAt actor { ...Who } result: commit { oid } } ... on HeadRefForcePushedEvent
-      { createdAt actor { ...Who } result: afterCommit { oid } } ... on HeadRefDeletedEvent
-      { createdAt actor { ...Who } } ... on HeadRefRestoredEvent { createdAt actor
-      { ...Who } } ... on BaseRefChangedEvent { createdAt actor { ...Who } } ... on
-      BaseRefForcePushedEvent { createdAt actor { ...Who } } ... on BaseRefDeletedEvent
-      { createdAt actor { ...Who } } ... on AutomaticBaseChangeSucceededEvent { createdAt
-      actor { ...Who } } ... on AddedToMergeQueueEvent { createdAt actor { ...Who
-      } } ... on RemovedFromMergeQueueEvent { createdAt actor { ...Who } reason }
-      ... on PullRequestReview { ...Written fullDatabaseId submittedAt reviewState:
+      on Ref { refUpdateRule { requiredStatusCheckContexts requiredApprovingReviewCount
+      requiresCodeOwnerReviews } rules(first: 100, after: $after) { pageInfo { ...More
+      } nodes { parameters { ... on RequiredStatusChecksParameters { requiredStatusChecks
+      { context integrationId } } ... on RequiredStatusChecksParameters { strictRequiredStatusChecksPolicy
+      } ... on PullRequestParameters { requiredApprovingReviewCount requireCodeOwnerReview
+      requireLastPushApproval } } } } }\nfragment Checks on Commit { oid message statusCheckRollup
+      { contexts(first: 100, after: $after) { pageInfo { ...More } nodes { __typename
+      ... on StatusContext { context state description targetUrl createdAt } ... on
+      CheckRun { databaseId name status conclusion title summary detailsUrl startedAt
+      completedAt checkSuite { databaseId app { databaseId } workflowRun { databaseId
+      event workflow { databaseId name } } } } } } } }\nfragment More on PageInfo
+      { hasNextPage endCursor }\nfragment Thread on PullRequestReviewThread { id path
+      originalLine originalStartLine isResolved isOutdated ...ThreadComments }\nfragment
+      PullTimeline on PullRequest { timelineItems(first: $depth, after: $after, itemTypes:
+      [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT,
+      REOPENED_EVENT, COMMENT_DELETED_EVENT, MERGED_EVENT, PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT,
+      HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT, BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT,
+      BASE_REF_DELETED_EVENT, AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT,
+      REMOVED_FROM_MERGE_QUEUE_EVENT, PULL_REQUEST_REVIEW, REVIEW_DISMISSED_EVENT
+      ]) { filteredCount pageInfo { ...More } nodes { __typename ...Said ...IssueEvent
+      ...PullEvent } } }\nfragment Said on IssueComment { ...Written fullDatabaseId
+      isMinimized }\nfragment IssueEvent on Node { id ... on LabeledEvent { createdAt
+      actor { ...Who } label { name } } ... on UnlabeledEvent { createdAt actor {
+      ...Who } label { name } } ... on RenamedTitleEvent { createdAt actor { ...Who
+      } } ... on ClosedEvent { createdAt actor { ...Who } } ... on ReopenedEvent {
+      createdAt actor { ...Who } } ... on CommentDeletedEvent { createdAt actor {
+      ...Who } deletedCommentAuthor { ...Who } } }\nfragment ThreadComments on PullRequestReviewThread
+      { comments(first: 50, after: $after) { pageInfo { ...More } nodes { ...Written
+      fullDatabaseId state pullRequestReview { id submittedAt } } } }\nfragment PullEvent
+      on PullRequestTimelineItems { ... on PullRequestCommit { commit { oid committedDate
+      } } ... on MergedEvent { createdAt actor { ...Who } result: commit { oid } }
+      ... on HeadRefForcePushedEvent { createdAt actor { ...Who } result: afterCommit
+      { oid } } ... on HeadRefDeletedEvent { createdAt actor { ...Who } } ... on HeadRefRestoredEvent
+      { createdAt actor { ...Who } } ... on BaseRefChangedEvent { createdAt actor
+      { ...Who } } ... on BaseRefForcePushedEvent { createdAt actor { ...Who } } ...
+      on BaseRefDeletedEvent { createdAt actor { ...Who } } ... on AutomaticBaseChangeSucceededEvent
+      { createdAt actor { ...Who } } ... on AddedToMergeQueueEvent { createdAt actor
+      { ...Who } } ... on RemovedFromMergeQueueEvent { createdAt actor { ...Who }
+      reason } ... on PullRequestReview { ...Written fullDatabaseId submittedAt reviewState:
       state result: commit { oid } } ... on ReviewDismissedEvent { createdAt actor
       { ...Who } previousReviewState review { id } } }\nfragment Written on Comment
-      { id createdAt body lastEditedAt createdViaEmail author { ...Who } editor {
-      ...Who } }", "variables": {"owner": "acme", "name": "demo", "number0": 2}}'
+      { id createdAt body lastEditedAt createdViaEmail authorAssociation author {
+      ...Who } editor { ...Who } }", "variables": {"owner": "acme", "name": "demo",
+      "number0": 2}}'
     headers:
       X-GitHub-Api-Version:
       - '2022-11-28'
@@ -473,7 +478,7 @@ interactions:
 - request:
     body: '{"query": "query($owner: String!, $name: String!, $path0: String!, $number2:
       Int!, $start: String, $branch3: String!, $commit4: String!, $path4: String!,
-      $after: String, $depth: Int! = 100) { q0: repository(owner: $owner, name: $name)
+      $after: String, $depth: Int = 100) { q0: repository(owner: $owner, name: $name)
       { ...Facts settings: object(expression: $path0) { ...Text } } q1: viewer { login
       } q2: repository(owner: $owner, name: $name) { item: issueOrPullRequest(number:
       $number2) { ...Item } } q3: repository(owner: $owner, name: $name) { pullRequests(first:
@@ -481,40 +486,43 @@ interactions:
       ASC}) { pageInfo { ...More } nodes { ...PullOutline } } } q4: repository(owner:
       $owner, name: $name) { commit: object(expression: $commit4) { oid } folder:
       object(expression: $path4) { ... on Tree { entries { name } } } } }\nfragment
-      Facts on Repository { databaseId nameWithOwner url defaultBranchRef { name target
-      { oid } } }\nfragment Text on Blob { text isTruncated }\nfragment Item on IssueOrPullRequest
-      { ...WholeIssue ...WholePull }\nfragment More on PageInfo { hasNextPage endCursor
-      }\nfragment PullOutline on PullRequest { number title body headRefName baseRefName
-      isCrossRepository pullState: state author { ...Who } ...Labels }\nfragment WholeIssue
-      on Issue { __typename id number title body createdAt updatedAt lastEditedAt
-      locked issueState: state author { ...Who } ...Labels ...Edits ...IssueTimeline
-      }\nfragment WholePull on PullRequest { ...PullOutline __typename id createdAt
-      updatedAt lastEditedAt locked isDraft maintainerCanModify mergeable mergeStateStatus
-      isMergeQueueEnabled isInMergeQueue reviewDecision viewerCanMergeAsAdmin mergedAt
-      mergeCommit { oid } headRefOid headRef { name } headRepository { nameWithOwner
-      } baseRef { target { oid } ...Rules } commits(last: 1) { nodes { commit { ...Checks
-      } } } reviewThreads(first: 10) { pageInfo { ...More } nodes { ...Thread } }
-      ...Edits ...PullTimeline }\nfragment Who on Actor { __typename login }\nfragment
-      Labels on Labelable { labels(first: 100, after: $after) { pageInfo { ...More
-      } nodes { id name } } }\nfragment Edits on Comment { userContentEdits(first:
-      100, after: $after) { pageInfo { ...More } nodes { editedAt editor { ...Who
-      } } } }\nfragment IssueTimeline on Issue { timelineItems(first: $depth, after:
+      Facts on Repository { databaseId nameWithOwner url isInOrganization defaultBranchRef
+      { name target { oid } } }\nfragment Text on Blob { text isTruncated }\nfragment
+      Item on IssueOrPullRequest { ...WholeIssue ...WholePull }\nfragment More on
+      PageInfo { hasNextPage endCursor }\nfragment PullOutline on PullRequest { number
+      title body headRefName baseRefName isCrossRepository pullState: state author
+      { ...Who } ...Labels }\nfragment WholeIssue on Issue { __typename id number
+      title body createdAt updatedAt lastEditedAt locked issueState: state author
+      { ...Who } ...Labels ...Edits ...IssueTimeline }\nfragment WholePull on PullRequest
+      { ...PullOutline __typename id createdAt updatedAt lastEditedAt locked isDraft
+      maintainerCanModify mergeable mergeStateStatus isMergeQueueEnabled isInMergeQueue
+      reviewDecision viewerCanMergeAsAdmin mergedAt mergeCommit { oid } headRefOid
+      headRef { name } headRepository { nameWithOwner } baseRef { target { oid } ...Rules
+      } commits(last: 1) { nodes { commit { ...Checks } } } reviewThreads(first: 10)
+      { pageInfo { ...More } nodes { ...Thread } } ...Edits ...PullTimeline }\nfragment
+      Who on Actor { __typename login }\nfragment Labels on Labelable { labels(first:
+      100, after: $after) { pageInfo { ...More } nodes { id name } } }\nfragment Edits
+      on Comment { userContentEdits(first: 100, after: $after) { pageInfo { ...More
+      } nodes { editedAt editor { ...Who } } } }\nfragment IssueTimeline on Issue
+      { timelineItems(first: $depth, after: $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT,
+      UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT
+      ]) { filteredCount pageInfo { ...More } nodes { __typename ...Said ...IssueEvent
+      } } }\nfragment Rules on Ref { refUpdateRule { requiredStatusCheckContexts requiredApprovingReviewCount
+      requiresCodeOwnerReviews } rules(first: 100, after: $after) { pageInfo { ...More
+      } nodes { parameters { ... on RequiredStatusChecksParameters { requiredStatusChecks
+      { context integrationId } } ... on RequiredStatusChecksParameters { strictRequiredStatusChecksPolicy
+      } ... on PullRequestParameters { requiredApprovingReviewCount requireCodeOwnerReview
+      requireLastPushApproval } } } } }\nfragment Checks on Commit { oid message statusCheckRollup
+      { contexts(first: 100, after: $after) { pageInfo { ...More } nodes { __typename
+      ... on StatusContext { context state description targetUrl createdAt } ... on
+      CheckRun { databaseId name status conclusion title summary detailsUrl startedAt
+      completedAt checkSuite { databaseId app { databaseId } workflowRun { databaseId
+      event workflow { databaseId name } } } } } } } }\nfragment Thread on PullRequestReviewThread
+      { id path originalLine originalStartLine isResolved isOutdated ...ThreadComments
+      }\nfragment PullTimeline on PullRequest { timelineItems(first: $depth, after:
       $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT,
-      CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT ]) { filteredCount pageInfo
-      { ...More } nodes { __typename ...Said ...IssueEvent } } }\nfragment Rules on
-      Ref { refUpdateRule { requiredStatusCheckContexts } rules(first: 100, after:
-      $after) { pageInfo { ...More } nodes { parameters { ... on RequiredStatusChecksParameters
-      { requiredStatusChecks { context integrationId } } } } } }\nfragment Checks
-      on Commit { oid message statusCheckRollup { contexts(first: 100, after: $after)
-      { pageInfo { ...More } nodes { __typename ... on StatusContext { context state
-      description targetUrl createdAt } ... on CheckRun { databaseId name status conclusion
-      title summary detailsUrl startedAt completedAt checkSuite { app { databaseId
-      } workflowRun { databaseId event workflow { databaseId name } } } } } } } }\nfragment
-      Thread on PullRequestReviewThread { id path originalLine originalStartLine isResolved
-      isOutdated ...ThreadComments }\nfragment PullTimeline on PullRequest { timelineItems(first:
-      $depth, after: $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT,
-      RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT, MERGED_EVENT,
-      PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT, HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT,
+      CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT, MERGED_EVENT, PULL_REQUEST_COMMIT,
+      HEAD_REF_FORCE_PUSHED_EVENT, HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT,
       BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT, BASE_REF_DELETED_EVENT,
       AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT,
       PULL_REQUEST_REVIEW, REVIEW_DISMISSED_EVENT ]) { filteredCount pageInfo { ...More
@@ -540,10 +548,10 @@ interactions:
       ... on PullRequestReview { ...Written fullDatabaseId submittedAt reviewState:
       state result: commit { oid } } ... on ReviewDismissedEvent { createdAt actor
       { ...Who } previousReviewState review { id } } }\nfragment Written on Comment
-      { id createdAt body lastEditedAt createdViaEmail author { ...Who } editor {
-      ...Who } }", "variables": {"owner": "acme", "name": "demo", "path0": "HEAD:.github/pipeline.yml",
-      "number2": 2, "branch3": "fix/1", "commit4": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
-      "path4": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b:"}}'
+      { id createdAt body lastEditedAt createdViaEmail authorAssociation author {
+      ...Who } editor { ...Who } }", "variables": {"owner": "acme", "name": "demo",
+      "path0": "HEAD:.github/pipeline.yml", "number2": 2, "branch3": "fix/1", "commit4":
+      "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b", "path4": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b:"}}'
     headers:
       X-GitHub-Api-Version:
       - '2022-11-28'
@@ -552,23 +560,23 @@ interactions:
   response:
     body:
       string: '{"data": {"q0": {"databaseId": 122619316, "nameWithOwner": "acme/demo",
-        "url": "http://127.0.0.1/acme/demo", "defaultBranchRef": {"name": "main",
-        "target": {"oid": "492e8709028327b5c4ad366bb33177427769cbf4"}}, "settings":
-        null}, "q1": {"login": "maintainer"}, "q2": {"item": {"number": 2, "title":
-        "Cassette: \"\u00e9\" \ud83d\udc1b", "body": "A fix", "headRefName": "fix/1",
-        "baseRefName": "main", "isCrossRepository": false, "pullState": "OPEN", "author":
-        {"__typename": "User", "login": "maintainer"}, "labels": {"pageInfo": {"hasNextPage":
-        false, "endCursor": null}, "nodes": []}, "__typename": "PullRequest", "id":
-        "N_UHVsbFJlcXVlc3Q6MzAwMDAwMDAwOQ", "createdAt": "2027-01-01T00:00:00Z", "updatedAt":
-        "2027-01-01T00:00:00Z", "lastEditedAt": null, "locked": false, "isDraft":
-        false, "maintainerCanModify": false, "mergeable": "MERGEABLE", "mergeStateStatus":
-        "CLEAN", "isMergeQueueEnabled": false, "isInMergeQueue": false, "reviewDecision":
-        null, "viewerCanMergeAsAdmin": false, "mergedAt": null, "mergeCommit": null,
-        "headRefOid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b", "headRef": {"name":
-        "fix/1"}, "headRepository": {"nameWithOwner": "acme/demo"}, "baseRef": {"target":
-        {"oid": "492e8709028327b5c4ad366bb33177427769cbf4"}, "refUpdateRule": null,
-        "rules": {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes":
-        []}}, "commits": {"nodes": [{"commit": {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
+        "url": "http://127.0.0.1/acme/demo", "isInOrganization": true, "defaultBranchRef":
+        {"name": "main", "target": {"oid": "492e8709028327b5c4ad366bb33177427769cbf4"}},
+        "settings": null}, "q1": {"login": "maintainer"}, "q2": {"item": {"number":
+        2, "title": "Cassette: \"\u00e9\" \ud83d\udc1b", "body": "A fix", "headRefName":
+        "fix/1", "baseRefName": "main", "isCrossRepository": false, "pullState": "OPEN",
+        "author": {"__typename": "User", "login": "maintainer"}, "labels": {"pageInfo":
+        {"hasNextPage": false, "endCursor": null}, "nodes": []}, "__typename": "PullRequest",
+        "id": "N_UHVsbFJlcXVlc3Q6MzAwMDAwMDAwOQ", "createdAt": "2027-01-01T00:00:00Z",
+        "updatedAt": "2027-01-01T00:00:00Z", "lastEditedAt": null, "locked": false,
+        "isDraft": false, "maintainerCanModify": false, "mergeable": "MERGEABLE",
+        "mergeStateStatus": "CLEAN", "isMergeQueueEnabled": false, "isInMergeQueue":
+        false, "reviewDecision": null, "viewerCanMergeAsAdmin": false, "mergedAt":
+        null, "mergeCommit": null, "headRefOid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
+        "headRef": {"name": "fix/1"}, "headRepository": {"nameWithOwner": "acme/demo"},
+        "baseRef": {"target": {"oid": "492e8709028327b5c4ad366bb33177427769cbf4"},
+        "refUpdateRule": null, "rules": {"pageInfo": {"hasNextPage": false, "endCursor":
+        null}, "nodes": []}}, "commits": {"nodes": [{"commit": {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
         "message": "Add a line", "statusCheckRollup": {"contexts": {"pageInfo": {"hasNextPage":
         false, "endCursor": "MA=="}, "nodes": [{"__typename": "StatusContext", "context":
         "pipeline", "state": "SUCCESS", "description": "Approved", "targetUrl": null,
@@ -580,14 +588,14 @@ interactions:
         "commit": {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b", "committedDate":
         "2027-01-01T00:00:00Z"}}, {"__typename": "IssueComment", "id": "N_SXNzdWVDb21tZW50OjMwMDAwMDAwMTA",
         "createdAt": "2027-01-01T00:00:00Z", "body": "Card", "lastEditedAt": null,
-        "createdViaEmail": false, "author": {"__typename": "User", "login": "maintainer"},
-        "editor": null, "fullDatabaseId": "3000000010", "isMinimized": false}]}}},
-        "q3": {"pullRequests": {"pageInfo": {"hasNextPage": false, "endCursor": "MCwy"},
-        "nodes": [{"number": 2, "title": "Cassette: \"\u00e9\" \ud83d\udc1b", "body":
-        "A fix", "headRefName": "fix/1", "baseRefName": "main", "isCrossRepository":
-        false, "pullState": "OPEN", "author": {"__typename": "User", "login": "maintainer"},
-        "labels": {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes":
-        []}}]}}, "q4": {"commit": {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b"},
+        "createdViaEmail": false, "authorAssociation": "COLLABORATOR", "author": {"__typename":
+        "User", "login": "maintainer"}, "editor": null, "fullDatabaseId": "3000000010",
+        "isMinimized": false}]}}}, "q3": {"pullRequests": {"pageInfo": {"hasNextPage":
+        false, "endCursor": "MCwy"}, "nodes": [{"number": 2, "title": "Cassette: \"\u00e9\"
+        \ud83d\udc1b", "body": "A fix", "headRefName": "fix/1", "baseRefName": "main",
+        "isCrossRepository": false, "pullState": "OPEN", "author": {"__typename":
+        "User", "login": "maintainer"}, "labels": {"pageInfo": {"hasNextPage": false,
+        "endCursor": null}, "nodes": []}}]}}, "q4": {"commit": {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b"},
         "folder": {"entries": [{"name": "1.txt"}, {"name": "README.md"}]}}}}'
     headers:
       Content-Type:
