@@ -68,8 +68,8 @@ class GitHub:
         with whole_reply():
             if not lookups or lookups[0][0] != question:
                 return {**answers, question: self._add_to_cache(question, self._rest.answer(question))}
-            own, *others = self._ask([found for _, found in lookups])
-            answers[question] = self._add_to_cache(question, own())
+            first, *others = self._ask([found for _, found in lookups])
+            answers[question] = self._add_to_cache(question, first())
             for (each, _), parse in zip(lookups[1:], others, strict=True):
                 with suppress(PipelineError), whole_reply():  # It matters only if a decision asks for it.
                     answers[each] = self._add_to_cache(each, parse())

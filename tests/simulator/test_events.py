@@ -7,7 +7,7 @@ from pipeline.simulator import Simulator
 PULL = [("pull_request", "synchronize", False), ("pull_request_target", "synchronize", False)]
 WRITES = {
     "a comment": lambda sim, by: sim.rest(by, "POST", "issues/1/comments", {"body": "Hello"}),
-    "a push": lambda sim, by: sim.commit("topic", {"b": "1"}, by=sim.state.tokens[by].login),
+    "a push": lambda sim, by: sim.commit("topic", {"b": "1"}, by=by),
     "a review": lambda sim, by: sim.rest(by, "POST", "pulls/1/reviews", {"event": "COMMENT", "body": "Hm"}),
 }
 
