@@ -8,6 +8,7 @@ from pipeline.protocol.keys import Key
 from pipeline.protocol.model import Model
 from pipeline.protocol.proofs import Duty, ProofRun, Proven
 from pipeline.protocol.tasks import Stage, Task
+from pipeline.protocol.usage import MOST_ROWS, Usage
 
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
 Severity = Literal["P0", "P1", "P2", "P3"]
@@ -184,6 +185,7 @@ class Failed(Model):
     # "answer" is one that could not be used.
     # `fix.verify` fails without the change too: on the "base", or only where a branch that is "behind" left it.
     cause: Literal["outage", "fault", "unfit", "answer", "stale", "base", "behind"] = "outage"
+    model_unavailable: bool = False  # The "outage" is the vendor's, and no time-out or crash of the agent.
 
 
 Outcome = Changed | GaveUp | Reviewed | Triaged | Wrote | Ran | Failed
@@ -194,3 +196,4 @@ class Result(Model):
     order: str  # The SHA-256 of the order's file.
     outcome: Outcome = Field(discriminator="kind")
     cost: float | None = Field(default=None, ge=0, allow_inf_nan=False)  # In dollars; None if unknown.
+    usage: tuple[Usage, ...] = Field(default=(), max_length=MOST_ROWS)

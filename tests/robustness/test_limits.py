@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from pipeline import plain_json, plain_yaml
-from pipeline.agents import run
+from pipeline.agents import codex, gemini, run, transcript
 from pipeline.engine.exchange import files, sizes, terms
-from pipeline.engine.work import review, workspace
+from pipeline.engine.work import review, reviewers, workspace
 from pipeline.github import access, items, rest_lookups, survey, threads, transport
-from pipeline.protocol import commands, orders, questions
+from pipeline.protocol import commands, orders, proofs, questions
 from pipeline.protocol.snapshot import Comment
 from pipeline.sandbox import process
 from pipeline.stages.issue import hearsay
@@ -42,8 +42,11 @@ LIMITS = {
     "A workflow's runs, searched for a later one": questions.RECENT_RUNS,
     "Merged pull requests that a sweep finds without their label `shipping`": survey.RECENT_MERGES,
     "The diff of a review": review.DIFF_LIMIT,
-    "The changed files of a review, binary ones included": review.FILES_LIMIT,
+    "The changed files of a review, binary ones included, skipped ones not": review.FILES_LIMIT,
     "Findings of a review": orders.MAX_FINDINGS,
+    "A proof's script": proofs.SCRIPT_LIMIT,
+    "Proofs in one answer of a reviewer": reviewers.MOST_PROOFS,
+    "Files that a verdict names as not shown": review.MOST_UNSEEN,
     "An agent's commit, packed": files.BUNDLE_LIMIT,
     "The new objects of that commit, unpacked": sizes.UNPACKED_LIMIT,
     "Files and folders in that commit, or in a pull request's head": sizes.MAX_PATHS,
@@ -55,6 +58,12 @@ LIMITS = {
     "Each output stream of an agent or a command": process.OUTPUT_LIMIT,
     "A failed command's output, as an agent gets it": workspace.LOG_LIMIT,
     "The prompt of an agent's CLI": run.PROMPT_LIMIT,
+    "That of Codex": codex.CODEX.prompt_characters,
+    "That of Gemini CLI, where an `@` counts as ten": gemini.GEMINI.prompt_characters,
+    "A transcript": transcript.TRANSCRIPT_LIMIT,
+    "One run of an agent in it": transcript.AGENT_ROOM,
+    "One command's output in it": transcript.COMMAND_ROOM,
+    "Either of those in the job's log": transcript.LOG_ROOM,
     "The nesting of JSON from an agent or from GitHub": plain_json.MAX_DEPTH,
     "A guideline or plan file": workspace.GUIDELINE_LIMIT,
     "An agent's release notes": terms.TEXT_LIMIT,
