@@ -2,6 +2,7 @@
 from inline_snapshot import snapshot
 
 from pipeline.messages import merge
+from pipeline.protocol.snapshot import ReviewRule
 from pipeline.protocol.status import ShipRefusal
 from tests.messages.samples import HEAD, NOW, read
 
@@ -106,9 +107,21 @@ def test_a_branch_rules_approval():
 Type `/pipeline ship` to merge. A branch rule also wants an approving review on GitHub.
 To choose what follows the merge, keep the options you want: `/pipeline ship `\
 """)
-    assert read(merge.lacks_approval()) == snapshot("""\
+    assert read(merge.lacks_approval(ReviewRule(1))) == snapshot("""\
 [maintainer, problem] A branch rule wants an approving review on GitHub.
 Approve it there, and the merge goes on by itself. If the pipeline may bypass that rule, type `/pipeline retry`.\
+""")
+    assert read(merge.lacks_approval(ReviewRule(2, code_owners=True, last_push=True))) == snapshot("""\
+[maintainer, problem] A branch rule wants 2 approving reviews on GitHub. Files that have a code owner need theirs. One by whoever pushed last does not count.
+Approve it there, and the merge goes on by itself. If the pipeline may bypass that rule, type `/pipeline retry`.\
+""")
+
+
+def test_what_could_not_be_checked():
+    assert read(merge.unread(None)) == snapshot("""\
+[maintainer, problem] Something came after the approval that could not be checked, and it may be a maintainer's stop.
+Read what came since, then type `/pipeline ship` again.
+GitHub withholds it, or too many people have written for each one's access to be looked up. With `maintainers` in the settings, nobody has to be looked up.\
 """)
 
 

@@ -69,6 +69,9 @@ Type `/pipeline retry` for one more run, or raise `limits.usd-per-issue`.\
 [maintainer, daily_cap] The cap of 50 agent runs in 24 hours is reached; this goes on when there is room.
 Type `/pipeline retry` to run it now, or raise `limits.agent-runs-per-day`.\
 """)
+    assert read(stops.crowded(1)) == snapshot(
+        "Too many people have typed commands on #1 for each to be looked up. A maintainer who was not heard can type it again, or be listed under `maintainers` in the settings."
+    )
     assert read(stops.on_hold(1)) == snapshot("""\
 [maintainer, problem] #1 is on `hold`.
 Remove the label to go on.\
