@@ -72,12 +72,12 @@ class Hub:
             return who is not ANONYMOUS and self.has_role(who.login, role)
         return any(who.permissions.get(name) == "write" for name in permissions)
 
-    def require(self, who: Token, role: str, *permissions: str) -> None:
+    def require(self, who: Token, role: str, *permissions: str, refusal: str = "") -> None:
         if self.may(who, role, *permissions):
             return
         if who.permissions is not None:
             raise Refusal(403, NOT_FOR_INTEGRATIONS)
-        raise Refusal(403, f"Must have {'push' if role == 'write' else role} access to the repository.")
+        raise Refusal(403, refusal or f"Must have {'push' if role == 'write' else role} access to the repository.")
 
     def require_read(self, who: Token, *permissions: str) -> None:
         if who.permissions is not None and not any(name in who.permissions for name in permissions):
@@ -101,7 +101,11 @@ class Hub:
         return found if found and not found.deleted else None
 
     def association(self, login: str | None) -> str:
-        return "COLLABORATOR" if self.has_role(login or "", "read") else "NONE"
+        """Membership of an organization is private by default, and then does not show."""
+        account = self.account(login)
+        if account and account.role != "none" and not account.team:
+            return "COLLABORATOR"
+        return "CONTRIBUTOR" if any(pull.merged_at and each.actor == login for each, pull in self.pulls()) else "NONE"
 
     def signature(self, login: str) -> Signature:
         return Signature(login, f"{self.state.accounts[login].id}+{login}@users.noreply.github.com", self.now)
