@@ -9,6 +9,7 @@ from pipeline.engine import sweep
 from pipeline.engine.report import failure
 from pipeline.engine.status import rows
 from pipeline.errors import Outage, Unworkable
+from pipeline.messages.costs import Bill
 from pipeline.messages.status import SUMMARY_ROOM, Row, duration, markdown
 
 UNTIDY = "[bold red]x[/] :smile: \x1b[2J a|b @someone <img src=x>\n::error::no"
@@ -102,7 +103,7 @@ def test_unreadable_items_are_listed():
 
 
 def test_the_summary_is_bounded_and_says_what_it_left_out():
-    row = Row(1, "queued", "pipeline", "The branch `a|b` is there.", title="t" * 300, cost=(1.5, False))
+    row = Row(1, "queued", "pipeline", "The branch `a|b` is there.", title="t" * 300, cost=Bill(1.5))
     summary = markdown([replace(row, number=n) for n in range(10_000)])
     assert len(summary) < SUMMARY_ROOM + 1000
     assert f"And {10_000 - summary.count('| queued |')} more" in summary

@@ -70,7 +70,8 @@ Type `/pipeline retry` for one more run, or raise `limits.usd-per-issue`.\
 Type `/pipeline retry` to run it now, or raise `limits.agent-runs-per-day`.\
 """)
     assert read(stops.crowded(1)) == snapshot(
-        "Too many people have typed commands on #1 for each to be looked up. A maintainer who was not heard can type it again, or be listed under `maintainers` in the settings."
+        "Too many people have typed commands on #1 for each to be looked up. A maintainer who was not heard can type "
+        "it again, or be listed under `maintainers` in the settings."
     )
     assert read(stops.on_hold(1)) == snapshot("""\
 [maintainer, problem] #1 is on `hold`.

@@ -33,7 +33,7 @@ def doubt_about_commands(item, record, commands):
     ended = _behind(item, record, witness.commands)
     for command in commands:
         # The pipeline may set the shell up first.
-        statuses = [each.status for each in ended if each.text == command or each.text.endswith(f"; {command}")]
+        statuses = [each.status for each in ended if f"\n{each.text}".endswith(f"\n{command}")]
         if not statuses:
             return f"`{command}` had not run on it"
         if 0 not in statuses:
