@@ -1,29 +1,27 @@
 """`pipeline doctor`: check the set-up, and say how to cure each fault."""
 
-from collections import Counter
+from typing import Annotated
 
 import typer
 
-_COLOURS = {"ok": "green", "fault": "red", "warning": "yellow", "unknown": "cyan"}
 
-
-def doctor() -> None:
+def doctor(
+    run: Annotated[
+        bool, typer.Option("--run", help="Also run `setup` and `fix.verify` in the sandbox, with no model.")
+    ] = False,
+) -> None:
     """Check the settings, the workflows and the repository, and say how to cure each fault."""
-    from pipeline.cli.session import environment, printable
+    from pipeline.cli.findings import Findings
+    from pipeline.cli.session import environment
     from pipeline.github import connect
     from pipeline.onboarding.doctor import examine
 
-    def show(level: str, text: str) -> None:
-        typer.echo(typer.style(f"{level:9}", fg=_COLOURS.get(level)) + printable(text))
+    findings = Findings()
+    if run:
+        from pipeline.cli.local.trial import examine_and_run
 
-    # A person is waiting, and can try again sooner than a pause would end.
-    github, levels = connect(environment(), sleep=lambda seconds: None), Counter[str]()
-    for topic, findings in examine(github):
-        if not findings:
-            show("ok", topic)
-        for finding in findings:
-            levels[finding.level] += 1
-            show(finding.level, finding.problem)
-            show("", finding.cure)
-    typer.echo(f"\nFaults: {levels['fault']}. Warnings: {levels['warning']}. Unknown: {levels['unknown']}.")
-    raise typer.Exit(int(levels["fault"] > 0))
+        examine_and_run(environment(), findings)
+    else:
+        # A person is waiting, and can try again sooner than a pause would end.
+        findings.topics(examine(connect(environment(), sleep=lambda seconds: None)))
+    raise typer.Exit(findings.sum_up())

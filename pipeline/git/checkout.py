@@ -1,4 +1,4 @@
-"""Which repository a person's own checkout belongs to."""
+"""Which repository a person's own checkout belongs to, and what it ignores."""
 
 import re
 import subprocess
@@ -25,3 +25,13 @@ def checkout_remote(folder: Path) -> tuple[str, str] | None:
             host = match["host"].lower().replace("ssh.github.com", "github.com")
             return f"{match.groupdict().get('scheme', 'https')}://{host}", match["name"]
     return None
+
+
+def ignored(folder: Path, names: list[str]) -> list[str]:
+    """Those of these plain names that git ignores and does not track. Empty if that cannot be told."""
+    command = ["git", "-c", "core.fsmonitor=false", "check-ignore", "--", *names]
+    try:
+        listed = subprocess.run(command, cwd=folder, capture_output=True, timeout=30, check=False).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return []
+    return listed.decode(errors="replace").splitlines()

@@ -16,7 +16,7 @@ def next_steps(wiring: Wiring, config: Config, survey: Survey) -> Iterator[str]:
     if wiring.identity.lower() not in (login.lower() for login in config.identities):
         yield f'Add "{wiring.identity}" to `identities` in {SETTINGS_PATH}, and keep the others.'
     if config.fix.verify:
-        yield f"Check `setup` and `fix.verify` in {SETTINGS_PATH}."
+        yield f"Check `setup` and `fix.verify` in {SETTINGS_PATH}: `pipeline doctor --run` tries them."
     else:
         yield f"Put your test command in `fix.verify` in {SETTINGS_PATH}, and what it needs in `setup`."
     if secrets := dict.fromkeys(filter(None, map(key_name, config.agents.values()))):

@@ -1,56 +1,135 @@
-"""Proposes `setup` and `verify` from the files at the top of a project.
+"""Proposes `setup`, `fix.verify`, `fix.lock` and `review.skip-paths` from the files at the top of a project.
 
-Tools go into ~/.local, the sandbox's own HOME: anything new in the worktree would become part of the change.
+Tools go into ~/.local, in the sandbox's own HOME, which outlasts each fresh checkout of the worktree.
 """
 
 import json
+import re
+import shlex
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pipeline.git.checkout import ignored
+
+# A lock file decides what code is installed, so it is reviewed unless its diff could swamp a model's context.
+LARGE_LOCK = 500_000
+VENV = "python3 -m venv ~/.local"
+NPM_INSTALL = "npm install --global --prefix ~/.local"
+
 _TEST_GROUPS = ("test", "tests", "testing", "dev")
 _REQUIREMENTS = ("requirements.txt", "requirements-dev.txt", "requirements-test.txt", "test-requirements.txt")
+_NODE_LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "npm-shrinkwrap.json": "npm", "package-lock.json": "npm"}
+_LOCKS = ("uv.lock", "poetry.lock", *_NODE_LOCKS, "go.sum", "Cargo.lock")
+# The release that writes each format of lock file, for a project that pins none.
+_PNPM_BY_FORMAT = {"5.3": "6", "5.4": "7", "6.0": "8", "6.1": "8"}
+_YARN_BY_FORMAT = {"4": "2", "5": "3", "6": "3"}
+_PYTEST = "python -m pytest -q"
+
+Locks = dict[str, str]  # The text of each lock file, by name.
 
 
 @dataclass(frozen=True)
 class Toolchain:
     setup: tuple[str, ...] = ()
     verify: tuple[str, ...] = ()
+    lock: tuple[str, ...] = ()
+    skip_paths: tuple[str, ...] = ()
 
 
 def propose_toolchain(root: Path) -> Toolchain:
-    found = [language(root) for language in (_python, _node, _go, _rust)]
+    present = [name for name in _LOCKS if (root / name).is_file()]
+    left_out = ignored(root, present)  # A library often ignores its lock file, which a fresh clone then lacks.
+    locks = {name: read(root / name) for name in present if name not in left_out}
+    found = [language(root, locks) for language in (_python, _node, _go, _rust)]
     return Toolchain(
         setup=tuple(command for each in found for command in each.setup),
         verify=tuple(command for each in found for command in each.verify),
+        lock=tuple(command for each in found for command in each.lock),
+        skip_paths=tuple(f"/{name}" for name, text in locks.items() if len(text) >= LARGE_LOCK),
     )
 
 
-def _python(root: Path) -> Toolchain:
+def _after_a_change_to(manifests: str, *commands: str) -> tuple[str]:
+    """Another release of a tool may rewrite a sound lock file, so it runs only when it has a reason to."""
+    return (f"git diff --quiet HEAD -- {manifests} || ({' && '.join(commands)})",)
+
+
+def _python(root: Path, locks: Locks) -> Toolchain:
     pyproject = _load(root / "pyproject.toml", tomllib.loads)
+    extras = _table(pyproject, "project", "optional-dependencies") | _table(pyproject, "tool", "poetry", "extras")
+    extra, group = _for_tests(extras), _for_tests(_table(pyproject, "dependency-groups"))
+    tests = _has_python_tests(root)
+    if "uv.lock" in locks:
+        return _uv(pyproject, locks["uv.lock"], extra, group, tests)
+    if "poetry.lock" in locks or _table(pyproject, "tool", "poetry"):
+        return _poetry(pyproject, locks.get("poetry.lock"), extra, group, tests)
+
     requirements = [f"-r {name}" for name in _REQUIREMENTS if (root / name).is_file()]
     installable = "project" in pyproject or "build-system" in pyproject or (root / "setup.py").is_file()
     if not (installable or requirements or any(root.glob("*.py")) or any(root.glob("test*/test_*.py"))):
         return Toolchain()
+    setup = [VENV]
+    if group:
+        setup.append("pip install --quiet 'pip>=25.1'")  # The first to know --group.
+        requirements.append(f"--group {group}")
+    if installable:
+        requirements.append(f"-e '.[{extra}]'" if extra else "-e .")
+    setup.append(" ".join(["pip install --quiet pytest", *requirements]))
+    return Toolchain(tuple(setup), (_PYTEST,) if tests else ())
 
-    extras = _table(_table(pyproject, "project"), "optional-dependencies")
-    extra = next((name for name in _TEST_GROUPS if name in extras), None)
-    group = next((name for name in _TEST_GROUPS if name in _table(pyproject, "dependency-groups")), None)
-    setup = ["python3 -m venv ~/.local"]
-    if (root / "uv.lock").is_file():
-        chosen = (f" --extra {extra}" if extra else "") + (f" --group {group}" if group else "")
-        setup.append("pip install --quiet uv pytest")
-        setup.append(f"UV_PROJECT_ENVIRONMENT=~/.local uv sync --locked --inexact{chosen}")
-    else:
-        if group:
-            setup.append("pip install --quiet 'pip>=25.1'")  # The first to know --group.
-            requirements.append(f"--group {group}")
-        if installable:
-            requirements.append(f"-e '.[{extra}]'" if extra else "-e .")
-        setup.append(" ".join(["pip install --quiet pytest", *requirements]))
-    return Toolchain(tuple(setup), ("python -m pytest -q",) if _has_python_tests(root) else ())
+
+def _uv(pyproject: dict[str, Any], lock: str, extra: str | None, group: str | None, tests: bool) -> Toolchain:
+    """The project gets an environment of its own, as uv replaces one whose Python is not the pinned one."""
+    version = _specifier(_table(pyproject, "tool", "uv").get("required-version"))
+    install = (VENV, f"pip install --quiet {shlex.quote(f'uv{version}')}")
+    setup = [*install, "uv sync --locked" + _option("--extra", extra) + _option("--group", group)]
+    if tests and not _locks_pytest(lock):
+        setup.append("uv pip install --quiet pytest")
+    verify = (f"uv run --no-sync {_PYTEST}",) if tests else ()
+    return Toolchain(tuple(setup), verify, _after_a_change_to("'*pyproject.toml'", *install, "uv lock"))
+
+
+def _poetry(
+    pyproject: dict[str, Any], lock: str | None, extra: str | None, group: str | None, tests: bool
+) -> Toolchain:
+    settings = _table(pyproject, "tool", "poetry")
+    version = _specifier(
+        _found(r"@generated by Poetry (\d+\.\d+\.\d+) ", lock or "") or settings.get("requires-poetry")
+    )
+    install = (VENV, f"pip install --quiet {shlex.quote(f'poetry{version}')}")
+    group = _for_tests(_table(settings, "group")) or group
+    setup = [*install, "poetry install" + _option("--extras", extra) + _option("--with", group)]
+    if tests and not _locks_pytest(lock or ""):
+        setup.append("poetry run pip install --quiet pytest")
+    refresh = "poetry lock --no-update" if version.startswith("==1.") else "poetry lock"
+    return Toolchain(
+        tuple(setup),
+        (f"poetry run {_PYTEST}",) if tests else (),
+        () if lock is None else _after_a_change_to("'*pyproject.toml'", *install, refresh),
+    )
+
+
+def _for_tests(groups: dict[str, Any]) -> str | None:
+    return next((name for name in _TEST_GROUPS if name in groups), None)
+
+
+def _option(flag: str, value: str | None) -> str:
+    return f" {flag} {value}" if value else ""
+
+
+def _specifier(given: object) -> str:
+    """What follows a package's name for pip. Empty if `given` is no version or range."""
+    text = str(given).replace(" ", "")
+    if not re.fullmatch(r"[<>=~!]*\d[\w.*]*(,[<>=~!]+\d[\w.*]*)*", text, re.ASCII):
+        return ""
+    return f"=={text}" if text[0].isdigit() else text
+
+
+def _locks_pytest(lock: str) -> bool:
+    return 'name = "pytest"' in lock.splitlines()
 
 
 def _has_python_tests(root: Path) -> bool:
@@ -59,43 +138,97 @@ def _has_python_tests(root: Path) -> bool:
     return any(any(root.glob(folder + name)) for folder in folders for name in ("test_*.py", "*_test.py"))
 
 
-def _node(root: Path) -> Toolchain:
+def _node(root: Path, locks: Locks) -> Toolchain:
     if not (root / "package.json").is_file():
         return Toolchain()
-    corepack = "npm install --global --prefix ~/.local corepack"
-    setup: tuple[str, ...]
-    if (root / "pnpm-lock.yaml").is_file():
-        manager, setup = "pnpm", (corepack, "pnpm install --frozen-lockfile")
-    elif (root / "yarn.lock").is_file():
-        manager, setup = "yarn", (corepack, "yarn install --frozen-lockfile")
-    elif (root / "package-lock.json").is_file():
-        manager, setup = "npm", ("npm ci",)
+    package = _load(root / "package.json", json.loads)
+    locked = {manager: locks[name] for name, manager in _NODE_LOCKS.items() if name in locks}
+    manager, version = _pinned_manager(package) or (next(iter(locked), "npm"), "")
+    lock = locked.get(manager)
+    # Each manager comes from the registry: corepack checks signatures that mirrors do not serve.
+    if manager == "pnpm":
+        version = version or _PNPM_BY_FORMAT.get(_found(r"lockfileVersion: ['\"]?([\d.]+)", lock or ""), "10")
+        tool, frozen, unlocked = f"pnpm@{version}", "pnpm install --frozen-lockfile", "pnpm install --no-lockfile"
+        refresh = "pnpm install --lockfile-only --no-frozen-lockfile"
+    elif manager == "yarn":
+        berry = _found(r"__metadata:\s+version: (\d+)", lock or "")
+        version = version or (_YARN_BY_FORMAT.get(berry, "4") if berry else "1")
+        if version.partition(".")[0] == "1":
+            tool, frozen, unlocked = f"yarn@{version}", "yarn install --frozen-lockfile", "yarn install --no-lockfile"
+            refresh = "yarn install --ignore-scripts"
+        else:
+            tool, frozen = f"@yarnpkg/cli-dist@{version}", "yarn install --immutable"
+            refresh = unlocked = "yarn install --no-immutable"
     else:
-        manager, setup = "npm", ("npm install --no-package-lock",)
-    test = str(_table(_load(root / "package.json", json.loads), "scripts").get("test") or "")
+        tool, frozen, unlocked = version and f"npm@{version}", "npm ci", "npm install --no-package-lock"
+        refresh = "npm install --package-lock-only --ignore-scripts"
+    install = (f"{NPM_INSTALL} {tool}",) if tool else ()
+    manifests = "'*package.json'" + (" pnpm-workspace.yaml" if manager == "pnpm" else "")
+    test = str(_table(package, "scripts").get("test") or "")
     has_tests = test and "no test specified" not in test  # `npm init` writes a test that always fails.
-    return Toolchain(setup, (f"{manager} test",) if has_tests else ())
+    return Toolchain(
+        (*install, unlocked if lock is None else frozen),
+        (f"{manager} test",) if has_tests else (),
+        () if lock is None else _after_a_change_to(manifests, *install, refresh),
+    )
 
 
-def _go(root: Path) -> Toolchain:
-    return Toolchain(("go mod download",), ("go test ./...",)) if (root / "go.mod").is_file() else Toolchain()
+def _pinned_manager(package: dict[str, Any]) -> tuple[str, str] | None:
+    engine, volta = _table(package, "devEngines", "packageManager"), _table(package, "volta")
+    pins = [package.get("packageManager"), f"{engine.get('name')}@{engine.get('version')}"]
+    pins += [f"{name}@{volta.get(name)}" for name in ("pnpm", "yarn")]
+    for pin in pins:
+        if found := re.fullmatch(r"(npm|pnpm|yarn)@\^?(\d[\w.-]*)(?:\+.*)?", str(pin).strip(), re.ASCII):
+            return found[1], found[2]
+    return None
 
 
-def _rust(root: Path) -> Toolchain:
+def pinned_node(root: Path) -> tuple[str, str] | None:
+    """The version of Node.js that the project is developed with, and the file that says so."""
+    pins = [(read(root / name), name) for name in (".nvmrc", ".node-version")]
+    pins.append((_found(r"(?m)^node(?:js)? +(\S+)", read(root / ".tool-versions")), ".tool-versions"))
+    pins.append((str(_table(_load(root / "package.json", json.loads), "volta").get("node")), "package.json"))
+    versions = ((_found(r"(?m)^\s*v?(\d+(?:\.\d+){0,2})\s*$", text), name) for text, name in pins)
+    return next((pin for pin in versions if pin[0]), None)
+
+
+def _go(root: Path, locks: Locks) -> Toolchain:
+    if not (root / "go.mod").is_file():
+        return Toolchain()
+    return Toolchain(("go mod download",), ("go test ./...",), _after_a_change_to("go.mod", "go mod tidy"))
+
+
+def _rust(root: Path, locks: Locks) -> Toolchain:
     if not (root / "Cargo.toml").is_file():
         return Toolchain()
-    return Toolchain(("cargo fetch",), ("cargo test --offline",))
+    members = " --workspace" if "workspace" in _load(root / "Cargo.toml", tomllib.loads) else ""
+    lock = _after_a_change_to("'*Cargo.toml'", "cargo update --workspace") if "Cargo.lock" in locks else ()
+    return Toolchain(("cargo fetch",), (f"cargo test --offline{members}",), lock)
+
+
+def read(path: Path) -> str:
+    """An unreadable file only makes the proposal plainer."""
+    try:
+        return path.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError:
+        return ""
 
 
 def _load(path: Path, parse: Callable[[str], Any]) -> dict[str, Any]:
-    """An unreadable manifest only makes the proposal plainer."""
     try:
-        document = parse(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError):
+        document = parse(read(path))
+    except ValueError:
         return {}
     return document if isinstance(document, dict) else {}
 
 
-def _table(document: dict[str, Any], key: str) -> dict[str, Any]:
-    value = document.get(key)
-    return value if isinstance(value, dict) else {}
+def _table(document: dict[str, Any], *keys: str) -> dict[str, Any]:
+    for key in keys:
+        value = document.get(key)
+        document = value if isinstance(value, dict) else {}
+    return document
+
+
+def _found(pattern: str, text: str) -> str:
+    match = re.search(pattern, text)
+    return match[1] if match else ""

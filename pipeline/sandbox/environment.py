@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from pipeline.errors import UsageError
@@ -20,6 +21,7 @@ SECRET_NAMES = (
 # they are caches that must be writable, and some hold registry tokens.
 LOCATIONS = (
     "ANDROID_HOME",
+    "CARGO_HTTP_CAINFO",
     "CURL_CA_BUNDLE",
     "DOTNET_ROOT",
     "GIT_SSL_CAINFO",
@@ -60,12 +62,27 @@ def toolchain_variables() -> dict[str, str]:
     return variables
 
 
+def make_home(home: Path) -> None:
+    """rustup installs the toolchain that a project pins, so it gets a folder of its own, with links to the job's."""
+    home.mkdir(parents=True, exist_ok=True)
+    installed, own = toolchain_variables().get("RUSTUP_HOME"), home / ".rustup"
+    if not installed or os.path.lexists(own):  # What a command left there is never followed.
+        return
+    (own / "toolchains").mkdir(parents=True)
+    for toolchain in Path(installed).glob("toolchains/*"):
+        (own / "toolchains" / toolchain.name).symlink_to(toolchain)
+    with suppress(OSError):
+        shutil.copyfile(Path(installed, "settings.toml"), own / "settings.toml")
+
+
 def clean_environment(home: Path, passed: Mapping[str, str]) -> dict[str, str]:
     return {
+        "CI": "true",  # As on a runner, so that a trial on a laptop is no easier.
         "LANG": "C.UTF-8",
-        "TERM": "dumb",
+        "TERM": "xterm-256color",  # Tests are written at a terminal, and some fail under `dumb`.
         "GIT_TERMINAL_PROMPT": "0",
         **toolchain_variables(),  # gate: clean-environment
+        "RUSTUP_HOME": str(home / ".rustup"),
         **passed,
         "HOME": str(home),
         "PATH": os.pathsep.join([str(home / ".local/bin"), *search_path()]),

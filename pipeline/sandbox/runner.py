@@ -9,7 +9,7 @@ from typing import Literal
 
 from pipeline.errors import PipelineError, UsageError
 from pipeline.sandbox import mounts
-from pipeline.sandbox.environment import clean_environment, find_program, refuse_secrets
+from pipeline.sandbox.environment import clean_environment, find_program, make_home, refuse_secrets
 from pipeline.sandbox.ports import sockets_for
 from pipeline.sandbox.process import PYTHON, SUPERVISOR, Finished, NeverStarted, never, supervise
 
@@ -61,7 +61,7 @@ class Sandbox:
     ) -> Finished:
         """Run a program in the worktree. When this returns, nothing that it started is left."""
         home = self.home.resolve()
-        home.mkdir(parents=True, exist_ok=True)
+        make_home(home)
         confined = self.kind != "none"  # gate: confined
         with sockets_for(self.service_ports if confined and not network else ()) as services:
             sockets = {**services, **self.sockets}
