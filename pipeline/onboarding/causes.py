@@ -38,6 +38,10 @@ _NOT_SERVED = (
 _LOOPBACK = r"(?:localhost|127\.0\.0\.1|::1)[^\n]{0,30}?(?::|port[ =]|, )(\d{4,5})\b"
 _NO_VARIABLE = r"KeyError: '(\w+)'|\b(\w+)[:`'\"]* (?:unbound variable|parameter (?:null or )?not set|is not set)"
 _NO_PROGRAM = r"(?m)\b([\w.+-]+): (?:command )?not found$|No module named '?(pytest)\b"
+_WRONG_VERSION = (
+    r"requires a different Python|is not supported by the project|pyenv: version \S+ is not installed"
+    r'|ERR_PNPM_UNSUPPORTED_ENGINE|The engine "node" is incompatible|requires rustc \d'
+)
 _FROM_PIP = ("uv", "poetry", "pytest", "tox", "nox", "hatch", "pdm", "ruff", "mypy")
 
 
@@ -60,14 +64,15 @@ class _Case:
 def cure_for(space: Workspace, setting: str, failed: FailedCommand) -> str | None:
     """None if nothing points at the set-up. The worktree must be a fresh checkout."""
     case = _Case(space, setting, failed.command, log_text(failed.log))
-    causes = (_corepack, _program, _variable, _mirror, _service, _network, _node_version)
+    causes = (_corepack, _program, _variable, _mirror, _service, _network, _node_version, _other_version)
     return next(filter(None, (cause(case) for cause in causes)), None)
 
 
 def _corepack(case: _Case) -> str | None:
-    if not re.search(r"(?i)corepack", case.log) or not (line := _manager(case, "pnpm") or _manager(case, "yarn")):
+    if case.setting != SETUP or "corepack" not in case.log.lower():
         return None
-    return _in_setup("corepack fails, as it does behind most mirrors.", "in its place", line)
+    line = _manager(case, "pnpm") or _manager(case, "yarn")
+    return line and _in_setup("corepack fails, as it often does behind a mirror.", "in its place", line)
 
 
 def _manager(case: _Case, name: str) -> str | None:
@@ -127,8 +132,10 @@ def _service(case: _Case) -> str | None:
 
 
 def _network(case: _Case) -> str | None:
-    if case.setting != VERIFY or case.space.config.sandbox == "none" or not re.search(_OFFLINE, case.log):
+    if not re.search(_OFFLINE, case.log):
         return None
+    if case.setting != VERIFY or case.space.config.sandbox == "none":
+        return "A host cannot be reached from this machine. If you use a mirror, see docs/toolchains.md in the manual."
     return "`fix.verify` has no network. Download what it needs in `setup`, or move those tests to `checks`."
 
 
@@ -139,8 +146,14 @@ def _node_version(case: _Case) -> str | None:
     found = case.space.sandbox().run(["node", "--version"], seconds=30).stdout.strip().removeprefix("v")
     if not found or f"{found}.".startswith(f"{version}."):
         return None
-    why = f"The likely cause: {file} pins Node.js {version}, and the sandbox has {found}."
+    why = f"{file} pins Node.js {version}, and the sandbox has {found}. Either that is the cause, or the base is red."
     return _in_setup(why, "first", f"{NPM_INSTALL} node@{version}")
+
+
+def _other_version(case: _Case) -> str | None:
+    if not re.search(_WRONG_VERSION, case.log):
+        return None
+    return f"The project needs another version of its language. Put it on PATH here, and in {TOOLCHAIN} for the runner."
 
 
 def _in_setup(why: str, where: str, command: str) -> str:

@@ -145,7 +145,7 @@ def _node(root: Path, locks: Locks) -> Toolchain:
     locked = {manager: locks[name] for name, manager in _NODE_LOCKS.items() if name in locks}
     manager, version = _pinned_manager(package) or (next(iter(locked), "npm"), "")
     lock = locked.get(manager)
-    # Each manager comes from the registry: corepack checks signatures that mirrors do not serve.
+    # Each manager comes from the registry: corepack checks signatures that a mirror may not serve.
     if manager == "pnpm":
         version = version or _PNPM_BY_FORMAT.get(_found(r"lockfileVersion: ['\"]?([\d.]+)", lock or ""), "10")
         tool, frozen, unlocked = f"pnpm@{version}", "pnpm install --frozen-lockfile", "pnpm install --no-lockfile"

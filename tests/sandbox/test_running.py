@@ -99,3 +99,21 @@ def test_nothing_runs_where_bubblewrap_cannot_start(worktree, tmp_path, monkeypa
 def test_the_probe_is_silent_where_bubblewrap_starts(on_path):
     on_path(tools.need("bwrap").parent)
     assert probe() is None
+
+
+def test_a_laptop_looks_like_a_runner_with_a_terminals_name(sandbox, monkeypatch):
+    monkeypatch.delenv("CI", raising=False)
+    monkeypatch.setenv("TERM", "dumb")
+    assert sandbox.shell('echo "$CI $TERM"', seconds=20).stdout == "true xterm-256color\n"
+
+
+def test_rustup_finds_the_jobs_toolchains_and_can_add_a_pinned_one(sandbox, monkeypatch, tmp_path):
+    installed = tmp_path / "rustup"
+    (installed / "toolchains/stable").mkdir(parents=True)
+    (installed / "toolchains/stable/rustc").write_text("stable\n")
+    (installed / "settings.toml").write_text("default\n")
+    monkeypatch.setenv("RUSTUP_HOME", str(installed))
+    assert sandbox.shell("mkdir $RUSTUP_HOME/toolchains/1.70", seconds=20).code == 0
+    seen = sandbox.shell("cd $RUSTUP_HOME; cat settings.toml toolchains/stable/rustc; ls toolchains", seconds=20)
+    assert seen.stdout.split() == ["default", "stable", "1.70", "stable"]
+    assert [path.name for path in (installed / "toolchains").iterdir()] == ["stable"]
