@@ -1,10 +1,12 @@
 """The bare repository through which commits come from GitHub and go to it."""
 
 import base64
+import hashlib
 import os
 import re
 import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pipeline.git.command import GitFailed, complaint, output_of
@@ -20,6 +22,7 @@ _NO_ACCESS = (
 )
 _WORKFLOW = r"refusing to allow .* workflow|`workflows?` (scope|permission)"
 _PROTECTED = r"protected branch|rule violations"
+_FETCH = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--no-write-fetch-head")
 _DEPTHS = (16, 256, 4096)  # How far back to look for the point where two commits part.
 _PASSING = r"server error|unpacker error|rate limit|timed out|try again|\(fail(ure|ed)\)$"
 
@@ -33,6 +36,10 @@ class Store(Objects):
         self.repository = repository
         self.token = token
         self._fetched: set[str] = set()  # With their whole history.
+
+    @property
+    def url(self) -> str:
+        return self._url(self.repository)
 
     def tip(self, repository: str, branch: str) -> str | None:
         """Where a branch is now. None if it, or the fork that held it, is gone."""
@@ -51,6 +58,34 @@ class Store(Objects):
             return
         self._fetch_commits(wanted, pull_ref, ["--unshallow"] if self._cut_off() else [])
         self._fetched.update(wanted)
+
+    def fetch_tags(self) -> dict[str, str]:
+        """Get every tag with its history. Gives what each name stands for."""
+        output_of(self._fetch(["+refs/tags/*:refs/tags/*"], ["--prune"]))
+        rows = os.fsdecode(self.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/tags"))
+        return {row[:-41]: row[-40:] for row in rows.split("\n") if row}
+
+    def fetch_submodule(self, path: str, url: str, commit: str) -> Objects:
+        """Get the commit of the submodule at `path`, without its history, into a repository of its own."""
+        if not url:
+            raise GitFailed("Its URL in .gitmodules leads to no server. Make it a relative, https or ssh URL.")
+        is_own = url.startswith(f"{self.server}/")  # gate: submodule-token
+        try:
+            return self._fetch_apart(url, commit, self.token if is_own else "")
+        except GitFailed as error:
+            if is_own:  # A renamed repository answers with a redirect, which is followed only without the token.
+                with suppress(GitFailed):
+                    return self._fetch_apart(url, commit, "")
+            cure = "The token must be able to read it" if is_own else "On another server it must be public"
+            raise GitFailed(f"{cure}, and {url} must hold the commit {commit[:12]}. {error}") from None
+
+    def _fetch_apart(self, url: str, commit: str, token: str) -> Objects:
+        folder = self.folder / "submodules" / hashlib.sha256(os.fsencode(url)).hexdigest()
+        apart, ref = Store(folder, self.server, self.repository, token), f"refs/kept/{commit}"
+        if not (folder / ref).exists():
+            output_of(apart._remote("fetch", *_FETCH, "--depth=1", "--", url, f"{commit}:{ref}", seconds=900))
+        apart.read_commit(commit)  # A tree may name any kind of object as a submodule's commit.
+        return Objects(folder)
 
     def fetch_shallow(self, *commits: str, pull_ref: str | None = None) -> None:
         """Get one commit without its history, or two with as much of it as a merge of them needs."""
@@ -121,13 +156,13 @@ class Store(Objects):
             return Uncertain(said)
         return Refused(f"{cure} git said: {said}")
 
-    def _fetch(self, refspecs: list[str], depth: list[str]) -> subprocess.CompletedProcess[bytes]:
-        options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--no-write-fetch-head")
-        return self._remote("fetch", *options, *depth, "--", self._url(self.repository), *refspecs, seconds=900)
+    def _fetch(self, refspecs: list[str], options: list[str]) -> subprocess.CompletedProcess[bytes]:
+        return self._remote("fetch", *_FETCH, *options, "--", self.url, *refspecs, seconds=900)
 
     def _remote(self, *arguments: str, seconds: float = 300) -> subprocess.CompletedProcess[bytes]:
         login = base64.b64encode(f"x-access-token:{self.token}".encode())
-        settings = {"http.extraHeader": f"Authorization: Basic {login.decode()}"} if self.token else {}
+        header = f"Authorization: Basic {login.decode()}"
+        settings = {"http.extraHeader": header} if self.token else {"http.followRedirects": "initial"}
         done = self.attempt(*arguments, settings=settings, seconds=seconds)
         if self.token:  # git repeats whatever the server says.
             secret = re.escape(login) + rb"|(?<![\w-])" + re.escape(self.token.encode()) + rb"(?![\w-])"

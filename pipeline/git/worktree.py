@@ -9,12 +9,14 @@ import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
-from pipeline.git.command import make_git_dir, split_names
+from pipeline.git.command import split_names
+from pipeline.git.dot_git import Origin, write_dot_git
 from pipeline.git.objects import SUBMODULE, Objects, TreeEntry
+from pipeline.git.submodules import Submodule
 
 # What running a project's tests leaves behind, even where no .gitignore says so.
 _LITTER = (
@@ -26,10 +28,19 @@ Look = tuple[str, bytes] | None  # A file's kind and content; None if it is miss
 
 
 class Worktree:
-    def __init__(self, folder: Path, objects: Objects) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        objects: Objects,
+        origin: Origin | None = None,
+        submodules: Callable[[str], Sequence[Submodule]] = lambda tree: (),
+    ) -> None:
         self.folder = folder.resolve()
-        self.folder.mkdir()
+        self.folder.mkdir(exist_ok=True)
         self._objects = objects
+        self._origin = origin or Origin()
+        self._submodules = submodules
+        self._inner: dict[str, Worktree] = {}  # One for each submodule, even if its folder is empty.
         self._looks: dict[str, Look] = {}
         self._litter: set[str] = set()
 
@@ -37,26 +48,32 @@ class Worktree:
         """Make the folder a fresh clone at `head` that holds exactly `tree`."""
         _empty(self.folder)
         (self._objects.folder / "index").unlink(missing_ok=True)
+        shutil.rmtree(self._objects.folder / "inner", ignore_errors=True)
+        self._check_out(head, tree, self.folder / ".git", self._submodules(tree))
+
+    def _check_out(self, head: str, tree: str, dot_git: Path, submodules: Sequence[Submodule]) -> None:
         self._git("read-tree", "--reset", "-u", tree)
-        own = self.folder / ".git"
-        make_git_dir(own, head=head, bare=False)
-        (own / "info/exclude").write_text("\n".join(_LITTER))
-        shutil.copyfile(self._objects.folder / "index", own / "index")
-        for source in filter(None, (self._objects.borrowed, self._objects)):
-            shutil.copytree(
-                source.folder / "objects",
-                own / "objects",
-                ignore=shutil.ignore_patterns("info"),
-                copy_function=_share,
-                dirs_exist_ok=True,
-            )
-        self._looks = {}
+        write_dot_git(dot_git, head, self._objects, self._origin, submodules)
+        (dot_git / "info/exclude").write_text("\n".join(_LITTER))
+        self._looks, self._inner = {}, {}
+        for number, each in enumerate(submodules):
+            if not self._is_folder(each.path):
+                continue
+            objects = Objects(self._objects.folder / f"inner/{number}", borrow=each.objects)
+            inner = self._inner[each.path] = Worktree(self.folder / each.path, objects, Origin(each.url))
+            if each.objects:  # Its git directory lies in the clone's, which the sandbox shows read-only.
+                its_own = dot_git / f"modules/{number}"
+                inner._check_out(each.commit, each.commit, its_own, each.nested)
+                (inner.folder / ".git").write_text(f"gitdir: {os.path.relpath(its_own, inner.folder)}\n")
 
     def mark(self) -> None:
         """Leave all that has happened so far out of the change: it is the work of `setup` or `verify`."""
         rows = (row.partition("\t") for row in self._list("--stage"))
         self._looks = self._look(path for about, _, path in rows if not about.startswith(SUBMODULE))
         self._litter.update(self._untracked())
+        self._inner = {path: inner for path, inner in self._inner.items() if self._is_folder(path)}
+        for inner in self._inner.values():
+            inner.mark()
 
     def rewritten(self) -> list[str]:
         """The tracked files that changed since the mark."""
@@ -88,6 +105,11 @@ class Worktree:
         self._git("update-index", "-z", "--index-info", stdin=rows)
         return self._git("write-tree").decode().strip()
 
+    def _is_folder(self, path: str) -> bool:
+        """And no link leads to it."""
+        folder = self.folder / path
+        return folder.is_dir() and folder.resolve() == folder
+
     def _untracked(self) -> list[str]:
         return self._list("--others", "--exclude-standard", *_excludes())
 
@@ -108,16 +130,6 @@ class Worktree:
 
         files = {path: self.folder / path for path in paths}
         return {path: _look_at(file) if is_plain(file.parent) else None for path, file in files.items()}
-
-
-def _share(source: str, target: str) -> None:
-    """git never changes an object's file, and the sandbox shows `.git` read-only, so a link does for a copy."""
-    try:
-        os.link(source, target)
-    except FileExistsError:
-        pass  # Its name is the hash of its content.
-    except OSError:  # Another file system, or one without links.
-        shutil.copyfile(source, target)
 
 
 def _excludes() -> list[str]:

@@ -75,6 +75,8 @@ class Order(Brief):
     agent: str | None = None  # A key of `agents`.
     base: Sha  # The base branch's tip: the diff's other side, and the source of review guidelines.
     default: Sha  # The default branch's tip: the source of prompt overrides and conventions.
+    base_branch: str = ""  # The names under which the clone shows those two.
+    default_branch: str = ""
     pull_ref: str | None = None  # Where to fetch `commit` from, if it is a pull request's head.
     settings: str  # The text of the settings file at `default`.
     budget_usd: float | None = None

@@ -154,6 +154,8 @@ def _order(item: ItemState, lease: Started, brief: Brief) -> Order:
         agent=lease.agent,
         base=lease.base,
         default=item.repository.tip,
+        base_branch=item.base if isinstance(item, PullState) else item.repository.default_branch,
+        default_branch=item.repository.default_branch,
         pull_ref=f"refs/pull/{item.number}/head" if on_pull_head else None,
         settings=item.repository.settings,
         budget_usd=costs.budget(item) if lease.agent else None,

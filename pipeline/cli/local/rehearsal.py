@@ -6,7 +6,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.cli.local.checkout import copy_checkout
+from pipeline.cli.local.checkout import copy_checkout, left_behind
 from pipeline.cli.local.narrator import Narrator
 from pipeline.cli.local.readiness import check_ready
 from pipeline.cli.local.site import Site, open_site
@@ -56,10 +56,12 @@ def rehearse(root: Path, config: Config, issue: Issue, ship: bool | None, patch:
     narrator = Narrator()
     with tempfile.TemporaryDirectory(prefix="pipeline-checkout-") as copy:
         changed = copy_checkout(root, Path(copy))
-        with open_site(Simulator("local/rehearsal", copy), config, narrator) as site:
+        with open_site(Simulator("local/rehearsal", copy), config, narrator, root) as site:
             narrator.note("This runs on a simulated GitHub and a copy of your checkout. The agents are your own.")
             if changed:
                 narrator.note(f"Not committed, and taken along: {listed(changed, 20)}.")
+            for lack in left_behind(root):
+                narrator.note(lack, "yellow")
             if config.sandbox == "none":
                 narrator.note("With `sandbox: none`, the agents run unconfined on this machine.", "yellow")
             narrator.heading("The issue")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar, cast
 
+from pipeline.cli.local.checkout import CheckoutStore
 from pipeline.cli.local.narrator import MAINTAINER, PIPELINE, PRETENDED, STRANGER, Narrator
 from pipeline.config import ACTIONS_BOT, Config
 from pipeline.engine import sweep
@@ -41,7 +42,9 @@ class _WatchedEngine(Engine):
 class Site:
     """The simulator's accounts take the names that the settings expect, so those need no change."""
 
-    def __init__(self, sim: Simulator, config: Config, narrator: Narrator, scratch: Path) -> None:
+    def __init__(
+        self, sim: Simulator, config: Config, narrator: Narrator, scratch: Path, checkout: Path | None = None
+    ) -> None:
         self.sim, self.config, self.narrator = sim, config, narrator
         self.maintainer = next(iter(config.maintainers), "maintainer")
         self.identity = config.identities[0]
@@ -56,7 +59,8 @@ class Site:
         environ |= sim.env(_TOKEN)
         environ.pop("PIPELINE_EXCHANGE", None)
         github = connect(environ, sleep=sim.advance)
-        self.store = Store(scratch / "store", github.server, github.name, github.token)
+        place = scratch / "store", github.server, github.name, github.token
+        self.store = CheckoutStore(*place, checkout) if checkout else Store(*place)
         self.engine = _WatchedEngine(
             Observer(github, self.store),
             scratch / "exchange",
@@ -158,10 +162,11 @@ class Site:
 
 
 @contextmanager
-def open_site(sim: Simulator, config: Config, narrator: Narrator) -> Iterator[Site]:
+def open_site(sim: Simulator, config: Config, narrator: Narrator, checkout: Path | None = None) -> Iterator[Site]:
+    """`checkout` is where the submodules come from."""
     exempt = ",".join(filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1")))
     with sim, variables(no_proxy=exempt, NO_PROXY=exempt), tempfile.TemporaryDirectory(prefix="pipeline-") as scratch:
-        yield Site(sim, config, narrator, Path(scratch))
+        yield Site(sim, config, narrator, Path(scratch), checkout)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """What every task works with: the order, a clone, the sandbox, the agent, the time and the budget."""
 
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -14,11 +15,14 @@ from pipeline.engine.exchange import sizes, terms
 from pipeline.engine.work.answers import Answer
 from pipeline.errors import Unworkable, UsageError
 from pipeline.git import Objects, Store, Worktree
-from pipeline.messages.escape import clip, redact, tail
-from pipeline.protocol.orders import Order
+from pipeline.git.dot_git import Origin
+from pipeline.git.submodules import Submodules, problems
+from pipeline.messages.escape import clip, code, log_text, redact, tail
+from pipeline.protocol.orders import Order, Passage
 from pipeline.sandbox import Sandbox
 
 LOG_LIMIT = 12_000
+LACKS_LIMIT = 1500
 GUIDELINE_LIMIT = 100_000
 SHORTEST_SECRET = 8  # `sandbox-env` also carries values such as "1" and "true", which are in every text.
 SHORTEST_TOKEN = 12  # GitHub's are far longer. A rehearsal's are plain words.
@@ -52,6 +56,9 @@ class Workspace:
         self.objects = Objects(scratch / "git", borrow=store)
         self.change: tuple[str, str] | None = None  # The old and the new tree, once there is a change.
         self.bundle: bytes | None = None
+        self._submodules = Submodules(store, self.objects, order.base, sizes.lists_within_limit)
+        self._tags: dict[str, str] = {}
+        self._lacks = ""  # What the clone should hold and does not.
         self._stale = stale
         self._started = time.monotonic()
         self._costs: list[float | None] = []
@@ -66,10 +73,18 @@ class Workspace:
         self.check_stale()
         if order.task.needs_job:  # An agent or a build may read the history.
             self.store.fetch(order.commit, order.base, order.default, pull_ref=order.pull_ref)
+            self._tags = self.store.fetch_tags()
         else:
             self.store.fetch_shallow(*terms.parents(order), pull_ref=order.pull_ref)
         if order.pull_ref and not sizes.lists_within_limit(self.store, order.commit):
             raise Unworkable(f"The pull request's commit has {sizes.TOO_MANY_PATHS}. Push one that is within them.")
+        if order.task.needs_job and (missing := list(problems(self._submodules.of(order.commit)))):
+            # The work goes on, as many projects need a submodule only for their docs or their releases.
+            lines = (f"The submodule {code(path)} could not be fetched, so it is empty. {why}" for path, why in missing)
+            self._lacks = clip(self.clean("\n".join(lines)), LACKS_LIMIT)
+            told = Passage(heading="What the clone lacks", text=self._lacks)
+            self.order = order.model_copy(update={"passages": (*order.passages, told)})
+            print(log_text(self._lacks), file=sys.stderr)
 
     @cached_property
     def config(self) -> Config:
@@ -77,7 +92,10 @@ class Workspace:
 
     @cached_property
     def worktree(self) -> Worktree:
-        return Worktree(self.scratch / "worktree", self.objects)
+        order = self.order
+        tips = {order.default_branch: order.default, order.base_branch: order.base}
+        origin = Origin(self.store.url, order.default_branch, {name: tips[name] for name in tips if name}, self._tags)
+        return Worktree(self.scratch / "worktree", self.objects, origin, self._submodules.of)
 
     @property
     def cost(self) -> float | None:
@@ -117,7 +135,7 @@ class Workspace:
                 log = f"$ {self.clean(command)}\n{output}"
                 if finished.timed_out:
                     raise OutOfTime(log)
-                return FailedCommand(command, f"{log}\n(exit status {finished.code})")
+                return FailedCommand(command, f"{log}\n(exit status {finished.code})\n{self._lacks}".rstrip())
         return None
 
     def set_up(self, sandbox: Sandbox | None = None) -> FailedCommand | None:

@@ -1,0 +1,69 @@
+"""Writes the git directory that the agent and the project's tools see."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pipeline.git.command import make_git_dir
+from pipeline.git.objects import Objects
+from pipeline.git.submodules import Submodule
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a clone knows of the repository that it came from. It holds no credentials."""
+
+    url: str = ""
+    default_branch: str = ""
+    branches: Mapping[str, str] = field(default_factory=dict)
+    tags: Mapping[str, str] = field(default_factory=dict)
+
+
+def write_dot_git(folder: Path, head: str, objects: Objects, origin: Origin, submodules: Iterable[Submodule]) -> None:
+    make_git_dir(folder, head=head, bare=False)
+    shutil.copyfile(objects.folder / "index", folder / "index")
+    for source in filter(None, (objects.borrowed, objects)):
+        ignore = shutil.ignore_patterns("info")
+        shutil.copytree(
+            source.folder / "objects", folder / "objects", ignore=ignore, copy_function=_share, dirs_exist_ok=True
+        )
+    if (objects.folder / "shallow").exists():
+        shutil.copyfile(objects.folder / "shallow", folder / "shallow")
+    _write_refs(folder, origin)
+    with (folder / "config").open("ab") as config:
+        config.write(os.fsencode("".join(_settings(origin, submodules))))
+
+
+def _write_refs(folder: Path, origin: Origin) -> None:
+    kinds = {"heads": origin.branches, "remotes/origin": origin.branches, "tags": origin.tags}
+    rows = (f"{target} refs/{kind}/{name}\n" for kind, refs in kinds.items() for name, target in refs.items())
+    (folder / "packed-refs").write_bytes(os.fsencode("".join(rows)))
+    if origin.default_branch:
+        (folder / "refs/remotes/origin").mkdir(parents=True)
+        target = f"ref: refs/remotes/origin/{origin.default_branch}\n"
+        (folder / "refs/remotes/origin/HEAD").write_bytes(os.fsencode(target))
+
+
+def _settings(origin: Origin, submodules: Iterable[Submodule]) -> Iterable[str]:
+    if origin.url:
+        yield f'[remote "origin"]\nurl = {_quoted(origin.url)}\nfetch = +refs/heads/*:refs/remotes/origin/*\n'
+    for each in submodules:
+        if each.objects:  # With all three, `git submodule update --init` has nothing to write.
+            yield f"[submodule {_quoted(each.name)}]\nurl = {_quoted(each.url)}\nactive = true\nupdate = checkout\n"
+
+
+def _quoted(text: str) -> str:
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'
+
+
+def _share(source: str, target: str) -> None:
+    """git never changes an object's file, and the sandbox shows `.git` read-only, so a link does for a copy."""
+    try:
+        os.link(source, target)
+    except FileExistsError:
+        pass  # Its name is the hash of its content.
+    except OSError:  # Another file system, or one without links.
+        shutil.copyfile(source, target)
