@@ -90,7 +90,7 @@ def _program(case: _Case) -> str | None:
         return _in_setup(why, "first", _manager(case, name) or f"{NPM_INSTALL} {name}")
     if name in _FROM_PIP and not any(" install " in line and name in line for line in setup):
         return _in_setup(why, "first", f"{VENV} && pip install --quiet {name}")
-    if not case.log.endswith("(exit status 127)"):  # A test may well print such words.
+    if "(exit status 127)" not in case.log:  # A test may well print such words.
         return None
     if not setup and (proposed := propose_toolchain(case.space.worktree.folder).setup):
         return _in_setup(f"{why} `setup` is empty.", "first", " && ".join(proposed))

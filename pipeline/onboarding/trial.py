@@ -22,6 +22,15 @@ LOCK = "fix.lock"
 
 
 @dataclass(frozen=True)
+class Subject:
+    store: Store
+    branch: str
+    commit: str
+    settings: str
+    description: str
+
+
+@dataclass(frozen=True)
 class Ran:
     """One command. It has a log only if it failed."""
 
@@ -38,27 +47,30 @@ class _Failure:
 
 
 def try_commands(
-    store: Store, commit: str, settings: str, environ: Mapping[str, str], scratch: Path, tell: Callable[[Ran], None]
+    subject: Subject, environ: Mapping[str, str], scratch: Path, tell: Callable[[Ran], None]
 ) -> Iterator[Finding]:
-    """What would stop or spoil every fix that starts from `commit`."""
+    """What would stop or spoil every fix that starts from there."""
     order = Order(
-        commit=commit,
-        base=commit,
-        default=commit,
-        repository=store.repository,
+        commit=subject.commit,
+        base=subject.commit,
+        default=subject.commit,
+        base_branch=subject.branch,
+        default_branch=subject.branch,
+        repository=subject.store.repository,
         number=0,
         lease=0,
         key=keys.NONE,
         worker="doctor",
         stage=Stage.FIX,
         task=Task.FIX,
-        settings=settings,
+        settings=subject.settings,
     )
-    space = Workspace(order, store, environ, never, scratch)
+    space = Workspace(order, subject.store, environ, never, scratch)
     space.begin()
-    trial = _Trial(space, tell)
+    for lack in space.order.passages:  # What the workspace would tell the agent.
+        yield Finding("warning", lack.text, "If the tests need it, correct its address or the token's access to it.")
     try:
-        yield from trial.findings()
+        yield from _Trial(space, tell).findings()
     except OutOfTime:
         minutes = space.config.limits.agent_minutes
         problem = f"The commands did not end within the {minutes:g} minutes that one piece of work has."
@@ -138,6 +150,8 @@ class _Trial:
         space.worktree.reset(space.order.commit, space.order.commit)
         if cure := cure_for(space, failure.setting, failure.failed):
             return Finding("fault", f"{name} failed twice.", cure)
+        if space.order.passages:
+            return Finding("fault", f"{name} failed twice.", "First get the submodules that the clone lacks.")
         problem = f"The base is red: {name} failed twice with no change made, so no fix can pass."
         return Finding("fault", problem, f"Mend what the log shows, or correct the command in {SETTINGS_PATH}.")
 

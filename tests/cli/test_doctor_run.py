@@ -59,7 +59,10 @@ def confined(monkeypatch):
 
 def test_saved_settings_are_tried_on_the_default_branch(doctor, checkout):
     save(checkout, {"app.txt": "a draft"})
-    ran = doctor(settings(["cp app.txt built"], ["grep 41 built"]), {SETTINGS: settings(verify=["false"])})
+    ran = doctor(
+        settings(["cp app.txt built", "git diff origin/main...HEAD"], ["grep 41 built"]),
+        {SETTINGS: settings(verify=["false"])},
+    )
     assert ran.status == 0
     assert re.search(rf"On main of acme/demo at \w{{7}}, with your checkout's {SETTINGS}, unconfined", ran.out)
     assert re.search(r"ran +fix.verify: `grep 41 built` \(\d+\.\d s\)\nok +`setup` and `fix.verify` pass", ran.out)
@@ -80,6 +83,16 @@ def test_without_github_the_checkout_is_copied_and_left_alone(pipeline, checkout
     ran = pipeline("doctor", "--run", cwd=checkout / ".github")
     assert ran.status == 0 and "On a copy of your checkout as it stands" in ran.out
     assert contents(checkout) == before
+
+
+def test_a_missing_submodule_is_not_blamed_on_the_base(pipeline, checkout):
+    modules = '[submodule "data"]\npath = data\nurl = ../data.git\n'
+    save(checkout, {SETTINGS: settings(verify=["cat data/cases"]), ".gitmodules": modules})
+    (checkout / "data").mkdir()
+    git(checkout, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},data")
+    ran = pipeline("doctor", "--run", cwd=checkout)
+    assert "git submodule update --init" in found(ran, "warning")[0]
+    assert "submodules that the clone lacks" in found(ran, "fault")[0]
 
 
 def test_missing_or_wrong_settings_are_refused(doctor, pipeline, checkout):

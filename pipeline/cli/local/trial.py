@@ -3,11 +3,10 @@
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.cli.findings import Findings
-from pipeline.cli.local.checkout import copy_checkout
+from pipeline.cli.local.checkout import copy_checkout, left_behind
 from pipeline.cli.local.narrator import Narrator
 from pipeline.cli.local.site import open_site
 from pipeline.config import SETTINGS_PATH, parse_config
@@ -18,20 +17,12 @@ from pipeline.github import connect
 from pipeline.messages.escape import code, log_text
 from pipeline.onboarding.doctor import Finding, examine
 from pipeline.onboarding.render import TOOLCHAIN
-from pipeline.onboarding.trial import Ran, try_commands
+from pipeline.onboarding.trial import Ran, Subject, try_commands
 from pipeline.sandbox import probe
 from pipeline.simulator import Simulator
 
 TAIL_LINES = 40
 _UNCHECKED = "Nothing on GitHub was checked"
-
-
-@dataclass(frozen=True)
-class _Subject:
-    store: Store
-    commit: str
-    settings: str
-    description: str
 
 
 def examine_and_run(environ: Mapping[str, str], findings: Findings) -> None:
@@ -49,27 +40,30 @@ def examine_and_run(environ: Mapping[str, str], findings: Findings) -> None:
         elif root and saved is not None:
             cure = "For that, run this in a clone of your repository with `GH_TOKEN=$(gh auth token)`."
             findings.add(Finding("unknown", f"{_UNCHECKED}, for want of a token or a remote.", cure))
+            for lack in left_behind(root):
+                findings.show("", lack)
             with _in_checkout(root, saved, scratch) as subject:
                 _run(subject, environ, scratch, findings)
         else:
             raise UsageError(f"There is no {SETTINGS_PATH} here. Run `pipeline init` in your project's checkout.")
 
 
-def _on_github(environ: Mapping[str, str], saved: str | None, scratch: Path, findings: Findings) -> _Subject:
+def _on_github(environ: Mapping[str, str], saved: str | None, scratch: Path, findings: Findings) -> Subject:
     github = connect(environ, sleep=lambda seconds: None)
     repository = github.repository()
     branch, pushed = repository.default_branch, repository.settings
     if saved is None:
         settings_of(repository)
-    is_pushed = pushed is not None and (saved is None or saved.split() == pushed.lstrip("\ufeff").split())
+    is_pushed = pushed is not None and (saved is None or saved.splitlines() == pushed.lstrip("\ufeff").splitlines())
     if is_pushed:
         findings.topics(examine(github))
     else:
         problem = f"{_UNCHECKED}, since your checkout's settings are not on {branch} yet."
         findings.add(Finding("unknown", problem, f"Push .github/ to {branch}, and run `pipeline doctor`."))
     whose = "its own settings" if is_pushed else f"your checkout's {SETTINGS_PATH}"
-    return _Subject(
+    return Subject(
         Store(scratch / "store", github.server, github.name, github.token),
+        branch,
         repository.tip,
         saved or pushed or "",
         f"{branch} of {repository.name} at {repository.tip[:7]}, with {whose}",
@@ -77,15 +71,14 @@ def _on_github(environ: Mapping[str, str], saved: str | None, scratch: Path, fin
 
 
 @contextmanager
-def _in_checkout(root: Path, settings: str, scratch: Path) -> Iterator[_Subject]:
+def _in_checkout(root: Path, settings: str, scratch: Path) -> Iterator[Subject]:
     copy_checkout(root, scratch / "copy")
-    with open_site(Simulator("local/rehearsal", scratch / "copy"), parse_config(settings), Narrator()) as site:
-        yield _Subject(
-            site.store, site.base, settings, f"a copy of your checkout as it stands, with its {SETTINGS_PATH}"
-        )
+    with open_site(Simulator("local/rehearsal", scratch / "copy"), parse_config(settings), Narrator(), root) as site:
+        description = f"a copy of your checkout as it stands, with its {SETTINGS_PATH}"
+        yield Subject(site.store, site.sim.state.default_branch, site.base, settings, description)
 
 
-def _run(subject: _Subject, environ: Mapping[str, str], scratch: Path, findings: Findings) -> None:
+def _run(subject: Subject, environ: Mapping[str, str], scratch: Path, findings: Findings) -> None:
     def tell(ran: Ran) -> None:
         findings.show("failed" if ran.log else "ran", f"{ran.setting}: {code(ran.command)} ({ran.seconds:.1f} s)")
         lines = [line for line in log_text(ran.log).split("\n")[1:] if line.strip()]
@@ -96,7 +89,7 @@ def _run(subject: _Subject, environ: Mapping[str, str], scratch: Path, findings:
         findings.add(Finding("fault", "`setup` and `fix.verify` cannot be run on this machine.", why))
         return
     findings.show("run", f"On {subject.description}, {'in the sandbox' if confined else 'unconfined'}.")
-    found = list(try_commands(subject.store, subject.commit, subject.settings, environ, scratch, tell))
+    found = list(try_commands(subject, environ, scratch, tell))
     findings.topics([("`setup` and `fix.verify` pass", found)])
     if found and subject.store.read(subject.commit, [TOOLCHAIN]):
         findings.show("", f"The steps in {TOOLCHAIN} did not run here: this machine's own tools stood in.")
