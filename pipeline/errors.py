@@ -1,5 +1,7 @@
 """Expected failures. Each message names the cause and the cure, and is shown without a traceback."""
 
+_FULL = ("No space left on device", "Disk quota exceeded", "No usable temporary directory", "Out of diskspace")
+
 
 class PipelineError(Exception):
     """The run cannot go on."""
@@ -15,3 +17,10 @@ class Outage(PipelineError):
 
 class Unworkable(PipelineError):
     """This item cannot be worked on (it is gone, moved, or past a size limit). Others can."""
+
+
+def explained(error: Exception) -> str:
+    """Its text, with the cure if the disk is full. git and other programs say that only in words."""
+    if any(words in str(error) for words in _FULL):
+        return f"The disk is full. Free some space, or set TMPDIR to a folder on a larger disk. ({error})"
+    return str(error)

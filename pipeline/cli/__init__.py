@@ -4,7 +4,8 @@ import atexit
 import gc
 import sys
 
-from pipeline.errors import PipelineError, UsageError
+from pipeline.cli.signals import Interrupted, signals_raise
+from pipeline.errors import PipelineError, UsageError, explained
 
 
 def main() -> None:
@@ -13,16 +14,24 @@ def main() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
 
-    from pipeline.messages.escape import log_text
-
     try:
-        if sys.argv[1:] == ["action"]:  # Every wake comes this way, and has no arguments to parse.
-            from pipeline.cli.action import action
+        with signals_raise():
+            _run()
+    except Interrupted as stop:
+        print(f"\npipeline: Stopped by {stop}.", file=sys.stderr)
+        sys.exit(128 + stop.number)
+    except (PipelineError, OSError) as error:
+        from pipeline.messages.escape import log_text
 
-            action()
-        from pipeline.cli.app import app
-
-        app(prog_name="pipeline")
-    except PipelineError as error:
-        print(log_text(f"pipeline: {error}"), file=sys.stderr)
+        print(log_text(f"pipeline: {explained(error)}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def _run() -> None:
+    if sys.argv[1:] == ["action"]:  # Every wake comes this way, and has no arguments to parse.
+        from pipeline.cli.action import action
+
+        action()
+    from pipeline.cli.app import app
+
+    app(prog_name="pipeline")

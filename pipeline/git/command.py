@@ -1,9 +1,10 @@
 """Runs git apart from the machine: none of its configuration, credentials, hooks or terminal."""
 
 import os
+import re
 import signal
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -100,6 +101,10 @@ def complaint(done: subprocess.CompletedProcess[bytes]) -> str:
     return " ".join(done.stderr.decode(errors="replace").split())[-1000:]
 
 
-def split_names(output: bytes) -> list[str]:
+def each_name(output: bytes) -> Iterator[str]:
     """The entries of `-z` output. Names that are not UTF-8 survive the way back to git."""
-    return [os.fsdecode(name) for name in output.split(b"\0") if name]
+    return (os.fsdecode(name[0]) for name in re.finditer(rb"[^\0]+", output))
+
+
+def split_names(output: bytes) -> list[str]:
+    return list(each_name(output))

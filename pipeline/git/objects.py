@@ -2,11 +2,11 @@
 
 import os
 import subprocess
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.git.command import GitFailed, make_git_dir, output_of, run_git, split_names
+from pipeline.git.command import GitFailed, each_name, make_git_dir, output_of, run_git, split_names
 
 SUBMODULE = "160000"
 _LINK = "120000"
@@ -70,6 +70,14 @@ class Objects:
         """The files at or below `paths`; with none, all files."""
         rows = (row.split("\t", 1) for row in split_names(self.git("ls-tree", "-rz", tree, "--", *paths)))
         return [TreeEntry(path, about.split()[0], about.split()[2]) for about, path in rows]
+
+    def sizes(self, tree: str) -> Iterator[tuple[TreeEntry, int]]:
+        """Every file with its size. A submodule has none, and is left out."""
+        for row in each_name(self.git("ls-tree", "-rlz", tree)):
+            about, path = row.split("\t", 1)
+            mode, _, id, size = about.split()
+            if size.isdigit():
+                yield TreeEntry(path, mode, id), int(size)
 
     def read(self, tree: str, paths: Sequence[str]) -> dict[str, bytes]:
         """The content of the files at or below `paths`. Links are followed, but never out of the tree."""

@@ -9,11 +9,12 @@ import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
-from pipeline.git.command import split_names
+from pipeline.git.command import each_name, split_names
 from pipeline.git.dot_git import Origin, write_dot_git
 from pipeline.git.objects import SUBMODULE, Objects, TreeEntry
 from pipeline.git.submodules import Submodule
@@ -88,11 +89,37 @@ class Worktree:
         looks = self._look(self._looks)
         changed = {path: look for path, look in looks.items() if look != self._looks[path]}
         self._update("--force-remove", paths=[path for path, look in changed.items() if not look])
+        self._update("--force-remove", paths=[path for path in self._inner if not self._is_folder(path)])
         if new_files:
-            changed |= self._look(path for path in self._untracked() if path not in self._litter)
+            changed |= self._look(self._new())
         self._update("--add", "--replace", paths=[path for path, look in changed.items() if look])
         self._looks = {path: look for path, look in (looks | changed).items() if look}
         return self._git("write-tree").decode().strip()
+
+    def sizes_of_changes(self, start: str) -> Iterator[tuple[str, int | None]]:
+        """What `collect` would make differ from `start`, one file at a time. A deleted file has no size."""
+        collected = split_names(self._git("diff-index", "--cached", "--name-only", "--no-renames", "-z", start))
+        tracked = {*collected, *self.rewritten()}
+        for path in chain(tracked, (path for path in self._new() if path not in tracked)):
+            try:
+                about = os.lstat(f"{self.folder}/{path}")
+            except (FileNotFoundError, NotADirectoryError):
+                yield path, None
+            else:
+                yield path, None if stat.S_ISDIR(about.st_mode) else about.st_size
+
+    def out_of_reach(self) -> Iterator[str]:
+        """What changed since the mark, but no tree of ours can hold: files in submodules, and new repositories."""
+        yield from (path for path in self._new() if path.endswith("/"))
+        yield from self._inner_edits()
+
+    def _inner_edits(self) -> Iterator[str]:
+        for folder, inner in self._inner.items():
+            if self._is_folder(folder):
+                gone = (path for path in inner._inner if not inner._is_folder(path))
+                yield from (
+                    f"{folder}/{path}" for path in chain(inner.rewritten(), inner._new(), gone, inner._inner_edits())
+                )
 
     def left_out(self) -> list[str]:
         """Files and folders that are here but not in the collected tree."""
@@ -110,8 +137,11 @@ class Worktree:
         folder = self.folder / path
         return folder.is_dir() and folder.resolve() == folder
 
-    def _untracked(self) -> list[str]:
-        return self._list("--others", "--exclude-standard", *_excludes())
+    def _new(self) -> Iterator[str]:
+        return (path for path in self._untracked() if path not in self._litter)
+
+    def _untracked(self) -> Iterator[str]:
+        return each_name(self._git("ls-files", "-z", "--others", "--exclude-standard", *_excludes()))
 
     def _list(self, *options: str) -> list[str]:
         return split_names(self._git("ls-files", "-z", *options))

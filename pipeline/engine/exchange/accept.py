@@ -11,6 +11,7 @@ from pipeline.config import Config, parse_config
 from pipeline.engine.exchange import sizes, terms
 from pipeline.engine.exchange.files import BUNDLE, BUNDLE_LIMIT, RESULT, RESULT_LIMIT
 from pipeline.git import GitFailed, Store
+from pipeline.git.lfs import not_in_lfs
 from pipeline.git.objects import SUBMODULE
 from pipeline.protocol.orders import (
     Changed,
@@ -47,6 +48,8 @@ def accept_result(folder: Path, order: Order, sha256: str, store: Store, reporte
         if isinstance(outcome, Changed):
             bundle = _read(folder, BUNDLE, BUNDLE_LIMIT)
             store.fetch_shallow(*terms.parents(order), pull_ref=order.pull_ref)
+            if order.base not in terms.parents(order):
+                store.fetch_shallow(order.base)  # For its .gitattributes.
             try:
                 outcome = _take_commit(outcome, bundle, order, config, store)
             except GitFailed as error:
@@ -125,6 +128,8 @@ def _take_commit(change: Changed, bundle: bytes, order: Order, config: Config, s
     changes = store.changes(start.tree, commit.tree)
     if refusal := terms.out_of_scope(order, config, [*changes, *start.conflicts]):  # gate: scope-again
         return refusal
+    if raw := not_in_lfs(store, start.tree, commit.tree, order.base):  # gate: lfs-again
+        return GaveUp(reason="scope", summary=terms.belongs_in_lfs(raw))
     if terms.needs_agent(order, start):
         _require(changes or start.conflicts, "its commit changes nothing.")
     else:

@@ -8,6 +8,11 @@ from functools import cache
 
 from pipeline.git import GitFailed, Objects
 
+# What an agent may leave. Past these it is build output, and reading it would take too much memory.
+GROWTH_LIMIT = 10 * 1024 * 1024
+CHANGED_LIMIT = 50 * 1024 * 1024
+MAX_NEW_FILES = 5000
+
 UNPACKED_LIMIT = 256 * 1024 * 1024
 MAX_PATHS = 500_000
 MAX_PATH_BYTES = 100 * 1024 * 1024

@@ -79,6 +79,13 @@ def out_of_scope(order: Order, config: Config, changes: Sequence[objects.TreeEnt
     return None
 
 
+def belongs_in_lfs(paths: Iterable[str]) -> str:
+    return (
+        f".gitattributes puts {listed(paths)} in Git LFS. The pipeline cannot upload to LFS and never pushes such "
+        "files raw, so a person has to commit them."
+    )
+
+
 def plan_path(given: str, config: Config) -> str | None:
     """The Markdown file in `plans-dir` that `given` stands for. None if it is no plain relative path."""
     folder = config.plans_prefix

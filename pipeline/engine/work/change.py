@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from pipeline.engine.exchange import sizes, terms
 from pipeline.engine.exchange.files import BUNDLE_LIMIT
-from pipeline.engine.work import verify
+from pipeline.engine.work import leftovers, verify
 from pipeline.engine.work.answers import ChangeAnswer, ReworkAnswer, Unusable
 from pipeline.engine.work.verify import Problem
 from pipeline.engine.work.workspace import GUIDELINE_LIMIT, Workspace
@@ -73,14 +73,15 @@ def _with_agent(space: Workspace, start: Merged) -> Changed | GaveUp:
             answer = space.ask(form, edits=True, problems=problems, previous=answer, **variables)
         except BaseException:
             with suppress(GitFailed, OSError):
-                _note(space, start, space.worktree.collect())
+                _collect(space, start)
             raise
-        tree = _note(space, start, space.worktree.collect())
+        tree, problem = _collect(space, start)
         if answer.status != "completed":
-            return GaveUp(reason=answer.reason or "scope", summary=clip(answer.summary, SUMMARY_LIMIT))
-        if refusal := _refusal(space, start, tree, answer):
+            log = problem.summary if problem else ""
+            return GaveUp(reason=answer.reason or "scope", summary=clip(answer.summary, SUMMARY_LIMIT), log=log)
+        if not problem and (refusal := _refusal(space, start, tree, answer)):
             return refusal
-        problem = verify.leftover_markers(space, start, tree)
+        problem = problem or verify.leftover_markers(space, start, tree)
         if not problem:
             verified, problem = verify.verify(space, tree)
             if verified != tree and (refusal := _refusal(space, start, _note(space, start, verified), answer)):
@@ -131,6 +132,14 @@ def _prepare(space: Workspace, start: Merged) -> dict[str, object]:
         "conflicts": start.messages,
         **(space.review_rules() if order.task == Task.REWORK else {}),
     }
+
+
+def _collect(space: Workspace, start: Merged) -> tuple[str, Problem | None]:
+    """The agent's edits as a tree, and what among them no commit can hold. With a problem, the tree is of no use."""
+    if problem := leftovers.too_large(space, start):  # gate: weighed-first
+        return start.tree, problem
+    tree = _note(space, start, space.worktree.collect())
+    return tree, leftovers.unpublishable(space, start, tree)
 
 
 def _note(space: Workspace, start: Merged, tree: str) -> str:

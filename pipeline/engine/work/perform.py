@@ -10,7 +10,7 @@ from pipeline.engine.exchange import files
 from pipeline.engine.work import analysis, change, commands, review
 from pipeline.engine.work.answers import Unusable
 from pipeline.engine.work.workspace import OutOfTime, Stale, Workspace
-from pipeline.errors import Outage, PipelineError, Unworkable
+from pipeline.errors import Outage, PipelineError, Unworkable, explained
 from pipeline.git import GitFailed, Store
 from pipeline.messages.escape import clip, tail
 from pipeline.protocol.orders import Failed, Outcome, Result
@@ -56,7 +56,7 @@ def _attempt(space: Workspace) -> Outcome:
         why = f"The work timed out after {minutes:g} minutes. If it needs more, raise `limits.agent-minutes`."
         return Failed(why=f"{why}\n{tail(error.log, 2000)}".strip())
     except (Unusable, PipelineError, OSError) as error:
-        why = clip(space.clean(str(error)), 4000)
+        why = clip(space.clean(explained(error)), 4000)
         if isinstance(error, Unusable | Unworkable):
             return Failed(why=why, cause="answer" if isinstance(error, Unusable) else "unfit")
         transient = error.transient if isinstance(error, AgentFailed) else isinstance(error, Outage | OSError)

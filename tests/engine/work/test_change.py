@@ -37,7 +37,7 @@ def test_a_test_that_passes_on_the_old_code_is_reported(tmp_path):
 def test_whatever_git_can_hold_is_published_as_it_was_verified(tmp_path):
     files = {
         **dict.fromkeys(("run", "gone", "file", "folder/a", "linked/a"), "x"),
-        ".gitattributes": "*.bat text eol=crlf\n*.md text\n*.raw filter=lfs\n",
+        ".gitattributes": "*.bat text eol=crlf\n*.md text\n*.raw filter=other\n",
         "untouched.md": b"committed with\r\nthe wrong ends\r\n",
         "kept.local": "tracked though ignored",
         "vendor/lib": ("160000", "1" * 40),
@@ -46,9 +46,9 @@ def test_whatever_git_can_hold_is_published_as_it_was_verified(tmp_path):
         chmod +x run; rm -r gone file folder linked; mkdir file; echo x > file/a; echo x > folder
         ln -s file linked; echo more >> kept.local; touch untouched.md; mkfifo pipe
         printf 'a\r\n' > new.bat; printf 'a\r\n' > crlf.txt; printf '\0\377' > image.raw
-        touch -- $'-odd "name"\n*' $'\xff' ':(top)x' vendor/lib/stray
+        touch -- $'-odd "name"\n*' $'\xff' ':(top)x'
     """
-    verify = "test -x run -a -L linked -a ! -e pipe -a ! -e vendor/lib/stray; grep -q $'\\r' new.bat"
+    verify = "test -x run -a -L linked -a ! -e pipe -a -d vendor/lib; grep -q $'\\r' new.bat"
     bench = Bench(tmp_path, files, fix={"verify": [verify]})
     outcome = bench.run("fix", script)
     added = ("file/a", "folder", "kept.local", "new.bat", "crlf.txt", "image.raw", '-odd "name"\n*', "\udcff")
@@ -105,7 +105,9 @@ def test_a_rewrite_that_cannot_be_verified_is_not_published(tmp_path, verify, sa
 def test_the_clones_own_git_directories_are_never_used(tmp_path):
     monitor = f"git config core.fsmonitor 'touch {tmp_path}/ran; false'"
     nested = "git init -q; git -c user.name=a -c user.email=a@b commit -q --allow-empty -m a"
-    script = f"{FIX}; git log -1; mkdir new; for d in lib new; do (cd $d; {nested}; {monitor}); done; {monitor}"
+    script = (
+        f"{FIX}; git log -1; mkdir new.local; for d in lib new.local; do (cd $d; {nested}; {monitor}); done; {monitor}"
+    )
     bench = Bench(tmp_path, {"lib": ("160000", "1" * 40)})
     assert bench.changed(bench.run("fix", script)) == {"app.txt": FILE}
     assert not (tmp_path / "ran").exists()
