@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pipeline.messages.checks import names
+from pipeline.messages.costs import Bill, transcripts
 from pipeline.messages.escape import code, line, link
 from pipeline.messages.parts import listed, paragraphs, short
 from pipeline.messages.release import RunLink
-from pipeline.messages.review import tally
+from pipeline.messages.review import tally, unseen
 from pipeline.protocol.entries import Verdict
 from pipeline.protocol.snapshot import Check
 from pipeline.protocol.status import ReviewState, Status
@@ -61,7 +62,7 @@ class Facts:
     branch_kept: bool
     runs: list[RunLink]
     abandoned: list[RunLink]  # Started, but not known to have succeeded when all ended.
-    cost: tuple[float, bool]
+    bill: Bill
 
     @property
     def is_offer(self) -> bool:
@@ -78,7 +79,6 @@ class _Row(NamedTuple):
 def card(facts: Facts) -> str:
     step, verdict = facts.step, facts.verdict
     folders = [f"{code(folder)} {files}" for folder, files in verdict.folders.items()] if verdict else []
-    spent = "Cost" if isinstance(step, Done) else "Cost so far"
     return paragraphs(
         f"### {_state_mark(facts)} {_headline(facts)}",
         None if _headline_says_it_all(facts) else step.why,
@@ -86,22 +86,23 @@ def card(facts: Facts) -> str:
         step.detail if facts.is_offer and isinstance(step, Wait) else None,
         "To have the findings fixed first, type `/pipeline fix`." if _could_polish(facts) else None,
         "\n".join(map(_lines, _rows(facts))),
+        unseen(verdict) if verdict else None,
         f"Changed files: {' · '.join(folders)}" if folders else None,
-        f"<sub>Commit {short(facts.head)} · {spent}: {cost(*facts.cost)}</sub>",
+        f"<sub>Commit {short(facts.head)} · {_spending(step, facts.bill)}</sub>",
     )
 
 
-def issue_card(step: Wait | Done) -> str:
+def issue_card(step: Wait | Done, bill: Bill) -> str:
+    footer = f"<sub>{_spending(step, bill)}</sub>" if bill.runs or bill.known or bill.unpriced_tokens else None
     if isinstance(step, Done):
-        return step.why
+        return paragraphs(step.why, footer)
     mark = YOURS if step.is_for_person else BUSY
-    return paragraphs(f"{mark} {step.why}", _move(step) if step.is_for_person else None)
+    return paragraphs(f"{mark} {step.why}", _move(step) if step.is_for_person else None, footer)
 
 
-def cost(known: float, complete: bool) -> str:
-    if complete:
-        return f"${known:.2f}"
-    return f"at least ${known:.2f}" if known else "unknown"
+def _spending(step: Wait | Done, bill: Bill) -> str:
+    spent = "Cost" if isinstance(step, Done) else "Cost so far"
+    return " · ".join(filter(None, (f"{spent}: {bill.text}", transcripts(bill))))
 
 
 def _headline(facts: Facts) -> str:
@@ -188,7 +189,10 @@ def _review(facts: Facts) -> _Row:
         return _Row(mark, "Review", passed)
     found = f"{link(tally(verdict), facts.verdict_url)}, by {line(verdict.reviewer or 'another reviewer')}"
     findings = sorted(verdict.findings, key=lambda finding: finding.severity)
-    titles = tuple(f"{finding.severity}: {line(finding.title, 100)}" for finding in findings)
+    titles = tuple(
+        f"{each.severity}: {line(each.title, 100)}{' (with a failing proof)' if each.failing_proof else ''}"
+        for each in findings
+    )
     return _Row(mark, "Review", "; ".join(filter(None, (found, passed))), titles)
 
 
