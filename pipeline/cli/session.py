@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pipeline.engine.loop import Engine
 from pipeline.engine.observer import Observer
-from pipeline.errors import UsageError
+from pipeline.errors import Outage, UsageError, explained
 from pipeline.git import Store, checkout_remote
 from pipeline.github import GitHub, connect
 from pipeline.messages.escape import log_text, plain, redact
@@ -40,10 +40,13 @@ def _tell(number: int, step: Step) -> None:
 def open_engine(environ: Mapping[str, str], *, wait_for_workflows: bool = True) -> Iterator[Engine]:
     github = connect(environ)
     disk = environ.get("RUNNER_TEMP") or None  # On some runners /tmp is memory.
-    with tempfile.TemporaryDirectory(prefix="pipeline-", dir=disk) as scratch:
-        store = Store(Path(scratch, "store"), github.server, github.name, github.token)
-        folder = Path(environ.get("PIPELINE_EXCHANGE") or Path(scratch, "exchange"))
-        yield Engine(Observer(github, store), folder, environ, tell=_tell, wait_for_workflows=wait_for_workflows)
+    try:
+        with tempfile.TemporaryDirectory(prefix="pipeline-", dir=disk) as scratch:
+            store = Store(Path(scratch, "store"), github.server, github.name, github.token)
+            folder = Path(environ.get("PIPELINE_EXCHANGE") or Path(scratch, "exchange"))
+            yield Engine(Observer(github, store), folder, environ, tell=_tell, wait_for_workflows=wait_for_workflows)
+    except OSError as error:
+        raise Outage(explained(error)) from None
 
 
 def item_number(text: str, github: GitHub) -> int:

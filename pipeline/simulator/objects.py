@@ -127,7 +127,8 @@ class Objects:
             if not self._readers:
                 command = ["git", "--git-dir", str(self.folder), "cat-file", "--batch"]
                 pipe = subprocess.PIPE
-                self._readers.append(subprocess.Popen(command, env=git_env(), stdin=pipe, stdout=pipe))
+                # In a group of its own, so that it outlasts Ctrl-C. It ends when its input does.
+                self._readers.append(subprocess.Popen(command, env=git_env(), stdin=pipe, stdout=pipe, process_group=0))
             reader = self._readers[0]
             assert reader.stdin and reader.stdout
             reader.stdin.write(name.encode() + b"\n")

@@ -1,8 +1,10 @@
 """A rehearsal: one issue through the user's own code, settings, prompts and agents, on the simulator."""
 
 import shlex
+import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from pipeline.cli.local.readiness import check_ready
 from pipeline.cli.local.site import Site, open_site
 from pipeline.config import SETTINGS_PATH, Config, parse_config
 from pipeline.engine.report import Report
-from pipeline.errors import UsageError
+from pipeline.errors import Outage, PipelineError, UsageError
 from pipeline.messages.card import cost
 from pipeline.messages.escape import plain
 from pipeline.messages.parts import listed
@@ -56,7 +58,7 @@ def rehearse(root: Path, config: Config, issue: Issue, ship: bool | None, patch:
     narrator = Narrator()
     with tempfile.TemporaryDirectory(prefix="pipeline-checkout-") as copy:
         changed = copy_checkout(root, Path(copy))
-        with open_site(Simulator("local/rehearsal", copy), config, narrator, root) as site:
+        with open_site(_serving(copy), config, narrator, root) as site:
             narrator.note("This runs on a simulated GitHub and a copy of your checkout. The agents are your own.")
             if changed:
                 narrator.note(f"Not committed, and taken along: {listed(changed, 20)}.")
@@ -69,9 +71,21 @@ def rehearse(root: Path, config: Config, issue: Issue, ship: bool | None, patch:
             for note in (*issue.notes, "/pipeline fix"):
                 site.say(number, note)
             try:
-                return _see_through(site, number, ship)
-            finally:  # Paid work is kept even after Ctrl-C.
-                _sum_up(site, number, patch)
+                ended = _see_through(site, number, ship)
+            except BaseException:
+                with suppress(PipelineError, OSError):  # Paid work is kept even after Ctrl-C, if it can be.
+                    _sum_up(site, number, patch)
+                raise
+            _sum_up(site, number, patch)
+            return ended
+
+
+def _serving(copy: str) -> Simulator:
+    try:
+        return Simulator("local/rehearsal", copy)
+    except subprocess.CalledProcessError as error:
+        said = error.stderr.decode(errors="replace").strip()
+        raise Outage(f"The checkout could not be copied. git said: {said}") from None
 
 
 def _see_through(site: Site, issue: int, ship: bool | None) -> Report:
@@ -117,14 +131,25 @@ def _reply(site: Site, wait: Wait, asking: bool) -> str | None:
     return typed or default
 
 
+def _keep(patch: bytes, destination: Path | None) -> Path:
+    """Whole or not at all."""
+    with ExitStack() as undo:
+        if not destination:
+            destination = Path(tempfile.mkdtemp(prefix="pipeline-rehearsal-"), "change.patch")
+            undo.callback(destination.parent.rmdir)
+        undo.callback(destination.unlink, missing_ok=True)
+        destination.write_bytes(patch)
+        undo.pop_all()
+    return destination
+
+
 def _sum_up(site: Site, issue: int, destination: Path | None) -> None:
     narrator = site.narrator
     pull = max((number for number, thread in site.sim.state.threads.items() if thread.pull), default=None)
     narrator.heading("The rehearsal is over. GitHub and your checkout are as they were.")
     if pull:
         patch = site.diff(None, site.sim.head(pull), "--binary")
-        destination = destination or Path(tempfile.mkdtemp(prefix="pipeline-rehearsal-"), "change.patch")
-        destination.write_bytes(patch)
+        destination = _keep(patch, destination)
         narrator.note(f"To take the change: git apply {shlex.quote(str(destination))}")
     narrator.note(f"Cost: {cost(*site.look(pull or issue, costs.cost))}")
     if site.pretended:

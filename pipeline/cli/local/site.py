@@ -21,7 +21,7 @@ from pipeline.protocol.labels import STATUS_CONTEXT
 from pipeline.protocol.orders import Order
 from pipeline.protocol.steps import Reason, Wait
 from pipeline.protocol.worker import Worker
-from pipeline.simulator import Simulator
+from pipeline.simulator import Reply, Request, Simulator
 from pipeline.state import Item, PullState
 
 T = TypeVar("T")
@@ -166,7 +166,28 @@ def open_site(sim: Simulator, config: Config, narrator: Narrator, checkout: Path
     """`checkout` is where the submodules come from."""
     exempt = ",".join(filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1")))
     with sim, variables(no_proxy=exempt, NO_PROXY=exempt), tempfile.TemporaryDirectory(prefix="pipeline-") as scratch:
-        yield Site(sim, config, narrator, Path(scratch), checkout)
+        with _sharing_faults(sim):
+            yield Site(sim, config, narrator, Path(scratch), checkout)
+
+
+@contextmanager
+def _sharing_faults(sim: Simulator) -> Iterator[None]:
+    """The simulator runs on this machine, so its full disk is the user's, and no outage of GitHub's."""
+    faults: list[OSError] = []
+
+    def answer(_: Request, respond: Callable[[], Reply]) -> Reply:
+        try:
+            return respond()
+        except OSError as error:
+            faults.append(error)
+            return Reply(500)
+
+    sim.intercept = answer
+    try:
+        yield
+    finally:
+        if faults:
+            raise faults[0]
 
 
 @contextmanager

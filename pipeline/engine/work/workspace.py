@@ -1,5 +1,8 @@
 """What every task works with: the order, a clone, the sandbox, the agent, the time and the budget."""
 
+import errno
+import os
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -23,6 +26,7 @@ from pipeline.sandbox import Sandbox
 
 LOG_LIMIT = 12_000
 LACKS_LIMIT = 1500
+FULL_DISK = 1024 * 1024  # Free bytes.
 GUIDELINE_LIMIT = 100_000
 SHORTEST_SECRET = 8  # `sandbox-env` also carries values such as "1" and "true", which are in every text.
 SHORTEST_TOKEN = 12  # GitHub's are far longer. A rehearsal's are plain words.
@@ -130,6 +134,8 @@ class Workspace:
             )
             if finished.stopped:
                 raise Stale
+            if finished.code and shutil.disk_usage(self.scratch).free < FULL_DISK:  # No fault of the change.
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             if finished.timed_out or finished.code:
                 output = tail(self.clean(finished.stdout + finished.stderr).strip(), LOG_LIMIT)
                 log = f"$ {self.clean(command)}\n{output}"
