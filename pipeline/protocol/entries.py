@@ -13,9 +13,12 @@ from pydantic.json_schema import SkipJsonSchema
 
 from pipeline.protocol import keys
 from pipeline.protocol.keys import Key
-from pipeline.protocol.orders import CommandOutcome, DeadEndReason, Finding, Model
+from pipeline.protocol.model import Model
+from pipeline.protocol.orders import CommandOutcome, DeadEndReason, Finding
+from pipeline.protocol.proofs import Proof
 from pipeline.protocol.snapshot import Comment
 from pipeline.protocol.tasks import Task
+from pipeline.protocol.usage import Usage
 
 FAILURE_ROOM = 1500  # Characters of a failure's reason.
 
@@ -49,6 +52,7 @@ class Entry(Model):
     cites: str | None = None  # The command or the label event that this answers.
     labels: Mapping[str, bool] = Field(default={})  # On an issue, the labels to add and to remove.
     paid: tuple[int, float | None] | None = None  # A lease, and what its agent cost.
+    used: tuple[Usage, ...] = ()  # Under that lease, by agent and model.
     card: int | None = None  # So that the card is still known as such if an edit removes its marker.
     shown: bool = False  # It is a comment that people are meant to read.
     posted: SkipJsonSchema[InstanceOf[Posted] | None] = Field(default=None, exclude=True)
@@ -103,6 +107,11 @@ class Started(Entry):
 class Failure(Entry):
     why: str
     cause: str  # One of `Failed.cause`, or "refused" if GitHub refused a write.
+    model_unavailable: bool = False
+
+    @property
+    def is_of_the_base(self) -> bool:
+        return self.cause in ("base", "behind")
 
 
 class Asked(Entry):
@@ -127,6 +136,7 @@ class Noted(Entry):
 class Triage(Entry):
     plan_file: str | None = None
     asks_reporter: bool = False
+    reproduction: Proof | None = None  # Only one that failed as claimed.
 
 
 class DeadEnd(Entry):
@@ -145,6 +155,8 @@ class Prepared(Entry):
     title: str = ""
     text: str = ""
     transition: str = ""
+    evidence: str = ""  # What the pipeline saw of it, for the reviewer.
+    disputes_reproduction: bool = False
 
 
 class Pushed(Entry):
@@ -178,12 +190,14 @@ class Verdict(Entry):
     outcome: VerdictOutcome
     base: str
     epoch_sha256: str
-    reviewer: str = ""
+    reviewer: str = ""  # Several are parted by commas.
     findings: tuple[Finding, ...] = ()
     block_at: str = "P1"
     inline: tuple[int, ...] = ()
     standing: tuple[int, ...] = ()  # The indexes of the findings that the verdict before had too.
     folders: Mapping[str, int] = Field(default={})
+    unseen: tuple[str, ...] = ()  # The changed files whose content the reviewer was not shown.
+    more_unseen: int = 0
     diff_id: str = ""
     focus: str = ""
     defaults: tuple[str, ...] = ()

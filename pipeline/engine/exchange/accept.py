@@ -25,6 +25,7 @@ from pipeline.protocol.orders import (
     Triaged,
     Wrote,
 )
+from pipeline.protocol.usage import Usage
 
 
 class _Unacceptable(Exception):
@@ -38,12 +39,13 @@ def accept_result(folder: Path, order: Order, sha256: str, store: Store, reporte
     Nothing in the result makes this raise. An Outage means that the ordered commits could not be fetched.
     """
     cost = None
+    usage: tuple[Usage, ...] = ()
     try:
         content = _read(folder, RESULT, RESULT_LIMIT)
         if reported not in (None, hashlib.sha256(content).hexdigest()):  # gate: result-hash
             raise _Unacceptable("it is not the one that the work's job reported.")
         result = _parse(content, sha256)
-        cost, outcome, config = result.cost, result.outcome, parse_config(order.settings)
+        cost, usage, outcome, config = result.cost, result.usage, result.outcome, parse_config(order.settings)
         _check(outcome, order, config)
         if isinstance(outcome, Changed):
             bundle = _read(folder, BUNDLE, BUNDLE_LIMIT)
@@ -59,7 +61,7 @@ def accept_result(folder: Path, order: Order, sha256: str, store: Store, reporte
     except FileNotFoundError as error:
         missing = Path(error.filename).name
         outcome = Failed(why=f"The work left no {missing}. Its job failed, was cancelled or did not run.")
-    return Result(order=sha256, outcome=outcome, cost=cost)
+    return Result(order=sha256, outcome=outcome, cost=cost, usage=usage)
 
 
 def _require(condition: object, problem: str) -> None:
@@ -113,6 +115,9 @@ def _check(outcome: Outcome, order: Order, config: Config) -> None:
         _require(len(outcome.title) <= terms.TITLE_LIMIT, "its title is too long.")
         verify = terms.verify_commands(order, config)
         _require(outcome.evidence.verified == verify, "it did not pass the commands of `fix.verify`.")
+        proofs = outcome.evidence.proofs
+        _require(tuple(each.duty for each in proofs) == order.duties, "it was not put to the ordered proofs.")
+        _require(outcome.evidence.proof_wrong or not any(each.is_unmet for each in proofs), "it fails a proof.")
 
 
 def _take_commit(change: Changed, bundle: bytes, order: Order, config: Config, store: Store) -> Outcome:
