@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.config import SETTINGS_PATH
+from pipeline.engine.work.verify import SETUP, VERIFY
 from pipeline.engine.work.workspace import FailedCommand, Workspace
 from pipeline.messages.escape import log_text
 from pipeline.onboarding.render import TOOLCHAIN
 from pipeline.onboarding.toolchain import NPM_INSTALL, VENV, pinned_node, propose_toolchain, read
 from pipeline.sandbox.environment import SECRET_NAMES, clean_environment
 from pipeline.sandbox.runner import FIRST_UNPRIVILEGED_PORT
-
-SETUP, VERIFY = "setup", "fix.verify"
 
 _MIRROR_VARIABLE = re.compile(
     r"(https?|all|no)_proxy|pip_((extra_)?index_url|find_links|trusted_host)|uv_((extra_|default_)?index(_url)?)"

@@ -53,8 +53,11 @@ def propose_toolchain(root: Path) -> Toolchain:
 
 
 def _after_a_change_to(manifests: str, *commands: str) -> tuple[str]:
-    """Another release of a tool may rewrite a sound lock file, so it runs only when it has a reason to."""
-    return (f"git diff --quiet HEAD -- {manifests} || ({' && '.join(commands)})",)
+    """Another release of a tool may rewrite a sound lock file, so it runs only when it has a reason to.
+
+    The reason may lie in an earlier commit of the pull request, as when a conflict took the base's lock file.
+    """
+    return (f"git diff --quiet --merge-base origin/HEAD -- {manifests} || ({' && '.join(commands)})",)
 
 
 def _python(root: Path, locks: Locks) -> Toolchain:

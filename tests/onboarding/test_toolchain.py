@@ -133,10 +133,13 @@ def test_a_lock_file_is_refreshed_only_after_a_change_to_a_manifest(project, fil
     project.write(files)
     for arguments in (["init"], ["add", "."], ["commit", "-m", "Start"]):
         git(project, *arguments)
+    git(project, "update-ref", "refs/remotes/origin/HEAD", "HEAD")
     project.init()
     (command,) = parse_config(project.read(SETTINGS)).fix.lock
     assert calls_after("code.txt") == []
     assert calls_after(manifest)[-1] == refresh
+    git(project, "commit", "-m", "An earlier commit of the pull request")
+    assert calls_after("more.txt")[-1] == refresh
 
 
 def test_a_lock_file_that_git_ignores_counts_for_nothing(project):

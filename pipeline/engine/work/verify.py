@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from pipeline.engine.work.workspace import FailedCommand, Workspace
 from pipeline.git import Merged
 
 _MARKER = re.compile(rb"^(?:<{7} |={7}\r?$|>{7} )", re.MULTILINE)
+SETUP, LOCK, VERIFY = "setup", "fix.lock", "fix.verify"
 MOST_ROUNDS = 3  # `setup` may rewrite a tree, then a formatter, and then it has to stay as it is.
 
 
@@ -65,7 +67,7 @@ class Verifier:
         space.worktree.reset(space.order.commit, tree)
         space.worktree.mark()
         commands = space.config.fix.lock
-        if failure := space.run(commands, network=True) and space.run(commands, network=True):
+        if failure := self.run(LOCK, commands) and self.run(LOCK, commands):
             return tree, Problem(space.clean(f"`{failure.command}` of `fix.lock` fails on the change."), failure.log)
         locked = space.worktree.collect()
         self.refreshed.update(entry.path for entry in space.objects.changes(tree, locked))
@@ -95,6 +97,10 @@ class Verifier:
         )
         return tree, Problem(space.clean(f"{summary} Stop tracking those files, or change the command."), final=True)
 
+    def run(self, setting: str, commands: Sequence[str]) -> FailedCommand | None:
+        """Every command passes through here, where `doctor --run` watches it."""
+        return self._space.run(commands, network=setting != VERIFY)
+
     def _try_twice(self, tree: str) -> _Trial:
         first = self._try(tree)
         if not first.failure:
@@ -122,13 +128,13 @@ class Verifier:
         if not space.config.setup:
             return None
         space.worktree.mark()
-        started, failure = time.monotonic(), space.set_up()
+        started, failure = time.monotonic(), self.run(SETUP, space.config.setup)
         self.seconds["setup"] = round(time.monotonic() - started)
         self.dropped = space.worktree.rewritten()
         return failure
 
     def _run_commands(self) -> FailedCommand | None:
-        started, failure = time.monotonic(), self._space.run(self.commands, network=False)
+        started, failure = time.monotonic(), self.run(VERIFY, self.commands)
         self.seconds["verify"] = round(time.monotonic() - started)
         return failure
 
