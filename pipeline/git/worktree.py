@@ -9,12 +9,15 @@ import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
-from pipeline.git.command import make_git_dir, split_names
+from pipeline.git.command import each_name, split_names
+from pipeline.git.dot_git import Origin, write_dot_git
 from pipeline.git.objects import SUBMODULE, Objects, TreeEntry
+from pipeline.git.submodules import Submodule
 
 # What running a project's tests leaves behind, even where no .gitignore says so.
 _LITTER = (
@@ -26,10 +29,19 @@ Look = tuple[str, bytes] | None  # A file's kind and content; None if it is miss
 
 
 class Worktree:
-    def __init__(self, folder: Path, objects: Objects) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        objects: Objects,
+        origin: Origin | None = None,
+        submodules: Callable[[str], Sequence[Submodule]] = lambda tree: (),
+    ) -> None:
         self.folder = folder.resolve()
-        self.folder.mkdir()
+        self.folder.mkdir(exist_ok=True)
         self._objects = objects
+        self._origin = origin or Origin()
+        self._submodules = submodules
+        self._inner: dict[str, Worktree] = {}  # One for each submodule, even if its folder is empty.
         self._looks: dict[str, Look] = {}
         self._litter: set[str] = set()
 
@@ -37,26 +49,32 @@ class Worktree:
         """Make the folder a fresh clone at `head` that holds exactly `tree`."""
         _empty(self.folder)
         (self._objects.folder / "index").unlink(missing_ok=True)
+        shutil.rmtree(self._objects.folder / "inner", ignore_errors=True)
+        self._check_out(head, tree, self.folder / ".git", self._submodules(tree))
+
+    def _check_out(self, head: str, tree: str, dot_git: Path, submodules: Sequence[Submodule]) -> None:
         self._git("read-tree", "--reset", "-u", tree)
-        own = self.folder / ".git"
-        make_git_dir(own, head=head, bare=False)
-        (own / "info/exclude").write_text("\n".join(_LITTER))
-        shutil.copyfile(self._objects.folder / "index", own / "index")
-        for source in filter(None, (self._objects.borrowed, self._objects)):
-            shutil.copytree(
-                source.folder / "objects",
-                own / "objects",
-                ignore=shutil.ignore_patterns("info"),
-                copy_function=_share,
-                dirs_exist_ok=True,
-            )
-        self._looks = {}
+        write_dot_git(dot_git, head, self._objects, self._origin, submodules)
+        (dot_git / "info/exclude").write_text("\n".join(_LITTER))
+        self._looks, self._inner = {}, {}
+        for number, each in enumerate(submodules):
+            if not self._is_folder(each.path):
+                continue
+            objects = Objects(self._objects.folder / f"inner/{number}", borrow=each.objects)
+            inner = self._inner[each.path] = Worktree(self.folder / each.path, objects, Origin(each.url))
+            if each.objects:  # Its git directory lies in the clone's, which the sandbox shows read-only.
+                its_own = dot_git / f"modules/{number}"
+                inner._check_out(each.commit, each.commit, its_own, each.nested)
+                (inner.folder / ".git").write_text(f"gitdir: {os.path.relpath(its_own, inner.folder)}\n")
 
     def mark(self) -> None:
         """Leave all that has happened so far out of the change: it is the work of `setup` or `verify`."""
         rows = (row.partition("\t") for row in self._list("--stage"))
         self._looks = self._look(path for about, _, path in rows if not about.startswith(SUBMODULE))
         self._litter.update(self._untracked())
+        self._inner = {path: inner for path, inner in self._inner.items() if self._is_folder(path)}
+        for inner in self._inner.values():
+            inner.mark()
 
     def rewritten(self) -> list[str]:
         """The tracked files that changed since the mark."""
@@ -71,11 +89,37 @@ class Worktree:
         looks = self._look(self._looks)
         changed = {path: look for path, look in looks.items() if look != self._looks[path]}
         self._update("--force-remove", paths=[path for path, look in changed.items() if not look])
+        self._update("--force-remove", paths=[path for path in self._inner if not self._is_folder(path)])
         if new_files:
-            changed |= self._look(path for path in self._untracked() if path not in self._litter)
+            changed |= self._look(self._new())
         self._update("--add", "--replace", paths=[path for path, look in changed.items() if look])
         self._looks = {path: look for path, look in (looks | changed).items() if look}
         return self._git("write-tree").decode().strip()
+
+    def sizes_of_changes(self, start: str) -> Iterator[tuple[str, int | None]]:
+        """What `collect` would make differ from `start`, one file at a time. A deleted file has no size."""
+        collected = split_names(self._git("diff-index", "--cached", "--name-only", "--no-renames", "-z", start))
+        tracked = {*collected, *self.rewritten()}
+        for path in chain(tracked, (path for path in self._new() if path not in tracked)):
+            try:
+                about = os.lstat(f"{self.folder}/{path}")
+            except (FileNotFoundError, NotADirectoryError):
+                yield path, None
+            else:
+                yield path, None if stat.S_ISDIR(about.st_mode) else about.st_size
+
+    def out_of_reach(self) -> Iterator[str]:
+        """What changed since the mark, but no tree of ours can hold: files in submodules, and new repositories."""
+        yield from (path for path in self._new() if path.endswith("/"))
+        yield from self._inner_edits()
+
+    def _inner_edits(self) -> Iterator[str]:
+        for folder, inner in self._inner.items():
+            if self._is_folder(folder):
+                gone = (path for path in inner._inner if not inner._is_folder(path))
+                yield from (
+                    f"{folder}/{path}" for path in chain(inner.rewritten(), inner._new(), gone, inner._inner_edits())
+                )
 
     def left_out(self) -> list[str]:
         """Files and folders that are here but not in the collected tree."""
@@ -88,8 +132,16 @@ class Worktree:
         self._git("update-index", "-z", "--index-info", stdin=rows)
         return self._git("write-tree").decode().strip()
 
-    def _untracked(self) -> list[str]:
-        return self._list("--others", "--exclude-standard", *_excludes())
+    def _is_folder(self, path: str) -> bool:
+        """And no link leads to it."""
+        folder = self.folder / path
+        return folder.is_dir() and folder.resolve() == folder
+
+    def _new(self) -> Iterator[str]:
+        return (path for path in self._untracked() if path not in self._litter)
+
+    def _untracked(self) -> Iterator[str]:
+        return each_name(self._git("ls-files", "-z", "--others", "--exclude-standard", *_excludes()))
 
     def _list(self, *options: str) -> list[str]:
         return split_names(self._git("ls-files", "-z", *options))
@@ -108,16 +160,6 @@ class Worktree:
 
         files = {path: self.folder / path for path in paths}
         return {path: _look_at(file) if is_plain(file.parent) else None for path, file in files.items()}
-
-
-def _share(source: str, target: str) -> None:
-    """git never changes an object's file, and the sandbox shows `.git` read-only, so a link does for a copy."""
-    try:
-        os.link(source, target)
-    except FileExistsError:
-        pass  # Its name is the hash of its content.
-    except OSError:  # Another file system, or one without links.
-        shutil.copyfile(source, target)
 
 
 def _excludes() -> list[str]:

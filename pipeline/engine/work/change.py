@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pipeline.engine.exchange import commit_message, sizes, terms
 from pipeline.engine.exchange.files import BUNDLE_LIMIT
-from pipeline.engine.work import evidence, proofs, verify
+from pipeline.engine.work import evidence, leftovers, proofs, verify
 from pipeline.engine.work.answers import ChangeAnswer, ReworkAnswer, Unusable
 from pipeline.engine.work.blame import Blame
 from pipeline.engine.work.verify import Problem, Verifier
@@ -83,10 +83,16 @@ def _with_agent(space: Workspace, start: Merged) -> Changed | GaveUp:
     answer: ChangeAnswer | None = None
     problems: list[Problem] = []
     for tries_left in reversed(range(space.config.fix.verify_tries)):
-        answer, tree = _have_edited(space, verifier, start, {**variables, "problems": problems, "previous": answer})
-        if answer.status != "completed":
-            summary = paragraphs(answer.summary, answer.proof_wrong)
-            return GaveUp(reason=answer.reason or "scope", summary=clip(summary, SUMMARY_LIMIT))
+        told = {**variables, "problems": problems, "previous": answer}
+        answer, tree, problem = _have_edited(space, verifier, start, told)
+        if answer.status not in ("completed", "setup"):
+            summary = clip(paragraphs(answer.summary, answer.proof_wrong), SUMMARY_LIMIT)
+            return GaveUp(reason=answer.reason or "scope", summary=summary, log=problem.summary if problem else "")
+        if problem:  # The worktree stays as it is, since no tree holds the agent's work.
+            problems = [problem]
+            if space.budget is not None and space.budget <= 0:
+                break
+            continue
         if refusal := _refusal(space, start, tree, answer):
             return refusal
         verified, problem = _check(space, verifier, start, tree)
@@ -112,7 +118,7 @@ def _with_agent(space: Workspace, start: Merged) -> Changed | GaveUp:
 
 def _have_edited(
     space: Workspace, verifier: Verifier, start: Merged, variables: dict[str, object]
-) -> tuple[ChangeAnswer, str]:
+) -> tuple[ChangeAnswer, str, Problem | None]:
     """The agent's answer and its tree. It has no network, so it asks us for a rebuild or a new dependency."""
     form = ReworkAnswer if space.order.task is Task.REWORK else ChangeAnswer
     for setups_left in reversed(range(MOST_SETUPS + 1)):
@@ -120,11 +126,11 @@ def _have_edited(
             answer = space.ask(form, edits=True, durations=verifier.seconds, setups_left=setups_left, **variables)
         except BaseException:
             with suppress(GitFailed, OSError):
-                _note(space, start, space.worktree.collect())
+                _collect(space, start)
             raise
-        tree = _note(space, start, space.worktree.collect())
-        if answer.status != "setup":
-            return answer, tree
+        tree, leftover = _collect(space, start)
+        if answer.status != "setup" or leftover:
+            return answer, tree, leftover
         if setups_left:
             tree, problem = verifier.lock(tree)
             failure = verifier.prepare(_note(space, start, tree))
@@ -180,6 +186,14 @@ def _prepare(space: Workspace, verifier: Verifier, start: Merged) -> dict[str, o
         "conflicts": start.messages,
         **(space.review_rules() if order.task == Task.REWORK else {}),
     }
+
+
+def _collect(space: Workspace, start: Merged) -> tuple[str, Problem | None]:
+    """The agent's edits as a tree, and what among them no commit can hold. With a problem, the tree is of no use."""
+    if problem := leftovers.too_large(space, start):  # gate: weighed-first
+        return start.tree, problem
+    tree = _note(space, start, space.worktree.collect())
+    return tree, leftovers.unpublishable(space, start, tree)
 
 
 def _note(space: Workspace, start: Merged, tree: str) -> str:
