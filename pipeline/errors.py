@@ -19,8 +19,13 @@ class Unworkable(PipelineError):
     """This item cannot be worked on (it is gone, moved, or past a size limit). Others can."""
 
 
+def tells_of_full_disk(text: str) -> bool:
+    """git and other programs say that only in words."""
+    return any(words in text for words in _FULL)
+
+
 def explained(error: Exception) -> str:
-    """Its text, with the cure if the disk is full. git and other programs say that only in words."""
-    if any(words in str(error) for words in _FULL):
+    """Its text, with the cure if the disk is full."""
+    if tells_of_full_disk(str(error)) and not str(error).startswith("The disk is full."):
         return f"The disk is full. Free some space, or set TMPDIR to a folder on a larger disk. ({error})"
     return str(error)

@@ -4,10 +4,11 @@ import os
 import re
 import signal
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from pipeline import disk
 from pipeline.errors import Outage, UsageError
 
 # What a machine behind a proxy or with its own certificates needs. Nothing else is inherited.
@@ -88,6 +89,8 @@ def run_git(
             if process.returncode is None:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)  # With its transport helpers.
+    if process.returncode and disk.is_full(git_dir):
+        errors += disk.NO_SPACE.encode()
     return subprocess.CompletedProcess(process.args, process.returncode, output, errors)
 
 
@@ -108,3 +111,8 @@ def each_name(output: bytes) -> Iterator[str]:
 
 def split_names(output: bytes) -> list[str]:
     return list(each_name(output))
+
+
+def join_names(names: Iterable[str]) -> bytes:
+    """For `-z --stdin`."""
+    return b"".join(os.fsencode(name) + b"\0" for name in names)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from pipeline.errors import Outage
 from pipeline.git.command import GitFailed, complaint, output_of
 from pipeline.git.objects import Objects
 from pipeline.protocol.writes import Accepted, Push, Refused, Reply, Uncertain
@@ -22,6 +23,7 @@ _NO_ACCESS = (
 )
 _WORKFLOW = r"refusing to allow .* workflow|`workflows?` (scope|permission)"
 _PROTECTED = r"protected branch|rule violations"
+_DOWN = r"(returned error:|HTTP) (5\d\d|429)|Failed to connect|Empty reply|Connection reset|Could not resolve"
 _FETCH = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--no-write-fetch-head")
 _DEPTHS = (16, 256, 4096)  # How far back to look for the point where two commits part.
 _PASSING = r"server error|unpacker error|rate limit|timed out|try again|\(fail(ure|ed)\)$"
@@ -73,6 +75,8 @@ class Store(Objects):
         try:
             return self._fetch_apart(url, commit, self.token if is_own else "")
         except GitFailed as error:
+            if is_own and _says(_DOWN, str(error)):  # Another server may be gone for good, so work goes on without it.
+                raise Outage(f"The submodule {path} could not be fetched just now. {error}") from None
             if is_own:  # A renamed repository answers with a redirect, which is followed only without the token.
                 with suppress(GitFailed):
                     return self._fetch_apart(url, commit, "")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+from pipeline.errors import tells_of_full_disk
 from pipeline.git.command import GitFailed, split_names
 from pipeline.git.objects import SUBMODULE, Objects, TreeEntry
 from pipeline.git.store import Store
@@ -97,6 +98,8 @@ class Submodules:
                 self._store.fetch_submodule(path, url, trusted)
             nested = self._within(_Place(objects, url, trusted, f"{path}/"), link.id)
         except GitFailed as error:
+            if tells_of_full_disk(str(error)):
+                raise
             return Submodule(link.path, link.id, problem=str(error))
         return Submodule(link.path, link.id, declared["name"], url, objects, nested)
 

@@ -14,7 +14,7 @@ from functools import cache
 from itertools import chain
 from pathlib import Path
 
-from pipeline.git.command import each_name, split_names
+from pipeline.git.command import each_name, join_names, split_names
 from pipeline.git.dot_git import Origin, write_dot_git
 from pipeline.git.objects import SUBMODULE, Objects, TreeEntry
 from pipeline.git.submodules import Submodule
@@ -40,7 +40,8 @@ class Worktree:
         self.folder.mkdir(exist_ok=True)
         self._objects = objects
         self._origin = origin or Origin()
-        self._submodules = submodules
+        self._submodules_of = submodules
+        self.submodules: Sequence[Submodule] = ()  # Those of the last reset.
         self._inner: dict[str, Worktree] = {}  # One for each submodule, even if its folder is empty.
         self._looks: dict[str, Look] = {}
         self._litter: set[str] = set()
@@ -50,7 +51,8 @@ class Worktree:
         _empty(self.folder)
         (self._objects.folder / "index").unlink(missing_ok=True)
         shutil.rmtree(self._objects.folder / "inner", ignore_errors=True)
-        self._check_out(head, tree, self.folder / ".git", self._submodules(tree))
+        self.submodules = self._submodules_of(tree)
+        self._check_out(head, tree, self.folder / ".git", self.submodules)
 
     def _check_out(self, head: str, tree: str, dot_git: Path, submodules: Sequence[Submodule]) -> None:
         self._git("read-tree", "--reset", "-u", tree)
@@ -96,11 +98,12 @@ class Worktree:
         self._looks = {path: look for path, look in (looks | changed).items() if look}
         return self._git("write-tree").decode().strip()
 
-    def sizes_of_changes(self, start: str) -> Iterator[tuple[str, int | None]]:
+    def sizes_of_changes(self, start: str, *, new_files: bool = True) -> Iterator[tuple[str, int | None]]:
         """What `collect` would make differ from `start`, one file at a time. A deleted file has no size."""
         collected = split_names(self._git("diff-index", "--cached", "--name-only", "--no-renames", "-z", start))
         tracked = {*collected, *self.rewritten()}
-        for path in chain(tracked, (path for path in self._new() if path not in tracked)):
+        new = (path for path in self._new() if path not in tracked) if new_files else ()
+        for path in chain(tracked, new):
             try:
                 about = os.lstat(f"{self.folder}/{path}")
             except (FileNotFoundError, NotADirectoryError):
@@ -148,7 +151,7 @@ class Worktree:
 
     def _update(self, *options: str, paths: list[str]) -> None:
         if paths:
-            self._git("update-index", *options, "-z", "--stdin", stdin=os.fsencode("\0".join([*paths, ""])))
+            self._git("update-index", *options, "-z", "--stdin", stdin=join_names(paths))
 
     def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return self._objects.git(*arguments, stdin=stdin, work_tree=self.folder)

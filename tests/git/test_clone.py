@@ -6,6 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from pipeline.errors import Outage
 from pipeline.git import GitFailed, Store
 from pipeline.git.submodules import address
 from pipeline.simulator import Simulator
@@ -69,6 +70,48 @@ def test_submodules_are_there_as_git_would_have_put_them(tmp_path, sandbox):
     bench = with_submodules(tmp_path, sandbox=sandbox, setup=[sees], fix={"verify": [sees]})
     assert bench.changed(bench.run("fix", FIX)) == {"app.txt": "100644"}
     assert not (bench.store.folder / "submodules").exists()
+
+
+SEES_ALL = "grep -q deep lib/deep/deep.txt; git -C lib log -1; git describe --tags; git diff origin/main...HEAD"
+PROOF = {"run": f"{SEES_ALL}; cat app.txt; grep -q fixed app.txt", "shows": "broken"}
+
+
+def complete(root, **settings):
+    bench = with_submodules(root, **settings)
+    git(bench.remote.folder, "tag", "v1", bench.base)
+    return bench, {"base_branch": "main", "default_branch": "main"}
+
+
+def test_the_base_is_not_called_red_for_what_its_clone_lacks(tmp_path):
+    bench, names = complete(tmp_path, fix={"verify": [SEES_ALL, "test ! -e bad"], "verify-tries": 1})
+    failing = bench.run("fix", "touch bad", **names)
+    assert failing.summary == "`test ! -e bad` fails on a fresh checkout of the change."
+
+    checked = check(bench, f"{SEES_ALL}; test ! -e bad", commit=bench.pull({"bad": ""}), **names)
+    assert (checked.passed, checked.fails_on_base) == (False, False)
+
+
+def test_the_old_code_and_the_proofs_have_a_complete_clone(tmp_path):
+    bench, names = complete(tmp_path, fix={"verify": [f"{SEES_ALL}; test ! -e tests/it.sh || sh tests/it.sh"]})
+    script = f"{FIX}; mkdir tests; echo 'grep fixed app.txt' > tests/it.sh"
+    seen = bench.run("fix", script, duties=[{"proof": PROOF}], **names).evidence
+    assert (seen.old_code, seen.proofs[0].before.result, seen.proofs[0].after.result) == ("fails", "fails", "passes")
+
+
+@pytest.mark.parametrize("sandbox", ["none", "bubblewrap"])
+def test_a_reviewer_and_its_proofs_have_a_complete_clone(tmp_path, sandbox):
+    bench, names = complete(tmp_path, sandbox=sandbox)
+    found = [{"severity": "P1", "title": "Broken", "body": "Still.", "proof": PROOF}]
+    reviewed = bench.run("review", SEES_ALL, found, commit=bench.pull({"a": ""}), runs_proofs=True, **names)
+    assert reviewed.findings[0].proof.result == "fails"
+
+
+def test_a_failure_names_a_submodule_that_only_the_merged_base_brings(tmp_path):
+    bench = Bench(tmp_path, fix={"verify": ["test ! -e lib || cat lib/lib.txt"], "verify-tries": 1})
+    head = bench.pull({"app.txt": "ours\n"})
+    new = {"app.txt": "theirs\n", ".gitmodules": modules(lib="../gone"), "lib": (LINK, "1" * 40)}
+    outcome = bench.run("resolve", FIX, commit=head, base=bench.remote.commit(new, bench.base))
+    assert "`lib` could not be fetched" in outcome.why
 
 
 def test_a_pull_request_may_move_a_submodule_but_chooses_no_url(tmp_path):
@@ -135,14 +178,14 @@ def test_a_relative_url_stays_on_the_server_of_its_parent():
 
 
 @contextmanager
-def redirecting(target):
+def redirecting(target, status=301):
     """A server that sends everyone on. Gives its address, and the credentials that it is shown."""
     shown = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             shown.append(self.headers["Authorization"])
-            self.send_response(301)
+            self.send_response(status)
             self.send_header("Location", target + self.path)
             self.end_headers()
 
@@ -167,3 +210,12 @@ def test_the_token_goes_to_its_own_server_alone(tmp_path):
             renamed.fetch_submodule("lib", f"{other}/acme/lib.git", sim.tip())
         url = address("git@127.0.0.1:acme/lib.git", ours.url, sim.server)
         assert ours.fetch_submodule("lib", url, sim.tip()).entries(sim.tip())
+
+
+@pytest.mark.parametrize(("is_own", "raised"), [(True, Outage), (False, GitFailed)])
+def test_work_waits_for_its_own_server_and_goes_on_without_another(tmp_path, is_own, raised):
+    with redirecting("", 503) as (down, _), pytest.raises(Outage) as caught:
+        Store(tmp_path, down if is_own else tmp_path.as_uri(), "acme/shop", "bot").fetch_submodule(
+            "lib", f"{down}/acme/lib", "1" * 40
+        )
+    assert caught.type is raised

@@ -2,10 +2,12 @@
 
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,10 +15,11 @@ from pipeline.cli.local.checkout import copy_checkout, left_behind
 from pipeline.cli.local.narrator import Narrator
 from pipeline.cli.local.readiness import check_ready
 from pipeline.cli.local.site import Site, open_site
+from pipeline.cli.signals import Interrupted
 from pipeline.config import SETTINGS_PATH, Config, parse_config
 from pipeline.engine.exchange.files import transcripts
 from pipeline.engine.report import Report
-from pipeline.errors import Outage, PipelineError, UsageError
+from pipeline.errors import Outage, PipelineError, UsageError, tells_of_full_disk
 from pipeline.messages.escape import plain
 from pipeline.messages.parts import listed
 from pipeline.protocol.steps import Done, Reason, Wait
@@ -73,11 +76,14 @@ def rehearse(root: Path, config: Config, issue: Issue, ship: bool | None, patch:
                 site.say(number, note)
             try:
                 ended = _see_through(site, number, ship)
-            except BaseException:
-                with suppress(PipelineError, OSError):  # Paid work is kept even after Ctrl-C, if it can be.
-                    _sum_up(site, number, patch)
+            except BaseException as error:
+                with suppress(PipelineError, OSError):  # Paid work is kept, if it can be.
+                    if not isinstance(error, Interrupted) or error.number == signal.SIGINT:
+                        _sum_up(site, number, patch, str(error))
+                    elif patch:  # Nobody is there to read the name of a temporary folder.
+                        _keep_patch(site, patch)
                 raise
-            _sum_up(site, number, patch)
+            _sum_up(site, number, patch, ended.detail)
             return ended
 
 
@@ -132,30 +138,39 @@ def _reply(site: Site, wait: Wait, asking: bool) -> str | None:
     return typed or default
 
 
-def _keep(patch: bytes, destination: Path | None) -> Path:
-    """Whole or not at all."""
-    with ExitStack() as undo:
-        if not destination:
-            destination = Path(tempfile.mkdtemp(prefix="pipeline-rehearsal-"), "change.patch")
-            undo.callback(destination.parent.rmdir)
-        undo.callback(destination.unlink, missing_ok=True)
-        destination.write_bytes(patch)
-        undo.pop_all()
-    return destination
+@contextmanager
+def _whole_or_not(path: Path) -> Iterator[Path]:
+    """A new file or folder, which goes if it cannot be filled."""
+    try:
+        yield path
+    except BaseException:
+        if path.is_dir():
+            shutil.rmtree(path)
+        path.unlink(missing_ok=True)
+        raise
 
 
-def _sum_up(site: Site, issue: int, destination: Path | None) -> None:
-    narrator = site.narrator
-    pull = max((number for number, thread in site.sim.state.threads.items() if thread.pull), default=None)
-    narrator.heading("The rehearsal is over. GitHub and your checkout are as they were.")
-    if pull:
+def _last_pull(site: Site) -> int | None:
+    return max((number for number, thread in site.sim.state.threads.items() if thread.pull), default=None)
+
+
+def _keep_patch(site: Site, destination: Path | None) -> None:
+    if pull := _last_pull(site):
         patch = site.diff(None, site.sim.head(pull), "--binary")
-        destination = _keep(patch, destination)
-        narrator.note(f"To take the change: git apply {shlex.quote(str(destination))}")
-    if found := transcripts(site.engine.folder):
-        kept = tempfile.mkdtemp(prefix="pipeline-transcripts-")
-        for file in found:
-            shutil.copy(file, kept)
+        with _whole_or_not(destination or Path(tempfile.mkdtemp(prefix="pipeline-rehearsal-"))) as place:
+            file = destination or place / "change.patch"
+            file.write_bytes(patch)
+        site.narrator.note(f"To take the change: git apply {shlex.quote(str(file))}")
+
+
+def _sum_up(site: Site, issue: int, destination: Path | None, ending: str) -> None:
+    narrator, pull = site.narrator, _last_pull(site)
+    narrator.heading("The rehearsal is over. GitHub and your checkout are as they were.")
+    _keep_patch(site, destination)
+    if not tells_of_full_disk(ending) and (found := transcripts(site.engine.folder)):
+        with _whole_or_not(Path(tempfile.mkdtemp(prefix="pipeline-transcripts-"))) as kept:
+            for file in found:
+                shutil.copy(file, kept)
         narrator.note(f"The transcripts are kept in {kept}")
     narrator.note(f"Cost: {site.look(pull or issue, costs.bill).text}")
     if site.pretended:

@@ -192,10 +192,11 @@ def _prepare(space: Workspace, verifier: Verifier, start: Merged) -> dict[str, o
 
 def _collect(space: Workspace, start: Merged) -> tuple[str, Problem | None]:
     """The agent's edits as a tree, and what among them no commit can hold. With a problem, the tree is of no use."""
-    if problem := leftovers.too_large(space, start):  # gate: weighed-first
-        return start.tree, problem
+    if excess := leftovers.too_large(space, start.tree):  # gate: weighed-first
+        return start.tree, Problem(excess, f"Remove what is build output or scratch. {leftovers.CURE}")
     tree = _note(space, start, space.worktree.collect())
-    return tree, leftovers.unpublishable(space, start, tree)
+    unfit = leftovers.unpublishable(space, start.tree, tree)
+    return tree, Problem(unfit, f"Undo that. {leftovers.CURE}") if unfit else None
 
 
 def _note(space: Workspace, start: Merged, tree: str) -> str:

@@ -5,23 +5,23 @@ from collections import Counter
 from itertools import islice
 
 from pipeline.engine.exchange import sizes, terms
-from pipeline.engine.work.verify import Problem
 from pipeline.engine.work.workspace import Workspace
-from pipeline.git import Merged
 from pipeline.git.lfs import not_in_lfs
 from pipeline.messages.escape import code
 
 MOST_NAMED = 20
-_RESTORE = "Delete a new file, and restore another with `git cat-file --filters :./FILE > FILE` in its folder."
-_OR_STOP = "If the task cannot be done without this, answer `blocked`, and say what a person has to do."
+CURE = (
+    "Delete a new file, and restore another with `git cat-file --filters :./FILE > FILE` in its folder. "
+    "If the task cannot be done without it, answer `blocked`, and say what a person has to do."
+)
 
 
-def too_large(space: Workspace, start: Merged) -> Problem | None:
+def too_large(space: Workspace, start: str, *, new_files: bool = True) -> str:
     """Goes by the sizes on the disk. Ask before `Worktree.collect`, which reads the files into git."""
-    before = {entry.path: size for entry, size in space.objects.sizes(start.tree)}
+    before = {entry.path: size for entry, size in space.objects.sizes(start)}
     weights, counts, groups = Counter[str](), Counter[str](), _Groups(before)
     growth = more_files = 0
-    for path, size in space.worktree.sizes_of_changes(start.tree):
+    for path, size in space.worktree.sizes_of_changes(start, new_files=new_files):
         growth += (size or 0) - before.get(path, 0)
         more_files += (size is not None) - (path in before)
         if size is not None:
@@ -35,18 +35,17 @@ def too_large(space: Workspace, start: Merged) -> Problem | None:
     elif more_files > sizes.MAX_NEW_FILES:
         excess = f"adds {more_files:,} files, and the limit is {sizes.MAX_NEW_FILES:,}"
     else:
-        return None
+        return ""
     shares = Counter({each: weights[each] / sizes.GROWTH_LIMIT + counts[each] / sizes.MAX_NEW_FILES for each in counts})
     ranked = shares.most_common(MOST_NAMED)
     named = [each for each, share in ranked if share * 100 >= ranked[0][1]]  # Not the fix itself.
     rows = (
         f"{code(each)} ({_mib(weights[each])}{f' in {counts[each]:,} files' * (counts[each] > 1)})" for each in named
     )
-    summary = f"The change {excess}. Most of that is in {', '.join(rows)}."
-    return Problem(space.clean(summary), f"Remove what is build output or scratch. {_RESTORE} {_OR_STOP}")
+    return space.clean(f"The change {excess}. Most of that is in {', '.join(rows)}.")
 
 
-def unpublishable(space: Workspace, start: Merged, tree: str) -> Problem | None:
+def unpublishable(space: Workspace, start: str, tree: str) -> str:
     """`tree` is the one that has just been collected."""
     found = []
     if edits := list(islice(space.worktree.out_of_reach(), MOST_NAMED)):
@@ -54,9 +53,9 @@ def unpublishable(space: Workspace, start: Merged, tree: str) -> Problem | None:
             f"A commit here cannot hold edits in a submodule or in another git repository: {terms.listed(edits)}. "
             "They need a commit in that repository."
         )
-    if raw := not_in_lfs(space.objects, start.tree, tree, space.order.base):  # gate: lfs
+    if raw := not_in_lfs(space.objects, start, tree, space.order.base):  # gate: lfs
         found.append(terms.belongs_in_lfs(raw))
-    return Problem(space.clean(" ".join(found)), f"Undo that. {_RESTORE} {_OR_STOP}") if found else None
+    return space.clean(" ".join(found))
 
 
 class _Groups:

@@ -39,22 +39,24 @@ def perform(
     files.clear_result(folder)
     disk = environ.get("RUNNER_TEMP") or None  # On some runners /tmp is memory.
     transcript = Transcript(files.new_transcript(folder, order), log)
-    with tempfile.TemporaryDirectory(prefix="pipeline-work-", dir=disk, ignore_cleanup_errors=True) as scratch:
-        space = Workspace(order, store, environ, stale, Path(scratch), transcript)
-        outcome: Outcome = Failed(why="The work ended unexpectedly. The log of its job says how.")
-        patch = b""
-        try:
+    scratch = tempfile.TemporaryDirectory(prefix="pipeline-work-", dir=disk, ignore_cleanup_errors=True)
+    space = Workspace(order, store, environ, stale, Path(scratch.name), transcript)
+    outcome: Outcome = Failed(why="The work ended unexpectedly. The log of its job says how.")
+    patch = b""
+    try:
+        with scratch:  # It goes first, to make room for the result on a disk that the work has filled.
             transcript.say(f"{order.repository}#{order.number}: {order.task.noun}, from commit {order.commit[:7]}.")
             outcome = _attempt(space)
-            if space.bundle:
-                (folder / files.BUNDLE).write_bytes(space.bundle)
             with suppress(GitFailed):  # The patch is a courtesy, and must not cost the result.
-                if space.change and (patch := change.patch(space, *space.change)):
-                    (folder / files.PATCH).write_bytes(patch)
-        finally:
-            result = Result(order=sha256, outcome=outcome, cost=space.cost, usage=space.usage)
-            (folder / files.RESULT).write_text(result.model_dump_json(indent=1), encoding="utf-8")
-            _sum_up(transcript, outcome, patch)
+                patch = change.patch(space, *space.change) if space.change else b""
+        if space.bundle:
+            (folder / files.BUNDLE).write_bytes(space.bundle)
+        if patch:
+            (folder / files.PATCH).write_bytes(patch)
+    finally:
+        result = Result(order=sha256, outcome=outcome, cost=space.cost, usage=space.usage)
+        (folder / files.RESULT).write_text(result.model_dump_json(indent=1), encoding="utf-8")
+        _sum_up(transcript, outcome, patch)
 
 
 def _sum_up(transcript: Transcript, outcome: Outcome, patch: bytes) -> None:

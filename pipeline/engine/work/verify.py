@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pipeline.engine.exchange import terms
+from pipeline.engine.work import leftovers
 from pipeline.engine.work.workspace import FailedCommand, Workspace
+from pipeline.errors import Unworkable
 from pipeline.git import Merged
 
 _MARKER = re.compile(rb"^(?:<{7} |={7}\r?$|>{7} )", re.MULTILINE)
@@ -67,7 +69,7 @@ class Verifier:
         commands = space.config.fix.lock
         if failure := space.run(commands, network=True) and space.run(commands, network=True):
             return tree, Problem(space.clean(f"`{failure.command}` of `fix.lock` fails on the change."), failure.log)
-        locked = space.worktree.collect()
+        locked = self._collect("fix.lock", tree, new_files=True)
         self.refreshed.update(entry.path for entry in space.objects.changes(tree, locked))
         return locked, None
 
@@ -114,7 +116,15 @@ class Verifier:
             return _Trial(worktree.graft(tree, (entry for entry in rewrites if entry.path in caused)))
         worktree.mark()
         failure = self._run_commands()  # gate: verify
-        return _Trial(tree if failure or not worktree.rewritten() else worktree.collect(new_files=False), failure)
+        if failure or not worktree.rewritten():
+            return _Trial(tree, failure)
+        return _Trial(self._collect("fix.verify", tree, new_files=False))
+
+    def _collect(self, setting: str, tree: str, *, new_files: bool) -> str:
+        if excess := leftovers.too_large(self._space, tree, new_files=new_files):
+            cure = "Have git ignore and not track those paths, or change the command."
+            raise Unworkable(f"`{setting}` writes more than a commit may hold. {excess} {cure}")
+        return self._space.worktree.collect(new_files=new_files)
 
     def _set_up(self, head: str, tree: str) -> FailedCommand | None:
         space = self._space

@@ -1,9 +1,5 @@
 """What every task works with: the order, a clone, the sandbox, the agent, the time and the budget."""
 
-import errno
-import os
-import shutil
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -14,7 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from pipeline.agents import KEY_NAMES, Meter, run_agent
+from pipeline import disk
+from pipeline.agents import KEY_NAMES, AgentFailed, Meter, run_agent
 from pipeline.agents.prompts import OVERRIDES, Prompts
 from pipeline.agents.transcript import AGENT_ROOM, Transcript
 from pipeline.config import Config, parse_config
@@ -23,16 +20,15 @@ from pipeline.engine.work.answers import Answer
 from pipeline.errors import Unworkable, UsageError
 from pipeline.git import Objects, Store, Worktree
 from pipeline.git.dot_git import Origin
-from pipeline.git.submodules import Submodules, problems
+from pipeline.git.submodules import Submodule, Submodules, problems
 from pipeline.messages import costs as cost_texts
-from pipeline.messages.escape import clip, code, log_text, redact, tail
+from pipeline.messages.escape import clip, code, redact, tail
 from pipeline.protocol.orders import Order, Passage
 from pipeline.protocol.usage import Usage, summed
 from pipeline.sandbox import Finished, Sandbox
 
 LOG_LIMIT = 12_000
-LACKS_LIMIT = 1500
-FULL_DISK = 1024 * 1024  # Free bytes.
+LACKS_LIMIT = 800
 GUIDELINE_LIMIT = 100_000
 SHORTEST_SECRET = 8  # `sandbox-env` also carries values such as "1" and "true", which are in every text.
 SHORTEST_TOKEN = 12  # GitHub's are far longer. A rehearsal's are plain words.
@@ -74,7 +70,6 @@ class Workspace:
         self.bundle: bytes | None = None
         self._submodules = Submodules(store, self.objects, order.base, sizes.lists_within_limit)
         self._tags: dict[str, str] = {}
-        self._lacks = ""  # What the clone should hold and does not.
         self._stale = stale
         self._started = time.monotonic()
         self._meters: list[Meter] = []
@@ -97,13 +92,11 @@ class Workspace:
             self.store.fetch_shallow(*terms.parents(order), pull_ref=order.pull_ref)
         if order.pull_ref and not sizes.lists_within_limit(self.store, order.commit):
             raise Unworkable(f"The pull request's commit has {sizes.TOO_MANY_PATHS}. Push one that is within them.")
-        if order.task.needs_job and (missing := list(problems(self._submodules.of(order.commit)))):
-            # The work goes on, as many projects need a submodule only for their docs or their releases.
-            lines = (f"The submodule {code(path)} could not be fetched, so it is empty. {why}" for path, why in missing)
-            self._lacks = clip(self.clean("\n".join(lines)), LACKS_LIMIT)
-            told = Passage(heading="What the clone lacks", text=self._lacks)
+        # The work goes on, as many projects need a submodule only for their docs or their releases.
+        if order.task.needs_job and (lacks := self._lacks(self._submodules.of(order.commit))):
+            told = Passage(heading="What the clone lacks", text=lacks)
             self.order = order.model_copy(update={"passages": (*order.passages, told)})
-            print(log_text(self._lacks), file=sys.stderr)
+            self.transcript.say(lacks)
 
     @cached_property
     def config(self) -> Config:
@@ -150,14 +143,13 @@ class Workspace:
             finished = self._shell(command, network, sandbox or self.sandbox(), self._seconds_left())
             if finished.stopped:
                 raise Stale
-            if finished.code and shutil.disk_usage(self.scratch).free < FULL_DISK:  # No fault of the change.
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             if finished.timed_out or finished.code:
                 output = tail(self.clean(finished.stdout + finished.stderr).strip(), LOG_LIMIT)
                 log = f"$ {self.clean(command)}\n{output}"
                 if finished.timed_out:
                     raise OutOfTime(log)
-                return FailedCommand(command, f"{log}\n(exit status {finished.code})\n{self._lacks}".rstrip())
+                lacks = self._lacks(self.worktree.submodules)
+                return FailedCommand(command, f"{log}\n(exit status {finished.code})\n{lacks}".rstrip())
         return None
 
     def run_briefly(self, script: str, seconds: float) -> Finished:
@@ -179,6 +171,11 @@ class Workspace:
             vars(other).pop("worktree", None)
             yield other
 
+    def _lacks(self, submodules: Iterable[Submodule]) -> str:
+        missing = problems(submodules)
+        lines = (f"The submodule {code(path)} could not be fetched, so it is empty. {why}" for path, why in missing)
+        return clip(self.clean("\n".join(lines)), LACKS_LIMIT)
+
     def _shell(self, command: str, network: bool, sandbox: Sandbox, seconds: float) -> Finished:
         with self.transcript.part(f"$ {command}") as part:
             # One stream keeps a failure's message next to the output that led to it.
@@ -187,7 +184,14 @@ class Workspace:
             )
             ending = "timed out" if finished.timed_out else f"exit status {finished.code}"
             part.output(f"({'stopped' if finished.stopped else ending})")
+        if finished.code:
+            self._blame_a_full_disk()
         return finished
+
+    def _blame_a_full_disk(self) -> None:
+        """What has just failed is then no fault of the change or of the agent."""
+        if disk.is_full(self.scratch):
+            raise OSError(disk.NO_SPACE)
 
     def set_up(self, sandbox: Sandbox | None = None) -> FailedCommand | None:
         return self.run(self.config.setup, network=True, sandbox=sandbox)
@@ -217,6 +221,9 @@ class Workspace:
                     part=part,
                     stop=self._stale,
                 )
+        except AgentFailed:
+            self._blame_a_full_disk()
+            raise
         finally:
             self.transcript.say("\n".join([f"The agent `{name}` has ended.", *map(cost_texts.used, meter.usage)]))
         return form.read(reply.answer, self.clean)

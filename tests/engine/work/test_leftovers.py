@@ -6,7 +6,7 @@ import pytest
 
 from pipeline.engine.exchange import sizes
 from pipeline.engine.work import leftovers
-from tests.engine.work.bench import FIX, Bench
+from tests.engine.work.bench import FIX, Bench, says
 from tests.git.test_clone import LINK, with_submodules
 
 ONLY_THE_FIX = {"app.txt": "100644"}
@@ -40,7 +40,7 @@ def test_a_submodule_may_be_removed_whole(tmp_path):
 
 
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 5\n"
-RULE = "*.png filter=lfs diff=lfs merge=lfs -text\r\n"
+RULE = "\ufeff*.png filter=lfs diff=lfs merge=lfs -text\r\n"
 LFS = {".gitattributes": RULE, "old.png": POINTER, "icons/.gitattributes": "*.png !filter\n"}
 
 
@@ -118,3 +118,18 @@ def test_what_is_weighed(tmp_path, monkeypatch, script, said):
     outcome = Bench(tmp_path, {"big": "x" * 3000, "other": "y" * 3000}, fix={"verify-tries": 2}).run("fix", script)
     assert outcome.kind == ("gave up" if said else "changed")
     assert (said or "") in outcome.summary
+
+
+@pytest.mark.parametrize(("setting", "path"), [("lock", "cache"), ("verify", "app.txt")])
+def test_the_output_of_the_projects_own_commands_is_weighed_too(tmp_path, setting, path):
+    bench = Bench(tmp_path, fix={setting: [f"truncate -s 50M {path}"]})
+    why = bench.run("fix", FIX).why
+    assert f"`fix.{setting}` writes more than a commit may hold" in why and f"`{path}` (50.0 MiB)" in why
+    assert bench.patch.endswith(b"+fixed\n")
+
+
+def test_build_output_is_weighed_before_setup_runs_again(tmp_path):
+    bench = Bench(tmp_path)
+    asks = says({"status": "setup", "summary": "A rebuild, please."})
+    assert bench.changed(bench.run("fix", mended(f"truncate -s 50M out; {asks}", "rm out"))) == ONLY_THE_FIX
+    assert "`out` (50.0 MiB)" in bench.prompts[1]
