@@ -120,7 +120,7 @@ class World:
 
     def environ(self, token=None, **more):
         path = os.pathsep.join([str(self._bin), os.environ["PATH"]])
-        return {"PATH": path, **self.sim.env(token or self.token), **more}
+        return {"PATH": path, "XDG_CACHE_HOME": str(self.folder / "cache"), **self.sim.env(token or self.token), **more}
 
     def engine(self, token=None, wait=False, **environ):
         """A new one remembers nothing of earlier runs."""
@@ -130,7 +130,8 @@ class World:
         self.witness.watch(self.sim, github, store)
         self.witness.workflows.add(environ.get("GITHUB_WORKFLOW", ""))
         observer = Observer(github, store)
-        return _Engine(observer, folder, environ, self.sim.advance, wait_for_workflows=wait, during=self.during)
+        options = {"wait_for_workflows": wait, "during": self.during, "kept": self.folder / "kept"}
+        return _Engine(observer, folder, environ, self.sim.advance, **options)
 
     def run(self, number=None, *, sender="person", stage=None, focus="", **engine_options):
         """As `pipeline run --no-wait`, in this process. Gives the report."""

@@ -16,6 +16,7 @@ TRANSCRIPT_LIMIT = 4_000_000
 AGENT_ROOM = 1_000_000
 COMMAND_ROOM = 100_000
 LOG_ROOM = 40_000  # For each agent's run and each command.
+END_ROOM = 8000  # For the notes that an agent leaves if it gives no answer.
 LOG_WIDTH = 300
 HEARTBEAT = 30.0  # Seconds of silence in the log, at most.
 SHORTEST_PIECE = 8
@@ -112,7 +113,19 @@ class Part:
     """What one agent's run or one command adds."""
 
     def __init__(self, transcript: Transcript, keep: Sink, log: Sink) -> None:
-        self._transcript, self._keep, self._log = transcript, keep, log
+        self._transcript, self._sink, self._log = transcript, keep, log
+        self._end = ""
+
+    @property
+    def end(self) -> str:
+        """Its last lines. Whole ones, so that no secret is halved."""
+        return self._transcript.clean(self._end).strip()
+
+    def _keep(self, lines: str) -> None:
+        self._sink(lines)
+        self._end += lines
+        if len(self._end) > END_ROOM:
+            self._end = self._end[-END_ROOM:].partition("\n")[2]
 
     def output(self, lines: str, *, logged: bool = True) -> None:
         lines = lines.removesuffix("\n") + "\n"

@@ -6,6 +6,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from pipeline.engine.loop import Engine
@@ -48,7 +49,15 @@ def open_engine(environ: Mapping[str, str], *, wait_for_workflows: bool = True) 
         store = Store(Path(scratch, "store"), github.server, github.name, github.token)
         folder = Path(environ.get("PIPELINE_EXCHANGE") or Path(scratch, "exchange"))
         observer = Observer(github, store)
-        yield Engine(observer, folder, environ, tell=_tell, wait_for_workflows=wait_for_workflows, log=_log)
+        engine = Engine(observer, folder, environ, tell=_tell, wait_for_workflows=wait_for_workflows, log=_log)
+        yield replace(engine, kept=_kept(environ))
+
+
+def _kept(environ: Mapping[str, str]) -> Path | None:
+    """A runner keeps nothing for long, so there the results are artifacts."""
+    if exchange := environ.get("PIPELINE_EXCHANGE"):
+        return Path(exchange, "kept") if environ.get("PIPELINE_PHASE", "").lower() == "all" else None
+    return Path(environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser(), "patch-pipeline", "results")
 
 
 def item_number(text: str, github: GitHub) -> int:

@@ -19,7 +19,8 @@ from pipeline.engine.report import Report, failure, remarks, report
 from pipeline.errors import Outage, PipelineError, Unworkable, UsageError
 from pipeline.github import RateLimited
 from pipeline.messages.steps import describe
-from pipeline.protocol.orders import Failed, GaveUp, Order, Result
+from pipeline.protocol.entries import Started
+from pipeline.protocol.orders import Failed, GaveUp, Order, Progress, Result
 from pipeline.protocol.steps import Append, Done, Reason, Step, Wait, Work, lease_in
 from pipeline.protocol.worker import Worker
 from pipeline.protocol.writes import (
@@ -35,6 +36,7 @@ from pipeline.protocol.writes import (
     Write,
 )
 from pipeline.stages.display import only_shows
+from pipeline.stages.work import left_unpublished
 from pipeline.state import Item
 
 # "all" does the work itself, "plan" stops once it has written an order, and "publish" stops before the next lease.
@@ -46,6 +48,7 @@ STALE_CHECK = 30
 OLDEST_SNAPSHOT = timedelta(seconds=45)
 MAX_HELD_BACK = 3
 MAX_STEPS = 1000
+SOUGHT_FOR = timedelta(hours=1)  # After its lease's deadline, a stored result that cannot be fetched is given up.
 _HARMLESS_TWICE = (AddLabels, RemoveLabels, CloseIssue, Dequeue)
 
 
@@ -59,6 +62,7 @@ class Engine:
     wait_for_workflows: bool = True
     longest_wait: float = LONGEST_WAIT
     log: Callable[[str], None] = lambda line: None  # Hears how the work goes, in lines that are safe to print.
+    kept: Path | None = None  # Where agents' results stay for later runs on this machine.
 
     def worker(self) -> Worker:
         run, attempt = (self.environ.get(name, "") for name in ("GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT"))
@@ -97,6 +101,7 @@ class Engine:
 
     def work(self, order: Order, worker: Worker) -> None:
         """Carry out the order in the folder, and stop early if it goes stale."""
+        from pipeline.engine.exchange.stored import Storage
         from pipeline.engine.work.perform import perform
 
         checked, stale = time.monotonic(), False
@@ -110,7 +115,20 @@ class Engine:
                 checked = time.monotonic()
             return stale
 
-        perform(self.folder, self.observer.store, self.environ, went_stale, self.log)
+        storage = Storage(self.observer.github, self.kept)
+
+        def find_earlier() -> tuple[Progress, bytes] | None:
+            for origin in order.earlier:
+                with suppress(PipelineError):  # The agent can do without.
+                    if (stored := storage.find(order.number, origin)) and (progress := stored.progress):
+                        return progress
+            return None
+
+        try:
+            perform(self.folder, self.observer.store, self.environ, went_stale, self.log, find_earlier)
+        finally:
+            if order.agent:
+                storage.keep(self.folder, order)
 
     def deliver(self, order: Order, sha256: str, worker: Worker) -> Worker:
         """The worker, holding the result of its order."""
@@ -118,6 +136,25 @@ class Engine:
 
         result = accept_result(self.folder, order, sha256, self.observer.store)
         return worker.having_finished(order, result)
+
+    def take_up(self, item: Item, lease: Started, worker: Worker) -> Worker | None:
+        """The worker, holding the result that another left under this lease. It is checked by today's settings."""
+        from pipeline.engine.exchange.accept import accept_result
+        from pipeline.engine.exchange.stored import Storage
+
+        try:
+            stored = Storage(self.observer.github, self.kept).find(item.number, lease.origin)
+        except Outage as error:
+            if isinstance(error, RateLimited) or item.now < lease.deadline + SOUGHT_FOR:
+                raise
+            return None
+        if not stored or stored.order.agent not in item.config.agents:
+            return None
+        order = stored.order.model_copy(update={"settings": item.repository.settings})
+        stored.unpack(self.folder)
+        result = accept_result(self.folder, order, stored.order_sha256, self.observer.store)
+        self.log(f"#{item.number}: Took up the stored result of {order.task.noun}.")
+        return worker.having_taken_up(order, result)
 
 
 @dataclass
@@ -130,6 +167,7 @@ class _Run:
     remarks: list[str] = field(default_factory=list)
     replies: dict[Write, Reply] = field(default_factory=dict)
     worked: set[int] = field(default_factory=set)
+    sought: set[int] = field(default_factory=set)  # The leases whose stored result it has looked for.
     last_write: Write | None = None
     looks: int = 0
     held_back: int = 0
@@ -164,6 +202,8 @@ class _Run:
                 step = self.engine.observer.ask(item, stages.decide)
                 if isinstance(step, Write):
                     continue
+            if self._took_up(item, step):
+                continue
             if isinstance(step, Work):
                 if handed := self._work(item, step):
                     return handed
@@ -172,6 +212,15 @@ class _Run:
             elif not (isinstance(step, Wait) and self._slept_through(item, step)):
                 return report(item, step, self.moved)
         raise Outage(f"No rest after {MAX_STEPS} steps. The next run goes on from here.")
+
+    def _took_up(self, item: Item, step: Step) -> bool:
+        lease = self.engine.observer.ask(item, lambda seen: left_unpublished(seen, step))
+        if not lease or lease.id in self.sought:
+            return False
+        self.sought.add(lease.id)
+        holding = self.engine.take_up(item, lease, self.worker)
+        self.worker = holding or self.worker
+        return holding is not None
 
     def _may_take(self, write: Write) -> bool:
         return not (self.phase == "publish" and starts_work(write))
@@ -221,6 +270,8 @@ class _Run:
         order = self.worker.last_order
         if not (order and isinstance(write, Push) and write.commit):
             raise error
+        if self.worker.is_alone and order.agent and order.lease not in self.sought:
+            raise error  # The result is stored, so the next run gets one try at it first.
         failed = Result(
             order="", outcome=Failed(why=str(error)), cost=self.worker.last_cost, usage=self.worker.last_usage
         )

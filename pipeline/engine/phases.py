@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from pipeline.agents import KEY_NAMES, install_cli, key_name
 from pipeline.config import parse_config
-from pipeline.engine.exchange import files
+from pipeline.engine.exchange import files, stored
 from pipeline.engine.loop import Engine
 from pipeline.engine.report import Report, failure
 from pipeline.engine.wake import dispatch, number_of
@@ -34,9 +34,10 @@ class RunnerEngine(Engine):
             self._install_agents(order)
         except PipelineError as error:
             failed = Failed(why=str(error), cause="outage" if isinstance(error, Outage) else "fault")
+            failed = failed.model_copy(update={"ran_no_agent": True})
             result = Result(order=files.read_order(self.folder)[1], outcome=failed, cost=0)
             files.clear_result(self.folder)
-            (self.folder / files.RESULT).write_text(result.model_dump_json(), encoding="utf-8")
+            files.write_result(self.folder, result)
         else:
             super().work(order, worker)
 
@@ -95,7 +96,12 @@ class Phases:
             # Commands run unconfined only in a job that has nothing to steal.
             engine = replace(engine, environ={**engine.environ, "PIPELINE_PHASE": "all"})
         # It was admitted when it was planned, and may be a review or a triage that only a person can ask for.
-        engine.work(order, replace(self.worker, id=order.worker, sender="person", stage=order.stage, focus=order.focus))
+        worker = replace(self.worker, id=order.worker, sender="person", stage=order.stage, focus=order.focus)
+        try:
+            engine.work(order, worker)
+        finally:  # A job that is cancelled leaves its patch too.
+            if order.agent and (engine.folder / files.RESULT).is_file():
+                engine.log(stored.receipt(engine.folder, order))
         outcome = Result.model_validate_json((engine.folder / files.RESULT).read_bytes()).outcome
         if isinstance(outcome, Failed):
             return Report("empty" if outcome.cause == "stale" else "failed", outcome.why, order.number)

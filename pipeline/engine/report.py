@@ -53,7 +53,9 @@ def report(item: Item, step: Step, moved: bool) -> Report:
     if branch:
         parts.append(texts.left_behind(branch))
     outcome: Outcome = "done" if moved else "empty"
-    if waits_for(step, Reason.FAILURE):
+    # A step's run has not failed while it sits an outage out, and a failed run would send an e-mail.
+    met_outage = waits_for(step, Reason.OUTAGE) and item.worker.last_order and not item.worker.is_alone
+    if waits_for(step, Reason.FAILURE) or met_outage:
         outcome = "failed"
     elif step.is_problem if isinstance(step, Wait) else branch:
         outcome = "failed" if _met_a_fault(item) else "needs-human"

@@ -88,6 +88,14 @@ class Worktree:
         self._git("update-index", "-z", "--index-info", stdin=rows)
         return self._git("write-tree").decode().strip()
 
+    def patched(self, tree: str, patch: bytes) -> str | None:
+        """`tree` with the patch merged in, or None if they conflict. The folder must be reset afterwards."""
+        self._git("read-tree", tree)
+        arguments = ("apply", "--cached", "--3way", "--whitespace=nowarn")
+        if self._objects.attempt(*arguments, stdin=patch, work_tree=self.folder).returncode:
+            return None
+        return self._git("write-tree").decode().strip()
+
     def _untracked(self) -> list[str]:
         return self._list("--others", "--exclude-standard", *_excludes())
 

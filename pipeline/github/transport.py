@@ -152,14 +152,21 @@ class Transport:
             return dict(data)
 
     def tail(self, path: str, size: int) -> str:
-        """The last `size` bytes of a file that the API redirects to. Its host never sees the token."""
+        """The last `size` bytes of a file that the API redirects to."""
+        end = b""
+        for chunk in self.download(path):
+            end = (end + chunk)[-size:]
+        return end.decode("utf-8-sig", errors="replace")
+
+    def download(self, path: str) -> Iterator[bytes]:
+        """A file that the API redirects to. Its host never sees the token."""
         # PyGithub's `getStream` refuses storage outside GitHub's domains, and holds the whole file in memory.
         try:
             self.rest("GET", path)
-            return ""
+            return
         except Moved as redirect:
             location = redirect.location
-        end, fetched = b"", 0
+        fetched = 0
         try:
             # Without an `auth` of its own, requests would look for one in ~/.netrc.
             with requests.get(location, auth=Requester.noopAuth, stream=True, timeout=TIMEOUT_SECONDS) as file:
@@ -168,10 +175,9 @@ class Transport:
                     fetched += len(chunk)
                     if fetched > MAX_DOWNLOAD_BYTES:
                         raise Unworkable(f"{path} is larger than the limit of {MAX_DOWNLOAD_BYTES:,} bytes.")
-                    end = (end + chunk)[-size:]
+                    yield chunk
         except (OSError, ValueError) as error:
             raise Broken(f"{path} could not be fetched. {TRY_LATER}", 0, type(error).__name__) from error
-        return end.decode("utf-8-sig", errors="replace")
 
     def _call(
         self, endpoint: _Endpoint, method: str, path: str, body: Json, *, write: bool, retry: bool = True

@@ -73,6 +73,21 @@ def out_of_attempts(task: Task, starts: int, why: str) -> Wait:
     )
 
 
+def outage(agent: str, why: str, until: datetime | None) -> Wait:
+    waits = f"The model of the agent {code(agent)} is unavailable, so all work that needs it waits."
+    todo = f"It goes on by itself when the model is back, and uses up no attempts. To try now, type `{RETRY}`."
+    return Wait(Reason.OUTAGE, "pipeline", waits, todo, RETRY, log_block(why, 1500), until=until)
+
+
+def outage_lasts(task: Task, tries: int, why: str) -> Wait:
+    return problem(
+        f"Stopped {task.noun}, as its model was unavailable {tries} times in a row.",
+        f"Check the vendor's status and the agent's settings. Then type `{RETRY}`{_OTHER_WAYS.get(task, '')}.",
+        RETRY,
+        log_block(why, 1500),
+    )
+
+
 def red_base(task: Task, base: str, why: str) -> Wait:
     stopped = f"{code(base)} fails `setup` or `fix.verify` by itself, so {task.noun} could not be verified."
     todo = f"Mend {code(base)}, and this goes on by itself. If the agent is to mend it, type `{RETRY}`."
@@ -92,6 +107,11 @@ def daily_cap(cap: int) -> Wait:
     why = f"The cap of {counted(cap, 'agent run')} in 24 hours is reached; this goes on when there is room."
     todo = f"Type `{RETRY}` to run it now, or raise `limits.agent-runs-per-day`."
     return unheard(problem(why, todo, RETRY, reason=Reason.DAILY_CAP))
+
+
+def strangers_share(cap: int) -> Wait:
+    why = f"Half of the {counted(cap, 'agent run')} for 24 hours are used, and the rest is kept for approved work."
+    return replace(daily_cap(cap), why=f"{why} This goes on when there is room.")
 
 
 def overdue(wait: Wait, minutes: float, cure: str) -> Wait:

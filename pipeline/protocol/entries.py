@@ -14,7 +14,7 @@ from pydantic.json_schema import SkipJsonSchema
 from pipeline.protocol import keys
 from pipeline.protocol.keys import Key
 from pipeline.protocol.model import Model
-from pipeline.protocol.orders import CommandOutcome, DeadEndReason, Finding
+from pipeline.protocol.orders import CommandOutcome, DeadEndReason, Finding, Origin
 from pipeline.protocol.proofs import Proof
 from pipeline.protocol.snapshot import Comment
 from pipeline.protocol.tasks import Task
@@ -103,11 +103,16 @@ class Started(Entry):
     def needs_job(self) -> bool:
         return self.task.needs_job and not self.workflow
 
+    @property
+    def origin(self) -> Origin:
+        return Origin(lease=self.id, key=self.key, worker=self.worker, run=self.run, attempt=self.attempt)
+
 
 class Failure(Entry):
     why: str
     cause: str  # One of `Failed.cause`, or "refused" if GitHub refused a write.
     model_unavailable: bool = False
+    ran_no_agent: bool = False
 
     @property
     def is_of_the_base(self) -> bool:

@@ -38,6 +38,7 @@ def _key(*parts: object) -> Key:
 
 NONE = Key("")
 CAP = Key("cap")
+OUTAGE = Key("outage")  # Its topic is the agent whose model is unavailable.
 DISCARDED = Key("discarded")  # Somebody edited the card, and so its pending entries no longer count.
 
 # Topics, for `Key.about`.

@@ -76,6 +76,16 @@ class Brief(Model):
     trailers: tuple[str, ...] = ()  # Whole lines for the commit, beside those that name the agent.
 
 
+class Origin(Model):
+    """The lease under which a piece of work was done, and so where its result is stored."""
+
+    lease: int
+    key: Key
+    worker: str
+    run: int | None = None
+    attempt: int | None = None
+
+
 class Order(Brief):
     format: Literal[1] = 1
     repository: str
@@ -95,6 +105,11 @@ class Order(Brief):
     budget_usd: float | None = None
     # If the last attempt stopped at a base that fails `fix.verify`: what has started this one.
     red_base: Literal["moved", "retried"] | None = None
+    earlier: tuple[Origin, ...] = ()  # The attempts that a change may go on from, newest first.
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(lease=self.lease, key=self.key, worker=self.worker, run=self.run, attempt=self.attempt)
 
 
 class Evidence(Model):
@@ -186,9 +201,17 @@ class Failed(Model):
     # `fix.verify` fails without the change too: on the "base", or only where a branch that is "behind" left it.
     cause: Literal["outage", "fault", "unfit", "answer", "stale", "base", "behind"] = "outage"
     model_unavailable: bool = False  # The "outage" is the vendor's, and no time-out or crash of the agent.
+    ran_no_agent: bool = False
 
 
 Outcome = Changed | GaveUp | Reviewed | Triaged | Wrote | Ran | Failed
+
+
+class Progress(Model):
+    """What a later attempt at a change can go on from."""
+
+    patch: str = ""  # The SHA-256 of change.patch. Empty if there is none, or a secret was taken out of it.
+    notes: str = ""
 
 
 class Result(Model):
@@ -197,3 +220,4 @@ class Result(Model):
     outcome: Outcome = Field(discriminator="kind")
     cost: float | None = Field(default=None, ge=0, allow_inf_nan=False)  # In dollars; None if unknown.
     usage: tuple[Usage, ...] = Field(default=(), max_length=MOST_ROWS)
+    progress: Progress | None = None

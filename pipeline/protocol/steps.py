@@ -49,6 +49,7 @@ class Reason(Enum):
     MERGEABILITY = auto()
     MERGE_QUEUE = auto()
     FAILURE = auto()  # The next run tries again.
+    OUTAGE = auto()  # An agent's model is unavailable.
 
     # A person's move in the ordinary course of things.
     DRAFT = auto()

@@ -45,6 +45,10 @@ class Worker:
         """The worker that the order was for, holding its result."""
         return replace(self, id=order.worker, _finished=FinishedWork(order, result))
 
+    def having_taken_up(self, order: Order, result: Result) -> "Worker":
+        """Holding another's result. It stays itself, since it does not know what else that worker has sent."""
+        return self.having_finished(order.model_copy(update={"worker": self.id}), result)
+
     def without_result(self) -> "Worker":
         return replace(self, _finished=None)
 

@@ -206,6 +206,16 @@ class Run:
     inputs: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass
+class Artifact:
+    id: int
+    run: int
+    name: str
+    at: int
+    expires: int
+    archive: str  # A zip file, in base 64.
+
+
 @dataclass(frozen=True)
 class Change:
     """One line of history. `head` is the pull request's true head just after the change."""
@@ -244,6 +254,7 @@ class State:
     statuses: dict[str, list[Status]] = field(default_factory=dict)
     checks: dict[int, Check] = field(default_factory=dict)
     runs: dict[int, Run] = field(default_factory=dict)
+    artifacts: dict[int, Artifact] = field(default_factory=dict)
     rules: dict[str, Rules] = field(default_factory=dict)
     queue: list[int] = field(default_factory=list)
     secrets: list[str] = field(default_factory=list)

@@ -182,6 +182,8 @@ def rerun(hub: Hub, who: Token, run: Run, only_failed: bool) -> None:
         raise Refusal(403, "This workflow is already running")
     if len(run.attempts) > 50 or (only_failed and run.attempts[-1].conclusion in checks.PASSING):
         raise Refusal(403, "This workflow run cannot be retried")
+    if not only_failed:  # https://github.com/actions/upload-artifact/issues/585
+        hub.state.artifacts = {key: each for key, each in hub.state.artifacts.items() if each.run != run.id}
     earlier = jobs(hub, run)
     run.attempts.append(Attempt(who.login, hub.now, hub.now))
     set_status(hub, who.login, run, "queued")

@@ -1,7 +1,5 @@
 """What the agents have cost, and the caps on it."""
 
-from datetime import timedelta
-
 from pipeline.messages import stops as texts
 from pipeline.messages.costs import Bill
 from pipeline.protocol import keys
@@ -43,23 +41,27 @@ def _left(item: ItemState) -> float:
     return item.config.limits.usd_per_issue - cost(item)[0]
 
 
-def capped(item: ItemState, *, silent: bool = False) -> Step | None:
+def capped(item: ItemState, *, silent: bool = False, for_stranger: bool = False) -> Step | None:
     """The step that a cap puts in the place of another agent run, if one does."""
     runs = item.work.agent_runs
-    wait = None if item.stops.retried_since(keys.CAP, *runs) else cap_reached(item)
+    wait = None if item.stops.retried_since(keys.CAP, *runs) else cap_reached(item, for_stranger=for_stranger)
     if not wait or (silent and not item.commands.unanswered_retry):
         return wait
     return ask_person(item, keys.CAP, wait, topic=keys.topic(len(runs)))
 
 
-def cap_reached(item: ItemState) -> Wait | None:
+def cap_reached(item: ItemState, *, for_stranger: bool = False) -> Wait | None:
     limits = item.config.limits
     if _left(item) < SMALLEST_BUDGET:  # gate: cost-cap
         return texts.cost_cap(cost(item)[0], limits.usd_per_issue)
-    if runs_today(item) >= limits.agent_runs_per_day:  # gate: daily-cap
+    if item.work.runs_today >= limits.agent_runs_per_day:  # gate: daily-cap
         return texts.daily_cap(limits.agent_runs_per_day)
+    if for_stranger and runs_left(item, for_stranger=True) <= 0:  # gate: strangers-share
+        return texts.strangers_share(limits.agent_runs_per_day)
     return None
 
 
-def runs_today(item: ItemState) -> int:
-    return item.work.agent_runs_in_repository(timedelta(days=1))
+def runs_left(item: ItemState, *, for_stranger: bool) -> int:
+    """Of the day's runs. The second half of them is kept for work that a maintainer wants."""
+    cap = item.config.limits.agent_runs_per_day
+    return (cap // 2 if for_stranger else cap) - item.work.runs_today

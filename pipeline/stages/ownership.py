@@ -14,6 +14,10 @@ def is_followed(pull: PullState) -> bool:
     return bool((in_scope and is_recent(pull)) or pull.was_taken_in or pull.issue)
 
 
+def is_strangers(item: ItemState) -> bool:
+    return not (item.trust.is_maintainer(item.author) or item.trust.is_identity(item.author))
+
+
 def is_recent(item: ItemState) -> bool:
     since = item.config.review.since
     return since is None or item.created_at.date() >= since

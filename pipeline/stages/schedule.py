@@ -11,6 +11,7 @@ from pipeline.protocol.worker import Sender
 from pipeline.protocol.writes import Write
 from pipeline.stages import costs, guards
 from pipeline.stages.issue.queue import priority
+from pipeline.stages.ownership import is_strangers
 from pipeline.state import IssueState, Item
 
 
@@ -82,15 +83,19 @@ def to_run(
     if not ordered or any(each.group is Group.REWORK and not each.item.is_locked for each in ordered):
         return chosen
     limits = ordered[0].item.config.limits
+    in_outage = [each.item for each in queue if waits_for(each.step, Reason.OUTAGE)]
+    if any(not isinstance(item, IssueState) or item.approval for item in in_outage):
+        return chosen  # Whatever was let in would only wait too.
     room = limits.open_fixes - _open_fixes(queue, busy)
     for each in (each for each in ordered if each.group is Group.NEW):
         if room > 0 or each.priority == 0:  # gate: open-fixes-cap
             chosen.append((each, "sweep"))
             room -= 1
-    if unasked := [each for each in ordered if each.group is Group.UNASKED_TRIAGE]:
-        starting = len(chosen) + sum(each.group is not Group.WAITING and each.number in busy for each in queue)
-        runs_left = limits.agent_runs_per_day - costs.runs_today(unasked[0].item) - starting
-        chosen += ((each, "sweep") for each in unasked[: max(runs_left, 0)])
+    running = sum(each.group is not Group.WAITING and each.number in busy for each in queue)
+    unasked = [each for each in ordered if each.group is Group.UNASKED_TRIAGE and not in_outage]
+    for each in unasked:
+        if costs.runs_left(unasked[0].item, for_stranger=is_strangers(each.item)) > len(chosen) + running:
+            chosen.append((each, "sweep"))
     return chosen
 
 

@@ -7,16 +7,18 @@ from typing import Literal, TypeVar, cast
 
 from pipeline.messages import stops as texts
 from pipeline.protocol import keys
-from pipeline.protocol.entries import FAILURE_ROOM, Failure, Started
+from pipeline.protocol.entries import FAILURE_ROOM, Asked, Failure, Started
 from pipeline.protocol.keys import Key
 from pipeline.protocol.orders import Brief, Failed, Order, Outcome
-from pipeline.protocol.steps import Append, Step, Wait, Work
+from pipeline.protocol.steps import Append, Step, Wait, Work, lease_in
 from pipeline.protocol.tasks import Task
-from pipeline.stages import costs
+from pipeline.stages import costs, outages
+from pipeline.stages.ownership import is_strangers
 from pipeline.stages.stops import ask_person
 from pipeline.state import ItemState, PullState
 
 ATTEMPTS = 3
+MOST_EARLIER = 3  # An attempt hands on what it was given, but its runner may have died.
 GRACE = timedelta(minutes=10)
 REVIEW_PAUSE = timedelta(seconds=20)
 
@@ -55,8 +57,8 @@ def have_done(
     if outcome is None:
         return Work(_order(item, lease, brief(lease)))
     if isinstance(outcome, Failed):
-        why, unavailable = outcome.why[:FAILURE_ROOM], outcome.model_unavailable
-        failure = Failure(key=lease.key, ends=lease.id, why=why, cause=outcome.cause, model_unavailable=unavailable)
+        about = outcome.model_dump(include={"cause", "model_unavailable", "ran_no_agent"})
+        failure = Failure(key=lease.key, ends=lease.id, why=outcome.why[:FAILURE_ROOM], **about)
         return item.note(failure, texts.attempt_failed(assignment.task, outcome.why))
     return record(lease, cast(Success, outcome))  # A result is accepted only if its kind is the task's.
 
@@ -65,6 +67,17 @@ def lease_in_progress(item: ItemState, key: Key) -> Started | None:
     """This worker's lease on the work, unless the work has failed."""
     lease = _own_lease(item, key)
     return lease if lease and not isinstance(item.worker.outcome_of(lease.id), Failed) else None
+
+
+def left_unpublished(item: ItemState, step: Step) -> Started | None:
+    """The lease whose worker is gone and may have stored a result, if this step would pay again or give up."""
+    new = lease_in(step)
+    if not ((new and new.agent) or (isinstance(step, Append) and isinstance(step.entry, Asked))):
+        return None
+    lease = (new and item.work.lease(new.key)) or item.work.latest_lease
+    if not lease or not lease.agent or item.work.has_result(lease) or item.work.is_mine(lease):
+        return None
+    return None if item.work.is_live(lease) else lease
 
 
 def start(item: ItemState, assignment: Assignment) -> Append:
@@ -115,21 +128,40 @@ def _take_lease(item: ItemState, assignment: Assignment) -> Step:
     last = item.work.lease(assignment.key)
     if last and item.work.is_live(last):  # gate: live-lease
         return texts.working(assignment.task) if last.run else texts.working_elsewhere(assignment.task, last.deadline)
+    if _is_still_stopping(item, assignment):
+        return texts.working(assignment.task)
     failure = item.work.failure_of(last) if last else None
     is_base_red = last and failure and failure.cause == "base" and last.base == _base_tip(item)
     if failure and is_base_red and not item.stops.retried_since(assignment.series, last):
         return _wait_for_base(item, assignment, failure)
-    attempts = item.work.counted_attempts(assignment.series)
+    attempts = item.work.counted_attempts(assignment.series, assignment.key)
     needs_retry = failure and failure.cause in ("fault", "unfit")  # Trying again by itself would change nothing.
     limit = 0 if needs_retry else assignment.limit
     if not item.stops.allows_another(assignment.series, attempts, limit):  # gate: attempt-limit
         why = failure.why if failure else ""
         return ask_person(item, assignment.series, texts.out_of_attempts(assignment.task, len(attempts), why))
+    if agent := assignment.agent:
+        stop = outages.stop(item, assignment.task, assignment.series)
+        if step := stop or outages.back_off(item, agent, assignment.series, silent=assignment.unasked):
+            return step
     if last and failure and (pause := _pause_after(item, last, failure)):
         return pause
-    if assignment.agent and (cap := costs.capped(item, silent=assignment.unasked)):
+    for_stranger = assignment.unasked and is_strangers(item)
+    if assignment.agent and (cap := costs.capped(item, silent=assignment.unasked, for_stranger=for_stranger)):
         return cap
     return start(item, assignment)
+
+
+def _earlier(item: ItemState, task: Task) -> list[Started]:
+    return item.work.unfinished_changes(task) if task.outcome == "changed" else []
+
+
+def _is_still_stopping(item: ItemState, assignment: Assignment) -> bool:
+    """Whether another run is at this change as it was wanted before. That run notices, and goes on from its patch."""
+    return any(
+        lease.run not in (None, item.worker.run) and not item.work.is_mine(lease) and item.work.is_live(lease)
+        for lease in _earlier(item, assignment.task)[:1]
+    )
 
 
 def _base_tip(item: ItemState) -> str:
@@ -159,7 +191,7 @@ def _pause_after(item: ItemState, lease: Started, failure: Failure) -> Wait | No
     if lease.task is Task.REVIEW and failure.cause == "outage":
         resume = failure.at + REVIEW_PAUSE
         return texts.will_retry(lease.task, failure.why, resume) if item.now < resume else None
-    return texts.will_retry(lease.task, failure.why) if item.work.is_mine(lease) else None
+    return texts.will_retry(lease.task, failure.why) if lease.worker == item.worker.id else None
 
 
 def _order(item: ItemState, lease: Started, brief: Brief) -> Order:
@@ -183,4 +215,5 @@ def _order(item: ItemState, lease: Started, brief: Brief) -> Order:
         settings=item.repository.settings,
         budget_usd=costs.budget(item) if lease.agent else None,
         red_base=_after_red_base(item, lease),
+        earlier=tuple(each.origin for each in _earlier(item, lease.task) if each.id != lease.id)[:MOST_EARLIER],
     )

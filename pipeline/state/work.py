@@ -7,7 +7,7 @@ from functools import cached_property
 from pipeline.journal.history import History
 from pipeline.journal.records import NewerFormat, entries_in
 from pipeline.journal.timeline import Moment, last
-from pipeline.protocol.entries import Entry, Failure, Prepared, Started
+from pipeline.protocol.entries import Entry, Failure, Opened, Prepared, Pushed, Started
 from pipeline.protocol.keys import Key
 from pipeline.protocol.labels import HOLD
 from pipeline.protocol.questions import CommentsSince, RunById
@@ -15,7 +15,10 @@ from pipeline.protocol.snapshot import Comment, EventKind
 from pipeline.protocol.tasks import Task
 from pipeline.protocol.usage import Usage
 from pipeline.protocol.worker import Worker
+from pipeline.state.agent_runs import AgentRuns, Refusal
 from pipeline.state.commands import Commands
+
+DAY = timedelta(days=1)
 
 
 class WorkLog:
@@ -43,10 +46,41 @@ class WorkLog:
     def attempts(self, series: Key) -> list[Started]:
         return [lease for lease in self._history.chain.all(Started) if lease.series == series]
 
-    def counted_attempts(self, series: Key) -> list[Started]:
-        """Less those that failed through no fault of their own."""
-        failures = ((lease, self.failure_of(lease)) for lease in self.attempts(series))
-        return [lease for lease, failure in failures if not (failure and failure.is_of_the_base)]
+    def counted_attempts(self, series: Key, key: Key) -> list[Started]:
+        """Less those that ended through no fault of their own. `key` is that of the work which is wanted now."""
+
+        def counts(lease: Started) -> bool:
+            failure = self.failure_of(lease)
+            if failure and (failure.is_of_the_base or failure.model_unavailable):
+                return False
+            return lease.key == key or not self._was_overtaken(lease)
+
+        return list(filter(counts, self.attempts(series)))
+
+    def _was_overtaken(self, lease: Started) -> bool:
+        """Whether a maintainer's word came before its result. Nobody else can change the contract of an approval."""
+        history, failure = self._history, self.failure_of(lease)
+        if self.commits_of(lease) or (self.has_result(lease) and not (failure and failure.cause == "stale")):
+            return False
+        following = next(iter(history.after(lease, history.chain)), None)
+        return lease.task.opens_pull or bool(history.before(following, history.after(lease, history.commands)))
+
+    def refusals(self, series: Key) -> list[Refusal]:
+        """The last attempts in a row whose model was unavailable."""
+        found: list[Refusal] = []
+        for lease in self.attempts(series):
+            failure = self.failure_of(lease)
+            found = [*found, Refusal(lease, failure)] if failure and failure.model_unavailable else []
+        return found
+
+    def unfinished_changes(self, task: Task) -> list[Started]:
+        """The attempts at this task that have led to no commit on this head, or to no pull request. Newest first."""
+        history, pull = self._history, self._history.snapshot.pull
+        if pull:
+            leases = history.after(history.on_head.last(Pushed), history.on_head.all(Started))
+        else:
+            leases = history.after(history.chain.last(Opened), history.chain.all(Started))
+        return [lease for lease in reversed(leases) if lease.task is task and lease.agent]
 
     def has_met_red_base(self, key: Key) -> bool:
         return any(failure.is_of_the_base for failure in self._history.chain.all(Failure, key))
@@ -71,11 +105,18 @@ class WorkLog:
     # Who holds a lease.
 
     def is_mine(self, lease: Started) -> bool:
-        return lease.worker == self._worker.id
+        return lease.worker == self._worker.id or self._is_taken_up(lease)
+
+    def _is_taken_up(self, lease: Started) -> bool:
+        return lease.worker != self._worker.id and self._worker.outcome_of(lease.id) is not None
+
+    def is_here(self, lease: Started) -> bool:
+        """Whether it is one of this item's."""
+        return any(each.id == lease.id for each in self.agent_runs)
 
     def is_live(self, lease: Started) -> bool:
         """Whether its worker may still be at it."""
-        if self._history.snapshot.now >= lease.deadline:  # gate: lease-deadline
+        if self._history.snapshot.now >= lease.deadline and not self._is_taken_up(lease):  # gate: lease-deadline
             return False
         if not self._history.is_after(lease, self._history.journal.restart) or self.has_result(lease):
             return False
@@ -122,16 +163,20 @@ class WorkLog:
         """What each lease's agents used, by agent and model."""
         return {entry.paid[0]: entry.used for entry in self._history.ever if entry.paid}
 
-    def agent_runs_in_repository(self, period: timedelta) -> int:
-        """How many were started on any item in this time up to now."""
-        history, since = self._history, self._history.snapshot.now - period
+    @cached_property
+    def runs_in_repository(self) -> AgentRuns:
+        """Those of every item that has moved in the last day."""
+        history, since = self._history, self._history.snapshot.now - DAY
         recent = history.ask(CommentsSince(since.replace(minute=0, second=0, microsecond=0)))
         ours = (comment for comment in recent if history.trust.is_identity(comment.actor))
-        # A card may still hold what a record has sealed since.
-        return len({lease.id for comment in ours for lease in _agent_runs_in(comment) if lease.at > since})
+        return AgentRuns([*(entry for comment in ours for entry in _entries_in(comment)), *history.ever])
+
+    @property
+    def runs_today(self) -> int:
+        return self.runs_in_repository.count_since(self._history.snapshot.now - DAY)
 
 
-def _agent_runs_in(comment: Comment) -> list[Started]:
+def _entries_in(comment: Comment) -> tuple[Entry, ...]:
     with suppress(NewerFormat, ValueError):
-        return [entry for entry in entries_in(comment) if isinstance(entry, Started) and entry.agent]
-    return []
+        return entries_in(comment)
+    return ()

@@ -23,6 +23,7 @@ def pipeline(monkeypatch, capsys, tmp_path):
         monkeypatch.delenv(name)
     monkeypatch.delenv("FORCE_COLOR", raising=False)
     monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
 
     def run(*arguments, world=None, typed="", cwd=tmp_path, **environ):

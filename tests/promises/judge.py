@@ -45,6 +45,7 @@ from tests.promises.witness import Witness
 
 STALL = 300
 ATTEMPTS = 3
+REFUSALS = 30
 _HANDOFF_QUESTION = "<!-- pp:fix-issue-handoff-question"
 
 
@@ -272,7 +273,12 @@ def _exceeded_limits(item):
     # After a red base, each commit of it buys one more start.
     red = {each.data["ends"] for each in item.records("failure") if each.data["cause"] in ("base", "behind")}
     bought += len({each.data.get("base") for each in item.records("started") if each.id in red})
+    # An outage of the model is no attempt, and has a bound of its own. Nor is a start for a contract that has changed.
+    refused = {each.data["ends"] for each in item.records("failure") if each.data.get("model_unavailable")}
+    excused = Counter(each.data["series"] for each in item.records("started") if each.id in refused)
+    contracts = {(start["series"], start["key"]) for start in starts if start["task"] in ("fix", "plan")}
     for series, count in Counter(start["series"] for start in starts).items():
+        count -= min(excused[series], REFUSALS) + max(sum(each == series for each, _ in contracts) - 1, 0)
         limit = {"repair": past.setting("fix", "max-repairs", default=3), "update": 10}.get(series, ATTEMPTS)
         if count > limit + bought:
             yield Breach(5, f"{series} was started {count} times on #{item.number}.")

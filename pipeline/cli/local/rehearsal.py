@@ -12,7 +12,7 @@ from pipeline.cli.local.narrator import Narrator
 from pipeline.cli.local.readiness import check_ready
 from pipeline.cli.local.site import Site, open_site
 from pipeline.config import SETTINGS_PATH, Config, parse_config
-from pipeline.engine.exchange.files import transcripts
+from pipeline.engine.exchange.files import transcripts, unfinished_patch
 from pipeline.engine.report import Report
 from pipeline.errors import UsageError
 from pipeline.messages.escape import plain
@@ -116,15 +116,22 @@ def _reply(site: Site, wait: Wait, asking: bool) -> str | None:
     return typed or default
 
 
+def _saved(patch: bytes, destination: Path | None) -> str:
+    """The command that applies it."""
+    destination = destination or Path(tempfile.mkdtemp(prefix="pipeline-rehearsal-"), "change.patch")
+    destination.write_bytes(patch)
+    return f"git apply {shlex.quote(str(destination))}"
+
+
 def _sum_up(site: Site, issue: int, destination: Path | None) -> None:
     narrator = site.narrator
     pull = max((number for number, thread in site.sim.state.threads.items() if thread.pull), default=None)
     narrator.heading("The rehearsal is over. GitHub and your checkout are as they were.")
     if pull:
-        patch = site.diff(None, site.sim.head(pull), "--binary")
-        destination = destination or Path(tempfile.mkdtemp(prefix="pipeline-rehearsal-"), "change.patch")
-        destination.write_bytes(patch)
-        narrator.note(f"To take the change: git apply {shlex.quote(str(destination))}")
+        narrator.note(f"To take the change: {_saved(site.diff(None, site.sim.head(pull), '--binary'), destination)}")
+    if unfinished := unfinished_patch(site.engine.folder):
+        command = _saved(unfinished, None if pull else destination)
+        narrator.note(f"To take the agent's last edits, which are unfinished and not verified: {command}")
     if found := transcripts(site.engine.folder):
         kept = tempfile.mkdtemp(prefix="pipeline-transcripts-")
         for file in found:

@@ -63,6 +63,7 @@ class Site:
             environ,
             sleep=sim.advance,
             wait_for_workflows=False,
+            kept=scratch / "kept",
             around_work=self._working,
         )
 

@@ -1,17 +1,21 @@
 """The files in which orders and results cross between jobs."""
 
 import hashlib
+import shutil
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from pipeline.errors import Outage, UsageError
-from pipeline.protocol.orders import Order
+from pipeline.protocol.orders import Order, Result
 
 ORDER = "order/order.json"
 RESULT = "result/result.json"
 BUNDLE = "result/commit.bundle"
 PATCH = "result/change.patch"
+ORDER_COPY = "result/order.json"  # A later run needs it, and the order's own artifact soon expires.
+ORDER_LIMIT = 32 * 1024 * 1024
+PATCH_LIMIT = 32 * 1024 * 1024
 RESULT_LIMIT = 4 * 1024 * 1024
 BUNDLE_LIMIT = 100 * 1024 * 1024
 
@@ -39,6 +43,17 @@ def read_order(folder: Path, sha256: str | None = None) -> tuple[Order, str]:
         raise UsageError("The work order is malformed. Use one version of the action in all jobs.") from None
 
 
+def write_result(folder: Path, result: Result) -> None:
+    shutil.copyfile(folder / ORDER, folder / ORDER_COPY)
+    (folder / RESULT).write_text(result.model_dump_json(indent=1), encoding="utf-8")
+
+
+def unfinished_patch(folder: Path) -> bytes:
+    """The edits of the last work, if they did not become a commit."""
+    patch = folder / PATCH
+    return patch.read_bytes() if patch.is_file() and not (folder / BUNDLE).exists() else b""
+
+
 def transcripts(folder: Path) -> list[Path]:
     return sorted((folder / RESULT).parent.glob("transcript-*.txt"))
 
@@ -55,5 +70,5 @@ def result_sha256(folder: Path) -> str:
 
 def clear_result(folder: Path) -> None:
     (folder / RESULT).parent.mkdir(parents=True, exist_ok=True)
-    for name in (RESULT, BUNDLE, PATCH):
+    for name in (RESULT, BUNDLE, PATCH, ORDER_COPY):
         (folder / name).unlink(missing_ok=True)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pipeline.engine.exchange import sizes, terms
 from pipeline.engine.exchange.files import BUNDLE_LIMIT
-from pipeline.engine.work import evidence, proofs, verify
+from pipeline.engine.work import evidence, proofs, resume, verify
 from pipeline.engine.work.answers import ChangeAnswer, ReworkAnswer, Unusable
 from pipeline.engine.work.blame import Blame
 from pipeline.engine.work.verify import Problem, Verifier
@@ -58,10 +58,11 @@ def _gits_own_merge(space: Workspace, start: Merged) -> Changed | GaveUp:
     return _commit(space, start, start.tree, _MERGE_TITLE, _MERGE_SUMMARY, seen)
 
 
-def patch(space: Workspace, old: str, new: str) -> bytes:
-    """For `git apply`. A binary patch is compressed, which would hide a secret from redaction."""
+def patch(space: Workspace, old: str, new: str) -> tuple[bytes, bool]:
+    """For `git apply`, and whether it is whole. A binary patch is compressed, which would hide a secret."""
     text = space.objects.diff(old, new, "--text" if _leaks(space, old, new) else "--binary")
-    return space.redact_bytes(text)
+    redacted = space.redact_bytes(text)
+    return redacted, redacted == text
 
 
 def _unmergeable(space: Workspace, start: Merged) -> GaveUp | None:
@@ -79,8 +80,12 @@ def _unmergeable(space: Workspace, start: Merged) -> GaveUp | None:
 def _with_agent(space: Workspace, start: Merged) -> Changed | GaveUp:
     verifier = Verifier(space)
     blame = Blame(space, verifier)
+    resumed = resume.from_earlier(space, start)
     blame.stop_if_base_is_still_red()
-    variables = _prepare(space, verifier, start)
+    variables = {**_prepare(space, verifier, start), "resumed": resumed}
+    if resumed and resumed.has_edits:
+        failure = verifier.prepare(resumed.tree)
+        variables["setup_log"] = failure.log if failure else ""
     answer: ChangeAnswer | None = None
     problems: list[Problem] = []
     for tries_left in reversed(range(space.config.fix.verify_tries)):
@@ -123,6 +128,7 @@ def _have_edited(
             with suppress(GitFailed, OSError):
                 _note(space, start, space.worktree.collect())
             raise
+        space.notes = clip(paragraphs(answer.title, answer.summary), SUMMARY_LIMIT)
         tree = _note(space, start, space.worktree.collect())
         if answer.status != "setup":
             return answer, tree

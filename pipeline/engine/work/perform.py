@@ -1,5 +1,6 @@
 """Chooses the task, and turns every way in which it can end into a result."""
 
+import hashlib
 import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -11,11 +12,11 @@ from pipeline.engine.exchange import files
 from pipeline.engine.work import analysis, change, commands, review
 from pipeline.engine.work.answers import Unusable
 from pipeline.engine.work.blame import NotTheChange
-from pipeline.engine.work.workspace import OutOfTime, Stale, Workspace
+from pipeline.engine.work.workspace import FindEarlier, OutOfTime, Stale, Workspace
 from pipeline.errors import Outage, PipelineError, Unworkable
 from pipeline.git import GitFailed, Store
 from pipeline.messages.escape import clip, tail
-from pipeline.protocol.orders import Failed, GaveUp, Outcome, Result
+from pipeline.protocol.orders import Failed, GaveUp, Outcome, Progress, Result
 
 # By the kind of outcome that the task gives.
 _CARRY_OUT: dict[str | None, Callable[[Workspace], Outcome]] = {
@@ -33,6 +34,7 @@ def perform(
     environ: Mapping[str, str],
     stale: Callable[[], bool],
     log: Callable[[str], None] = lambda line: None,
+    find_earlier: FindEarlier = lambda: None,
 ) -> None:
     """Carries out the order in `folder`, and leaves a result and a transcript there whatever happens."""
     order, sha256 = files.read_order(folder)
@@ -40,21 +42,30 @@ def perform(
     disk = environ.get("RUNNER_TEMP") or None  # On some runners /tmp is memory.
     transcript = Transcript(files.new_transcript(folder, order), log)
     with tempfile.TemporaryDirectory(prefix="pipeline-work-", dir=disk, ignore_cleanup_errors=True) as scratch:
-        space = Workspace(order, store, environ, stale, Path(scratch), transcript)
+        space = Workspace(order, store, environ, stale, Path(scratch), transcript, find_earlier)
         outcome: Outcome = Failed(why="The work ended unexpectedly. The log of its job says how.")
-        patch = b""
         try:
             transcript.say(f"{order.repository}#{order.number}: {order.task.noun}, from commit {order.commit[:7]}.")
             outcome = _attempt(space)
             if space.bundle:
                 (folder / files.BUNDLE).write_bytes(space.bundle)
-            with suppress(GitFailed):  # The patch is a courtesy, and must not cost the result.
-                if space.change and (patch := change.patch(space, *space.change)):
-                    (folder / files.PATCH).write_bytes(patch)
         finally:
-            result = Result(order=sha256, outcome=outcome, cost=space.cost, usage=space.usage)
-            (folder / files.RESULT).write_text(result.model_dump_json(indent=1), encoding="utf-8")
+            patch, progress = _leave_patch(space, folder)
+            if isinstance(outcome, Failed):
+                outcome = outcome.model_copy(update={"ran_no_agent": not space.has_run_agent})
+            result = Result(order=sha256, outcome=outcome, cost=space.cost, usage=space.usage, progress=progress)
+            files.write_result(folder, result)
             _sum_up(transcript, outcome, patch)
+
+
+def _leave_patch(space: Workspace, folder: Path) -> tuple[bytes, Progress | None]:
+    patch, sha256 = b"", ""
+    with suppress(GitFailed, OSError):  # The patch must not cost the result.
+        patch, is_whole = change.patch(space, *space.change) if space.change else (b"", False)
+        if patch:
+            (folder / files.PATCH).write_bytes(patch)
+            sha256 = hashlib.sha256(patch).hexdigest() if is_whole else ""
+    return patch, Progress(patch=sha256, notes=space.notes) if sha256 or space.notes else None
 
 
 def _sum_up(transcript: Transcript, outcome: Outcome, patch: bytes) -> None:

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from pipeline.agents import KEY_NAMES, Meter, run_agent
+from pipeline.agents import KEY_NAMES, Meter, ModelUnavailable, run_agent
 from pipeline.agents.prompts import OVERRIDES, Prompts
 from pipeline.agents.transcript import AGENT_ROOM, Transcript
 from pipeline.config import Config, parse_config
@@ -20,16 +20,19 @@ from pipeline.errors import Unworkable, UsageError
 from pipeline.git import Objects, Store, Worktree
 from pipeline.messages import costs as cost_texts
 from pipeline.messages.escape import clip, redact, tail
-from pipeline.protocol.orders import Order
+from pipeline.messages.parts import paragraphs
+from pipeline.protocol.orders import Order, Progress
 from pipeline.protocol.usage import Usage, summed
 from pipeline.sandbox import Finished, Sandbox
 
 LOG_LIMIT = 12_000
+NOTES_LIMIT = 16_000
 GUIDELINE_LIMIT = 100_000
 SHORTEST_SECRET = 8  # `sandbox-env` also carries values such as "1" and "true", which are in every text.
 SHORTEST_TOKEN = 12  # GitHub's are far longer. A rehearsal's are plain words.
 
 AnyAnswer = TypeVar("AnyAnswer", bound=Answer)
+FindEarlier = Callable[[], tuple[Progress, bytes] | None]  # What an earlier attempt left, with its patch.
 
 
 class Stale(Exception):
@@ -56,6 +59,7 @@ class Workspace:
         stale: Callable[[], bool],
         scratch: Path,
         transcript: Transcript | None = None,
+        find_earlier: FindEarlier = lambda: None,
     ) -> None:
         self.order = order
         self.store = store
@@ -64,6 +68,8 @@ class Workspace:
         self.objects = Objects(scratch / "git", borrow=store)
         self.change: tuple[str, str] | None = None  # The old and the new tree, once there is a change.
         self.bundle: bytes | None = None
+        self.find_earlier = find_earlier
+        self.notes = ""  # The agent's last answer about a change, or else the end of what it did.
         self._stale = stale
         self._started = time.monotonic()
         self._meters: list[Meter] = []
@@ -97,6 +103,10 @@ class Workspace:
     @property
     def cost(self) -> float | None:
         return None if any(meter.cost is None for meter in self._meters) else self._spent
+
+    @property
+    def has_run_agent(self) -> bool:
+        return bool(self._meters)
 
     @property
     def usage(self) -> tuple[Usage, ...]:
@@ -177,6 +187,7 @@ class Workspace:
         self.check_stale()
         meter = Meter(name, agent.price, self.budget)
         self._meters.append(meter)
+        part = None
         try:
             with self.transcript.part(f"The agent `{name}` starts.", AGENT_ROOM) as part:
                 reply = run_agent(
@@ -193,6 +204,10 @@ class Workspace:
                     part=part,
                     stop=self._stale,
                 )
+        except BaseException as error:
+            if edits and part and not (isinstance(error, ModelUnavailable) and self.notes):
+                self.notes = tail(paragraphs(self.notes, part.end), NOTES_LIMIT)
+            raise
         finally:
             self.transcript.say("\n".join([f"The agent `{name}` has ended.", *map(cost_texts.used, meter.usage)]))
         return form.read(reply.answer, self.clean)

@@ -1,12 +1,13 @@
 """The REST API. Importing a module registers its routes."""
 
-from . import actions, commits, controls, conversation, pull_requests, repository, reviewing
+from . import actions, artifacts, commits, controls, conversation, pull_requests, repository, reviewing
 from .router import ROUTES, answer
 
 __all__ = [
     "ROUTES",
     "actions",
     "answer",
+    "artifacts",
     "commits",
     "controls",
     "conversation",

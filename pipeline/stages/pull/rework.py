@@ -128,7 +128,7 @@ def repair(
     key, series = keys.repair(stop, pull.epoch, len(pull.stops.retries(stop))), keys.series(Task.REPAIR)
     if dead_end := pull.dead_end_since_restart(key):
         return ask_person(pull, stop, texts.after_repair(problem, dead_end.text))
-    attempts, last = pull.work.counted_attempts(series), pull.work.lease(key)
+    attempts, last = pull.work.counted_attempts(series, key), pull.work.lease(key)
     is_allowed = pull.stops.allows_another(stop, attempts, pull.config.fix.max_repairs)  # gate: repair-limit
     if not is_allowed and not (last and pull.work.is_live(last)):
         failure = pull.work.last_failure(key)

@@ -2,6 +2,7 @@
 
 from fnmatch import fnmatchcase
 
+from pipeline.simulator.artifacts import upload
 from pipeline.simulator.objects import TREE
 from pipeline.simulator.simulator import PERMISSIONS
 from tests.actions.hosted.language import NotModelled
@@ -61,6 +62,8 @@ def _upload(runner, given):
         runner.job.log += f"An artifact named {name} already exists on the workflow run.\n"
         return False, {}
     artifacts[name] = files
+    named = {file.as_posix(): content for file, content in files.items()}
+    upload(runner.sim.hub, runner.played.run.id, name, named, int(given.get("retention-days", 90)))
     return True, {}
 
 
