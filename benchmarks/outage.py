@@ -28,7 +28,10 @@ def down(folder, issues=30, hours=6):
         stopped = sum("A maintainer's move" in (world.card(number) or "") for number in numbers)
         offered = sum("reviewed" in here.labels(number) for number in world.pulls())
     for row in (
-        Row(f"A vendor is down: {issues} issues, {hours} hours", f"{refused} refused agent runs, {len(failed)} failed runs"),
+        Row(
+            f"A vendor is down: {issues} issues, {hours} hours",
+            f"{refused} refused agent runs, {len(failed)} failed runs",
+        ),
         Row("  jobs, comments and mentions", f"{len(spent.jobs)}, {len(spent.comments)}, {spent.mentions}"),
         bill(spent),
         Row("  afterwards", f"resumes in {minutes} minutes; {offered} offered, {stopped} need a `retry`"),

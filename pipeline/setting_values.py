@@ -149,12 +149,18 @@ Many = Annotated[tuple[T, ...], BeforeValidator(_listed)]  # A lone value is a l
 Words = Annotated[tuple[T, ...], BeforeValidator(_words)]  # So is "a, b" a list of two.
 
 Text = Annotated[str, AfterValidator(_text)]
+Reviewers = Annotated[tuple[Text, ...], Field(min_length=1, max_length=5), BeforeValidator(_words)]
 Arguments = Annotated[tuple[str, ...], BeforeValidator(_arguments)]
 Name = Annotated[Text, matching(r"\w[\w.-]{0,63}", "a name of letters, digits, dots and hyphens")]
 Word = Annotated[Text, matching(r"[^|\r\n]+", "one line, without `|`")]
 Login = Annotated[Text, _without("@"), matching(r"(?a)\w[\w-]*(\[bot\])?", "one login, such as octocat")]
 Mention = Annotated[
     Text, _without("@"), matching(r"(?a)\w[\w-]*(/[\w.-]+|\[bot\])?", "one login, or a team as org/team")
+]
+Person = Annotated[
+    Text,
+    AfterValidator(lambda text: re.sub(r"(?i)^signed-off-by: ?", "", " ".join(text.replace("<", " <").split()))),
+    matching(r"[^<>\x00-\x1f]+ <[^<>\s@]+@[^<>\s@]+>", "a name and an address, such as Mona Cat <mona@example.com>"),
 ]
 Variable = Annotated[Text, matching(r"(?a)[^\W\d]\w*", "the name of a variable, without its value")]
 Url = Annotated[Text, matching(r"https?://[^\s/]+\S*", "an address that starts with https:// or http://")]

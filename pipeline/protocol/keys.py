@@ -62,6 +62,7 @@ def series(task: Task) -> Key:
 
 NEAR_MISS = Key("near-miss")
 PLAIN_REQUEST = Key("plain-request")
+SIGNING = Key("signing")
 
 
 def ask(command: str) -> Key:
@@ -162,6 +163,10 @@ def offer(cause: str) -> Key:
 
 def dropped_options(approval: str) -> Key:
     return _key("dropped", approval)
+
+
+def unread(approval: str) -> Key:
+    return _key("unread", approval)
 
 
 def objection(review: str) -> Key:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 @dataclass(frozen=True)
 class Accepted:
     id: int | None = None  # Of the new comment, issue, pull request or run.
+    commit: str = ""  # The one that was signed.
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Refused:
     lost_race: bool = False  # Something moved or already exists, and a fresh read will show it.
     base_moved: bool = False  # Another merge landed at the same moment.
     switched_off: bool = False  # The repository does not have this feature, such as issues.
+    too_early: bool = False  # A merge may be refused so for a moment after its required status was set.
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,14 @@ class OpenIssue(Write):
 class CreateBranch(Write):
     branch: str
     commit: str
+
+
+@dataclass(frozen=True)
+class Sign(Write):
+    """Have GitHub make a signed commit with the tree, parents and message of this one. No ref moves."""
+
+    commit: str
+    attempt: int = 1
 
 
 @dataclass(frozen=True)
@@ -152,6 +162,7 @@ class Enqueue(Write):
     number: int
     commit: str
     prompted_by: str = ""
+    second_try: bool = False
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ def upload(hub: Hub, run: int, name: str, files: Mapping[str, bytes], days: int 
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as opened:
         for path, content in files.items():
             opened.writestr(path, content)
-    new = Artifact(hub.new_id(), run, name, hub.now, hub.now + days * DAY, base64.b64encode(archive.getvalue()).decode())
+    new = Artifact(
+        hub.new_id(), run, name, hub.now, hub.now + days * DAY, base64.b64encode(archive.getvalue()).decode()
+    )
     others = {key: each for key, each in hub.state.artifacts.items() if (each.run, each.name) != (run, name)}
     hub.state.artifacts = {**others, new.id: new}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from . import diffs, issues
 from .hub import ACTIONS_BOT, Hub
-from .model import Edit, Json, Pull, Thread, TimelineItem, Token
+from .model import Edit, Json, Thread, TimelineItem, Token
 from .wire import Refusal, not_found, unmodelled
 
 STATES = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
@@ -68,7 +68,7 @@ def _new_inline(hub: Hub, changed: list[diffs.FileChange], comment: Json) -> Jso
     file = next((file for file in changed if file.path == comment.get("path")), None)
     if not file:
         raise Refusal(422, "Unprocessable Entity", "Path could not be resolved")
-    line, start, side = comment.get("line"), comment.get("start_line"), comment.get("side", "RIGHT")
+    line, start, side = comment.get("line"), comment.get("start_line"), str(comment.get("side", "RIGHT")).upper()
     for number in (line, start or line):
         if not isinstance(number, int) or not file.shows(number, side):
             raise Refusal(422, "Unprocessable Entity", "Line could not be resolved")
@@ -159,19 +159,3 @@ def dismiss(hub: Hub, who: Token, number: int, review_id: int, message: str) -> 
 def is_outdated(hub: Hub, comment: Inline) -> bool:
     path, head = comment.fields["path"], hub.pull(comment.thread.number)[1].head
     return hub.objects.find(comment.review.data["commit"], path) != hub.objects.find(head, path)
-
-
-def decision(hub: Hub, thread: Thread, pull: Pull) -> str | None:
-    rules = hub.state.rules.get(pull.base_ref)
-    if not rules or not rules.reviews:
-        return None
-    latest = {
-        entry.actor: entry.data["state"]
-        for entry in thread.entries("PullRequestReview")
-        if entry.actor and entry.data["state"] != "COMMENTED"
-        if entry.actor.endswith("[bot]") or hub.has_role(entry.actor, "write")
-    }
-    verdicts = list(latest.values())
-    if "CHANGES_REQUESTED" in verdicts:
-        return "CHANGES_REQUESTED"
-    return "APPROVED" if verdicts.count("APPROVED") >= rules.reviews else "REVIEW_REQUIRED"

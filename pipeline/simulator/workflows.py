@@ -16,6 +16,8 @@ from .nesting import read_yaml
 from .runname import render
 from .wire import Refusal, invalid, not_found
 
+NEEDS_RIGHTS = "Must have admin rights to Repository."  # Write access is enough all the same.
+
 
 @dataclass(frozen=True)
 class Workflow:
@@ -113,7 +115,9 @@ def dispatch(hub: Hub, who: Token, key: str, ref: str, given: Json) -> Run:
         context[f"inputs.{name.lower()}"] = value == "true" if is_flag else value
         context[f"github.event.inputs.{name.lower()}"] = value
     title = render(workflow.run_name, context).strip() or workflow.name
-    return start(hub, who.login, workflow, "workflow_dispatch", sha, branch, title, inputs)
+    run = start(hub, who.login, workflow, "workflow_dispatch", sha, branch, title, inputs)
+    hub.lag(f"run:{run.id}", hub.state.readings.run_lag)
+    return run
 
 
 def start(
@@ -177,7 +181,7 @@ def finish(hub: Hub, run: Run, conclusion: str, log: str = "", outcomes: Mapping
 
 
 def rerun(hub: Hub, who: Token, run: Run, only_failed: bool) -> None:
-    hub.require(who, "write", "actions")
+    hub.require(who, "write", "actions", refusal=NEEDS_RIGHTS)
     if run.attempts[-1].status != "completed":
         raise Refusal(403, "This workflow is already running")
     if len(run.attempts) > 50 or (only_failed and run.attempts[-1].conclusion in checks.PASSING):
@@ -197,6 +201,7 @@ def approve(hub: Hub, who: Token, run: Run) -> None:
     barred = who.login == ACTIONS_BOT and not hub.state.readings.bots_approve_runs
     if barred or run.attempts[-1].conclusion != "action_required":
         raise Refusal(403, "This run is not from a fork pull request or queued by the Actions bot")
+    run.attempts.append(Attempt(who.login, hub.now, hub.now))
     set_status(hub, who.login, run, "queued")
     for name in job_names(hub, run):
         add_job(hub, run, name)

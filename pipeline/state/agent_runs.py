@@ -25,7 +25,9 @@ class AgentRuns:
 
     def count_since(self, time: datetime) -> int:
         failures = ((lease, self._ends.get(lease.id)) for lease in self._leases if lease.at > time)
-        return sum(not (isinstance(end, Failure) and (end.model_unavailable or end.ran_no_agent)) for _, end in failures)
+        return sum(
+            not (isinstance(end, Failure) and (end.model_unavailable or end.ran_no_agent)) for _, end in failures
+        )
 
     def refusals(self, agent: str) -> list[Refusal]:
         """Those since the last run that reached this agent's model, oldest first."""

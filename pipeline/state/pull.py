@@ -36,6 +36,7 @@ class PullState(ItemState):
         super().__init__(snapshot, config, worker, pending)
         pull, history = snapshot.pull, self._history
         assert pull, "an issue has an IssueState"
+        self.base_rules = pull.base_rules
 
         self.head = pull.head
         self.head_message = pull.head_message
@@ -50,6 +51,8 @@ class PullState(ItemState):
         self.is_draft = pull.draft
         self.conflicts = pull.conflicts
         self.is_behind = pull.behind
+        self.may_be_behind = pull.may_be_behind
+        self.review_rule = pull.review_rule
         self.lacks_approval = pull.lacks_approval
         self.needs_queue = pull.queue_required
         self.is_queued = pull.queued

@@ -12,9 +12,10 @@ import pytest
 from pipeline import plain_json, plain_yaml
 from pipeline.agents import codex, gemini, run, transcript
 from pipeline.engine.exchange import files, sizes, terms
-from pipeline.engine.work import review, workspace
-from pipeline.github import access, items, rest_lookups, survey, threads, transport
-from pipeline.protocol import commands, orders, questions
+from pipeline.engine.work import review, reviewers, workspace
+from pipeline.github import access, git_data, items, rest_lookups, survey, threads, transport
+from pipeline.messages import description
+from pipeline.protocol import commands, orders, proofs, questions
 from pipeline.protocol.snapshot import Comment
 from pipeline.sandbox import process
 from pipeline.stages.issue import hearsay
@@ -27,6 +28,9 @@ MIB = 1 << 20
 LIMITS = {
     "An item's timeline": items.MAX_TIMELINE,
     "The comments of one item": access.WHOLE_CHARACTERS,
+    "Strangers whose access is looked up for one item": access.STRANGERS_ON_AN_ITEM,
+    "Those in one sweep": access.STRANGERS_IN_A_SWEEP,
+    "Either, once half of the hour's REST requests are spent": access.STRANGERS_WHEN_SCARCE,
     "The pending entries in a card": item.PENDING_ROOM,
     "Commands in one comment": commands.MAX_COMMANDS,
     "Disputes on a pull request, by an author who is no maintainer": commands.MAX_DISPUTES,
@@ -39,13 +43,19 @@ LIMITS = {
     "A workflow's runs, searched for a later one": questions.RECENT_RUNS,
     "Merged pull requests that a sweep finds without their label `shipping`": survey.RECENT_MERGES,
     "The diff of a review": review.DIFF_LIMIT,
-    "The changed files of a review, binary ones included": review.FILES_LIMIT,
+    "The changed files of a review, binary ones included, skipped ones not": review.FILES_LIMIT,
     "Findings of a review": orders.MAX_FINDINGS,
+    "A proof's script": proofs.SCRIPT_LIMIT,
+    "Proofs in one answer of a reviewer": reviewers.MOST_PROOFS,
+    "Files that a verdict names as not shown": review.MOST_UNSEEN,
     "An agent's commit, packed": files.BUNDLE_LIMIT,
     "The new objects of that commit, unpacked": sizes.UNPACKED_LIMIT,
     "Files and folders in that commit, or in a pull request's head": sizes.MAX_PATHS,
     "Their paths together": sizes.MAX_PATH_BYTES,
     "Their depth": sizes.MAX_FOLDER_DEPTH,
+    "A file in a commit that GitHub signs": git_data.MAX_BLOB,
+    "Binary files, and others over 1 MiB, in such a commit": git_data.MAX_UPLOADS,
+    "A pull request template, without its comments": description.TEMPLATE_ROOM,
     "The result of a work job": files.RESULT_LIMIT,
     "A failed job's log, as an agent gets it": rest_lookups.LOG_BYTES,
     "That log's download": transport.MAX_DOWNLOAD_BYTES,

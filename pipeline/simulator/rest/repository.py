@@ -19,7 +19,7 @@ COARSE_PERMISSION = {"maintain": "write", "triage": "read"}
 
 def _account(call: Call, login: str) -> Account:
     if not (account := call.hub.account(login)):
-        raise Refusal(404, f"{login} is not a user")
+        raise Refusal(404, f"{login} is not a user") if "/collaborators/" in call.request.path else not_found()
     return account
 
 
@@ -70,18 +70,18 @@ def _collaborator(call: Call, account: Account) -> Json:
     }
 
 
-def _require_push_access(call: Call) -> None:
+def _require_push_access(call: Call, refusal: str = "") -> None:
     if call.who.permissions is None:
-        call.hub.require(call.who, "write")
+        call.hub.require(call.who, "write", refusal=refusal)
 
 
 @route("GET collaborators")
 def list_collaborators(call: Call) -> list[Json]:
     _require_push_access(call)
     role = ROLE_OF_PERMISSION[call.choice("permission", *ROLE_OF_PERMISSION)]
-    return call.listing(
-        [one for one in call.state.accounts.values() if call.hub.has_role(one.login, role)], _collaborator
-    )
+    sees_teams = call.who.permissions is None or call.state.readings.bots_list_teams
+    visible = (one for one in call.state.accounts.values() if sees_teams or not one.team)
+    return call.listing([one for one in visible if call.hub.has_role(one.login, role)], _collaborator)
 
 
 @route("GET collaborators/{name}", 204)
@@ -93,7 +93,7 @@ def is_collaborator(call: Call, login: str) -> None:
 
 @route("GET collaborators/{name}/permission")
 def get_permission(call: Call, login: str) -> Json:
-    _require_push_access(call)
+    _require_push_access(call, "Must have push access to view collaborator permission.")
     account = _account(call, login)
     role = "read" if account.role == "none" and not (account.is_bot or call.state.private) else account.role
     named = {"role_name": "" if role == "none" else role}
@@ -144,9 +144,13 @@ def get_protection(call: Call, branch: str) -> Json:
         raise not_found()
     if not (rules := _rules(call, branch, classic=True)):
         raise Refusal(404, "Branch not protected")
-    reviews = {"dismiss_stale_reviews": False, "require_code_owner_reviews": False}
+    reviews = {"dismiss_stale_reviews": False, "require_code_owner_reviews": rules.code_owners}
+    reviews["require_last_push_approval"] = rules.last_push
     return {
+        "required_conversation_resolution": {"enabled": rules.conversations},
+        "required_linear_history": {"enabled": rules.linear},
         "required_status_checks": _classic_checks(rules) | {"strict": rules.strict},
+        "required_signatures": {"url": f"{call.url}/branches/{branch}/protection", "enabled": rules.signatures},
         "required_pull_request_reviews": reviews | {"required_approving_review_count": rules.reviews},
     }
 
@@ -164,12 +168,14 @@ def get_branch(call: Call, name: str) -> Json:
 def list_rules(call: Call, branch: str) -> list[Json]:
     if not (rules := _rules(call, branch, classic=False)):
         return []
-    switches = (
-        "dismiss_stale_reviews_on_push require_code_owner_review require_last_push_approval "
-        "required_review_thread_resolution"
-    )
     active: Json = {
-        "pull_request": dict.fromkeys(switches.split(), False) | {"required_approving_review_count": rules.reviews}
+        "pull_request": {
+            "dismiss_stale_reviews_on_push": False,
+            "require_code_owner_review": rules.code_owners,
+            "require_last_push_approval": rules.last_push,
+            "required_review_thread_resolution": rules.conversations,
+            "required_approving_review_count": rules.reviews,
+        }
     }
     if rules.checks or rules.strict:
         active["required_status_checks"] = {
@@ -182,5 +188,11 @@ def list_rules(call: Call, branch: str) -> list[Json]:
             **{"check_response_timeout_minutes": 60, "min_entries_to_merge_wait_minutes": 0},
             **{"grouping_strategy": "ALLGREEN", "merge_method": "SQUASH"},
         }
+    active["pull_request"]["allowed_merge_methods"] = list(rules.methods)
+    if rules.signatures:
+        active["required_signatures"] = None
+    if rules.linear:
+        active["required_linear_history"] = None
     source = {"ruleset_source_type": "Repository", "ruleset_source": call.repo, "ruleset_id": 1}
-    return list(call.page([{"type": kind, "parameters": parameters, **source} for kind, parameters in active.items()]))
+    listed = [{"type": kind, **source, **({"parameters": given} if given else {})} for kind, given in active.items()]
+    return list(call.page(listed))
