@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
-from benchmarks import busy, idle, scale, start, story
+from benchmarks import busy, idle, outage, scale, start, story
 
 SCENARIOS = {
     "issue": story.to_a_deploy,
@@ -20,6 +20,7 @@ SCENARIOS = {
     "long-issue": idle.comment_on_a_long_issue,
     "lines": idle.lines,
     "busy-day": busy.day,
+    "outage": outage.down,
     "one-process": story.in_one_process,
     "wake": start.idle_wake,
     "cold-start": start.cold_start,

@@ -51,8 +51,10 @@ class Stored:
             progress = Result.model_validate_json(self.contents[files.RESULT]).progress
         except ValidationError:
             return None
+        if not progress:
+            return None
         patch = self.contents.get(files.PATCH, b"")
-        return progress and (progress, patch if _sha256(patch) == progress.patch else b"")  # gate: stored-patch
+        return (progress, patch if _sha256(patch) == progress.patch else b"")  # gate: stored-patch
 
     def unpack(self, folder: Path) -> None:
         files.clear_result(folder)
