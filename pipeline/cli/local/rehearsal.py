@@ -17,7 +17,7 @@ from pipeline.cli.local.readiness import check_ready
 from pipeline.cli.local.site import Site, open_site
 from pipeline.cli.signals import Interrupted
 from pipeline.config import SETTINGS_PATH, Config, parse_config
-from pipeline.engine.exchange.files import transcripts
+from pipeline.engine.exchange.files import transcripts, unfinished_patch
 from pipeline.engine.report import Report
 from pipeline.errors import Outage, PipelineError, UsageError, tells_of_full_disk
 from pipeline.messages.escape import plain
@@ -155,12 +155,20 @@ def _last_pull(site: Site) -> int | None:
 
 
 def _keep_patch(site: Site, destination: Path | None) -> None:
-    if pull := _last_pull(site):
-        patch = site.diff(None, site.sim.head(pull), "--binary")
-        with _whole_or_not(destination or Path(tempfile.mkdtemp(prefix="pipeline-rehearsal-"))) as place:
-            file = destination or place / "change.patch"
-            file.write_bytes(patch)
-        site.narrator.note(f"To take the change: git apply {shlex.quote(str(file))}")
+    pull, unfinished = _last_pull(site), unfinished_patch(site.engine.folder)
+    if pull:
+        site.narrator.note(f"To take the change: {_saved(site.diff(None, site.sim.head(pull), '--binary'), destination)}")
+    if unfinished:
+        command = _saved(unfinished, None if pull else destination)
+        site.narrator.note(f"To take the agent's last edits, which are unfinished and not verified: {command}")
+
+
+def _saved(patch: bytes, destination: Path | None) -> str:
+    """The command that applies it."""
+    with _whole_or_not(destination or Path(tempfile.mkdtemp(prefix="pipeline-rehearsal-"))) as place:
+        file = destination or place / "change.patch"
+        file.write_bytes(patch)
+    return f"git apply {shlex.quote(str(file))}"
 
 
 def _sum_up(site: Site, issue: int, destination: Path | None, ending: str) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from pipeline import disk
-from pipeline.agents import KEY_NAMES, AgentFailed, Meter, run_agent
+from pipeline.agents import KEY_NAMES, AgentFailed, Meter, ModelUnavailable, run_agent
 from pipeline.agents.prompts import OVERRIDES, Prompts
 from pipeline.agents.transcript import AGENT_ROOM, Transcript
 from pipeline.config import Config, parse_config
@@ -23,17 +23,20 @@ from pipeline.git.dot_git import Origin
 from pipeline.git.submodules import Submodule, Submodules, problems
 from pipeline.messages import costs as cost_texts
 from pipeline.messages.escape import clip, code, redact, tail
-from pipeline.protocol.orders import Order, Passage
+from pipeline.messages.parts import paragraphs
+from pipeline.protocol.orders import Order, Passage, Progress
 from pipeline.protocol.usage import Usage, summed
 from pipeline.sandbox import Finished, Sandbox
 
 LOG_LIMIT = 12_000
 LACKS_LIMIT = 800
+NOTES_LIMIT = 16_000
 GUIDELINE_LIMIT = 100_000
 SHORTEST_SECRET = 8  # `sandbox-env` also carries values such as "1" and "true", which are in every text.
 SHORTEST_TOKEN = 12  # GitHub's are far longer. A rehearsal's are plain words.
 
 AnyAnswer = TypeVar("AnyAnswer", bound=Answer)
+FindEarlier = Callable[[], tuple[Progress, bytes] | None]  # What an earlier attempt left, with its patch.
 
 
 class Stale(Exception):
@@ -60,6 +63,7 @@ class Workspace:
         stale: Callable[[], bool],
         scratch: Path,
         transcript: Transcript | None = None,
+        find_earlier: FindEarlier = lambda: None,
     ) -> None:
         self.order = order
         self.store = store
@@ -70,6 +74,8 @@ class Workspace:
         self.bundle: bytes | None = None
         self._submodules = Submodules(store, self.objects, order.base, sizes.lists_within_limit)
         self._tags: dict[str, str] = {}
+        self.find_earlier = find_earlier
+        self.notes = ""  # The agent's last answer about a change, or else the end of what it did.
         self._stale = stale
         self._started = time.monotonic()
         self._meters: list[Meter] = []
@@ -112,6 +118,10 @@ class Workspace:
     @property
     def cost(self) -> float | None:
         return None if any(meter.cost is None for meter in self._meters) else self._spent
+
+    @property
+    def has_run_agent(self) -> bool:
+        return bool(self._meters)
 
     @property
     def usage(self) -> tuple[Usage, ...]:
@@ -205,6 +215,7 @@ class Workspace:
         self.check_stale()
         meter = Meter(name, agent.price, self.budget)
         self._meters.append(meter)
+        part = None
         try:
             with self.transcript.part(f"The agent `{name}` starts.", AGENT_ROOM) as part:
                 reply = run_agent(
@@ -221,8 +232,11 @@ class Workspace:
                     part=part,
                     stop=self._stale,
                 )
-        except AgentFailed:
-            self._blame_a_full_disk()
+        except BaseException as error:
+            if edits and part and not (isinstance(error, ModelUnavailable) and self.notes):
+                self.notes = tail(paragraphs(self.notes, part.end), NOTES_LIMIT)
+            if isinstance(error, AgentFailed):
+                self._blame_a_full_disk()
             raise
         finally:
             self.transcript.say("\n".join([f"The agent `{name}` has ended.", *map(cost_texts.used, meter.usage)]))
