@@ -6,6 +6,7 @@ from pipeline.cli.action import action
 from pipeline.cli.audit import audit
 from pipeline.cli.demo import demo
 from pipeline.cli.doctor import doctor
+from pipeline.cli.eval import evaluate
 from pipeline.cli.init import init
 from pipeline.cli.rehearse import rehearse
 from pipeline.cli.run import run
@@ -26,5 +27,6 @@ app.command()(audit)
 app.command()(init)
 app.command()(doctor)
 app.command()(rehearse)
+app.command("eval")(evaluate)
 app.command()(sim)
 app.command(hidden=True)(action)

@@ -89,6 +89,11 @@ class GitHub:
             pulls = self._graph.nodes(query, self._graph.ask(query)[0], "pullRequests")
             return sorted(pull["number"] for pull in pulls if pull["headRefOid"] == sha.lower())
 
+    def merged_pulls_with(self, sha: str) -> list[int]:
+        """The pull requests that brought this commit in. There are none for a commit that GitHub lacks."""
+        with whole_reply():
+            return self._rest.merged_pulls_with(sha)
+
     def active_runs(self, workflow_file: str) -> tuple[q.Run, ...]:
         """The runs of the last day that have not ended."""
         with whole_reply():

@@ -60,6 +60,14 @@ class RestLookups:
         recent = takewhile(lambda run: self._transport.now - run.created_at < LONGEST_RUN, self._runs_of(file))
         return tuple(run for run in recent if run.conclusion is None)
 
+    def merged_pulls_with(self, sha: str) -> list[int]:
+        try:
+            return [node["number"] for node in self._list(f"/commits/{sha}/pulls") if node["merged_at"]]
+        except Rejected as error:
+            if error.status in (404, 422):
+                return []
+            raise
+
     def _get(self, path: str) -> Json:
         try:
             return dict(self._transport.rest("GET", self._root + path))

@@ -18,7 +18,7 @@ from pipeline.git import Store
 from pipeline.github import connect
 from pipeline.protocol.labels import STATUS_CONTEXT
 from pipeline.protocol.orders import Order
-from pipeline.protocol.steps import Reason, Wait
+from pipeline.protocol.steps import Reason, Step, Wait, Work
 from pipeline.protocol.worker import Worker
 from pipeline.simulator import Simulator
 from pipeline.state import Item, PullState
@@ -32,6 +32,11 @@ _TOKEN = "bot"
 @dataclass(frozen=True)
 class _WatchedEngine(Engine):
     around_work: Callable[[Order], AbstractContextManager[None]] = lambda order: nullcontext()
+    amend: Callable[[Order], Order] = lambda order: order
+
+    def next_step(self, number: int, worker: Worker) -> tuple[Item, Step]:
+        item, step = super().next_step(number, worker)
+        return item, Work(self.amend(step.order)) if isinstance(step, Work) else step
 
     def work(self, order: Order, worker: Worker) -> None:
         with self.around_work(order):
