@@ -62,6 +62,14 @@ class RestLookups:
         recent = takewhile(lambda run: self._transport.now - run.created_at < LONGEST_RUN, self._runs_of(file))
         return tuple(run for run in recent if run.conclusion is None)
 
+    def merged_pulls_with(self, sha: str) -> list[int]:
+        try:
+            return [node["number"] for node in self._list(f"/commits/{sha}/pulls") if node["merged_at"]]
+        except Rejected as error:
+            if error.status in (404, 422):
+                return []
+            raise
+
     def _with_release(self, run: q.Run) -> q.Run:
         """Approving a held run makes it attempt 2. Only its first attempt tells that from a re-run."""
         if run.attempt == 1 or not run.event.startswith("pull_request"):
