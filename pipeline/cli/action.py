@@ -125,7 +125,20 @@ def _step(job: "StepJob", number: int | None, sha256: str) -> Ending:
     if following:
         outputs = {"resume": following.resume.model_dump_json(), "minutes": following.minutes}
         outputs |= {"job": "pause", "seconds": following.seconds} if following.seconds else {}
-    return Ending(ended, table=_table(job.survey) if job.survey else "", outputs=outputs)
+    tables = [_table(job.survey)] if job.survey else []
+    if job.survey and environ.get("GITHUB_EVENT_NAME") == "schedule" and not (resume or sha256):
+        tables.append(_weeks_report(job.engine, job.survey))
+    return Ending(ended, table="\n\n".join(tables), outputs=outputs)
+
+
+def _weeks_report(engine: "Engine", queue: "Survey") -> str:
+    from pipeline.engine.tally import tally
+    from pipeline.messages.tally import markdown, unavailable
+
+    try:
+        return markdown(tally(engine, queue))
+    except PipelineError as error:  # The sweep's work is done, and the jobs that follow depend on this one.
+        return unavailable(str(error))
 
 
 def _table(found: "Survey") -> str:

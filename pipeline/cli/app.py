@@ -8,6 +8,7 @@ from pipeline.cli.demo import demo
 from pipeline.cli.doctor import doctor
 from pipeline.cli.init import init
 from pipeline.cli.rehearse import rehearse
+from pipeline.cli.report import report
 from pipeline.cli.run import run
 from pipeline.cli.sim import sim
 from pipeline.cli.status import status
@@ -23,6 +24,7 @@ app.command()(demo)
 app.command()(run)
 app.command()(status)
 app.command()(audit)
+app.command()(report)
 app.command()(init)
 app.command()(doctor)
 app.command()(rehearse)

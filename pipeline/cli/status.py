@@ -33,7 +33,7 @@ def status(
             found = rows_of(engine, item_number(number, engine.observer.github))
         is_paused = engine.observer.is_paused
     if as_json:
-        print(json.dumps({"items": [_as_json(row) for row in found], **({"paused": True} if is_paused else {})}))
+        print(json.dumps({"items": [row_as_json(row) for row in found], **({"paused": True} if is_paused else {})}))
         return
     if is_paused:
         print(paused().why, paused().todo)
@@ -43,7 +43,7 @@ def status(
         print(NOTHING)
 
 
-def _as_json(row: "Row") -> dict[str, object]:
+def row_as_json(row: "Row") -> dict[str, object]:
     from pipeline.messages.escape import plain
 
     known, complete = row.cost.known, row.cost.is_complete

@@ -1,7 +1,7 @@
 """Small pieces that many messages share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from pipeline.protocol.steps import Reason, Wait
@@ -44,3 +44,12 @@ def listed(items: list[str], most: int = 8) -> str:
 
 def folded(summary: str, body: str) -> str:
     return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>" if body else ""
+
+
+def table_row(cells: Iterable[str]) -> str:
+    # A bar ends a cell even inside a code span.
+    return "| " + " | ".join(re.sub(r"(?<!\\)\|", r"\|", " ".join(cell.split())) for cell in cells) + " |"
+
+
+def table(columns: Sequence[str], rows: Iterable[Iterable[str]]) -> str:
+    return "\n".join([table_row(columns), "|-" * len(columns) + "|", *map(table_row, rows)])

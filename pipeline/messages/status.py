@@ -1,13 +1,12 @@
 """How the queue stands: a row for each item, and the rows as a job summary."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from pipeline.messages.costs import Bill
 from pipeline.messages.escape import line, link
-from pipeline.messages.parts import counted, paragraphs
+from pipeline.messages.parts import counted, paragraphs, table_row
 from pipeline.protocol.status import Status
 
 NOTHING = "The pipeline has nothing in hand. Label an issue `approved`, or type `/pipeline fix` on it."
@@ -76,7 +75,5 @@ def markdown(rows: Sequence[Row]) -> str:
 def _cells(row: Row) -> str:
     item = f"{link(f'#{row.number}', row.url)} {line(row.title, 80)}"
     state = row.status if row.priority is None else f"{row.status}, P{row.priority}"
-    account = " ".join(" ".join((row.why, row.todo, *row.remarks)).split())
-    cells = (item, state, row.who or "", duration(row.waited), spent(row), account)
-    # A bar ends a cell even inside a code span.
-    return "| " + " | ".join(re.sub(r"(?<!\\)\|", r"\|", cell.strip()) for cell in cells) + " |"
+    account = " ".join((row.why, row.todo, *row.remarks))
+    return table_row((item, state, row.who or "", duration(row.waited), spent(row), account))
