@@ -25,6 +25,7 @@ SCENARIOS = {
     "cold-start": start.cold_start,
     "sweep": scale.sweeps,
     "timeline": scale.timelines,
+    "report": scale.report,
     "files": scale.changed_files,
 }
 

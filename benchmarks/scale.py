@@ -1,7 +1,7 @@
 """The usual size, and ten times that."""
 
 from benchmarks.measure import Row, pipeline
-from tests.world import World
+from tests.world import World, completed
 
 MEGABYTES = 200
 
@@ -67,3 +67,19 @@ def changed_files(folder):
         return cost
 
     yield _growth("3,000 changed files", reviewing(300), reviewing(3000))
+
+
+def report(folder):
+    """Each began as an issue, and was fixed, reviewed and merged by the pipeline."""
+    world = World(folder, {"limits": {"agent-runs-per-day": 2000}})
+    world.script(fix=[completed({"app.txt": "fix {n}\n"})])
+    with world.sim:
+        for _ in range(500):
+            _, pull = world.offered()
+            world.say(pull, "/pipeline ship delete-branch")
+            world.run(pull)
+            assert world.merged(pull)
+            world.sim.advance(2 * 24 * 3600)  # So that the count of the day's agent runs stays short.
+        cost = pipeline(world, "report", "--since", 1100)
+    measured = f"{cost.requests} requests, {cost.points} points, {cost.seconds:.1f} s, {cost.megabytes:.0f} MB"
+    yield Row("A report on 500 finished pull requests", measured, "60 requests", cost.requests <= 60)

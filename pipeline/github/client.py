@@ -17,7 +17,7 @@ from pipeline.github.graph import Graph
 from pipeline.github.items import REPOSITORY_QUERIES, Items, gone
 from pipeline.github.lookups import Lookup, lookup, pulls_query
 from pipeline.github.rest_lookups import RestLookups
-from pipeline.github.survey import SurveyResult, survey
+from pipeline.github.survey import SurveyResult, closed_since, survey
 from pipeline.github.transport import Transport
 from pipeline.github.writing import Writer
 from pipeline.protocol import questions as q
@@ -78,6 +78,10 @@ class GitHub:
     def survey(self) -> Iterator[SurveyResult]:
         """Open items, merged pull requests labelled `shipping` and closed issues labelled `in-work`."""
         return survey(self._items)
+
+    def closed_since(self, since: datetime) -> Iterator[SurveyResult]:
+        """Closed and merged items that have been updated since then."""
+        return closed_since(self._items, since)
 
     def repository(self) -> Repository:
         with whole_reply():

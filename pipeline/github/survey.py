@@ -1,7 +1,8 @@
-"""Reads every issue and pull request that may need work, many in each request."""
+"""Reads lists of issues and pull requests, many in each request."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from pipeline.errors import PipelineError
 from pipeline.github import parsing
@@ -30,16 +31,21 @@ class _List:
     filters: str
     fragment: str
     size: int
+    depth: int = TIMELINE_PAGE
+    since: datetime | None = None  # Only the items that were updated from then on.
 
     def query(self, cursor: str | None, step: int) -> Query:
-        order = "orderBy: {field: CREATED_AT, direction: ASC}"
-        fields = "number" if step == _NUMBERS_ONLY else self.fragment
+        order = "{field: UPDATED_AT, direction: DESC}" if self.since else "{field: CREATED_AT, direction: ASC}"
+        fields = "number updatedAt" if step == _NUMBERS_ONLY else self.fragment
         return Query(
-            f"list: {self.field}(first: $size, after: $start, {self.filters}, {order}) "
+            f"list: {self.field}(first: $size, after: $start, {self.filters}, orderBy: {order}) "
             # An error can null a whole item, whose number is then still known.
-            f"{{ pageInfo {{ ...More }} numbers: nodes {{ number }} nodes {{ {fields} }} }}",
-            {"size": max(self.size // _DIVISORS[step], 1), "start": cursor, "depth": TIMELINE_PAGE},
+            f"{{ pageInfo {{ ...More }} numbers: nodes {{ number updatedAt }} nodes {{ {fields} }} }}",
+            {"size": max(self.size // _DIVISORS[step], 1), "start": cursor, "depth": self.depth},
         )
+
+    def has_ended_at(self, node: Json) -> bool:
+        return bool(self.since and node and parsing.time(node["updatedAt"]) < self.since)
 
 
 # The label `shipping` can be removed or deleted, so the latest merges are looked at for unfinished work too.
@@ -57,10 +63,24 @@ _LISTS = (
 
 
 def survey(items: Items) -> Iterator[SurveyResult]:
+    """Every item that may need work."""
+    return _read(items, _LISTS, with_unlabelled=True)
+
+
+def closed_since(items: Items, since: datetime) -> Iterator[SurveyResult]:
+    """Finished items have long timelines, and one that does not fit its page costs requests of its own."""
+    lists = (
+        _List("pullRequests", "states: [MERGED, CLOSED]", "...WholePull", 20, depth=100, since=since),
+        _List("issues", "states: CLOSED", "...WholeIssue", 40, depth=100, since=since),
+    )
+    return _read(items, lists, with_unlabelled=False)
+
+
+def _read(items: Items, lists: Sequence[_List], *, with_unlabelled: bool) -> Iterator[SurveyResult]:
     found: dict[int, SurveyResult] = {}  # An item that is closed or reopened meanwhile can be in two lists.
     inquiry = None
     with whole_reply():
-        for repository, nodes in _pages(items):
+        for repository, nodes in _pages(items, lists, with_unlabelled):
             inquiry = inquiry or Inquiry(items.access, is_sweep=True)
             for node in nodes:
                 if node["number"] not in found:
@@ -70,13 +90,12 @@ def survey(items: Items) -> Iterator[SurveyResult]:
     yield from found.values()
 
 
-def _pages(items: Items) -> Iterator[tuple[Repository, list[Json]]]:
-    cursors: dict[_List, str | None] = dict.fromkeys(_LISTS)
+def _pages(items: Items, lists: Sequence[_List], with_unlabelled: bool) -> Iterator[tuple[Repository, list[Json]]]:
+    cursors: dict[_List, str | None] = dict.fromkeys(lists)
     step = successes = 0
-    unlabelled_known = False
     while cursors:
         queries = [each.query(cursor, step) for each, cursor in cursors.items()]
-        extra = [_RECENTLY_MERGED] if not unlabelled_known and step != _NUMBERS_ONLY else []
+        extra = [_RECENTLY_MERGED] if with_unlabelled and step != _NUMBERS_ONLY else []
         try:
             answered, faults = items.graph.ask_in_part(
                 *REPOSITORY_QUERIES, *queries, *extra, retry=step == _NUMBERS_ONLY
@@ -90,12 +109,15 @@ def _pages(items: Items) -> Iterator[tuple[Repository, list[Json]]]:
         facts, viewer, *replies = answered
         repository = items.repository(facts, viewer)
         unfinished = _unfinished(Inquiry(items.access), replies.pop()) if extra else []
-        unlabelled_known = unlabelled_known or bool(extra)
+        with_unlabelled = with_unlabelled and not extra
         pages = dict(zip(cursors, (reply["list"] for reply in replies), strict=True))
-        pairs = (pair for page in pages.values() for pair in zip(page["nodes"], page["numbers"], strict=True))
-        yield repository, [*filter(None, (node or number for node, number in pairs)), *unfinished]
-        ends = {each: page["pageInfo"] for each, page in pages.items()}
-        following = {each: end["endCursor"] for each, end in ends.items() if end["hasNextPage"]}
+        listed, following = [], {}
+        for each, page in pages.items():
+            nodes = [node or number for node, number in zip(page["nodes"], page["numbers"], strict=True)]
+            listed += [node for node in nodes if node and not each.has_ended_at(node)]
+            if page["pageInfo"]["hasNextPage"] and not any(map(each.has_ended_at, nodes)):
+                following[each] = page["pageInfo"]["endCursor"]
+        yield repository, [*listed, *unfinished]
         if following == cursors:
             raise ValueError("the lists do not move on")
         cursors, successes = following, successes + 1
