@@ -44,6 +44,7 @@ class Job:
     requests: list = field(default_factory=list)  # The lines of the simulator's log that those calls made.
     checkouts: list = field(default_factory=list)  # The `fetch-depth` of each checkout of the repository.
     log: str = ""
+    summary: str = ""
 
     @property
     def minutes(self):

@@ -162,6 +162,7 @@ class Runner:
             passed = self._shell(script, variables)
         else:
             raise NotModelled(f"The shell {step['shell']}")
+        self.job.summary += files["GITHUB_STEP_SUMMARY"].read_text()
         self._exported |= _assignments(files["GITHUB_ENV"])
         return passed, _assignments(files["GITHUB_OUTPUT"])
 
