@@ -53,19 +53,23 @@ class GitHub:
     def answer(self, question: q.Question[q.Answer]) -> q.Answer:
         return cast(q.Answer, self.answers(question)[question])
 
-    def answers(self, question: q.Question[Any], also: Iterable[q.Question[Any]] = (), own: int | None = None) -> dict[object, object]:
+    def answers(
+        self, question: q.Question[Any], also: Iterable[q.Question[Any]] = (), own: int | None = None
+    ) -> dict[object, object]:
         """The answers to `question`, and to those of `also` that fit in the same request."""
         wanted = list(dict.fromkeys((question, *also)))
         answers: dict[object, object] = {each: self._cache[each][1] for each in wanted if self._is_cached(each)}
         if question in answers:
             return answers
-        lookups = [(each, found) for each in wanted if each not in answers and (found := lookup(each, self._items, own))]
+        lookups = [
+            (each, found) for each in wanted if each not in answers and (found := lookup(each, self._items, own))
+        ]
         del lookups[1 + MAX_EXPECTED :]
         with whole_reply():
             if not lookups or lookups[0][0] != question:
                 return {**answers, question: self._add_to_cache(question, self._rest.answer(question))}
-            own, *others = self._ask([found for _, found in lookups])
-            answers[question] = self._add_to_cache(question, own())
+            first, *others = self._ask([found for _, found in lookups])
+            answers[question] = self._add_to_cache(question, first())
             for (each, _), parse in zip(lookups[1:], others, strict=True):
                 with suppress(PipelineError), whole_reply():  # It matters only if a decision asks for it.
                     answers[each] = self._add_to_cache(each, parse())

@@ -9,8 +9,10 @@ from pipeline.errors import UsageError
 from pipeline.github.failures import Json
 from pipeline.protocol.questions import RequiredCheck, Run
 from pipeline.protocol.snapshot import (
+    MERGE_METHODS,
     Check,
     Comment,
+    CommitRules,
     Edit,
     Event,
     EventKind,
@@ -58,6 +60,8 @@ _CHECK_STATES: dict[str, Json] = {
 
 time = datetime.fromisoformat
 
+_ALLOWED_BY = {"merge": "mergeCommitAllowed", "squash": "squashMergeAllowed", "rebase": "rebaseMergeAllowed"}
+
 
 def optional_time(text: str | None) -> datetime | None:
     return time(text) if text else None
@@ -93,7 +97,26 @@ def repository(node: Json, viewer: str) -> Repository:
         viewer=viewer,
         in_organization=node["isInOrganization"],
         settings=within(settings, "text"),
+        rules=commit_rules(branch),
+        merge_methods=frozenset(method for method, field in _ALLOWED_BY.items() if node[field]),
     )
+
+
+def commit_rules(ref: Json) -> CommitRules:
+    methods = MERGE_METHODS - {"merge"} if must_be_linear(ref) else MERGE_METHODS
+    for given in (rule["parameters"] or {} for rule in within(ref, "rules", "nodes") or ()):
+        if listed := given.get("allowedMergeMethods") or ([given["mergeMethod"]] if "mergeMethod" in given else []):
+            methods &= {method.lower() for method in listed}
+    return CommitRules(_has_rule(ref, "REQUIRED_SIGNATURES", "requiresSignatures"), methods)
+
+
+def must_be_linear(ref: Json) -> bool:
+    return _has_rule(ref, "REQUIRED_LINEAR_HISTORY", "requiresLinearHistory")
+
+
+def _has_rule(ref: Json, in_ruleset: str, in_classic: str) -> bool:
+    kinds = {rule["type"] for rule in within(ref, "rules", "nodes") or ()}
+    return in_ruleset in kinds or bool(within(ref, "refUpdateRule", in_classic))
 
 
 def timeline(nodes: Iterable[Json], began: datetime) -> Iterator[Comment | Event]:
@@ -230,6 +253,7 @@ def pull(node: Json, head_message: str, checks: tuple[Check, ...], threads: tupl
         checks=checks,
         threads=threads,
         lacks_approval=_lacks_approval(node),
+        base_rules=commit_rules(node["baseRef"]),
     )
 
 

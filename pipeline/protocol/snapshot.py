@@ -133,6 +133,17 @@ class Check:
     held_by_app: bool = False  # Another App than Actions asks for action, so there is no run to approve.
 
 
+MERGE_METHODS = frozenset({"squash", "merge", "rebase"})
+
+
+@dataclass(frozen=True)
+class CommitRules:
+    """What a branch's rulesets and classic protection together ask of the commits that land on it."""
+
+    signatures: bool = False
+    methods: frozenset[str] = MERGE_METHODS
+
+
 @dataclass(frozen=True)
 class Pull:
     head: str
@@ -156,6 +167,7 @@ class Pull:
     checks: tuple[Check, ...] = ()  # All on the head, superseded runs included.
     threads: tuple[Thread, ...] = ()
     lacks_approval: bool = False  # A branch rule wants a review on GitHub, and this token cannot bypass that.
+    base_rules: CommitRules = CommitRules()
 
 
 @dataclass(frozen=True)
@@ -167,6 +179,8 @@ class Repository:
     tip: str
     viewer: str  # Whose token this is.
     settings: str | None  # The text of the settings file at `tip`.
+    rules: CommitRules = CommitRules()  # Of the default branch.
+    merge_methods: frozenset[str] = MERGE_METHODS  # Those that its own settings allow.
     in_organization: bool = False
 
 

@@ -56,6 +56,8 @@ class Rules:
     queue: bool = False
     classic: bool = False
     conversations: bool = False  # Every thread has to be resolved.
+    signatures: bool = False
+    methods: list[str] = field(default_factory=lambda: ["merge", "squash", "rebase"])  # Only a ruleset limits them.
     last_push: bool = False  # Someone other than who pushed last has to approve the head.
     code_owners: bool = False
     linear: bool = False
@@ -195,6 +197,7 @@ class Check:
     summary: str | None = None
     details_url: str | None = None
     log: str = ""
+    external_id: str = ""
 
 
 @dataclass
@@ -247,6 +250,7 @@ class State:
     withheld: list[int] = field(default_factory=list)  # The ids of what GraphQL lists as null.
     actions_may_open_pulls: bool = True
     delete_branch_on_merge: bool = False
+    web_commit_signoff_required: bool = False
     merge_methods: list[str] = field(default_factory=lambda: ["merge", "squash", "rebase"])
     readings: Readings = field(default_factory=Readings)
     rate_limits: RateLimits | None = None

@@ -19,7 +19,7 @@ COARSE_PERMISSION = {"maintain": "write", "triage": "read"}
 
 def _account(call: Call, login: str) -> Account:
     if not (account := call.hub.account(login)):
-        raise Refusal(404, f"{login} is not a user")
+        raise Refusal(404, f"{login} is not a user") if "/collaborators/" in call.request.path else not_found()
     return account
 
 
@@ -70,9 +70,9 @@ def _collaborator(call: Call, account: Account) -> Json:
     }
 
 
-def _require_push_access(call: Call) -> None:
+def _require_push_access(call: Call, refusal: str = "") -> None:
     if call.who.permissions is None:
-        call.hub.require(call.who, "write")
+        call.hub.require(call.who, "write", refusal=refusal)
 
 
 @route("GET collaborators")
@@ -93,7 +93,7 @@ def is_collaborator(call: Call, login: str) -> None:
 
 @route("GET collaborators/{name}/permission")
 def get_permission(call: Call, login: str) -> Json:
-    _require_push_access(call)
+    _require_push_access(call, "Must have push access to view collaborator permission.")
     account = _account(call, login)
     role = "read" if account.role == "none" and not (account.is_bot or call.state.private) else account.role
     named = {"role_name": "" if role == "none" else role}
@@ -150,6 +150,7 @@ def get_protection(call: Call, branch: str) -> Json:
         "required_conversation_resolution": {"enabled": rules.conversations},
         "required_linear_history": {"enabled": rules.linear},
         "required_status_checks": _classic_checks(rules) | {"strict": rules.strict},
+        "required_signatures": {"url": f"{call.url}/branches/{branch}/protection", "enabled": rules.signatures},
         "required_pull_request_reviews": reviews | {"required_approving_review_count": rules.reviews},
     }
 
@@ -187,8 +188,11 @@ def list_rules(call: Call, branch: str) -> list[Json]:
             **{"check_response_timeout_minutes": 60, "min_entries_to_merge_wait_minutes": 0},
             **{"grouping_strategy": "ALLGREEN", "merge_method": "SQUASH"},
         }
-    source = {"ruleset_source_type": "Repository", "ruleset_source": call.repo, "ruleset_id": 1}
-    listed = [{"type": kind, "parameters": parameters, **source} for kind, parameters in active.items()]
+    active["pull_request"]["allowed_merge_methods"] = list(rules.methods)
+    if rules.signatures:
+        active["required_signatures"] = None
     if rules.linear:
-        listed.append({"type": "required_linear_history", **source})
+        active["required_linear_history"] = None
+    source = {"ruleset_source_type": "Repository", "ruleset_source": call.repo, "ruleset_id": 1}
+    listed = [{"type": kind, **source, **({"parameters": given} if given else {})} for kind, given in active.items()]
     return list(call.page(listed))
