@@ -270,4 +270,13 @@ class Finished(Entry):
     given_up: bool = False  # By `/pipeline close`, and so perhaps with runs that have not succeeded.
 
 
+class Reverted(Entry):
+    """A merged pull request was undone on the default branch. Its issue gets this entry too."""
+
+    pull: int
+    commit: str  # With which the revert landed.
+    by: int | None = None  # The pull request that brought it.
+    why: str = ""  # On the issue, for the next fix.
+
+
 KINDS = {kind.__name__.lower(): kind for kind in Entry.__subclasses__()}

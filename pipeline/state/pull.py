@@ -8,7 +8,7 @@ from functools import cached_property
 from pipeline.config import Config
 from pipeline.journal.timeline import ENDS_EPOCH, Moment, last
 from pipeline.protocol import keys
-from pipeline.protocol.entries import Asked, DeadEnd, Entry, Heard, Noted, Prepared, Pushed, Started, Written
+from pipeline.protocol.entries import Asked, DeadEnd, Entry, Heard, Noted, Prepared, Pushed, Reverted, Started, Written
 from pipeline.protocol.keys import Key
 from pipeline.protocol.snapshot import EventKind, Login, Snapshot
 from pipeline.protocol.tasks import Task
@@ -191,6 +191,11 @@ class PullState(ItemState):
 
     def has_given_up(self, task: Task) -> bool:
         return self.merges.was_given_up or (task is not Task.DEPLOY and self.release_is_skipped)
+
+    @property
+    def reverted(self) -> Reverted | None:
+        """The record that its merge was undone. It takes no request."""
+        return self._history.ever.last(Reverted)
 
     # Time.
 
