@@ -95,7 +95,11 @@ def _as_json(tally: "Tally") -> dict[str, object]:
 
 def _cost(bill: "Bill") -> dict[str, object]:
     known = round(bill.known, 4)
-    return {"cost": known if bill.is_complete else None, "cost-at-least": known, "unpriced-tokens": bill.unpriced_tokens}
+    return {
+        "cost": known if bill.is_complete else None,
+        "cost-at-least": known,
+        "unpriced-tokens": bill.unpriced_tokens,
+    }
 
 
 def _seconds(time: "timedelta | None") -> int | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
-from pipeline.messages.costs import Bill, dollars
+from pipeline.messages.costs import Bill
 from pipeline.messages.escape import line, link
 from pipeline.messages.parts import counted, paragraphs, table
 from pipeline.messages.status import Row, duration
@@ -132,7 +132,9 @@ def sections(tally: Tally, *, links: bool) -> list[Section]:
     def item(each: Row | EndedPull) -> str:
         return f"{link(f'#{each.number}', each.url if links else '')} {line(each.title, 80)}"
 
-    waiting: list[tuple[str, ...]] = [(item(row), duration(row.waited), f"{row.why} {row.todo}") for row in tally.waiting]
+    waiting: list[tuple[str, ...]] = [
+        (item(row), duration(row.waited), f"{row.why} {row.todo}") for row in tally.waiting
+    ]
     ended: list[tuple[str, ...]] = [
         (item(pull), pull.result, f"{pull.at:%Y-%m-%d}", total(pull.charges).text) for pull in tally.ended
     ]

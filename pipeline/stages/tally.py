@@ -72,7 +72,9 @@ def _fates(pull: PullState) -> Iterator[Fate]:
 def _fate(pull: PullState, finding: Finding, verdicts: list[Verdict]) -> Fate:
     if any(map(finding.is_same_as, pull.findings.overruled)):
         return "overruled"
-    mentions = [(n, each) for n, verdict in enumerate(verdicts) for each in verdict.findings if each.is_same_as(finding)]
+    mentions = [
+        (n, each) for n, verdict in enumerate(verdicts) for each in verdict.findings if each.is_same_as(finding)
+    ]
     last, as_last_told = mentions[-1]
     following = verdicts[last + 1 :]
     if following:
