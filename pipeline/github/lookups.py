@@ -29,10 +29,11 @@ def pulls_query(arguments: str, fields: str, **variables: str) -> Query:
     return Query(f"pullRequests(first: 100, after: $start, {arguments}) {page}", variables)
 
 
-def lookup(question: q.Question[Any], items: Items) -> Lookup | None:
+def lookup(question: q.Question[Any], items: Items, own: int | None = None) -> Lookup | None:
+    """`own` is the item that is being decided on."""
     match question:
         case q.ItemByNumber(number):
-            return _item(items, number)
+            return _item(items, number, is_linked=number != own)
         case q.OpenPulls():
             return _pulls(items, "states: OPEN")
         case q.PullsFrom(branch):
@@ -56,10 +57,10 @@ def lookup(question: q.Question[Any], items: Items) -> Lookup | None:
     return None
 
 
-def _item(items: Items, number: int) -> Lookup:
+def _item(items: Items, number: int, *, is_linked: bool) -> Lookup:
     def parse(facts: Json, viewer: Json, data: Json) -> Snapshot | None:
         repository = items.repository(facts, viewer)
-        return None if data["item"] is None else items.snapshot(data["item"], repository)
+        return None if data["item"] is None else items.snapshot(data["item"], repository, is_linked=is_linked)
 
     if not 0 < number <= LARGEST_NUMBER:
         return Lookup((), lambda: None)
@@ -82,7 +83,7 @@ def _pulls(items: Items, arguments: str, **variables: str) -> Lookup:
                 fork=node["isCrossRepository"],
                 labels=items.labels(node),
             )
-            for node in items.graph.nodes(query, data, "pullRequests")
+            for node in filter(None, items.graph.nodes(query, data, "pullRequests"))
             # Asked for a branch, GitHub also lists its namesakes in forks.
             if not ("branch" in variables and node["isCrossRepository"])
         )
@@ -97,10 +98,10 @@ def _merged_since(items: Items, time: datetime) -> Lookup:
     shipping = pulls_query("states: MERGED, labels: [$label]", "number", label=labels.SHIPPING)
 
     def parse(recent_data: Json, shipping_data: Json) -> tuple[int, ...]:
-        newest_first = items.graph.nodes(recent, recent_data, "pullRequests")
+        newest_first = filter(None, items.graph.nodes(recent, recent_data, "pullRequests"))
         updated = takewhile(lambda node: parsing.time(node["updatedAt"]) >= time, newest_first)
         merged = [node for node in updated if parsing.time(node["mergedAt"]) >= time]
-        merged += items.graph.nodes(shipping, shipping_data, "pullRequests")
+        merged += filter(None, items.graph.nodes(shipping, shipping_data, "pullRequests"))
         return tuple(sorted({node["number"] for node in merged}))
 
     return Lookup((recent, shipping), parse)
