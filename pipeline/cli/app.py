@@ -9,6 +9,7 @@ from pipeline.cli.doctor import doctor
 from pipeline.cli.init import init
 from pipeline.cli.rehearse import rehearse
 from pipeline.cli.run import run
+from pipeline.cli.selftest import selftest
 from pipeline.cli.sim import sim
 from pipeline.cli.status import status
 
@@ -26,5 +27,6 @@ app.command()(audit)
 app.command()(init)
 app.command()(doctor)
 app.command()(rehearse)
+app.command()(selftest)
 app.command()(sim)
 app.command(hidden=True)(action)

@@ -112,6 +112,7 @@ class _Endpoint:
 
 class Transport:
     def __init__(self, api: str, graphql: str, token: str, sleep: Callable[[float], None]) -> None:
+        self.urls = api, graphql
         self._rest = _Endpoint(api, token)
         self._graphql = _Endpoint(graphql, token)
         self._sleep = sleep

@@ -265,6 +265,7 @@ class State:
     runs: dict[int, Run] = field(default_factory=dict)
     rules: dict[str, Rules] = field(default_factory=dict)
     queue: list[int] = field(default_factory=list)
+    rulesets: dict[int, tuple[str, str]] = field(default_factory=dict)  # Those made over REST: name and branch.
     secrets: list[str] = field(default_factory=list)
     variables: dict[str, str] = field(default_factory=dict)
     disabled_workflows: list[str] = field(default_factory=list)

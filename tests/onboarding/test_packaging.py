@@ -36,7 +36,7 @@ def test_the_pins_follow_the_declared_dependencies():
             assert pinned and pinned in wanted.specifier, f"{wanted}: run scripts/lock"
     assert pins("action") <= pins("dev")
     left_out = set(project["dependencies"]) ^ set(groups["action"])
-    assert [Requirement(each).name for each in left_out] == ["graphql-core"]
+    assert {Requirement(each).name for each in left_out} == {"graphql-core", "vcrpy"}
 
 
 def build(source, target, folder):

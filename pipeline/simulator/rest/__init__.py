@@ -1,6 +1,6 @@
 """The REST API. Importing a module registers its routes."""
 
-from . import actions, commits, controls, conversation, pull_requests, repository, reviewing
+from . import actions, commits, controls, conversation, pull_requests, repository, reviewing, rules
 from .router import ROUTES, answer
 
 __all__ = [
@@ -13,4 +13,5 @@ __all__ = [
     "pull_requests",
     "repository",
     "reviewing",
+    "rules",
 ]
