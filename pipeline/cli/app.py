@@ -11,6 +11,7 @@ from pipeline.cli.init import init
 from pipeline.cli.rehearse import rehearse
 from pipeline.cli.report import report
 from pipeline.cli.run import run
+from pipeline.cli.selftest import selftest
 from pipeline.cli.sim import sim
 from pipeline.cli.status import status
 
@@ -30,5 +31,6 @@ app.command()(init)
 app.command()(doctor)
 app.command()(rehearse)
 app.command("eval")(evaluate)
+app.command()(selftest)
 app.command()(sim)
 app.command(hidden=True)(action)

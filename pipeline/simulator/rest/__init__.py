@@ -1,6 +1,6 @@
 """The REST API. Importing a module registers its routes."""
 
-from . import actions, artifacts, commits, controls, conversation, git_data, pull_requests, repository, reviewing
+from . import actions, artifacts, commits, controls, conversation, git_data, pull_requests, repository, reviewing, rules
 from .router import ROUTES, answer
 
 __all__ = [
@@ -15,4 +15,5 @@ __all__ = [
     "pull_requests",
     "repository",
     "reviewing",
+    "rules",
 ]
