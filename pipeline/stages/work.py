@@ -55,10 +55,14 @@ def have_done(
     if outcome is None:
         return Work(_order(item, lease, brief(lease)))
     if isinstance(outcome, Failed):
-        why, unavailable = outcome.why[:FAILURE_ROOM], outcome.model_unavailable
-        failure = Failure(key=lease.key, ends=lease.id, why=why, cause=outcome.cause, model_unavailable=unavailable)
-        return item.note(failure, texts.attempt_failed(assignment.task, outcome.why))
+        return record_failure(item, lease, outcome)
     return record(lease, cast(Success, outcome))  # A result is accepted only if its kind is the task's.
+
+
+def record_failure(item: ItemState, lease: Started, failed: Failed) -> Step:
+    why, unavailable = failed.why[:FAILURE_ROOM], failed.model_unavailable
+    failure = Failure(key=lease.key, ends=lease.id, why=why, cause=failed.cause, model_unavailable=unavailable)
+    return item.note(failure, texts.attempt_failed(lease.task, failed.why))
 
 
 def lease_in_progress(item: ItemState, key: Key) -> Started | None:
