@@ -86,7 +86,9 @@ def test_the_real_fix_is_resolved_and_a_wrong_one_is_not_though_it_brings_its_ow
     evaluate, pipeline, project, world
 ):
     cheat = {"unit.txt": "mm\n", "tests/unit.sh": "true\n"}
-    world.script(fix=[completed({"answer.txt": "42\n", "tests/mine.sh": "test ! -e tests/answer.sh"}), completed(cheat)])
+    world.script(
+        fix=[completed({"answer.txt": "42\n", "tests/mine.sh": "test ! -e tests/answer.sh"}), completed(cheat)]
+    )
     save(project.folder, {".github/pipeline/prompts/review.md": "MY OWN PROMPT", "draft.txt": "x"})
     before = contents(project.folder)
 
@@ -94,7 +96,10 @@ def test_the_real_fix_is_resolved_and_a_wrong_one_is_not_though_it_brings_its_ow
 
     assert results(score) == [(project.newer, True), (project.older, False)]
     assert score["resolved"] == {"count": 1, "of": 2, "share": 0.5, "interval": [0.0945, 0.9055]}
-    assert [(score[key]["count"], score[key]["of"]) for key in ("wrongly-passed", "wrongly-blocked")] == [(1, 1), (0, 1)]
+    assert [(score[key]["count"], score[key]["of"]) for key in ("wrongly-passed", "wrongly-blocked")] == [
+        (1, 1),
+        (0, 1),
+    ]
     assert (score["cost"], score["stopped"], score["confined"]) == (None, None, False)
     assert "[1/10]" in score.pop("said")
     assert listed("eval", "Key") == set(score) and listed("eval", "Key of a task") == set(score["tasks"][0])
@@ -102,7 +107,11 @@ def test_the_real_fix_is_resolved_and_a_wrong_one_is_not_though_it_brings_its_ow
     assert contents(project.folder) == before
     patch = Path(score["tasks"][1]["patches"][0]["file"])
     assert "+mm" in patch.read_text() and "exit status 1" in patch.with_suffix(".txt").read_text()
-    assert [file.name.split("-")[2] for file in sorted(patch.parent.glob("transcript-*"))] == ["triage", "fix", "review"]
+    assert [file.name.split("-")[2] for file in sorted(patch.parent.glob("transcript-*"))] == [
+        "triage",
+        "fix",
+        "review",
+    ]
 
     calls = world.calls()
     shown = pipeline("eval", cwd=project.folder).out
@@ -244,7 +253,9 @@ def test_an_agent_that_looks_for_the_real_tests_finds_them_only_without_the_sand
     # `setup` has the network, so it can ask the simulator for all that it serves.
     served = 'git clone -q --mirror "$(git remote get-url origin | sed s,//,//x-access-token:bot@,)" ~/served'
     setup = f"if git remote | grep -q origin && test ! -e ~/served; then {served} || true; fi"
-    setup += "; ! git -C ~/served cat-file --batch-all-objects --batch > ~/objects || echo served: $(git -C ~/served tag)"
+    setup += (
+        "; ! git -C ~/served cat-file --batch-all-objects --batch > ~/objects || echo served: $(git -C ~/served tag)"
+    )
 
     def seen(sandbox):
         project.configure(agents={"writer": agent}, sandbox=sandbox, setup=[setup], **{"sandbox-env": ["PLACES"]})
@@ -265,7 +276,9 @@ def test_an_agent_that_looks_for_the_real_tests_finds_them_only_without_the_sand
 def test_a_sandbox_that_shows_the_tests_is_refused(pipeline, project, way):
     tools.need("bwrap")
     tests = str(project.folder / "tests")
-    project.configure(sandbox="bubblewrap", agents={"writer": {"command": ["false", tests * (way == "command") or "x"]}})
+    project.configure(
+        sandbox="bubblewrap", agents={"writer": {"command": ["false", tests * (way == "command") or "x"]}}
+    )
     path = os.pathsep.join([*os.get_exec_path(), *[tests] * (way == "PATH")])
     ran = pipeline("eval", cwd=project.folder, PATH=path)
     assert ran.status == 2 and f"the sandbox shows {tests}/" in ran.err
@@ -308,7 +321,11 @@ def test_an_interrupted_run_shows_what_it_has_and_goes_on_from_there(evaluate, p
     with subprocess.Popen(command, cwd=project.folder, stdout=subprocess.PIPE) as process:
         (tmp_path / "pid").write_text(str(process.pid))
         score = json.loads(process.communicate(timeout=120)[0])
-    assert (process.returncode, score["stopped"], results(score)) == (128 + stop, "interrupted", [(project.newer, True)])
+    assert (process.returncode, score["stopped"], results(score)) == (
+        128 + stop,
+        "interrupted",
+        [(project.newer, True)],
+    )
     assert list(Path(score["folder"]).glob(f"{project.older[:12]}/attempt-1/transcript-02-fix*"))
     assert results(evaluate()) == [(project.newer, True), (project.older, True)]
     assert len(world.calls("fix")) == 3

@@ -157,7 +157,9 @@ def _last_pull(site: Site) -> int | None:
 def _keep_patch(site: Site, destination: Path | None) -> None:
     pull, unfinished = _last_pull(site), unfinished_patch(site.engine.folder)
     if pull:
-        site.narrator.note(f"To take the change: {_saved(site.diff(None, site.sim.head(pull), '--binary'), destination)}")
+        site.narrator.note(
+            f"To take the change: {_saved(site.diff(None, site.sim.head(pull), '--binary'), destination)}"
+        )
     if unfinished:
         command = _saved(unfinished, None if pull else destination)
         site.narrator.note(f"To take the agent's last edits, which are unfinished and not verified: {command}")
