@@ -74,8 +74,7 @@ class Brief(Model):
     focus: str = ""  # A maintainer's instruction, which outranks the rest.
     plan_file: str | None = None  # To write (plan), or to follow (fix).
     trailers: tuple[str, ...] = ()  # Whole lines for the commit, beside those that name the agent.
-    branch: str = ""  # With `base_branch`, for the subject of a merge.
-    base_branch: str = ""
+    branch: str = ""  # For the subject of a merge.
 
 
 class Origin(Model):

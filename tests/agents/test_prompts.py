@@ -33,12 +33,16 @@ VARIABLES = {
     "runs_proofs": True,
     "problems": [{"summary": OUTSIDE, "log": OUTSIDE}],
     "previous": {"title": OUTSIDE, "summary": OUTSIDE},
+    "resumed": {"has_edits": True, "unapplied": OUTSIDE, "notes": OUTSIDE},
 }
 
 
-@pytest.mark.parametrize("task", sorted(AGENT_TASKS))
-def test_outside_text_stands_only_between_fresh_delimiters(task):
-    prompt = Prompts().render(task, **VARIABLES)
+FIRST_TRY = {"problems": [], "previous": None}
+
+
+@pytest.mark.parametrize(("task", "more"), [*((task, {}) for task in sorted(AGENT_TASKS)), ("fix", FIRST_TRY)])
+def test_outside_text_stands_only_between_fresh_delimiters(task, more):
+    prompt = Prompts().render(task, **VARIABLES | more)
     mark = re.search(r"<<<BEGIN ([0-9a-f]{24})>>>", prompt)[1]
     assert OUTSIDE in prompt
     assert "OUTSIDE" not in re.sub(rf"(?ms)^<<<BEGIN {mark}>>>$.*?^<<<END {mark}>>>$", "", prompt)

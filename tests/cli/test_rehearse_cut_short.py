@@ -1,9 +1,9 @@
 """A signal or a full disk ends a rehearsal with a message, and leaves no folder or process."""
 
-import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -30,12 +30,15 @@ def disk(tmp_path):
     ],
 )
 def test_a_signal_during_the_review(world, checkout, disk, number, named, kept):  # noqa: F811
-    os.mkfifo(started := disk.with_name("started"))
-    world.script(review=[{"shell": f"echo $$ > {started}; exec sleep 600"}])
+    started = disk.with_name("started")
+    world.script(review=[{"shell": f"echo $$ > {started}.new; mv {started}.new {started}; exec sleep 600"}])
     patch = disk.with_name("out.patch")
     command = ["env", "--default-signal", f"TMPDIR={disk}", *REHEARSE, *(["--patch", patch] if named else [])]
 
     with subprocess.Popen(command, cwd=checkout, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        while not started.exists():
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.02)
         agent = Path("/proc", started.read_text().strip())
         process.send_signal(number)
         out, err = process.communicate(timeout=60)

@@ -110,7 +110,7 @@ def test_a_failure_names_a_submodule_that_only_the_merged_base_brings(tmp_path):
     bench = Bench(tmp_path, fix={"verify": ["test ! -e lib || cat lib/lib.txt"], "verify-tries": 1})
     head = bench.pull({"app.txt": "ours\n"})
     new = {"app.txt": "theirs\n", ".gitmodules": modules(lib="../gone"), "lib": (LINK, "1" * 40)}
-    outcome = bench.run("resolve", FIX, commit=head, base=bench.remote.commit(new, bench.base))
+    outcome = bench.run("repair", FIX, commit=head, base=bench.remote.commit(new, bench.base), merge_base=True)
     assert "`lib` could not be fetched" in outcome.why
 
 

@@ -114,3 +114,24 @@ Mend `main`, and this goes on by itself. If the agent is to mend it, type `/pipe
 `pytest` fails on 1a2b3c4, without the change.
 ```\
 """)
+
+
+def test_outages_and_shares():
+    assert read(stops.outage("writer", "529 Overloaded", datetime(2027, 1, 1, 13, 45))) == snapshot("""\
+[pipeline, outage] The model of the agent `writer` is unavailable, so all work that needs it waits.
+It goes on by itself when the model is back, and uses up no attempts. To try now, type `/pipeline retry`.
+```text
+529 Overloaded
+```\
+""")
+    assert read(stops.outage_lasts(Task.FIX, 30, "529 Overloaded")) == snapshot("""\
+[maintainer, problem] Stopped the fix, as its model was unavailable 30 times in a row.
+Check the vendor's status and the agent's settings. Then type `/pipeline retry`.
+```text
+529 Overloaded
+```\
+""")
+    assert read(stops.strangers_share(50)) == snapshot("""\
+[maintainer, daily_cap] Half of the 50 agent runs for 24 hours are used, and the rest is kept for approved work. This goes on when there is room.
+Type `/pipeline retry` to run it now, or raise `limits.agent-runs-per-day`.\
+""")

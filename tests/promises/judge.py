@@ -276,7 +276,7 @@ def _exceeded_limits(item):
     # An outage of the model is no attempt, and has a bound of its own. Nor is a start for a contract that has changed.
     refused = {each.data["ends"] for each in item.records("failure") if each.data.get("model_unavailable")}
     excused = Counter(each.data["series"] for each in item.records("started") if each.id in refused)
-    contracts = {(start["series"], start["key"]) for start in starts if start["task"] in ("fix", "plan")}
+    contracts = {(start["series"], start.get("key")) for start in starts if start["task"] in ("fix", "plan")}
     for series, count in Counter(start["series"] for start in starts).items():
         count -= min(excused[series], REFUSALS) + max(sum(each == series for each, _ in contracts) - 1, 0)
         limit = {"repair": past.setting("fix", "max-repairs", default=3), "update": 10}.get(series, ATTEMPTS)

@@ -171,9 +171,13 @@ class Site:
 def open_site(sim: Simulator, config: Config, narrator: Narrator, checkout: Path | None = None) -> Iterator[Site]:
     """`checkout` is where the submodules come from."""
     exempt = ",".join(filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1")))
-    with sim, variables(no_proxy=exempt, NO_PROXY=exempt), tempfile.TemporaryDirectory(prefix="pipeline-") as scratch:
-        with _sharing_faults(sim):
-            yield Site(sim, config, narrator, Path(scratch), checkout)
+    with (
+        sim,
+        variables(no_proxy=exempt, NO_PROXY=exempt),
+        tempfile.TemporaryDirectory(prefix="pipeline-") as scratch,
+        _sharing_faults(sim),
+    ):
+        yield Site(sim, config, narrator, Path(scratch), checkout)
 
 
 @contextmanager

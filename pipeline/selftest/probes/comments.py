@@ -1,5 +1,6 @@
 """Comments, edits, labels and who wrote them."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
@@ -98,7 +99,7 @@ def lists_catch_up(scratch: Scratch) -> Seen:
     number = scratch.do(w.OpenIssue(f"{marks.TITLE} lists", text))
     scratch.items.add(number)
     said = scratch.do(w.Post(number, text))
-    lists = {
+    lists: dict[str, Callable[[], object]] = {
         "the issues": lambda: any(body == text for _, body in github.answer(IssuesSince(since))),
         "the comments": lambda: any(each.id == said for each in github.answer(CommentsSince(since))),
         "the timeline": lambda: scratch.shows(number, lambda item: said in comments_of(item)),

@@ -1,5 +1,7 @@
 """Pull requests: their heads, reviews, timelines and merges."""
 
+from collections.abc import Callable
+
 from pipeline.protocol import writes as w
 from pipeline.protocol.snapshot import Comment, EventKind, Snapshot
 from pipeline.selftest.assumption import REPORT, Assumptions, Seen
@@ -70,7 +72,7 @@ def review_keeps_its_commit(scratch: Scratch) -> Seen:
     scratch.do(w.InlineReview(pull.number, reviewed, "A review.", ()))
     scratch.read(pull.number, "the review", lambda item: events_of(item, EventKind.COMMENTED))
     scratch.push(base, scratch.commit(base.tip, files={}))
-    moves = {
+    moves: dict[str, Callable[[], str]] = {
         "a merge of the base": lambda: scratch.commit(branch.tip, base.tip, files={}),  # The diff stays the same.
         "a push": lambda: scratch.commit(branch.tip),
         "a force push": lambda: scratch.commit(base.tip),

@@ -37,8 +37,8 @@ def add(
         given = brief()
         merge_base = given.merge_base or _needs_mended_base(pull, lease)
         duties = proofs.duties(pull, given.findings) if lease.task.is_verified else ()
-        names = {"branch": pull.branch, "base_branch": pull.base}
-        return given.model_copy(update={"trailers": (trailer,), "merge_base": merge_base, "duties": duties, **names})
+        more = {"trailers": (trailer,), "merge_base": merge_base, "duties": duties, "branch": pull.branch}
+        return given.model_copy(update=more)
 
     def describe(lease: Started, change: Changed) -> Description:
         return Description(texts.change_summary(change), transition=pull.reviews.transition(answers or lease))

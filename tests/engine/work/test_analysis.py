@@ -11,7 +11,8 @@ TRIAGE = {"class": "Bug", "route": "ready-fix", "plan": "p"}
 def test_triage_needs_three_fields_and_keeps_no_edit(tmp_path):
     bench = Bench(tmp_path, setup=["touch built"])
     assert bench.run("triage", f"cat built; {FIX}", TRIAGE) == Triaged(category="bug", route="ready-fix", plan="p")
-    assert {file.name for file in (bench.folder / "result").iterdir()} == {"result.json", "transcript-01-triage-7.txt"}
+    left = {file.name for file in (bench.folder / "result").iterdir()}
+    assert left == {"order.json", "result.json", "transcript-01-triage-7.txt"}
 
 
 def test_triage_passes_on_its_extras(tmp_path):

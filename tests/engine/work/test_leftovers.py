@@ -20,7 +20,8 @@ def mended(mess, cure):
 def test_an_edit_in_a_submodule_goes_back_to_the_agent(tmp_path):
     bench = with_submodules(tmp_path, {"absent": (LINK, "1" * 40)}, setup=["touch lib/built"])
     mess = "echo x > lib/lib.txt; rm lib/deep/deep.txt; touch lib/new absent/new lib/a.pyc; git init -q fresh"
-    cure = "rm -rf lib/new absent/new fresh; cd lib; git cat-file --filters :./lib.txt > lib.txt; echo deep > deep/deep.txt"
+    cure = "rm -rf lib/new absent/new fresh; cd lib; git cat-file --filters :./lib.txt > lib.txt"
+    cure += "; echo deep > deep/deep.txt"
 
     assert bench.changed(bench.run("fix", mended(mess, cure))) == ONLY_THE_FIX
     assert ": `absent/new`, `fresh/`, `lib/deep/deep.txt`, `lib/lib.txt`, `lib/new`. They need" in bench.prompts[1]
@@ -51,7 +52,8 @@ def test_a_file_at_an_lfs_path_goes_back_to_the_agent(tmp_path):
         "mkdir own; echo '* filter=lfs' > own/.gitattributes; echo raw > own/data; rm .gitattributes"
     )
     cure = (
-        "rm -r *.png own; git cat-file --filters :./.gitattributes > .gitattributes; git cat-file --filters :./old.png > moved.png;"
+        "rm -r *.png own; git cat-file --filters :./.gitattributes > .gitattributes;"
+        "git cat-file --filters :./old.png > moved.png;"
         "touch empty.png; ln -s moved.png link.png; echo raw > icons/small.png"
     )
 
@@ -62,7 +64,9 @@ def test_a_file_at_an_lfs_path_goes_back_to_the_agent(tmp_path):
     assert f"puts {named} in Git LFS" in bench.prompts[1]
 
 
-@pytest.mark.parametrize("work_checks", [True, False], ids=["the work", "the publishing job"])
+@pytest.mark.parametrize(
+    "work_checks", [pytest.param(True, id="the work"), pytest.param(False, id="the publishing job")]
+)
 def test_raw_content_is_not_pushed_where_the_base_has_since_asked_for_lfs(tmp_path, monkeypatch, work_checks):
     bench = Bench(tmp_path, fix=ONE_TRY)
     head, base = bench.pull({"a": "1"}), bench.remote.commit(LFS, bench.base)
