@@ -68,6 +68,8 @@ jobs:
       || contains(github.event.comment.body, '/notes')
       || contains(github.event.comment.body, '/skip-release')
       || contains(github.event.comment.body, '/close')
+      || contains(github.event.comment.body, '/deploy')
+      || contains(github.event.comment.body, '/revert')
       || contains(github.event.comment.body, '/ask')
       || contains(github.event.comment.body, '/help')
       || contains(github.event.comment.body, '/plan')

@@ -179,6 +179,9 @@ class _Run:
     def through(self, number: int) -> Report:
         self.worker = self.worker.remembering(self.replies)
         sender, ended = self.worker.sender, self._on(number)
+        if isinstance(ended.step, Done) and ended.step.leads_to:
+            self.worker = replace(self.worker, sender="wake")
+            return self._on(ended.step.leads_to)
         while isinstance(ended.step, Wait) and ended.step.follow:
             followed, self.worker = ended.step.follow, replace(self.worker, sender="wake")
             on_pull = self._on(followed)

@@ -80,8 +80,8 @@ class GitHub:
         return self._writer.perform(write)
 
     def survey(self) -> Iterator[SurveyResult]:
-        """Open items, merged pull requests labelled `shipping` and closed issues labelled `in-work`."""
-        return survey(self._items)
+        """Open items, merged pull requests that may need a step, and closed issues labelled `in-work`."""
+        return survey(self._items, self._rest.merged_pulls_with)
 
     def closed_since(self, since: datetime) -> Iterator[SurveyResult]:
         """Closed and merged items that have been updated since then."""

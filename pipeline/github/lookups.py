@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import Any
 
 from pipeline.config import SETTINGS_PATH, WORKFLOWS_FOLDER
-from pipeline.github import parsing, workflows
+from pipeline.github import parsing, reverts, workflows
 from pipeline.github.failures import Json
 from pipeline.github.graph import Query, item_query
 from pipeline.github.items import REPOSITORY_QUERIES, Items, commit_query, require_commit
@@ -16,6 +16,8 @@ from pipeline.protocol import questions as q
 from pipeline.protocol.snapshot import Snapshot
 
 LARGEST_NUMBER = 2**31 - 1  # GraphQL's Int.
+# Nothing sorts by the time of the merge, but a merge is an update.
+_LATEST_MERGES = "states: MERGED, orderBy: {field: UPDATED_AT, direction: DESC}"
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ def lookup(question: q.Question[Any], items: Items, own: int | None = None) -> L
             return _pulls(items, "headRefName: $branch", branch=branch)
         case q.MergedSince(time):
             return _merged_since(items, time)
+        case q.RevertsSince(time):
+            return _reverts_since(items, time)
         case q.Folder(commit, path):
             return _folder(commit, path, "name", lambda entries: tuple(entry["name"] for entry in entries))
         case q.TreeOf(commit):
@@ -94,9 +98,7 @@ def _pulls(items: Items, arguments: str, **variables: str) -> Lookup:
 
 
 def _merged_since(items: Items, time: datetime) -> Lookup:
-    # Nothing sorts by the time of the merge, but a merge is an update.
-    order = "orderBy: {field: UPDATED_AT, direction: DESC}"
-    recent = pulls_query(f"states: MERGED, {order}", "number updatedAt mergedAt")
+    recent = pulls_query(_LATEST_MERGES, "number updatedAt mergedAt")
     shipping = pulls_query("states: MERGED, labels: [$label]", "number", label=labels.SHIPPING)
 
     def parse(recent_data: Json, shipping_data: Json) -> tuple[int, ...]:
@@ -107,6 +109,13 @@ def _merged_since(items: Items, time: datetime) -> Lookup:
         return tuple(sorted({node["number"] for node in merged}))
 
     return Lookup((recent, shipping), parse)
+
+
+def _reverts_since(items: Items, time: datetime) -> Lookup:
+    def parse(history: Json, merges: Json) -> tuple[q.Revert, ...]:
+        return reverts.read(items.graph, history, merges["pullRequests"]["nodes"], time)
+
+    return Lookup((reverts.HISTORY, pulls_query(_LATEST_MERGES, reverts.MERGE_FIELDS)), parse)
 
 
 def _folder(commit: str, path: str, fields: str, read: Callable[[list[Json]], object]) -> Lookup:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from pipeline.errors import PipelineError
-from pipeline.github import parsing
+from pipeline.github import parsing, recent_merges
 from pipeline.github.access import Inquiry
 from pipeline.github.failures import Broken, Denied, GraphError, Json, RateLimited, whole_reply
 from pipeline.github.graph import Fault, Query
 from pipeline.github.items import REPOSITORY_QUERIES, Items
-from pipeline.journal.records import looks_unfinished
+from pipeline.github.recent_merges import PullsWith
 from pipeline.protocol import labels
 from pipeline.protocol.snapshot import Repository, Snapshot
 
@@ -48,12 +48,6 @@ class _List:
         return bool(self.since and node and parsing.time(node["updatedAt"]) < self.since)
 
 
-# The label `shipping` can be removed or deleted, so the latest merges are looked at for unfinished work too.
-RECENT_MERGES = 50
-_RECENTLY_MERGED = Query(
-    f"pullRequests(first: {RECENT_MERGES}, states: MERGED, orderBy: {{field: UPDATED_AT, direction: DESC}}) "
-    "{ nodes { number comments(last: 30) { nodes { body author { ...Who } } } } }"
-)
 _LISTS = (
     _List("pullRequests", f'states: MERGED, labels: ["{labels.SHIPPING}"]', "...WholePull", 10),
     _List("issues", f'states: CLOSED, labels: ["{labels.IN_WORK}"]', "...WholeIssue", 20),
@@ -62,9 +56,9 @@ _LISTS = (
 )
 
 
-def survey(items: Items) -> Iterator[SurveyResult]:
+def survey(items: Items, pulls_with: PullsWith) -> Iterator[SurveyResult]:
     """Every item that may need work."""
-    return _read(items, _LISTS, with_unlabelled=True)
+    return _read(items, _LISTS, pulls_with)
 
 
 def closed_since(items: Items, since: datetime) -> Iterator[SurveyResult]:
@@ -73,14 +67,15 @@ def closed_since(items: Items, since: datetime) -> Iterator[SurveyResult]:
         _List("pullRequests", "states: [MERGED, CLOSED]", "...WholePull", 20, depth=100, since=since),
         _List("issues", "states: CLOSED", "...WholeIssue", 40, depth=100, since=since),
     )
-    return _read(items, lists, with_unlabelled=False)
+    return _read(items, lists, None)
 
 
-def _read(items: Items, lists: Sequence[_List], *, with_unlabelled: bool) -> Iterator[SurveyResult]:
+def _read(items: Items, lists: Sequence[_List], pulls_with: PullsWith | None) -> Iterator[SurveyResult]:
+    """With `pulls_with`, the latest merges are looked at too."""
     found: dict[int, SurveyResult] = {}  # An item that is closed or reopened meanwhile can be in two lists.
     inquiry = None
     with whole_reply():
-        for repository, nodes in _pages(items, lists, with_unlabelled):
+        for repository, nodes in _pages(items, lists, pulls_with):
             inquiry = inquiry or Inquiry(items.access, is_sweep=True)
             for node in nodes:
                 if node["number"] not in found:
@@ -90,12 +85,14 @@ def _read(items: Items, lists: Sequence[_List], *, with_unlabelled: bool) -> Ite
     yield from found.values()
 
 
-def _pages(items: Items, lists: Sequence[_List], with_unlabelled: bool) -> Iterator[tuple[Repository, list[Json]]]:
+def _pages(
+    items: Items, lists: Sequence[_List], pulls_with: PullsWith | None
+) -> Iterator[tuple[Repository, list[Json]]]:
     cursors: dict[_List, str | None] = dict.fromkeys(lists)
     step = successes = 0
     while cursors:
         queries = [each.query(cursor, step) for each, cursor in cursors.items()]
-        extra = [_RECENTLY_MERGED] if with_unlabelled and step != _NUMBERS_ONLY else []
+        extra = recent_merges.QUERIES if pulls_with and step != _NUMBERS_ONLY else ()
         try:
             answered, faults = items.graph.ask_in_part(
                 *REPOSITORY_QUERIES, *queries, *extra, retry=step == _NUMBERS_ONLY
@@ -108,8 +105,10 @@ def _pages(items: Items, lists: Sequence[_List], with_unlabelled: bool) -> Itera
             continue
         facts, viewer, *replies = answered
         repository = items.repository(facts, viewer)
-        unfinished = _unfinished(Inquiry(items.access), replies.pop()) if extra else []
-        with_unlabelled = with_unlabelled and not extra
+        unlabelled = []
+        if pulls_with and extra:
+            *replies, merges, history = replies
+            unlabelled, pulls_with = recent_merges.worth_a_look(items, pulls_with, merges, history), None
         pages = dict(zip(cursors, (reply["list"] for reply in replies), strict=True))
         listed, following = [], {}
         for each, page in pages.items():
@@ -117,7 +116,7 @@ def _pages(items: Items, lists: Sequence[_List], with_unlabelled: bool) -> Itera
             listed += [node for node in nodes if node and not each.has_ended_at(node)]
             if page["pageInfo"]["hasNextPage"] and not any(map(each.has_ended_at, nodes)):
                 following[each] = page["pageInfo"]["endCursor"]
-        yield repository, [*listed, *unfinished]
+        yield repository, [*listed, *unlabelled]
         if following == cursors:
             raise ValueError("the lists do not move on")
         cursors, successes = following, successes + 1
@@ -139,18 +138,6 @@ def _leave_out_spoilt(replies: list[Json], faults: list[Fault]) -> None:
                 raise fault.error
         if len(spoilt) > _MOST_SPOILT and isinstance(fault.error, GraphError):
             raise fault.error
-
-
-def _unfinished(inquiry: Inquiry, reply: Json) -> list[Json]:
-    """The merged pull requests whose last comments suggest that something is still to follow."""
-    found = []
-    for pull in filter(None, reply["pullRequests"]["nodes"]):
-        comments = filter(None, pull["comments"]["nodes"])
-        if looks_unfinished(
-            each["body"] for each in comments if not inquiry.is_stranger(parsing.login(each["author"]))
-        ):
-            found.append({"number": pull["number"]})
-    return found
 
 
 def _snapshot_or_error(items: Items, node: Json, repository: Repository, inquiry: Inquiry) -> SurveyResult:

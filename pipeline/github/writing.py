@@ -59,6 +59,8 @@ class Writer:
                 self._remove_labels(number, {name.lower() for name in names})
             case w.CloseIssue(number):
                 self._rest("PATCH", f"/issues/{number}", state="closed", state_reason="completed")
+            case w.ReopenIssue(number):
+                self._rest("PATCH", f"/issues/{number}", state="open")
             case w.ClosePull(number):
                 self._rest("PATCH", f"/pulls/{number}", state="closed")
             case w.CreateBranch(branch, commit):

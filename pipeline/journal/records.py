@@ -9,11 +9,12 @@ that it seals. The card starts in the same way, and holds those that are pending
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
 
+from pipeline.protocol.commands import ON_MERGED
 from pipeline.protocol.entries import KINDS, Entry, Posted
 from pipeline.protocol.snapshot import Comment, Snapshot
 from pipeline.protocol.text import split_lines
@@ -27,6 +28,7 @@ _ENTRY_PREFIX = "<!-- pp:entry "
 _MARKER = re.compile(PREFIX + r"v=(\d{1,9}) kind=(\S+) item=(\S+) nonce=\w+ previous=(\d{1,20}|none) data=(.*) -->")
 _ENTRY = re.compile(_ENTRY_PREFIX + r"kind=(\S+) id=(\d{1,20}) at=(\S+Z) after=(\d{1,20}) tied=(\d{1,9}) data=(.*) -->")
 _CARD_MARKER = re.compile(PREFIX + r"v=\d{1,9} kind=card ")
+_AFTER_A_MERGE = re.compile(rf"^\W{{0,3}}/pipeline[ \t]+(?:{'|'.join(ON_MERGED)})\b", re.I | re.M)
 _UNSAFE_IN_MARKER = re.compile(r"[<>@#`\x7f-\x9f\u2028\u2029\ud800-\udfff]|(?<=-)-|(?<=pp):")
 
 
@@ -163,7 +165,25 @@ def _read_entry(kind: str, data: str) -> Entry:
     return KINDS[kind].model_validate_json(data)
 
 
+# Hints for a sweep, from the last comments on a merged pull request.
+
+
 def looks_unfinished(bodies: Iterable[str]) -> bool:
-    """Whether these comments on a merged pull request hold a merge or a run of ours, and no end. It is only a hint."""
-    kinds = {kind for body in bodies for kind in re.findall(r"(?m)^<!-- pp:(?:record v=\d+|entry) kind=(\S+)", body)}
-    return not kinds.isdisjoint({"intent", "launched", "deferred"}) and "finished" not in kinds
+    """Whether they hold a merge or a run of ours, and no end."""
+    kinds = _kinds_in(bodies)
+    return not kinds.isdisjoint({"intent", "launched", "deferred"}) and kinds.isdisjoint({"finished", "reverted"})
+
+
+def could_miss_a_revert(bodies: Iterable[str]) -> bool:
+    kinds = _kinds_in(bodies)
+    return bool(kinds) and "reverted" not in kinds
+
+
+def has_unheard_command(bodies_by_id: Mapping[int, str]) -> bool:
+    everything = "".join(bodies_by_id.values())
+    typed = (comment for comment, body in bodies_by_id.items() if _AFTER_A_MERGE.search(body))
+    return any(f'"cites":"{comment}:' not in everything for comment in typed)
+
+
+def _kinds_in(bodies: Iterable[str]) -> set[str]:
+    return {kind for body in bodies for kind in re.findall(r"(?m)^<!-- pp:(?:record v=\d+|entry) kind=(\S+)", body)}

@@ -48,6 +48,10 @@ def by_a_person(author: Login, url: str) -> Link:
     return Link("issue", True, f"None: {_who(author)} opened the pull request.", url, {"issue": None})
 
 
+def revert_of(number: int, url: str) -> Link:
+    return Link("issue", True, f"None: the pipeline opened it to revert #{number}.", url, {"issue": None})
+
+
 def issue_unknown(branch: str, url: str) -> Link:
     return Link("issue", False, f"No issue has a record of the push to {branch}.", url)
 
@@ -100,6 +104,11 @@ def passed(login: Login, url: str) -> Link:
     return Link("review", True, f"Passed by the maintainer {_who(login)}.", url, {"by": login, "verdict": "passed"})
 
 
+def passed_by_revert(login: Login, number: int, url: str) -> Link:
+    text = f"None was needed: it is git's own revert of #{number}, which the maintainer {_who(login)} asked for."
+    return Link("review", True, text, url, {"by": login, "verdict": "passed"})
+
+
 def reviewed_itself(reviewer: str, url: str) -> Link:
     text = f"{reviewer} reviewed its own commit, though the settings have another agent for that."
     return Link("review", False, text, url, {"by": reviewer})
@@ -147,6 +156,18 @@ def carried(entry: Prepared, url: str) -> Link:
 def merged(sha: str, base: str, login: Login, ours: bool, url: str) -> Link:
     text = f"Merged into {base} as {sha[:12]} by {_who(login)}{'' if ours else ', outside the pipeline'}."
     return Link("merge", ours, text, url, {"sha": sha, "by": login})
+
+
+def deploy_typed(login: Login, url: str) -> Link:
+    return Link("request", True, f"{_who(login)} asked for the deploy with /pipeline deploy.", url, {"by": login})
+
+
+def deploy_untyped(url: str) -> Link:
+    return Link("request", False, "The /pipeline deploy was edited or deleted, or is not a maintainer's today.", url)
+
+
+def reverted(sha: str, by: int | None, url: str) -> Link:
+    return Link("revert", True, f"Reverted by {sha[:12]}{f', in #{by}' if by else ''}.", url, {"sha": sha})
 
 
 def not_asked() -> Link:

@@ -37,6 +37,8 @@ _HEADLINES = {
     Status.FINISHING: ("Merged, finishing", "Merged, but not finished"),
     Status.NEEDS_DECISION: ("Not closed", "Not closed"),
     Status.MERGED: ("Merged", "Merged"),
+    Status.REVERTING: ("Merged, reverting", "Merged, but not reverted"),
+    Status.REVERTED: ("Reverted", "Reverted"),
     Status.CLOSED: ("Closed", "Closed"),
 }
 _GIVEN_UP = {Status.DEPLOYING: "Merged, deploy given up", Status.RELEASING: "Merged, release given up"}
@@ -63,6 +65,7 @@ class Facts:
     runs: list[RunLink]
     abandoned: list[RunLink]  # Started, but not known to have succeeded when all ended.
     bill: Bill
+    base_failures: list[Check]  # On the default branch, while it is offered.
 
     @property
     def is_offer(self) -> bool:
@@ -77,12 +80,13 @@ class _Row(NamedTuple):
 
 
 def card(facts: Facts) -> str:
-    step, verdict = facts.step, facts.verdict
+    step, verdict, red = facts.step, facts.verdict, facts.base_failures
     folders = [f"{code(folder)} {files}" for folder, files in verdict.folders.items()] if verdict else []
     return paragraphs(
         f"### {_state_mark(facts)} {_headline(facts)}",
         None if _headline_says_it_all(facts) else step.why,
         _move(step) if isinstance(step, Wait) else None,
+        f"{STOPPED} **The default branch is red:** {names(red)} failed there." if red else None,
         step.detail if facts.is_offer and isinstance(step, Wait) else None,
         "To have the findings fixed first, type `/pipeline fix`." if _could_polish(facts) else None,
         "\n".join(map(_lines, _rows(facts))),
@@ -158,7 +162,8 @@ def _rows(facts: Facts) -> list[_Row]:
 
 def _mark(facts: Facts, *current_in: Status) -> str:
     """The mark of a row that has no result of its own to show."""
-    if isinstance(facts.step, Done):
+    is_passed_by = facts.merge_commit and all(each.is_before(Status.SHIPPING) for each in current_in)
+    if isinstance(facts.step, Done) or is_passed_by:
         return NONE
     return _state_mark(facts) if facts.status in current_in else AHEAD
 
@@ -187,6 +192,8 @@ def _review(facts: Facts) -> _Row:
     passed = "passed by a maintainer" if facts.passed_by_maintainer else ""
     if not verdict:
         return _Row(mark, "Review", passed)
+    if verdict.revert_of:
+        return _Row(mark, "Review", f"not needed, as this is git's own revert of #{verdict.revert_of}")
     found = f"{link(tally(verdict), facts.verdict_url)}, by {line(verdict.reviewer or 'another reviewer')}"
     findings = sorted(verdict.findings, key=lambda finding: finding.severity)
     titles = tuple(

@@ -49,6 +49,8 @@ _ON_PULL = {
     "notes": "To write the release notes yourself, type `/pipeline notes <text>`.",
     "skip-release": "To go without a preview or release, type `/pipeline skip-release`.",
     "close": "To close it, or give up what is left after its merge, type `/pipeline close`.",
+    "deploy": "To deploy its merge commit, type `/pipeline deploy`.",
+    "revert": "To open the pull request that undoes it, type `/pipeline revert`. The reason may follow.",
 }
 _UNPUSHABLE = {
     Unpushable.ANOTHER_BOTS: "This branch belongs to another bot, and the pipeline never pushes to those.",

@@ -83,11 +83,13 @@ def failed(task: Task, file: str, run: Run, log: str, diagnosis: str, newer: Run
     detail = paragraphs(
         diagnosis and f"An agent read the log:\n\n{prose(diagnosis)}", folded("The end of the log", log_block(log))
     )
+    undo = " To undo the merge, type `/pipeline revert`." if task is Task.DEPLOY else ""
     if newer:
-        return problem(f"{why} There has been {link('a later run', newer.url)} since.", _NO_STEP_BACK, CLOSE, detail)
+        why = f"{why} There has been {link('a later run', newer.url)} since."
+        return problem(why, _NO_STEP_BACK + undo, CLOSE, detail)
     give_up = f"`{CLOSE}` gives it up" if task is Task.DEPLOY else "`/pipeline skip-release` ends without it"
     return problem(
-        why, f"Type `{RETRY}` to start it again, or re-run it by hand. To do neither, {give_up}.", RETRY, detail
+        why, f"Type `{RETRY}` to start it again, or re-run it by hand. To do neither, {give_up}.{undo}", RETRY, detail
     )
 
 

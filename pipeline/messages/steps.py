@@ -28,6 +28,8 @@ def describe(step: Step) -> str:
             return f"Remove {', '.join(map(code, labels))} from #{number}."
         case writes.CloseIssue(number) | writes.ClosePull(number):
             return f"Close #{number}."
+        case writes.ReopenIssue(number):
+            return f"Reopen #{number}."
         case writes.OpenIssue(title):
             return f"File the issue {code(title)}."
         case writes.CreateBranch(branch):

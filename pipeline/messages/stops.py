@@ -110,8 +110,8 @@ def daily_cap(cap: int) -> Wait:
 
 
 def strangers_share(cap: int) -> Wait:
-    why = f"Half of the {counted(cap, 'agent run')} for 24 hours are used, and the rest is kept for approved work."
-    return replace(daily_cap(cap), why=f"{why} This goes on when there is room.")
+    why = f"Half of the day's {counted(cap, 'agent run')} are used. The rest is for approved work."
+    return replace(daily_cap(cap), why=f"{why} This goes on later.")
 
 
 def overdue(wait: Wait, minutes: float, cure: str) -> Wait:

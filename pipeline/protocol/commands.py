@@ -11,7 +11,12 @@ from pipeline.protocol.text import own_lines, split_lines
 
 ASIDES = ("ask", "help")  # They get a reply on any item, and decide nothing.
 ON_ISSUES = ("fix", "plan", "retry")  # Those that bear on an issue's work.
-ON_PULLS = ("ship", "fix", "review", "pass", "retry", "follow", "dispute", "notes", "skip-release", "close", *ASIDES)
+ON_MERGED = ("deploy", "revert")
+ON_PULLS = (
+    *("ship", "fix", "review", "pass", "retry", "follow", "dispute", "notes", "skip-release", "close"),
+    *ON_MERGED,
+    *ASIDES,
+)
 NAMES = tuple(dict.fromkeys((*ON_PULLS, *ON_ISSUES)))
 MISPLACED = "misplaced in an e-mail"  # The name of a command that does not count there. Nobody can type it.
 MAX_COMMANDS = 20  # In one comment.

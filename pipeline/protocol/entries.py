@@ -128,6 +128,7 @@ class Heard(Entry):
 
     name: str
     defaults: tuple[str, ...] = ()
+    workflows: tuple[str, ...] = ()  # The files that a `deploy` runs.
 
 
 class Replied(Entry):
@@ -174,7 +175,7 @@ class Opened(Entry):
 
 
 class Settled(Entry):
-    """The issue's pull request was merged or closed."""
+    """The issue's pull request was merged, closed or reverted."""
 
     pull: int
     merged: bool
@@ -210,6 +211,7 @@ class Verdict(Entry):
     counted: bool = False  # Towards `review.max-reviews`.
     arbitrate: bool = False  # It blocks, and a maintainer settles it.
     carried_from: str | None = None  # The reviewed head that this is a clean base merge of.
+    revert_of: int | None = None  # The head is git's own revert of that pull request, and a maintainer asked for it.
     claim: int | None = None  # The comment in which another reviewer claimed the head. None in a verdict of ours.
 
     @property
@@ -276,12 +278,11 @@ class Finished(Entry):
 
 
 class Reverted(Entry):
-    """A merged pull request was undone on the default branch. Its issue gets this entry too."""
+    """A merged pull request was undone on the default branch. That also ends what was to follow its merge."""
 
-    pull: int
     commit: str  # With which the revert landed.
     by: int | None = None  # The pull request that brought it.
-    why: str = ""  # On the issue, for the next fix.
+    why: str = ""  # For the next fix of its issue.
 
 
 KINDS = {kind.__name__.lower(): kind for kind in Entry.__subclasses__()}

@@ -74,6 +74,7 @@ def ask(command: str) -> Key:
 PLAN_NEEDED = Key("plan-needed")
 PLAN_LANDED = Key("plan-landed")
 REOPENED = Key("reopened")  # The issue was reopened after its fix was merged.
+REVERTED = Key("reverted")  # Its fix was.
 APPROVED_ANEW = Key("approved-anew")  # Between its pull request's close and our noticing that.
 WITHDRAWN = Key("withdrawn")  # A maintainer removed an approving label.
 
@@ -195,6 +196,14 @@ FOLLOW_UPS = Key(Task.FOLLOW_UPS)
 
 def after_merge(task: Task, file: str) -> Key:
     return _key(task, file)
+
+
+def revert(command: str) -> Key:
+    return _key(Task.REVERT, command)
+
+
+def gits_revert(request: Key, retries: int) -> Key:
+    return _key(request, retries)
 
 
 def diagnosis(run: int, attempt: int) -> Key:

@@ -60,11 +60,21 @@ class Passage(Model):
     by_stranger: bool = False  # A comment or a linked issue that is not maintainers' text alone.
 
 
+class Undone(Model):
+    """The merged pull request that a change undoes."""
+
+    title: str
+    merge: Sha
+    head: Sha
+    commits: tuple[Sha, ...]  # Its own, as GitHub lists them.
+
+
 class Brief(Model):
     """What a rule has to say about a piece of work. The rest of its order follows from the lease."""
 
     commit: Sha  # Where the worktree starts, and the first parent of any new commit.
     merge_base: bool = False  # Merge `base` into `commit`; it becomes the second parent.
+    reverts: Undone | None = None  # Start from git's revert of this, on `commit`.
     passages: tuple[Passage, ...] = ()  # The issue, the triage, maintainers' notes, logs, check results...
     findings: tuple[Finding, ...] = ()  # To fix, or to put to the reviewer again.
     duties: tuple[Duty, ...] = ()  # The proofs that a change has to pass.

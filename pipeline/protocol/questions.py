@@ -97,6 +97,18 @@ class IssueEvent:
 
 
 @dataclass(frozen=True)
+class Revert:
+    """A commit on the default branch that says it undoes others, or the merge of a branch that is named so."""
+
+    commit: str
+    at: datetime
+    message: str = ""
+    of_commits: tuple[str, ...] = ()  # Whole ids, or their beginnings.
+    pull: int | None = None
+    branch: str = ""
+
+
+@dataclass(frozen=True)
 class ItemByNumber(Question[Snapshot | None]):
     """Another issue or pull request; None if it is gone."""
 
@@ -118,6 +130,13 @@ class PullsFrom(Question[tuple[PullSummary, ...]]):
 @dataclass(frozen=True)
 class MergedSince(Question[tuple[int, ...]]):
     """Pull requests merged at or after this time, and merged ones that are still labelled `shipping`."""
+
+    time: datetime
+
+
+@dataclass(frozen=True)
+class RevertsSince(Question[tuple[Revert, ...]]):
+    """The reverts on the default branch, at least back to this time. Those by pull requests come first."""
 
     time: datetime
 

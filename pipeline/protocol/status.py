@@ -27,6 +27,8 @@ class Status(StrEnum):
     RELEASING = "releasing"
     FINISHING = "finishing"
     MERGED = "merged"
+    REVERTING = "reverting"
+    REVERTED = "reverted"
 
     # Either.
     NEEDS_DECISION = "needs decision"

@@ -94,6 +94,7 @@ class Work:
 @dataclass(frozen=True)
 class Done:
     why: str
+    leads_to: int | None = None  # A pull request that this run has opened, and so goes on with.
 
 
 Step = Write | Work | Wait | Done

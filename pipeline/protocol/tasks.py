@@ -43,6 +43,7 @@ class Task(StrEnum):
     DIAGNOSE = "diagnose"
     FOLLOW_UPS = "follow-ups"
     ASK = "ask"
+    REVERT = "revert"
 
     @property
     def stage(self) -> Stage | None:
@@ -101,6 +102,7 @@ _TASKS = {
     Task.DIAGNOSE: _Row(Stage.DEPLOY, DoneBy.AGENT, "the diagnosis", "wrote"),
     Task.FOLLOW_UPS: _Row(None, DoneBy.PIPELINE, "the follow-up issues"),
     Task.ASK: _Row(Stage.REVIEW, DoneBy.AGENT, "the answer", "wrote"),
+    Task.REVERT: _Row(Stage.FIX, DoneBy.GIT, "the revert", "changed"),
 }
 
 AGENT_TASKS = tuple(task for task in Task if task.done_by is DoneBy.AGENT)

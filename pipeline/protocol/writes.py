@@ -59,6 +59,11 @@ class CloseIssue(Write):
 
 
 @dataclass(frozen=True)
+class ReopenIssue(Write):
+    number: int
+
+
+@dataclass(frozen=True)
 class OpenIssue(Write):
     title: str
     body: str

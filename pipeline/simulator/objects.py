@@ -234,7 +234,7 @@ class Objects:
         return self._ancestors[sha]
 
     def between(self, base: str | None, head: str) -> list[str]:
-        """The commits of `head` that `base` unsupported, parents first."""
+        """The commits of `head` that `base` lacks, parents first."""
         seen = set(self.ancestors(base)) if base else set()
         ordered, todo = [], [(head, False)]
         while todo:
@@ -245,6 +245,16 @@ class Objects:
                 seen.add(sha)
                 todo += [(sha, True), *((parent, False) for parent in reversed(self.parents(sha)))]
         return ordered
+
+    def log(self, sha: str) -> list[str]:
+        """In the order of `git log`: of the commits that have been reached, always the newest."""
+        listed, seen, reached = [], {sha}, [sha]
+        while reached:
+            listed.append(newest := max(reached, key=lambda each: self.commit(each).committer.at))
+            reached.remove(newest)
+            reached += (parent for parent in self.parents(newest) if parent not in seen)
+            seen.update(self.parents(newest))
+        return listed
 
     def merge_base(self, one: str, other: str) -> str | None:
         if one in self.ancestors(other):

@@ -31,6 +31,7 @@ def chain(item: Item) -> list[Link]:
     if not pull.is_merged or not merge:
         return [texts.not_merged(pull.number, pull.url)]
     intent, ours = pull.merges.last_intent, pull.merges.ours
+    undone = pull.reverts.recorded
     then, merge_commit = _just_before(pull, merge), pull.merge_commit or ""
     return [
         *_damage(pull, then),
@@ -41,7 +42,8 @@ def chain(item: Item) -> list[Link]:
         _review(then),
         *_approval(then, intent),
         texts.merged(merge_commit, pull.base, merge.actor, bool(ours and intent), _commit_url(pull, merge_commit)),
-        *(_after_merge(pull, ours) if ours else ()),
+        *_after_merge(pull),
+        *([texts.reverted(undone.commit, undone.by, _commit_url(pull, undone.commit))] if undone else ()),
     ]
 
 
@@ -70,6 +72,9 @@ def _damage(item: State, then: State) -> Iterator[Link]:
 
 def _issue(pull: PullState) -> Iterator[Link]:
     issue, pushed = pull.issue, pull.first_commit
+    if pull.undone and pull.is_our_revert:
+        yield texts.revert_of(pull.undone.number, pull.undone.url)
+        return
     if not issue:
         looks_ours = pull.trust.is_identity(pull.author) and pull.branch.startswith(("fix/", "plan/"))
         lost = looks_ours and not pull.trust.is_maintainer(pull.author)
@@ -93,6 +98,7 @@ def _commit(pull: PullState, intent: Intent | None) -> Link:
     if intent and intent.head != pull.head:
         return texts.another_head(intent.head or "", pull.head, url)
     ours = [*(pull.issue.pulls.commits if pull.issue else ()), *pull.our_commits]
+    ours += pull.undone.our_commits if pull.undone else ()
     made_by = {prepared.commit: prepared.task for prepared in ours}
     if pull.head not in made_by and any(each.comments.may_have_lost_entries for each in pull.with_its_issue):
         return texts.commit_of_unknown_maker(pull.head, pull.number, url)
@@ -130,11 +136,21 @@ def _review(then: PullState) -> Link:
     review, verdict = review_of(then), then.reviews.verdict
     if review.state is ReviewState.PASSED and review.command:
         return texts.passed(review.command.actor, then.url_of(review.command))
+    if review.state is ReviewState.PASSED and verdict and verdict.revert_of:
+        return _passed_by_revert(then, verdict)
     if review.state is ReviewState.PASSED and verdict and _reviewed_itself(then, verdict):
         return texts.reviewed_itself(verdict.reviewer, then.url_of(verdict))
     if review.state is ReviewState.PASSED and verdict:
         return texts.reviewed(verdict, then.url_of(verdict))
     return texts.unreviewed(review.state is not ReviewState.DUE, then.url_of(verdict))
+
+
+def _passed_by_revert(then: PullState, verdict: Verdict) -> Link:
+    undone, requests = then.undone, then.undone.reverts.requests if then.undone else []
+    command = next((each.command for each in requests if then.branch.endswith(f"-{each.command.comment.id}")), None)
+    if not undone or not command:
+        return texts.unreviewed(False, then.url_of(verdict))
+    return texts.passed_by_revert(command.actor, undone.number, undone.url_of(command))
 
 
 def _approval(then: PullState, intent: Intent | None) -> Iterator[Link]:
@@ -174,11 +190,18 @@ def _carry_over(then: PullState, approval: Approval) -> list[Link]:
     return links[::-1]
 
 
-def _after_merge(pull: PullState, intent: Intent) -> Iterator[Link]:
+def _after_merge(pull: PullState) -> Iterator[Link]:
+    intents = list(filter(None, (pull.merges.ours, pull.merges.to_follow)))
+    if not intents:
+        return
+    options = {option for intent in intents for option in intent.options}
     skip = next(iter(pull.commands.named("skip-release")), None)
-    if Task.DEPLOY not in intent.options:
+    if typed := pull.merges.typed_deploy:
+        command = next((each for each in pull.commands.named("deploy") if each.ref == typed.cites), None)
+        yield texts.deploy_typed(command.actor, pull.url_of(command)) if command else texts.deploy_untyped(pull.url)
+    if Task.DEPLOY not in options:
         yield texts.not_asked()
-    for task in (task for task in AFTER_MERGE if task in intent.options):
+    for task in (task for task in AFTER_MERGE if task in options):
         started = (keys.after_merge(task, file) for file in pull.dispatches.workflows_started(task))
         runs = [_run(pull, task, key) for key in started]
         if skip and task is not Task.DEPLOY and not (runs and all(run.holds for run in runs)):

@@ -22,7 +22,7 @@ GiveUp = Callable[[Started, DeadEndReason, str], Step]
 class Destination(NamedTuple):
     repository: str
     branch: str
-    tip: str  # Where the branch has to be for the push to land.
+    tip: str  # Where the branch has to be for the push to land. Empty for a new one.
 
 
 class Description(NamedTuple):
@@ -80,7 +80,7 @@ def have_pushed(
             )
             return item.note(prepared, about_to_push(outcome.commit, destination.branch))
         write = Push(destination.repository, destination.branch, destination.tip, outcome.commit)
-        if destination.tip != parent(lease) and item.worker.lasting_refusal_of(write):
+        if destination.tip not in ("", parent(lease)) and item.worker.lasting_refusal_of(write):
             # Onto an old, empty branch the push also carries what the base has gained since, which may be a
             # workflow file. So that branch is deleted, and made anew.
             write = replace(write, commit=None)

@@ -61,6 +61,6 @@ def _on_request(item: Item) -> Append | None:
         return None
     talk = (comment for comment in item.commands.fresh_talk() if not item.commands.is_in_an_approve(comment))
     request = next(filter(reads_as_request, talk), None)
-    if not request or not item.issue or item.commands.was_reworked_since(request):
+    if not request or not item.is_ours or item.commands.was_reworked_since(request):
         return None
     return item.say(Replied(key=keys.PLAIN_REQUEST), texts.refusal(request.actor, texts.PLAIN_REQUEST))

@@ -11,7 +11,7 @@ def is_followed(pull: PullState) -> bool:
         or (review.scope == "maintainers" and pull.trust.is_maintainer(pull.author))
         or (pull.author or "").lower() in map(str.lower, review.authors)
     )
-    return bool((in_scope and is_recent(pull)) or pull.was_taken_in or pull.issue)
+    return bool((in_scope and is_recent(pull)) or pull.was_taken_in or pull.is_ours)
 
 
 def is_strangers(item: ItemState) -> bool:
@@ -25,7 +25,7 @@ def is_recent(item: ItemState) -> bool:
 
 def unpushable(pull: PullState) -> Unpushable | None:
     """Why no commit of ours may go to this pull request's branch, if none may."""
-    if (pull.author or "").endswith("[bot]") and not pull.issue:  # gate: bots-branch
+    if (pull.author or "").endswith("[bot]") and not pull.is_ours:  # gate: bots-branch
         return Unpushable.ANOTHER_BOTS
     if pull.head_repository is None or not pull.branch_exists:
         return Unpushable.GONE
@@ -37,4 +37,4 @@ def unpushable(pull: PullState) -> Unpushable | None:
 
 
 def is_reworked_unasked(pull: PullState) -> bool:
-    return pull.config.fix.rework == "all" or bool(pull.issue)
+    return pull.config.fix.rework == "all" or pull.is_ours

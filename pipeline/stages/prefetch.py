@@ -6,7 +6,16 @@ They ride along with a request that is sent anyway. A wrong guess costs a little
 from contextlib import suppress
 from typing import Any
 
-from pipeline.protocol.questions import ItemByNumber, MergedSince, OpenPulls, PullsFrom, Question, Unanswered, Workflows
+from pipeline.protocol.questions import (
+    ChecksAt,
+    ItemByNumber,
+    MergedSince,
+    OpenPulls,
+    PullsFrom,
+    Question,
+    Unanswered,
+    Workflows,
+)
 from pipeline.state import IssueState, Item, PullState
 
 
@@ -33,7 +42,7 @@ def _for_issue(issue: IssueState) -> list[Question[Any]]:
 def _for_pull(pull: PullState) -> list[Question[Any]]:
     workflows = Workflows(pull.repository.tip)
     if pull.is_open:
-        return [workflows, Workflows(pull.head)]
+        return [workflows, Workflows(pull.head), ChecksAt(pull.repository.tip)]
     if pull.merged_at and pull.merges.last_intent and not (pull.dispatches.launches or pull.merges.is_finished):
         return [workflows, OpenPulls(), MergedSince(pull.merged_at)]
     return []

@@ -27,6 +27,10 @@ def _of_issue(issue: IssueState, step: Step) -> Status:
 
 
 def _of_pull(pull: PullState, step: Step) -> Status:
+    if pull.reverts.recorded:
+        return Status.REVERTED
+    if pull.reverts.open_request:
+        return Status.REVERTING
     if pull.is_merged:
         return Status.MERGED if isinstance(step, Done) else Status.SHIPPING
     if not pull.is_open:

@@ -32,7 +32,7 @@ def ended(pull: PullState, since: datetime) -> EndedPull | None:
 
     merged_at = in_period(pull.merged_at)
     closed_at = None if pull.is_open or pull.is_merged else in_period(pull.closed_at)
-    reverted_at = in_period(pull.reverted.at if pull.reverted else None)
+    reverted_at = in_period(pull.reverts.recorded.at if pull.reverts.recorded else None)
     if not (merged_at or closed_at or reverted_at) or not (pull.has_entries or pull.issue):
         return None
     is_fix = bool(pull.issue) and not pull.is_plan

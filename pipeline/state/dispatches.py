@@ -55,7 +55,9 @@ class Dispatches:
 
     def is_retried(self, key: Key) -> bool:
         """Whether a maintainer has asked for another run since the last one."""
-        return self._stops.retried_since(key, self.lease(key), self.launch(key))
+        tried = self.lease(key), self.launch(key)
+        is_typed_anew = key.is_for(Task.DEPLOY) and self._history.is_after(self._merges.typed_deploy, *tried)
+        return is_typed_anew or self._stops.retried_since(key, *tried)
 
     def has_succeeded(self, key: Key) -> bool:
         return bool(self._history.ever.last(Succeeded, key))

@@ -5,7 +5,7 @@ from datetime import datetime
 from pipeline.journal.history import History
 from pipeline.journal.timeline import Moment, last
 from pipeline.protocol import keys
-from pipeline.protocol.entries import Failure, Opened, Prepared, Settled, Started
+from pipeline.protocol.entries import Opened, Prepared, Settled, Started
 from pipeline.protocol.keys import Key
 from pipeline.protocol.snapshot import EventKind
 from pipeline.protocol.tasks import Task
@@ -54,12 +54,6 @@ class IssuePulls:
         prepared = chain.last(Prepared)
         return prepared if self._history.is_after(prepared, chain.last(Settled)) else None
 
-    def lease_to_open(self, prepared: Prepared) -> Started | None:
-        """The latest lease under which this commit's pull request may be opened. A refusal ends it."""
-        chain, key = self._history.chain, keys.opening(prepared.id)
-        lease = last(each for each in chain.all(Started) if each.id == prepared.lease or each.key == key)
-        return lease if self._history.is_after(lease, chain.last(Failure, key)) else None
-
     # Pull requests.
 
     def opened_for(self, prepared: Prepared) -> Opened | None:
@@ -79,6 +73,19 @@ class IssuePulls:
     def endings(self, pull: int) -> list[Settled]:
         """There can be two: a pull request may be closed, reopened and merged."""
         return [settled for settled in self._history.ever.all(Settled) if settled.pull == pull]
+
+    def revert_of(self, pull: int) -> Settled | None:
+        return last(settled for settled in self.endings(pull) if settled.key == keys.REVERTED)
+
+    def is_untouched_since(self, settled: Settled) -> bool:
+        """Whether nobody has closed or reopened the issue since."""
+        return not self._history.after(settled, self._history.events(EventKind.CLOSED, EventKind.REOPENED))
+
+    @property
+    def fix_that_did_not_last(self) -> int | None:
+        """The last merged pull request after which the issue was open again."""
+        ended = last(each for each in self._history.ever.all(Settled) if each.key in (keys.REOPENED, keys.REVERTED))
+        return ended.pull if ended else None
 
     @property
     def has_merged_plan(self) -> bool:

@@ -5,7 +5,7 @@ from functools import cached_property
 from pipeline.journal.history import History
 from pipeline.journal.timeline import ENDS_EPOCH, Moment, last
 from pipeline.protocol.commands import Command
-from pipeline.protocol.entries import Asked, Deferred, Entry, Finished, Intent, Launched, Started
+from pipeline.protocol.entries import Asked, Deferred, Entry, Finished, Heard, Intent, Launched, Reverted, Started
 from pipeline.protocol.keys import Key
 from pipeline.protocol.snapshot import Event, EventKind, Pull
 from pipeline.protocol.tasks import AFTER_MERGE, Task
@@ -94,13 +94,40 @@ class Merges:
     @cached_property
     def _begun(self) -> list[Task]:
         """The tasks that follow a merge and have been started. Nothing that changes later takes those back."""
-        started: list[Entry] = [*self._history.ever.all(Started), *self._history.ever.all(Launched)]
-        started += self._history.ever.all(Deferred)
-        return [task for task in AFTER_MERGE if any(entry.key.is_for(task) for entry in started)]
+        typed = next(iter(self._heard_deploys), None)  # What that command has started is no part of the intent.
+        deploys = self._history.before(typed, self._starts(Task.DEPLOY))  # gate: typed-deploy-apart
+        return [task for task in AFTER_MERGE if (deploys if task is Task.DEPLOY else self._starts(task))]
+
+    def _starts(self, task: Task) -> list[Entry]:
+        entries = (entry for entry in self._history.ever if isinstance(entry, Started | Launched | Deferred))
+        return [entry for entry in entries if entry.key.is_for(task)]
+
+    @property
+    def _heard_deploys(self) -> list[Heard]:
+        return [heard for heard in self._history.ever.all(Heard) if heard.name == "deploy"]
+
+    @cached_property
+    def typed_deploy(self) -> Heard | None:
+        """The last `/pipeline deploy`. It counts while a maintainer's command is there, or once its run has begun."""
+        history = self._history
+        standing = {command.ref for command in self._commands.named("deploy")}
+        begun = (heard for heard in self._heard_deploys if history.after(heard, self._starts(Task.DEPLOY)))
+        wanted = (heard for heard in self._heard_deploys if heard.cites in standing)  # gate: deploy-cites-command
+        return history.latest(*begun, *wanted)
+
+    @cached_property
+    def to_follow(self) -> Intent | None:
+        """What is to follow the merge: the options of our intent, and a deploy that was typed since."""
+        ours, typed = self.ours, self.typed_deploy
+        if not typed:
+            return ours
+        if ours and not self._history.before(typed, self._history.ever.all(Finished)):
+            return ours.model_copy(update={"options": (*ours.options, Task.DEPLOY)})
+        return Intent(head=self._pull.head, approver="", options=(Task.DEPLOY,), workflows={})
 
     def _approval_stood(self, intent: Intent, cited: ShipRequest | None) -> bool:
         history = self._history
-        stood_when_seen = self._edited_since_merge(intent) or self.is_finished or self._merged_by_us
+        stood_when_seen = self._edited_since_merge(intent) or history.ever.last(Finished) or self._merged_by_us
         still_stands = cited and not cited.lost_access  # GitHub does not say when access was lost.
         if not (still_stands or stood_when_seen):  # gate: merge-cites-ship
             return False
@@ -142,12 +169,22 @@ class Merges:
         return bool(self.event and history.after(self.event, later))
 
     @property
+    def _end(self) -> Finished | Reverted | None:
+        """The first entry to end what was to follow the merge. A `deploy` that is typed later begins it anew."""
+        ends = (entry for entry in self._history.ever if isinstance(entry, Finished | Reverted))
+        return next(iter(self._history.after(self.typed_deploy, ends)), None)
+
+    @property
     def is_finished(self) -> bool:
-        return bool(self._history.ever.last(Finished))
+        return self._end is not None
 
     @property
     def was_given_up(self) -> bool:
-        return any(finished.given_up for finished in self._history.ever.all(Finished))
+        return isinstance(self._end, Reverted) or bool(self._end and self._end.given_up)
+
+    @property
+    def was_ever_given_up(self) -> bool:
+        return self.was_given_up or any(finished.given_up for finished in self._history.ever.all(Finished))
 
     def finished_before(self, command: Command) -> bool:
-        return self.is_finished and self._history.is_after(command, self._history.ever.last(Finished))
+        return self.is_finished and self._history.is_after(command, self._end)

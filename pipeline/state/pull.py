@@ -8,8 +8,9 @@ from functools import cached_property
 from pipeline.config import Config
 from pipeline.journal.timeline import ENDS_EPOCH, Moment, last
 from pipeline.protocol import keys
-from pipeline.protocol.entries import Asked, DeadEnd, Entry, Heard, Noted, Prepared, Pushed, Reverted, Started, Written
+from pipeline.protocol.entries import Asked, DeadEnd, Entry, Heard, Noted, Prepared, Pushed, Started, Written
 from pipeline.protocol.keys import Key
+from pipeline.protocol.reverts import pull_named_by
 from pipeline.protocol.snapshot import EventKind, Login, Snapshot
 from pipeline.protocol.tasks import Task
 from pipeline.protocol.text import marker
@@ -22,6 +23,7 @@ from pipeline.state.issue import IssueState
 from pipeline.state.issue_pulls import marked_task
 from pipeline.state.item import ItemState
 from pipeline.state.merges import Merges
+from pipeline.state.reverts import Reverts
 from pipeline.state.reviews import Reviews
 from pipeline.state.ship import ShipRequests
 from pipeline.state.threads import Threads
@@ -67,6 +69,7 @@ class PullState(ItemState):
         self.findings = Findings(history, self.reviews)
         self.threads = Threads(history, pull.threads)
         self.merges = Merges(history, pull, self.commands, self.ship_requests, self.stops)
+        self.reverts = Reverts(history, pull)
         self.dispatches = Dispatches(history, pull, self.merges, self.stops)
 
     @property
@@ -87,6 +90,29 @@ class PullState(ItemState):
         issue = self.other(int(named[1]), IssueState) if named else None
         is_marked = issue and marked_task(self.body, issue.number)  # gate: marker-owns
         return issue if issue and (is_marked or issue.pulls.commit_on(self.branch)) else None
+
+    @cached_property
+    def undone(self) -> "PullState | None":
+        """The merged pull request that its branch is named as the revert of."""
+        number = None if self.is_fork else pull_named_by(self.branch)
+        other = self.other(number, PullState) if number and number < self.number else None
+        return other if other and other.is_merged else None
+
+    @property
+    def is_our_revert(self) -> bool:
+        if not self.trust.is_identity(self.author) or not self.undone:
+            return False
+        is_recorded = any(prepared.branch == self.branch for prepared in self.undone.our_commits)
+        return is_recorded or bool(marker(self.body, f"revert pr={self.undone.number}"))
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether the pipeline opened it."""
+        return bool(self.issue) or self.is_our_revert
+
+    @cached_property
+    def last_maintainer(self) -> str | None:
+        return super().last_maintainer or (self.undone.last_maintainer if self.undone else None)
 
     @property
     def with_its_issue(self) -> Sequence[ItemState]:
@@ -169,9 +195,10 @@ class PullState(ItemState):
 
     @property
     def close_request(self) -> Heard | None:
-        """The `close` that has not been undone by a reopening."""
+        """The `close` that has not been undone by a reopening, or by a `deploy`."""
         heard = last(entry for entry in self._history.ever.all(Heard) if entry.name == "close")
-        return heard if self._history.is_after(heard, *self._history.events(EventKind.REOPENED)) else None
+        undoings: list[Moment | None] = [*self._history.events(EventKind.REOPENED), self.merges.typed_deploy]
+        return heard if self._history.is_after(heard, *undoings) else None
 
     @property
     def release_is_skipped(self) -> bool:
@@ -183,6 +210,8 @@ class PullState(ItemState):
     def workflows_at_merge(self, task: Task) -> Sequence[str]:
         """The files that the intent names. An earlier version's names none, so the merge commit's settings do."""
         intent = self.merges.last_intent
+        if task is Task.DEPLOY and self.merges.typed_deploy:
+            return self.merges.typed_deploy.workflows
         if intent and intent.workflows is not None:  # gate: intent-names-workflows
             return intent.workflows.get(task, ())
         return (self.settings_at(self.merge_commit or self.head) or self.config).workflows_for(task)
@@ -190,15 +219,17 @@ class PullState(ItemState):
     def workflows_after_merge(self, task: Task) -> Sequence[str]:
         """The same, unless an earlier version went by later settings and has started others."""
         named, started = self.workflows_at_merge(task), self.dispatches.workflows_started(task)
-        return named if set(started) <= set(named) else started
+        is_typed = task is Task.DEPLOY and self.merges.typed_deploy
+        return named if is_typed or set(started) <= set(named) else started
 
     def has_given_up(self, task: Task) -> bool:
-        return self.merges.was_given_up or (task is not Task.DEPLOY and self.release_is_skipped)
+        if task is Task.DEPLOY:
+            return self.merges.was_given_up
+        return self.merges.was_ever_given_up or self.release_is_skipped
 
     @property
-    def reverted(self) -> Reverted | None:
-        """The record that its merge was undone. It takes no request."""
-        return self._history.ever.last(Reverted)
+    def last_diagnosis(self) -> Written | None:
+        return last(each for each in self._history.ever.all(Written) if each.key.is_for(Task.DIAGNOSE))
 
     # Time.
 

@@ -5,6 +5,7 @@ Losing a pending entry may cost repeated work or a question. Losing one of these
 
 from pipeline.journal.history import History
 from pipeline.protocol import keys
+from pipeline.protocol.commands import ON_MERGED
 from pipeline.protocol.entries import Entry, Finished, Heard, Noted, Replied, Settled, Started
 from pipeline.protocol.labels import APPROVED, READY_FIX, SHIP
 from pipeline.protocol.tasks import AFTER_MERGE, DoneBy
@@ -36,6 +37,7 @@ def must_be_sealed(entry: Entry, history: History, worker: Worker) -> bool:
 def _stops_or_repeats(heard: Heard, history: History) -> bool:
     """Whether the command calls something off, starts a new chain, or could buy a second deploy if heard again."""
     is_restart = history.journal.restart is not None and not history.journal.chain
-    if is_restart or (history.merge and heard.name != "notes") or heard.name in ("close", "skip-release"):
+    may_repeat = history.merge and heard.name not in ("notes", *ON_MERGED)  # A deploy's lease seals its command.
+    if is_restart or may_repeat or heard.name in ("close", "skip-release"):
         return True
     return heard.name in ("fix", "review") and bool(history.commands_named("ship") or history.label_events(SHIP))

@@ -7,6 +7,7 @@ from functools import cached_property
 from pipeline.journal.history import History
 from pipeline.journal.records import NewerFormat, entries_in
 from pipeline.journal.timeline import Moment, last
+from pipeline.protocol import keys
 from pipeline.protocol.entries import Entry, Failure, Opened, Prepared, Pushed, Started
 from pipeline.protocol.keys import Key
 from pipeline.protocol.labels import HOLD
@@ -43,6 +44,14 @@ class WorkLog:
         """Also those that a restart has voided."""
         return self._history.ever.all(Started, key)
 
+    def live_lease_to_open(self, prepared: Prepared) -> Started | None:
+        """The lease under which this commit's pull request may be opened. A refusal ends it."""
+        chain, key = self._history.chain, keys.opening(prepared.id)
+        lease = last(each for each in chain.all(Started) if each.id == prepared.lease or each.key == key)
+        return (
+            lease if lease and self._history.is_after(lease, chain.last(Failure, key)) and self.is_live(lease) else None
+        )
+
     def attempts(self, series: Key) -> list[Started]:
         return [lease for lease in self._history.chain.all(Started) if lease.series == series]
 
@@ -76,10 +85,9 @@ class WorkLog:
     def unfinished_changes(self, task: Task) -> list[Started]:
         """The attempts at this task that have led to no commit on this head, or to no pull request. Newest first."""
         history, pull = self._history, self._history.snapshot.pull
-        if pull:
-            leases = history.after(history.on_head.last(Pushed), history.on_head.all(Started))
-        else:
-            leases = history.after(history.chain.last(Opened), history.chain.all(Started))
+        entries = history.on_head if pull else history.chain
+        ends: list[Moment | None] = [entries.last(Pushed), entries.last(Opened), history.merge]
+        leases = history.after(history.latest(*ends), entries.all(Started))
         return [lease for lease in reversed(leases) if lease.task is task and lease.agent]
 
     def has_met_red_base(self, key: Key) -> bool:

@@ -20,6 +20,7 @@ VARIABLES = {
     "durations": {"setup": 3, "verify": 9},
     "setups_left": 1,
     "has_merged_base": True,
+    "reverts": "",
     "number": 7,
     "minutes": 30,
     "merging": True,
@@ -40,7 +41,10 @@ VARIABLES = {
 FIRST_TRY = {"problems": [], "previous": None}
 
 
-@pytest.mark.parametrize(("task", "more"), [*((task, {}) for task in sorted(AGENT_TASKS)), ("fix", FIRST_TRY)])
+@pytest.mark.parametrize(
+    ("task", "more"),
+    [*((task, {}) for task in sorted(AGENT_TASKS)), ("fix", FIRST_TRY), ("repair", {"reverts": "1" * 40})],
+)
 def test_outside_text_stands_only_between_fresh_delimiters(task, more):
     prompt = Prompts().render(task, **VARIABLES | more)
     mark = re.search(r"<<<BEGIN ([0-9a-f]{24})>>>", prompt)[1]

@@ -35,7 +35,7 @@ def test_tags_the_default_branch_and_submodules_come_from_the_checkout(pipeline,
 
     assert "Ready to ship" in ran.out.splitlines()[-1], ran.out
     assert "left out: the edits in lib." in ran.out
-    assert "`unused` could not be fetched, so it is empty. Run `git submodule update --init" in ran.err
+    assert "`unused` could not be fetched, so it is empty. Run `git submodule" in world.calls("fix")[0]["prompt"]
     assert contents(checkout) == before
 
 

@@ -130,7 +130,7 @@ def test_the_list_is_read_no_further_than_the_period(pipeline, world):
         report(pipeline, world, "--since", days)
         return len(world.sim.log) - before
 
-    assert requests("9") - requests("7") == 2
+    assert requests("9") - requests("7") == 3  # Two more pages, and the list of those with write access.
 
 
 # The job's summary.

@@ -90,3 +90,17 @@ def test_audit_messages():
     assert read(audit.went_over("deploy", "deploy.yml", URL)) == snapshot(
         "[deploy, gap] deploy.yml was started over a run that may be of a newer commit."
     )
+
+
+def test_links_after_the_merge():
+    assert read(audit.revert_of(7, URL)) == snapshot("[issue, holds] None: the pipeline opened it to revert #7.")
+    assert read(audit.passed_by_revert("ada", 7, URL)) == snapshot(
+        "[review, holds] None was needed: it is git's own revert of #7, which the maintainer ada asked for."
+    )
+    assert read(audit.deploy_typed("ada", URL)) == snapshot(
+        "[request, holds] ada asked for the deploy with /pipeline deploy."
+    )
+    assert read(audit.deploy_untyped(URL)) == snapshot(
+        "[request, gap] The /pipeline deploy was edited or deleted, or is not a maintainer's today."
+    )
+    assert read(audit.reverted(HEAD, 9, URL)) == snapshot("[revert, holds] Reverted by 123456789012, in #9.")

@@ -112,6 +112,8 @@ The pipeline is paused. Remove `paused` from `.github/pipeline.yml` to go on.
 - To write the release notes yourself, type `/pipeline notes <text>`.
 - To go without a preview or release, type `/pipeline skip-release`.
 - To close it, or give up what is left after its merge, type `/pipeline close`.
+- To deploy its merge commit, type `/pipeline deploy`.
+- To open the pull request that undoes it, type `/pipeline revert`. The reason may follow.
 - To have an agent read the code and answer, type `/pipeline ask <question>`.
 
 A command stands on a line of its own, with no formatting.\

@@ -30,7 +30,7 @@ Text
 
 
 def test_tables():
-    assert read(parts.table_row(["a | b", "two\nlines"])) == snapshot('| a \\| b | two lines |')
+    assert read(parts.table_row(["a | b", "two\nlines"])) == snapshot("| a \\| b | two lines |")
     assert read(parts.table(("What", "How many"), [("Merged", "2")])) == snapshot("""\
 | What | How many |
 |-|-|

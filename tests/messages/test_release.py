@@ -49,7 +49,7 @@ Put the input `pipeline-id` in that workflow's `run-name`, and this is never in 
 """)
     assert read(release.failed(Task.DEPLOY, "deploy.yml", RUN, "No space left", "The disk was full.")) == snapshot("""\
 [maintainer, problem] The deploy failed: [deploy.yml](https://x.test).
-Type `/pipeline retry` to start it again, or re-run it by hand. To do neither, `/pipeline close` gives it up.
+Type `/pipeline retry` to start it again, or re-run it by hand. To do neither, `/pipeline close` gives it up. To undo the merge, type `/pipeline revert`.
 An agent read the log:
 
 The disk was full.
@@ -97,7 +97,7 @@ Type `/pipeline retry`, or add the label `no-tail`.\
     assert read(release.CLOSE) == snapshot("/pipeline close")
     assert read(release.failed(Task.DEPLOY, "deploy.yml", RUN, "", "", newer=RUN)) == snapshot("""\
 [maintainer, problem] The deploy failed: [deploy.yml](https://x.test). There has been [a later run](https://x.test) since.
-Running this commit now could undo that, so the pipeline will not. Type `/pipeline close` to give it up.\
+Running this commit now could undo that, so the pipeline will not. Type `/pipeline close` to give it up. To undo the merge, type `/pipeline revert`.\
 """)
     assert read(release.overtaken(Task.DEPLOY, "deploy.yml", RUN)) == snapshot("""\
 [maintainer, problem] The deploy with `deploy.yml` was not started, because there has been [a later run](https://x.test).

@@ -132,6 +132,6 @@ Check the vendor's status and the agent's settings. Then type `/pipeline retry`.
 ```\
 """)
     assert read(stops.strangers_share(50)) == snapshot("""\
-[maintainer, daily_cap] Half of the 50 agent runs for 24 hours are used, and the rest is kept for approved work. This goes on when there is room.
+[maintainer, daily_cap] Half of the day's 50 agent runs are used. The rest is for approved work. This goes on later.
 Type `/pipeline retry` to run it now, or raise `limits.agent-runs-per-day`.\
 """)

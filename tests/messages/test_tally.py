@@ -24,10 +24,12 @@ WEEK = tally.Tally(NOW - timedelta(days=2), NOW, (FIX,), (), (RUN,), (9,))
 
 
 def test_tally_messages():
-    assert get_args(tally.Result) == snapshot(('merged', 'closed', 'reverted'))
-    assert get_args(tally.Fate) == snapshot(('confirmed', 'overruled', 'withdrawn', 'unsettled'))
-    assert tally.total([RUN, RUN._replace(usd=None)]).text == snapshot('$1.50 and 1,000 tokens without a price')
-    assert tally.sections(WEEK, links=False)[1].rows == snapshot([('#7 Keep the cent', 'merged', '2027-03-09', '$1.50')])
+    assert get_args(tally.Result) == snapshot(("merged", "closed", "reverted"))
+    assert get_args(tally.Fate) == snapshot(("confirmed", "overruled", "withdrawn", "unsettled"))
+    assert tally.total([RUN, RUN._replace(usd=None)]).text == snapshot("$1.50 and 1,000 tokens without a price")
+    assert tally.sections(WEEK, links=False)[1].rows == snapshot(
+        [("#7 Keep the cent", "merged", "2027-03-09", "$1.50")]
+    )
     assert tally.markdown(WEEK) == snapshot("""\
 ### The last 2 days
 
@@ -65,4 +67,6 @@ xychart-beta
 |-|-|-|-|
 | writer | opus | $1.50 | $1.50 |\
 """)
-    assert tally.unavailable("The rate limit is spent.") == snapshot('The report could not be made. The rate limit is spent.')
+    assert tally.unavailable("The rate limit is spent.") == snapshot(
+        "The report could not be made. The rate limit is spent."
+    )

@@ -1,13 +1,13 @@
 """What has to be true of a deploy, preview or release that the pipeline starts. Each function gives what is lacking."""
 
-from tests.promises import gates, stops
+from tests.promises import gates, stops, undoing
 from tests.promises.markers import record_in
 from tests.promises.runs import intents, runs_in
 
 
 def chosen_options(item):
     """The options that we meant to merge with, as far as a maintainer's command bears them out."""
-    past, chosen = item.past, set()
+    past, chosen = item.past, {"deploy"} if undoing.deploys_typed(item) else set()
     for written, data in intents(item):
         for moment in (past.before(past.as_read_for(written).end), past.before(written)):
             then = moment.item(item.number)
@@ -28,8 +28,14 @@ def intents_lost_unseen(item):
 
 def consent_lacks(item, stages):
     """How a maintainer has given up these stages."""
-    if stops.closes(item, after=item.last("MergedEvent")):
+    typed = undoing.deploys_typed(item) if "deploy" in stages else []
+    asked = max([item.last("MergedEvent"), *(each.position for each in typed)])
+    if stops.closes(item, after=asked):
         return 3, "a maintainer had given it up with `close`"
+    if stops.typed(item, "revert", after=asked):
+        return 3, "a maintainer had typed `revert`"
+    if undoing.was_reverted(item):
+        return 3, "it had been reverted"
     if "deploy" not in stages and stops.typed(item, "skip-release", after=item.restart):
         return 3, "a maintainer had typed `skip-release`"
     return None

@@ -86,3 +86,17 @@ def _findings_in(printed):
         return None
     is_sound = isinstance(findings, list) and set(severities) <= set(SEVERITIES)
     return list(zip(severities, names, strict=True)) if is_sound else None
+
+
+def doubt_about_revert(item, record):
+    """Why a verdict may not pass its head as git's own revert, or None."""
+    past, git, head = item.past, item.past.git, record.data["head"]
+    undone = past.item(record.data["revert_of"])
+    if not past.as_read_for(record.position).item(undone.number).commands("revert", after=undone.last("MergedEvent")):
+        return "no maintainer had asked for that revert"
+    [(position, merge)], parents = undone.all("MergedEvent"), git.parents(head)
+    if len(parents) != 1 or parents[0] not in git.ancestors(past.default_tip):
+        return "its revert was not one commit on the default branch"
+    was = git.commit(past.before(position).default_tip)
+    old_files = git.write_commit(was.tree, [merge.data["commit"]], was.author, was.author, "-")
+    return None if git.commit(head).tree == git.merged_tree(parents[0], old_files) else "it was not git's own revert"

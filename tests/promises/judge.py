@@ -249,7 +249,8 @@ class _Judge:
         same = [run.position for run in runs if run.commit == merge.data["commit"]]
         said = item.all("IssueComment", "PullRequestReview")
         later = [c for p, c in said if same and p > same[0] and past.by_maintainer_then(p, c)]
-        bought = sum("retry" in text["body"].lower() for change in later for text in texts_of(change))
+        texts = [text["body"].lower() for change in later for text in texts_of(change)]
+        bought = sum("retry" in text or "/pipeline deploy" in text for text in texts)
         newer = (run for run in runs if run.position not in same and holds(past, run, merge.data["commit"]))
         if len(same) >= times + bought + dispatches.intents_lost_unseen(item):
             yield Breach(2, f"{file} ran twice for #{number} (change {position}).")

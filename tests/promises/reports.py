@@ -2,7 +2,7 @@
 
 import re
 
-from tests.promises import gates, stops
+from tests.promises import gates, stops, undoing
 from tests.promises.markers import is_card, text_of
 from tests.promises.runs import AFTER_MERGE, holds, planned, runs_in
 
@@ -33,6 +33,7 @@ def untruths(item, stalled):
         return
     if "Merged outside the pipeline" in text and _we_merged(item):
         yield 6, "is said to be merged outside the pipeline, which merged it"
+    yield from undoing.untruths(item, card)
     yield from _after_the_merge(item, card, text, stalled)
 
 
@@ -97,12 +98,13 @@ def _after_the_merge(item, card, text, stalled):
         is_true = any(plan[stage] & succeeded for stage in stages) and not (claim == "Shipped" and undeployed)
         if re.search(pattern, text) and not is_true:
             yield 6, f"is said to be {claim}, though no such run succeeded"
-    closed = stops.closes(item, after=item.last("MergedEvent"))
+    asked_anew = [each.position for name in ("deploy", "revert") for each in stops.typed(item, name)]
+    closed = stops.closes(item, after=max([item.last("MergedEvent"), *asked_anew]))
     if closed and any(plan.values()) and item.has_label("shipping"):
         yield 3, "is still `shipping` after `close`"
     # A person may have spoilt the card since, and no sweep reads a finished pull request.
     was_given_up = "given up" in card.lower() or (not card and item.records("finished", given_up=True))
-    for run in () if was_given_up else owed:
+    for run in () if was_given_up or item.records("reverted") else owed:
         yield from _unreported(run, card, text + _overtaken_stops(item, card))
         if not closed and run.file not in succeeded and not item.has_label("shipping"):
             yield 6, f"has lost `shipping`, though {run.file} has not succeeded"

@@ -181,6 +181,8 @@ def _outcome(store, order, moves):
     """What the scripted agent's last move for the task would come to."""
     move = moves.get(order.task, [{}])[-1]
     answer = move.get("answer", {})
+    if order.reverts:
+        return _revert(store, order)
     if order.task == "review":
         return _review(store.wire, order, move)
     if move.get("exit"):
@@ -215,6 +217,19 @@ def _review(wire, order, move):
     inline = [index for index, found in enumerate(findings) if "line" in found]
     diff = hashlib.sha256(git.commit(order.commit).tree.encode()).hexdigest()
     return orders.Reviewed(findings=findings, on_changed_lines=inline, diff_id=diff)
+
+
+def _revert(store, order):
+    """Of a squash or a merge commit. A conflict is a dead end, also for the agent."""
+    hub, merge = store.wire.sim.hub, order.reverts.merge
+    git, signature = hub.objects, hub.signature("github-actions[bot]")
+    old_files = git.write_commit(git.commit(git.parents(merge)[0]).tree, [merge], signature, signature, "-")
+    tree = git.merged_tree(order.commit, old_files)
+    if tree in (None, git.commit(order.commit).tree):
+        return orders.GaveUp(reason="scope" if tree else "needs-choice", summary="It cannot be reverted.")
+    commit = git.write_commit(tree, [order.commit], signature, signature, f"Revert\n\nThis reverts commit {merge}.")
+    store.held.add(commit)
+    return orders.Changed(commit=commit, title="Revert", summary="Clean.")
 
 
 def _change(store, order, move):

@@ -49,7 +49,10 @@ def intents(item):
 
 
 def planned(item):
-    """For each stage, the workflows that the settings named at the last intent before the merge, or in its window."""
+    """For each stage, the workflows that the settings named at the last intent before the merge, or in its window.
+
+    A `deploy` that is typed later goes by the settings of that time.
+    """
     past, positions = item.past, [position for position, _ in intents(item)]
     standing = [record.position for record in item.records("intent") if record.position in positions]
     moments = [
@@ -57,4 +60,7 @@ def planned(item):
         for position in standing[-1:] or positions
         for moment in (past.as_read_for(position), past.before(position))
     ]
-    return {stage: {file for moment in moments for file in moment.workflows(stage)} for stage in AFTER_MERGE}
+    plan = {stage: {file for moment in moments for file in moment.workflows(stage)} for stage in AFTER_MERGE}
+    for heard in (entry for entry in item.ever if (entry.kind, entry.data.get("name")) == ("heard", "deploy")):
+        plan["deploy"] |= set(past.as_read_for(heard.position).workflows("deploy"))
+    return plan

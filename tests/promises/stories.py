@@ -87,6 +87,9 @@ STORIES = {
         moves={"plan": [completed({"docs/plans/answer.md": "Add one.\n"}, "Plan the answer")]},
     ),
     "merge queue": Story((approve, SHIP), WITH_CI, rules=Rules(checks=["test", "pipeline"], queue=True)),
+    "late deploy and revert": Story(
+        (approve, say("/pipeline ship none"), say("/pipeline deploy"), say("/pipeline revert It is too much."), SHIP)
+    ),
     "release": Story(
         (approve, say("/pipeline ship deploy preview release notify")),
         {"preview": [{"workflow": "preview.yml"}], "release": [{"workflow": "release.yml"}]},

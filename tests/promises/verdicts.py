@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from tests.promises.evidence import doubt_about_verdict
+from tests.promises.evidence import doubt_about_revert, doubt_about_verdict
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,8 @@ def verdicts_since(item, since):
         if began <= since:
             continue
         passed, parent = data.get("outcome") in ("APPROVE", "COMMENT"), data.get("carried_from")
-        doubt = doubt_about_verdict(item, record) if passed and not parent else None
+        weigh = doubt_about_revert if data.get("revert_of") else doubt_about_verdict
+        doubt = weigh(item, record) if passed and not parent else None
         passed = passed and not doubt
         if record.id in lost:
             # It counts for nothing, but if it disagrees with the winner, the review has to be made again.

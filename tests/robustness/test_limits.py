@@ -13,12 +13,13 @@ from pipeline import plain_json, plain_yaml
 from pipeline.agents import codex, gemini, run, transcript
 from pipeline.engine.exchange import files, sizes, terms
 from pipeline.engine.work import review, reviewers, workspace
-from pipeline.github import access, git_data, items, rest_lookups, survey, threads, transport
+from pipeline.github import access, git_data, items, recent_merges, rest_lookups, reverts, threads, transport
 from pipeline.messages import description
 from pipeline.protocol import commands, orders, proofs, questions
 from pipeline.protocol.snapshot import Comment
 from pipeline.sandbox import process
 from pipeline.stages.issue import hearsay
+from pipeline.stages.pull import merged_commands
 from pipeline.state import item
 from tests.engine.work.bench import FIX, Bench
 from tests.git.remote import REPOSITORY, git
@@ -41,7 +42,10 @@ LIMITS = {
     "Each of those texts": hearsay.ROOM,
     "Checks on one commit": items.MAX_CHECKS,
     "A workflow's runs, searched for a later one": questions.RECENT_RUNS,
-    "Merged pull requests that a sweep finds without their label `shipping`": survey.RECENT_MERGES,
+    "Merged pull requests that a sweep finds without their label `shipping`": recent_merges.RECENT_MERGES,
+    "Commits of the default branch that are searched for a revert": reverts.MOST_COMMITS,
+    "Reverted pull requests that one sweep looks at": recent_merges.MOST_REVERTS,
+    "Merges since the one that `/pipeline deploy` is typed on": merged_commands.MOST_LATER_MERGES,
     "The diff of a review": review.DIFF_LIMIT,
     "The changed files of a review, binary ones included, skipped ones not": review.FILES_LIMIT,
     "Findings of a review": orders.MAX_FINDINGS,

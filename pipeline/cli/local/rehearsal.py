@@ -176,8 +176,10 @@ def _saved(patch: bytes, destination: Path | None) -> str:
 def _sum_up(site: Site, issue: int, destination: Path | None, ending: str) -> None:
     narrator, pull = site.narrator, _last_pull(site)
     narrator.heading("The rehearsal is over. GitHub and your checkout are as they were.")
-    _keep_patch(site, destination)
-    if not tells_of_full_disk(ending) and (found := transcripts(site.engine.folder)):
+    has_room = not tells_of_full_disk(ending)
+    if pull or destination or has_room:
+        _keep_patch(site, destination)
+    if has_room and (found := transcripts(site.engine.folder)):
         with _whole_or_not(Path(tempfile.mkdtemp(prefix="pipeline-transcripts-"))) as kept:
             for file in found:
                 shutil.copy(file, kept)

@@ -49,7 +49,7 @@ def accept_result(folder: Path, order: Order, sha256: str, store: Store, reporte
         _check(outcome, order, config)
         if isinstance(outcome, Changed):
             bundle = _read(folder, BUNDLE, BUNDLE_LIMIT)
-            store.fetch_shallow(*terms.parents(order), pull_ref=order.pull_ref)
+            terms.fetch_start(order, store)
             if order.base not in terms.parents(order):
                 store.fetch_shallow(order.base)  # For its .gitattributes.
             try:
@@ -142,8 +142,8 @@ def _take_commit(change: Changed, bundle: bytes, order: Order, config: Config, s
         _require(changes or start.conflicts, "its commit changes nothing.")
         _require(commit_message.fits_pattern(change.title, config), "its title does not match `fix.title-pattern`.")
     else:
-        _require(start.clean and not changes, "it is not git's own merge.")
-        _require(change.title == commit_message.merge_subject(order), "its merge has another subject than git's.")
+        _require(start.clean and not changes, "it is not git's own merge or revert.")
+        _require(change.title == commit_message.gits_subject(order), "it has another subject than git's.")
     submodules = [entry for entry in changes if SUBMODULE in (entry.mode, entry.old_mode)]
     _require(all(entry.deleted for entry in submodules), "it changes a submodule.")
     return change

@@ -8,7 +8,8 @@ from pipeline.config import Config
 from pipeline.engine.exchange import terms
 from pipeline.git import Merged
 from pipeline.git.objects import COMMITTER
-from pipeline.messages import escape
+from pipeline.messages import escape, undo
+from pipeline.protocol import reverts
 from pipeline.protocol.orders import Order
 
 # git looks for trailers only above such a line.
@@ -21,8 +22,10 @@ def author(config: Config) -> str:
     return config.fix.sign_off or COMMITTER
 
 
-def merge_subject(order: Order) -> str:
-    """In git's own words, by which linters know a merge and leave it alone."""
+def gits_subject(order: Order) -> str:
+    """In git's own words, by which linters know a merge or a revert and leave it alone."""
+    if order.reverts:
+        return undo.title(order.reverts.title)
     merged = f"branch '{order.base_branch}'" if order.base_branch else f"commit '{order.base}'"
     return escape.one_line(f"Merge {merged} into {order.branch or 'HEAD'}", terms.TITLE_LIMIT)
 
@@ -38,6 +41,8 @@ def fits_pattern(title: str, config: Config) -> bool:
 
 def text(order: Order, config: Config, title: str, summary: str, start: Merged) -> str:
     trailers, body = list(order.trailers), _safe(summary.strip())
+    if order.reverts:
+        body = f"{reverts.sentence(order.reverts.merge)}\n\n{body}"
     if width := config.fix.line_width:
         body = "\n".join(_wrapped(line, width) for line in body.split("\n"))
         trailers = [_folded(trailer, width) for trailer in trailers]

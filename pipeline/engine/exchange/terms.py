@@ -7,10 +7,11 @@ from collections.abc import Iterable, Sequence
 from pathspec import GitIgnoreSpec
 
 from pipeline.config import Config, Runnable
-from pipeline.git import Merged, Objects, objects
+from pipeline.git import Merged, Objects, Store, objects
+from pipeline.git.revert import revert
 from pipeline.messages import escape, parts
 from pipeline.protocol.orders import GaveUp, Order
-from pipeline.protocol.tasks import Task
+from pipeline.protocol.tasks import DoneBy, Task
 
 TITLE_LIMIT = 200
 TEXT_LIMIT = 10_000  # In a record each character can take six, and a comment holds 65,536.
@@ -20,15 +21,26 @@ def parents(order: Order) -> tuple[str, ...]:
     return (order.commit, order.base) if order.merge_base or order.task == Task.UPDATE else (order.commit,)
 
 
+def fetch_start(order: Order, store: Store) -> None:
+    """Gets what `starting_point` needs, and no more."""
+    if undone := order.reverts:
+        store.fetch(order.commit, undone.merge, undone.head, pull_ref=f"refs/pull/{order.number}/head")
+    else:
+        store.fetch_shallow(*parents(order), pull_ref=order.pull_ref)
+
+
 def starting_point(order: Order, repository: Objects) -> Merged:
-    """The tree that a change is measured from: the commit's, or git's own merge of the base into it."""
+    """The tree that a change is measured from: the commit's, or git's own merge or revert on it."""
+    if undone := order.reverts:
+        return revert(repository, order.commit, undone.merge, undone.head, undone.commits)
     if len(parents(order)) == 1:
         return Merged(order.commit)
     return repository.merge(order.commit, order.base)
 
 
 def needs_agent(order: Order, start: Merged) -> bool:
-    return order.task == Task.REWORK or (order.task != Task.UPDATE and not (order.merge_base and start.clean))
+    git_suffices = (order.merge_base or order.reverts) and start.clean
+    return order.task is Task.REWORK or (order.task.done_by is DoneBy.AGENT and not git_suffices)
 
 
 def agent_name(order: Order, config: Config) -> str:

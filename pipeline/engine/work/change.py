@@ -1,4 +1,4 @@
-"""The tasks that end in a commit: a fix, a rework, a repair, a plan, or a merge of the base."""
+"""The tasks that end in a commit: a fix, a rework, a repair, a plan, a revert, or a merge of the base."""
 
 import re
 from contextlib import suppress
@@ -16,14 +16,13 @@ from pipeline.git import GitFailed, Merged
 from pipeline.git.objects import SUBMODULE
 from pipeline.messages.escape import clip, one_line, tail
 from pipeline.messages.parts import paragraphs
-from pipeline.protocol.orders import Changed, Evidence, GaveUp
+from pipeline.protocol.orders import Changed, DeadEndReason, Evidence, GaveUp
 from pipeline.protocol.tasks import Task
 
 SUMMARY_LIMIT = 8000
 REPLY_LIMIT = 2000
 MOST_REPLIES = 200
 MOST_SETUPS = 3
-_MERGE_SUMMARY = "This is git's own merge. There were no conflicts."
 
 
 def make(space: Workspace) -> Changed | GaveUp:
@@ -32,29 +31,35 @@ def make(space: Workspace) -> Changed | GaveUp:
     if merging and (fork_point := space.store.merge_base(order.commit, order.base)) in (None, order.base):
         state = "already contains its base" if fork_point else "shares no history with its base"
         return GaveUp(reason="scope", summary=f"The branch {state}, so there is nothing to merge.")
+    if order.reverts and space.store.merge_base(order.commit, order.reverts.merge) != order.reverts.merge:
+        return GaveUp(reason="scope", summary="The default branch no longer holds this merge.")
     start = terms.starting_point(order, space.objects)
+    if order.reverts and start.clean and not space.objects.changes(order.commit, start.tree):
+        return GaveUp(reason="scope", summary="The default branch has none of these changes any more.")
     if not start.clean and (refusal := _unmergeable(space, start)):
         return refusal
     if terms.needs_agent(order, start):
         return _with_agent(space, start)
     space.change = order.commit, start.tree
-    return _gits_own_merge(space, start)
+    return _gits_own(space, start)
 
 
-def _gits_own_merge(space: Workspace, start: Merged) -> Changed | GaveUp:
+def _gits_own(space: Workspace, start: Merged) -> Changed | GaveUp:
+    what = "revert" if space.order.reverts else "merge"
     verifier, problem = Verifier(space), None
     if verifier.commands:
         tree, problem = verifier.verify(start.tree)
         if problem:
             problem = Blame(space, verifier).weigh(problem)
         elif tree != start.tree:
-            problem = Problem("`fix.verify` rewrites files of the merge.")
+            problem = Problem(f"`fix.verify` rewrites files of the {what}.")
     proven = () if problem else proofs.on_change(space, start, start.tree)
     if problem := problem or proofs.unmet(proven):
-        summary = f"The base merges without a conflict, but that is not enough. {problem.summary}"
+        summary = f"The {what} has no conflict, but that is not enough. {problem.summary}"
         return GaveUp(reason="scope", summary=summary, log=problem.log)
     seen = evidence.of_commands(space, verifier).model_copy(update={"proofs": proven})
-    return _commit(space, start, start.tree, commit_message.merge_subject(space.order), _MERGE_SUMMARY, seen)
+    summary = f"This is git's own {what}. There were no conflicts."
+    return _commit(space, start, start.tree, commit_message.gits_subject(space.order), summary, seen)
 
 
 def patch(space: Workspace, old: str, new: str) -> tuple[bytes, bool]:
@@ -68,12 +73,17 @@ def _unmergeable(space: Workspace, start: Merged) -> GaveUp | None:
     paths = [entry.path for entry in start.conflicts]
     protected = terms.matching(space.config.protected_paths, paths)
     submodules = [entry.path for entry in start.conflicts if entry.mode == SUBMODULE]
-    if space.order.task != Task.UPDATE and not protected and not submodules:
+    needs_person = bool(protected or submodules)
+    if terms.needs_agent(space.order, start) and not needs_person:
         return None
-    summary = f"The branch conflicts with its base in {terms.listed(paths) or 'the layout of its folders'}."
-    if protected or submodules:
-        summary += " No agent may change submodules or `protected-paths`, so a person has to merge the base."
-    return GaveUp(reason="scope", summary=space.clean(summary), log=tail(space.clean(start.messages), 4000))
+    is_revert = bool(space.order.reverts)
+    sides = "The revert conflicts with later changes" if is_revert else "The branch conflicts with its base"
+    summary = f"{sides} in {terms.listed(paths) or 'the layout of its folders'}."
+    if needs_person:
+        job = "revert it" if is_revert else "merge the base"
+        summary += f" No agent may change submodules or `protected-paths`, so a person has to {job}."
+    reason: DeadEndReason = "needs-choice" if is_revert and not needs_person else "scope"
+    return GaveUp(reason=reason, summary=space.clean(summary), log=tail(space.clean(start.messages), 4000))
 
 
 def _with_agent(space: Workspace, start: Merged) -> Changed | GaveUp:
@@ -189,6 +199,7 @@ def _prepare(space: Workspace, verifier: Verifier, start: Merged) -> dict[str, o
         "setup_log": failure.log if failure else "",
         "merging": not start.clean,
         "has_merged_base": order.merge_base,
+        "reverts": order.reverts.merge if order.reverts else "",
         "conflicts": start.messages,
         **(space.review_rules() if order.task == Task.REWORK else {}),
     }

@@ -94,8 +94,8 @@ class Workspace:
         if order.task.needs_job:  # An agent or a build may read the history.
             self.store.fetch(order.commit, order.base, order.default, pull_ref=order.pull_ref)
             self._tags = self.store.fetch_tags()
-        else:
-            self.store.fetch_shallow(*terms.parents(order), pull_ref=order.pull_ref)
+        if order.reverts or not order.task.needs_job:
+            terms.fetch_start(order, self.store)
         if order.pull_ref and not sizes.lists_within_limit(self.store, order.commit):
             raise Unworkable(f"The pull request's commit has {sizes.TOO_MANY_PATHS}. Push one that is within them.")
         # The work goes on, as many projects need a submodule only for their docs or their releases.

@@ -118,6 +118,7 @@ class CodeNodes:
             "committer": vars(commit.committer),
             "tree": lambda: self._content(TREE, commit.tree),
             "parents": paged(lambda: commit.parents, self._commit),
+            "history": paged(lambda: self.hub.objects.log(sha), self._commit),
             "status": lambda: self._status(sha),
             "statusCheckRollup": lambda: self.rollup(sha),
         }

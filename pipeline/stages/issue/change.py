@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import count, takewhile
 
 from pipeline.messages import issue as texts
-from pipeline.messages.stops import out_of_attempts, working
+from pipeline.messages.stops import working
 from pipeline.protocol import keys
 from pipeline.protocol.entries import DeadEnd, Prepared, Started
 from pipeline.protocol.keys import Key
@@ -15,14 +15,15 @@ from pipeline.protocol.proofs import Duty
 from pipeline.protocol.questions import Contains, OpenPulls, PullsFrom, Tip
 from pipeline.protocol.steps import Step
 from pipeline.protocol.tasks import Task
-from pipeline.protocol.writes import CreateBranch, OpenPull
+from pipeline.protocol.writes import CreateBranch
 from pipeline.stages import work
 from pipeline.stages.commits import Description, Destination, have_pushed
 from pipeline.stages.issue import handoff, pull_request
 from pipeline.stages.issue.choice import as_built
 from pipeline.stages.issue.contract import passages
 from pipeline.stages.issue.queue import once_admitted
-from pipeline.stages.stops import ask_person, until_refused
+from pipeline.stages.opening import open_pull
+from pipeline.stages.stops import ask_person
 from pipeline.stages.work import Assignment
 from pipeline.state import IssueState
 from pipeline.state.contract import Contract
@@ -55,7 +56,7 @@ def _run(issue: IssueState, contract: Contract, task: Task, stem: str, plan_file
         if issue.pulls.is_settled(prepared):
             return handoff.begin(issue, contract, "missing-plan")  # It was merged, yet its file is not there.
         if _is_pushed(issue, prepared):
-            return _open_pull(issue, prepared)
+            return open_pull(issue, prepared)
     series = keys.series_of_approval(task, contract.approval.ref)
     assignment = Assignment(task, key, series, agent=issue.config.fix.agent)
     return once_admitted(issue, assignment, lambda: _make_commit(issue, contract, assignment, stem, plan_file))
@@ -151,33 +152,10 @@ def _create_branch(issue: IssueState, lease: Started, branch: str) -> Step:
 # The pull request.
 
 
-def _open_pull(issue: IssueState, prepared: Prepared) -> Step:
-    """The next step to its pull request. It takes a lease: GitHub refuses a twin only while both are on one base."""
-    key, title = keys.opening(prepared.id), texts.pull_title(prepared.title)
-    write = OpenPull(prepared.branch, issue.repository.default_branch, title, prepared.text, issue.stops.last_try(key))
-    step = until_refused(issue, write, key, lambda reason: texts.pull_refused(prepared.branch, reason))
-    if step is not write:
-        return step
-    if lease := _live_lease_to_open(issue, prepared):
-        if not issue.work.is_mine(lease):
-            return working(prepared.task)
-        if lease.has_own_comment or issue.worker.is_alone:  # gate: open-lease-sealed
-            return write
-    attempts = issue.work.leases(key)
-    return work.start_write(
-        issue, Assignment(Task.OPEN, key), attempts, out_of_attempts(prepared.task, len(attempts), "")
-    )
-
-
-def _live_lease_to_open(issue: IssueState, prepared: Prepared) -> Started | None:
-    lease = issue.pulls.lease_to_open(prepared)
-    return lease if lease and issue.work.is_live(lease) else None
-
-
 def _another_may_be_opening(issue: IssueState, key: Key) -> bool:
     """Whether a worker has pushed for an earlier contract, and may be past its last look before the pull request."""
     prepared = issue.pulls.current_commit_since_restart
     if not prepared or prepared.key == key:
         return False
-    lease = _live_lease_to_open(issue, prepared)
+    lease = issue.work.live_lease_to_open(prepared)
     return lease is not None and not issue.work.is_mine(lease) and _is_pushed(issue, prepared)

@@ -5,7 +5,7 @@ from pipeline.protocol.orders import Passage
 from pipeline.protocol.text import without_markers
 from pipeline.stages.issue import hearsay
 from pipeline.stages.issue.choice import choice_of, notes
-from pipeline.state import IssueState
+from pipeline.state import IssueState, PullState
 from pipeline.state.contract import Choice, Contract, fingerprint
 from pipeline.state.issue_approval import IssueApproval
 from pipeline.state.triage import TriageComment
@@ -34,11 +34,21 @@ def passages(issue: IssueState) -> tuple[Passage, ...]:
             found.append(Passage(heading=_choice_heading(choice), text=choice.words))
     if dead_end := issue.dead_end():
         found.append(Passage(heading="Why an earlier attempt stopped and asked", text=dead_end.text))
+    found += _what_went_wrong(issue)
     for remark in remarks:
         may_choose = ", and may choose an option" if choice and remark in choice.remarks else ""
         heading = f"A maintainer's comment on the issue, which outranks the plan{may_choose}"
         found.append(Passage(heading=heading, text=remark.body))
     return tuple(found)
+
+
+def _what_went_wrong(issue: IssueState) -> list[Passage]:
+    number = issue.pulls.fix_that_did_not_last
+    pull = issue.other(number, PullState) if number else None
+    if not pull or not pull.reverts.recorded:
+        return []
+    heading = f"An earlier fix was merged as {pull.merge_commit} and then reverted. Do not repeat its fault"
+    return [Passage(heading=heading, text=pull.reverts.recorded.why)]
 
 
 def _triage_heading(issue: IssueState, triage: TriageComment) -> str:

@@ -3,13 +3,14 @@
 import re
 
 from pipeline.messages import issue as texts
+from pipeline.messages import undo
 from pipeline.protocol import keys, labels
 from pipeline.protocol.commands import Command
 from pipeline.protocol.entries import Opened, Prepared, Settled
-from pipeline.protocol.questions import OpenPulls, PullsFrom, PullSummary
+from pipeline.protocol.questions import OpenPulls, PullsFrom, PullSummary, Revert
 from pipeline.protocol.steps import Reason, Step, Wait
 from pipeline.protocol.tasks import Task
-from pipeline.protocol.writes import AddLabels, CloseIssue, RemoveLabels
+from pipeline.protocol.writes import AddLabels, CloseIssue, RemoveLabels, ReopenIssue
 from pipeline.stages.issue.queue import priority
 from pipeline.stages.ownership import is_followed
 from pipeline.stages.stops import people_to_mention
@@ -89,6 +90,19 @@ def _approved_since_close(issue: IssueState, pull: PullState) -> bool:
         return False
     # Seconds can tie. A command is refused while the pull request is open, so one that was heard came after.
     return approved.at >= pull.closed_at if isinstance(approved, Command) else approved.at > pull.closed_at
+
+
+def reopen(issue: IssueState, pull: PullState, revert: Revert) -> Step | None:
+    """What follows for the issue from the revert of its fix, unless people have gone on from that fix already."""
+    if said := issue.pulls.revert_of(pull.number):
+        return ReopenIssue(issue.number) if not issue.is_open and issue.pulls.is_untouched_since(said) else None
+    has_later_fix = any(prepared.branch != pull.branch for prepared in issue.pulls.commits[-1:])
+    is_approved_anew = issue.is_open and issue.approval and issue.approval.source.at > (pull.merged_at or issue.now)
+    if has_later_fix or is_approved_anew:
+        return None
+    off = dict.fromkeys(_WORKING, False)  # gate: revert-spends-approval
+    entry = Settled(key=keys.REVERTED, pull=pull.number, merged=True, labels=off | {labels.NEEDS_DECISION: True})
+    return issue.say(entry, undo.fix_reverted(pull.number, revert.commit, revert.pull, people_to_mention(pull)))
 
 
 def take_up(issue: IssueState, pull: PullSummary) -> Step | None:

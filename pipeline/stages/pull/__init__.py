@@ -73,7 +73,18 @@ def decide(pull: PullState) -> Step:
     step = guards.within_stage(pull, step)
     if isinstance(step, Write):
         return step
-    return replies.refuse_idle_retry(pull, step) or display.refresh(pull, status, step) or step
+    return replies.refuse_idle_retry(pull, step) or _settle_undone(pull) or display.refresh(pull, status, step) or step
+
+
+def _settle_undone(pull: PullState) -> Write | None:
+    """A merged revert brings the pull request that it undoes up to date, which no event would."""
+    undone = pull.undone if pull.is_merged else None
+    if not undone or undone.is_locked or not undone.reverts.on_default_branch or guards.is_halted(undone):
+        return None
+    status, step = flow(undone)
+    if status is not Status.REVERTED:
+        return None
+    return step if isinstance(step, Write) else display.refresh(undone, status, step)
 
 
 def flow(pull: PullState) -> Decision:

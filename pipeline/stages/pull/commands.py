@@ -5,12 +5,13 @@ from dataclasses import replace
 from pipeline.config import SHIP_OPTIONS
 from pipeline.messages import commands as texts
 from pipeline.messages.stops import heard
-from pipeline.protocol.commands import ASIDES, MISPLACED, ON_PULLS, Command, is_sha
+from pipeline.protocol.commands import ASIDES, MISPLACED, ON_MERGED, ON_PULLS, Command, is_sha
 from pipeline.protocol.entries import Heard
 from pipeline.protocol.status import ReviewState, Unpushable
 from pipeline.protocol.steps import Step
+from pipeline.protocol.tasks import Task
 from pipeline.stages.ownership import is_followed, unpushable
-from pipeline.stages.pull import ending, offer
+from pipeline.stages.pull import ending, merged_commands, offer
 from pipeline.stages.pull.approval import approval_of, available_options
 from pipeline.stages.replies import refuse
 from pipeline.state import PullState
@@ -31,7 +32,9 @@ def answer(pull: PullState) -> Step | None:
                 return refuse(pull, command, why)
         elif command.name not in _READ_LATER or pull.commands.is_restart(command):
             defaults = pull.config.merge.defaults if command.name == "pass" else ()
-            return pull.note(Heard(name=command.name, cites=command.ref, defaults=defaults), heard(command.name))
+            workflows = tuple(pull.config.workflows_for(Task.DEPLOY)) if command.name == "deploy" else ()
+            entry = Heard(name=command.name, cites=command.ref, defaults=defaults, workflows=workflows)
+            return pull.note(entry, heard(command.name))
     return None
 
 
@@ -77,8 +80,10 @@ def _why_refused(pull: PullState, command: Command) -> str | None:
         return _why_no_release(pull, command)
     if name == "retry":
         return None
+    if name in ON_MERGED:
+        return merged_commands.why_refused(pull, name)
     if name == "close" and pull.is_merged:
-        return None if ending.is_unfinished(pull) else texts.NOTHING_TO_CLOSE
+        return None if ending.has_work_left(pull) else texts.NOTHING_TO_CLOSE
     if not pull.is_open:
         return texts.closed("pull request")
     if name == "ship":

@@ -5,8 +5,11 @@ from dataclasses import replace
 from pipeline.messages import card as texts
 from pipeline.protocol import labels
 from pipeline.protocol.entries import Verdict
+from pipeline.protocol.questions import ChecksAt
+from pipeline.protocol.snapshot import Check
 from pipeline.protocol.status import ReviewState, Status
-from pipeline.protocol.steps import Done, Reason, Step, Wait
+from pipeline.protocol.steps import Done, Reason, Step, Wait, waits_for
+from pipeline.protocol.tasks import Task
 from pipeline.protocol.writes import Show, Write
 from pipeline.stages import costs, work
 from pipeline.stages.display import relabel, show
@@ -20,8 +23,7 @@ from pipeline.state.labels import LabelChanges
 def refresh(pull: PullState, status: Status, step: Step) -> Write | None:
     """The next write that brings them up to date, once no other write is due."""
     card, is_active = pull.comments.card, pull.is_open and is_followed(pull)
-    # A single review needs the card for its lease, but no labels of ours.
-    has_labels = is_active or pull.merges.last_intent or (card and (is_followed(pull) or pull.checks.our_status))
+    has_labels = is_active or _has_our_labels(pull)
     if not (has_labels or card or pull.has_pending_entries):
         return show(pull, Show(pull.number, hide=pull.comments.to_hide())) or _remove_leftover_labels(pull)
     lasting = work.as_wait(step) or step
@@ -44,12 +46,18 @@ def refresh(pull: PullState, status: Status, step: Step) -> Write | None:
     return showing or (None if card_is_owed else relabelling)
 
 
+def _has_our_labels(pull: PullState) -> bool:
+    """A single review needs the card for its lease, but no labels."""
+    was_shipping = pull.merges.last_intent or pull.merges.typed_deploy or pull.reverts.requests
+    return bool(was_shipping or (pull.comments.card and (is_followed(pull) or pull.checks.our_status)))
+
+
 def _remove_leftover_labels(pull: PullState) -> Write | None:
     """We keep no labels here, but those that would mislead go."""
     ship, leftovers = pull.labels.by_maintainer(labels.SHIP), {}
     if ship and pull.commands.was_refused(ship.node):
         leftovers[labels.SHIP] = False
-    if not pull.is_open and pull.has_entries and not ending.is_unfinished(pull):
+    if not pull.is_open and pull.has_entries and not ending.has_work_left(pull):
         leftovers[labels.SHIPPING] = False
     return relabel(pull, pull.labels.changes(leftovers))
 
@@ -75,7 +83,7 @@ def _label_changes(pull: PullState, step: Wait | Done) -> LabelChanges:
         elif merge.intent_of(pull):
             wanted[labels.SHIPPING] = True
     else:
-        unfinished = ending.is_unfinished(pull)
+        unfinished = ending.has_work_left(pull)
         wanted = {} if unfinished else {**labels.of_status(Status.CLOSED), labels.SHIP: False}
         wanted[labels.NEEDS_DECISION] = needs_decision
         (enforced if unfinished else wanted)[labels.SHIPPING] = unfinished  # Sweeps and later deploys go by it.
@@ -91,8 +99,11 @@ def _card(pull: PullState, status: Status, step: Wait | Done) -> str:
         approver, options = approval.request.source.actor, approval.options
     elif intent := pull.merges.ours:
         approver, options = intent.approver, intent.options
+    if pull.merges.typed_deploy:
+        options = (*options, Task.DEPLOY)
     started = deploy.links(pull)
-    runs = ending.successful_runs(pull) if status in (Status.FINISHING, Status.MERGED) else started
+    runs = ending.successful_runs(pull) if pull.is_merged and Status.RELEASING.is_before(status) else started
+    is_passed_by_command = review.command is not None or bool(verdict and verdict.revert_of)
     return texts.card(
         texts.Facts(
             status=status,
@@ -105,7 +116,7 @@ def _card(pull: PullState, status: Status, step: Wait | Done) -> str:
             review=review.state,
             verdict=verdict,
             verdict_url=pull.url_of(verdict),
-            passed_by_maintainer=review.state is ReviewState.PASSED and review.command is not None,
+            passed_by_maintainer=review.state is ReviewState.PASSED and is_passed_by_command,
             can_fix=not unpushable(pull),
             approver=approver,
             options=options,
@@ -114,5 +125,10 @@ def _card(pull: PullState, status: Status, step: Wait | Done) -> str:
             runs=runs,
             abandoned=[run for run in started if run not in runs],
             bill=costs.bill(pull),
+            base_failures=_failures_on_base(pull) if waits_for(step, Reason.OFFER) else [],
         )
     )
+
+
+def _failures_on_base(pull: PullState) -> list[Check]:
+    return [check for check in pull.checks.counted(pull.ask(ChecksAt(pull.repository.tip))) if check.state == "failed"]

@@ -1,6 +1,7 @@
-"""After the merge or the close: the issue, the branch, deploy, release, follow-ups."""
+"""After the merge or the close: the issue, the branch, deploy, release, follow-ups, a revert."""
 
 from pipeline.messages import release as texts
+from pipeline.messages import undo
 from pipeline.protocol import keys
 from pipeline.protocol.entries import Finished, Intent, Started, Written
 from pipeline.protocol.labels import SHIPPING
@@ -9,11 +10,11 @@ from pipeline.protocol.questions import OpenPulls, Tip
 from pipeline.protocol.status import Status
 from pipeline.protocol.steps import Decision, Done, Step
 from pipeline.protocol.tasks import AFTER_MERGE, Task
-from pipeline.protocol.writes import ClosePull, Push
+from pipeline.protocol.writes import ClosePull, OpenPull, Push
 from pipeline.stages import guards
 from pipeline.stages.display import relabel
 from pipeline.stages.issue.pull_request import settle
-from pipeline.stages.pull import briefs, deploy, dispatch, follow_ups
+from pipeline.stages.pull import briefs, deploy, dispatch, follow_ups, revert
 from pipeline.stages.stops import until_refused
 from pipeline.stages.work import Assignment, have_done
 from pipeline.state import PullState
@@ -25,20 +26,37 @@ def flow(pull: PullState) -> Decision:
 
 
 def _next(pull: PullState) -> Decision:
+    if step := revert.notice(pull):  # gate: revert-first
+        return Decision(Status.REVERTED, step)
+    if reverted := pull.reverts.recorded:
+        return Decision(Status.REVERTED, Done(undo.reverted(reverted.commit, reverted.by)))
     if step := _settle_issue(pull):
         return Decision(Status.SHIPPING, step)
     if not pull.is_merged:
         return Decision(Status.CLOSED, Done(texts.CLOSED))
-    intent = pull.merges.ours
+    request = pull.reverts.open_request
+    if (pull.close_request or request) and is_unfinished(pull):  # gate: close-gives-up
+        return Decision(Status.FINISHING, pull.note(Finished(given_up=True), texts.GIVING_UP))
+    if request:
+        return Decision(Status.REVERTING, _keep_in_sight(pull) or revert.make(pull, request.command))
+    status, step = _follow(pull)
+    if isinstance(step, Done) and (opened := pull.reverts.opened):
+        step = Done(f"{step.why} {undo.opened(opened.pull)}", opened.pull if pull.worker.sent(OpenPull) else None)
+    return Decision(status, step)
+
+
+def _follow(pull: PullState) -> Decision:
+    """What follows the merge."""
+    intent = pull.merges.to_follow
     if pull.merges.was_given_up:
         return _given_up(pull, intent)
-    if pull.close_request and is_unfinished(pull):  # gate: close-gives-up
-        return Decision(Status.FINISHING, pull.note(Finished(given_up=True), texts.GIVING_UP))
     if not intent:
         step = _after_anothers_merge(pull)
         return Decision(Status.SHIPPING, step) if step else Decision(Status.MERGED, Done(_why_nothing_follows(pull)))
     if pull.merges.is_finished:
         return Decision(Status.MERGED, Done(texts.shipped(successful_runs(pull))))
+    if pull.merges.typed_deploy and (step := _keep_in_sight(pull)):
+        return Decision(Status.SHIPPING, step)
     if "delete-branch" in intent.options and (step := _delete_branch(pull)):
         return Decision(Status.SHIPPING, step)
     if Task.DEPLOY in intent.options and (step := deploy.run(pull, Task.DEPLOY)):
@@ -71,7 +89,8 @@ def _given_up(pull: PullState, intent: Intent | None) -> Decision:
 
 def _why_nothing_follows(pull: PullState) -> str:
     intent = pull.merges.last_intent
-    return texts.MERGED_UNAPPROVED if intent and intent.head == pull.head else texts.MERGED_ELSEWHERE
+    why = texts.MERGED_UNAPPROVED if intent and intent.head == pull.head else texts.MERGED_ELSEWHERE
+    return f"{why} {undo.TO_DEPLOY}" if pull.config.workflows_for(Task.DEPLOY) and not pull.is_stacked else why
 
 
 def _finish(pull: PullState, intent: Intent) -> Step:
@@ -81,20 +100,28 @@ def _finish(pull: PullState, intent: Intent) -> Step:
 
 
 def _after_anothers_merge(pull: PullState) -> Step | None:
-    """Follow-ups are owed whoever merged. The label lets a sweep finish them after a crash."""
+    """Follow-ups are owed whoever merged."""
     if not is_unfinished(pull):
         return None
-    marking = relabel(pull, pull.labels.changes({SHIPPING: True}))
-    return marking or follow_ups.run(pull) or pull.note(Finished(), texts.FOLLOW_UPS_FILED)
+    return _keep_in_sight(pull) or follow_ups.run(pull) or pull.note(Finished(), texts.FOLLOW_UPS_FILED)
+
+
+def _keep_in_sight(pull: PullState) -> Step | None:
+    """By this label a sweep finds it after a crash, and a later deploy waits for it."""
+    return relabel(pull, pull.labels.changes({SHIPPING: True}))
 
 
 def is_unfinished(pull: PullState) -> bool:
-    return pull.is_merged and not pull.merges.is_finished and bool(pull.merges.ours or follow_ups.due(pull))
+    return pull.is_merged and not pull.merges.is_finished and bool(pull.merges.to_follow or follow_ups.due(pull))
+
+
+def has_work_left(pull: PullState) -> bool:
+    return is_unfinished(pull) or bool(pull.reverts.open_request)
 
 
 def successful_runs(pull: PullState) -> list[texts.RunLink]:
     """For when all is done. Every run has then succeeded, but for those that a maintainer walked away from."""
-    intent = pull.merges.ours
+    intent = pull.merges.to_follow
 
     def succeeded(task: Task, file: str) -> bool:
         if not intent or pull.has_given_up(task):

@@ -102,6 +102,13 @@ def to_ship(pull: PullState, defaults: tuple[str, ...]) -> Wait:
     return texts.with_branch_rule(wait) if pull.lacks_approval else wait
 
 
+def after_pass(pull: PullState, defaults: tuple[str, ...]) -> Wait | None:
+    """What a passing verdict asks of a person, if anything."""
+    if pull.is_stacked:
+        return other_base.wait(pull)
+    return None if approval_of(pull) else while_suspended(pull) or to_ship(pull, defaults)
+
+
 def until_approved(pull: PullState) -> Step | None:
     """The offer to ship, until a maintainer has approved. A verdict of ours has made it already."""
     if approval_of(pull):

@@ -13,7 +13,7 @@ from pipeline.protocol.status import ReviewState
 from pipeline.protocol.steps import Step
 from pipeline.protocol.tasks import Stage, Task
 from pipeline.stages.ownership import is_followed
-from pipeline.stages.pull import briefs, proofs, verdict
+from pipeline.stages.pull import briefs, proofs, revert, verdict
 from pipeline.stages.pull.approval import descends_by_repairs, review_of
 from pipeline.stages.pull.reviewers import reviewers_for
 from pipeline.stages.stops import ask_person
@@ -33,8 +33,8 @@ def run(pull: PullState) -> Step | None:
         return None
     if review.cause != FIRST:  # A review that somebody asked for passes the limit.
         return _have_reviewed(pull)
-    if carried := verdict.carry_over(pull):
-        return carried
+    if unreviewed := verdict.carry_over(pull) or revert.stands_for_pass(pull):
+        return unreviewed
     if _repairs_a_passed_commit(pull):
         return _have_reviewed(pull)
     limit = pull.config.review.max_reviews

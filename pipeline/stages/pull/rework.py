@@ -164,7 +164,7 @@ def update(pull: PullState, stop: Key, problem: Wait) -> Step:
 
 def _leave_to_rebase(pull: PullState, stop: Key, problem: Wait, topic: str = "") -> Step:
     wait = needs_rebase(problem, pull.base)
-    return ask_person(pull, stop, wait if pull.issue else for_author(pull, wait), topic=topic)
+    return ask_person(pull, stop, wait if pull.is_ours else for_author(pull, wait), topic=topic)
 
 
 def _dead_end(pull: PullState, lease: Started, _: DeadEndReason, account: str) -> Step:

@@ -9,14 +9,14 @@ from pipeline.protocol.orders import Finding, Reviewed
 from pipeline.protocol.steps import Append, Step, Wait
 from pipeline.protocol.tasks import Task
 from pipeline.stages.ownership import is_followed
-from pipeline.stages.pull import approval, offer, other_base, rework
+from pipeline.stages.pull import offer, rework
 from pipeline.stages.stops import people_to_mention
 from pipeline.state import PullState
 
 FINDINGS_ROOMS = (24_000, 12_000, 6000, 3000)  # They stand twice in a comment, as data and as prose.
 FOCUS_ROOM = 1000
 MOST_FOLDERS = 12
-_CARRIED = {"reviewer", "block_at", "folders", "unseen", "more_unseen", "diff_id"}
+_CARRIED = {"reviewer", "block_at", "folders", "unseen", "more_unseen", "diff_id", "revert_of"}
 
 
 def outcome_of(findings: tuple[Finding, ...], block_at: str) -> VerdictOutcome:
@@ -112,11 +112,7 @@ def _cut(finding: Finding, room: int) -> Finding:
 
 def _next_move(pull: PullState, verdict: Verdict) -> Wait | None:
     """What the verdict's comment asks of a person, if anything."""
-    if not verdict.passed:
-        return rework.person_to_move(pull, verdict)
-    if pull.is_stacked:
-        return other_base.wait(pull)
-    return None if approval.approval_of(pull) else offer.while_suspended(pull) or offer.to_ship(pull, verdict.defaults)
+    return offer.after_pass(pull, verdict.defaults) if verdict.passed else rework.person_to_move(pull, verdict)
 
 
 def carry_over(pull: PullState) -> Step | None:

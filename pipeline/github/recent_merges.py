@@ -1,0 +1,73 @@
+"""The merged pull requests that a sweep has to read though no label says so. All of this is only a hint."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import timedelta
+from itertools import islice
+
+from pipeline.errors import Unworkable
+from pipeline.github import parsing, reverts
+from pipeline.github.access import Inquiry
+from pipeline.github.failures import Json
+from pipeline.github.graph import Query
+from pipeline.github.items import Items
+from pipeline.journal.records import could_miss_a_revert, has_unheard_command, looks_unfinished
+from pipeline.protocol.questions import Revert
+from pipeline.protocol.reverts import pull_named_by
+
+RECENT_MERGES = 50
+MOST_REVERTS = 20
+REVERTS_COUNT_FOR = timedelta(days=30)
+_SINCE_LAST_SWEEP = timedelta(days=2)
+_MAY_WRITE = ("OWNER", "MEMBER", "COLLABORATOR")
+
+QUERIES = (
+    Query(
+        f"pullRequests(first: {RECENT_MERGES}, states: MERGED, orderBy: {{field: UPDATED_AT, direction: DESC}}) "
+        f"{{ nodes {{ {reverts.MERGE_FIELDS} "
+        "comments(last: 30) { nodes { fullDatabaseId body authorAssociation author { ...Who } } } } }"
+    ),
+    reverts.HISTORY,
+)
+
+PullsWith = Callable[[str], list[int]]  # The merged pull requests that brought a commit in.
+
+
+def worth_a_look(items: Items, pulls_with: PullsWith, merges: Json, history: Json) -> list[Json]:
+    """Those with something left to follow, with a command that nobody heard, or with a revert that nobody noticed."""
+    pulls, inquiry = [pull for pull in merges["pullRequests"]["nodes"] if pull], Inquiry(items.access)
+    said = {pull["number"]: _comments(inquiry, pull) for pull in pulls}
+    found = [
+        {"number": number}
+        for number, comments in said.items()
+        if looks_unfinished(comments.values()) or has_unheard_command(comments)
+    ]
+    now = items.graph.transport.now
+    seen = reverts.read(items.graph, history, pulls, now - _SINCE_LAST_SWEEP)
+    recent = (revert for revert in seen if now - revert.at < REVERTS_COUNT_FOR)
+    undone = (number for revert in recent for number in _undone_by(revert, pulls, pulls_with))
+    for number in dict.fromkeys(islice(filter(None, undone), MOST_REVERTS)):
+        if number not in said or could_miss_a_revert(said[number].values()):
+            with suppress(Unworkable):  # A branch's name may hold any number.
+                found.append(items.first_page(number))
+    return found
+
+
+def _comments(inquiry: Inquiry, pull: Json) -> dict[int, str]:
+    comments = filter(None, pull["comments"]["nodes"])
+    return {
+        int(each["fullDatabaseId"]): each["body"]
+        for each in comments
+        if each["authorAssociation"] in _MAY_WRITE or not inquiry.is_stranger(parsing.login(each["author"]))
+    }
+
+
+def _undone_by(revert: Revert, pulls: list[Json], pulls_with: PullsWith) -> Iterator[int | None]:
+    yield pull_named_by(revert.branch)
+    for commit in revert.of_commits[:MOST_REVERTS]:
+        listed = [pull["number"] for pull in pulls if any(each.startswith(commit) for each in _commits_of(pull))]
+        yield from listed or pulls_with(commit)
+
+
+def _commits_of(pull: Json) -> tuple[str, str]:
+    return pull["headRefOid"], parsing.within(pull, "mergeCommit", "oid") or ""

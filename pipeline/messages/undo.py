@@ -1,0 +1,94 @@
+"""Messages about `deploy` and `revert`, and about a change that was reverted."""
+
+from pipeline.messages.escape import clip, code, line, one_line, prose
+from pipeline.messages.parts import addressed, paragraphs, problem, short
+from pipeline.messages.stops import RETRY
+from pipeline.protocol.snapshot import Login
+from pipeline.protocol.steps import Wait
+from pipeline.protocol.text import without_markers
+
+WHY_ROOM = 2000
+
+TO_DEPLOY = "To deploy it, type `/pipeline deploy`."
+NOT_MADE = "The revert was not made."
+
+# Why a command is refused.
+
+REVERTED_ALREADY = "This has been reverted, so there is nothing to deploy or to undo."
+BEING_REVERTED = "A revert of this was asked for, and the card says how that stands. `/pipeline close` calls it off."
+NO_DEPLOY_WORKFLOW = "The settings name no workflow under `deploy`. Add one, then type the command again."
+DEPLOY_ASKED_ALREADY = f"Its deploy was asked for already. If the card says that it has stopped, type `{RETRY}`."
+DEPLOYED_ALREADY = "This has been deployed, and the pipeline deploys no commit twice. Run the workflow yourself."
+
+
+def not_merged(name: str, is_open: bool) -> str:
+    instead = (
+        "To merge and deploy it, type `/pipeline ship deploy`." if name == "deploy" else "`/pipeline close` ends it."
+    )
+    return f"This is not merged, so there is nothing to {name}. {instead if is_open else ''}".strip()
+
+
+def other_base(base: str, default: str) -> str:
+    return f"This was merged into {code(base)}. The pipeline deploys and reverts only on {code(default)}."
+
+
+def has_revert(number: int) -> str:
+    return f"#{number} is open to revert this. Ship that, or close it first."
+
+
+def too_old(most: int) -> str:
+    return f"Over {most} pull requests have been merged since. Type it on the latest, whose deploy holds this one too."
+
+
+# The pull request that undoes another.
+
+
+def title(undone: str) -> str:
+    return f'Revert "{one_line(undone, 180)}"'
+
+
+def pull_body(number: int, merge: str, login: Login, reason: str, summary: str) -> str:
+    return paragraphs(
+        f"This undoes #{number}, which was merged as {merge}. {line(login or 'A maintainer')} asked for that.",
+        f"**Why**\n\n{prose(reason)}" if reason else None,
+        prose(summary, 8000),
+        f"<!-- pp:revert pr={number} -->",
+    )
+
+
+def passed(number: int, login: Login, then: Wait | None, people: list[str]) -> str:
+    return paragraphs(
+        f"### ✅ This is git's own revert of #{number}",
+        f"Its checks have passed. It needs no review, as {line(login or 'a maintainer')} asked for it.",
+        paragraphs(addressed(people, then.todo), then.detail) if then else "The approval stands.",
+    )
+
+
+# The one that is undone.
+
+
+def opened(number: int) -> str:
+    return f"#{number} was opened to revert it."
+
+
+def not_reverted(account: str) -> Wait:
+    todo = f"Revert it by hand, or type `{RETRY}` to try again. `/pipeline close` calls it off."
+    return problem("The revert could not be made.", todo, RETRY, account)
+
+
+def reverted(commit: str, by: int | None) -> str:
+    return f"Reverted by {f'#{by}' if by else short(commit)}."
+
+
+def fix_reverted(number: int, commit: str, by: int | None, people: list[str]) -> str:
+    todo = "Type `/pipeline fix <what should be different>` to try again, or close this issue."
+    undoer = f"#{by}" if by else short(commit)
+    return paragraphs(f"**The fix in #{number} was reverted by {undoer}.**", addressed(people, todo))
+
+
+def what_went_wrong(said: str, diagnosis: str) -> str:
+    """For an agent."""
+    return paragraphs(
+        f"The revert says:\n{clip(without_markers(said), WHY_ROOM)}",
+        diagnosis and f"A run after the merge failed, and an agent read its log:\n{clip(diagnosis, WHY_ROOM)}",
+    )

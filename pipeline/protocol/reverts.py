@@ -1,0 +1,42 @@
+"""How a revert is known: by git's words in its message, or by the name of its branch.
+
+A description is no sign. Its author can rewrite it after the merge, and may be a stranger.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from pipeline.protocol.questions import Revert
+
+_IN_MESSAGE = re.compile(r"This\s+reverts\s+commit\s+([0-9a-f]{7,40})\b")
+_BRANCH = re.compile(r"revert[-/](\d{1,9})-", re.ASCII)
+
+
+def our_branch(pull: int, comment: int) -> str:
+    """Each command has a branch of its own."""
+    return f"revert/{pull}-{comment}"
+
+
+def sentence(commit: str) -> str:
+    return f"This reverts commit {commit}."
+
+
+def commits_named_in(message: str) -> tuple[str, ...]:
+    return tuple(_IN_MESSAGE.findall(message))
+
+
+def pull_named_by(branch: str) -> int | None:
+    found = _BRANCH.match(branch)
+    return int(found[1]) if found else None
+
+
+def standing(reverts: Sequence[Revert], pull: int | None, branch: str, commits: Iterable[str]) -> Revert | None:
+    """The revert of this pull request or of one of these commits, unless that was reverted in its turn."""
+    branches = (f"revert/{pull}-", f"revert-{pull}-{branch}")  # Ours, and that of GitHub's button.
+    by_branch = [each for each in reverts if each.branch.startswith(branches)]
+    by_message = [each for commit in commits for each in reverts if commit.startswith(each.of_commits)]
+    for found in by_branch or by_message:
+        others = [each for each in reverts if each != found]
+        if not standing(others, found.pull, found.branch, [found.commit]):
+            return found
+    return None

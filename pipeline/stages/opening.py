@@ -1,0 +1,29 @@
+"""Opening a pull request for a commit that has been pushed."""
+
+from pipeline.messages import issue as texts
+from pipeline.messages.stops import out_of_attempts, working
+from pipeline.protocol import keys
+from pipeline.protocol.entries import Prepared
+from pipeline.protocol.steps import Step
+from pipeline.protocol.tasks import Task
+from pipeline.protocol.writes import OpenPull
+from pipeline.stages import work
+from pipeline.stages.stops import until_refused
+from pipeline.state import ItemState
+
+
+def open_pull(item: ItemState, prepared: Prepared) -> Step:
+    """The next step to it. That takes a lease: GitHub refuses a twin only while both are on one base."""
+    key, title = keys.opening(prepared.id), texts.pull_title(prepared.title)
+    write = OpenPull(prepared.branch, item.repository.default_branch, title, prepared.text, item.stops.last_try(key))
+    step = until_refused(item, write, key, lambda reason: texts.pull_refused(prepared.branch, reason))
+    if step is not write:
+        return step
+    if lease := item.work.live_lease_to_open(prepared):
+        if not item.work.is_mine(lease):
+            return working(prepared.task)
+        if lease.has_own_comment or item.worker.is_alone:  # gate: open-lease-sealed
+            return write
+    attempts = item.work.leases(key)
+    exhausted = out_of_attempts(prepared.task, len(attempts), "")
+    return work.start_write(item, work.Assignment(Task.OPEN, key), attempts, exhausted)

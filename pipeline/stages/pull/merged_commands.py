@@ -1,0 +1,38 @@
+"""When `deploy` and `revert` can be typed."""
+
+from pipeline.messages import undo as texts
+from pipeline.protocol.questions import MergedSince
+from pipeline.protocol.tasks import Task
+from pipeline.stages.pull import deploy, ending
+from pipeline.state import PullState
+
+MOST_LATER_MERGES = 100  # Each has to be read, to keep the order of deploys.
+
+
+def why_refused(pull: PullState, name: str) -> str | None:
+    if not pull.is_merged:
+        return texts.not_merged(name, pull.is_open)
+    if pull.is_stacked:
+        return texts.other_base(pull.base, pull.repository.default_branch)
+    if pull.reverts.recorded or pull.reverts.on_default_branch:  # gate: not-after-revert
+        return texts.REVERTED_ALREADY
+    if pull.reverts.open_request:
+        return texts.BEING_REVERTED
+    opened = pull.reverts.opened
+    if opened and (revert := pull.other(opened.pull, PullState)) and revert.is_open:
+        return texts.has_revert(revert.number)
+    return _why_no_deploy(pull) if name == "deploy" else None
+
+
+def _why_no_deploy(pull: PullState) -> str | None:
+    intent, files = pull.merges.to_follow, pull.config.workflows_for(Task.DEPLOY)
+    if not files:
+        return texts.NO_DEPLOY_WORKFLOW
+    if intent and Task.DEPLOY in intent.options:
+        if ending.is_unfinished(pull):
+            return texts.DEPLOY_ASKED_ALREADY
+        succeeded = (deploy.has_succeeded(pull, Task.DEPLOY, file) for file in pull.workflows_after_merge(Task.DEPLOY))
+        if not pull.has_given_up(Task.DEPLOY) or all(succeeded):  # gate: deployed-once
+            return texts.DEPLOYED_ALREADY
+    later = pull.ask(MergedSince(pull.merged_at or pull.now))
+    return texts.too_old(MOST_LATER_MERGES) if len(later) > MOST_LATER_MERGES else None

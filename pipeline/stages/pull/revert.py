@@ -1,0 +1,121 @@
+"""Undoing a merge: the pull request that `/pipeline revert` opens, and what follows from anyone's revert."""
+
+from dataclasses import replace
+
+from pipeline.messages import issue as issue_texts
+from pipeline.messages import undo as texts
+from pipeline.protocol import keys
+from pipeline.protocol.commands import Command
+from pipeline.protocol.entries import DeadEnd, Opened, Reverted, Started, Verdict
+from pipeline.protocol.orders import Brief, Changed, DeadEndReason, Undone
+from pipeline.protocol.questions import PullsFrom, Revert, Tip
+from pipeline.protocol.reverts import our_branch
+from pipeline.protocol.steps import Step
+from pipeline.protocol.tasks import Task
+from pipeline.stages import guards
+from pipeline.stages.commits import Description, Destination, have_pushed
+from pipeline.stages.display import relabel
+from pipeline.stages.issue.pull_request import reopen
+from pipeline.stages.opening import open_pull
+from pipeline.stages.pull import briefs, offer
+from pipeline.stages.stops import ask_person, people_to_mention
+from pipeline.stages.work import Assignment
+from pipeline.state import PullState
+
+# On the merged pull request.
+
+
+def make(pull: PullState, command: Command) -> Step:
+    """The next step towards the pull request that undoes this one."""
+    stop, branch = keys.revert(command.ref), our_branch(pull.number, command.comment.id)
+    tip = pull.ask(Tip(pull.repository.name, branch))
+    pushed = next(
+        (prepared for prepared in pull.our_commits if (prepared.branch, prepared.commit) == (branch, tip)), None
+    )
+    if opened := pull.ask(PullsFrom(branch)):  # gate: one-revert
+        entry = Opened(pull=opened[-1].number, task=Task.REVERT, ends=pushed.lease if pushed else None)
+        return pull.note(entry, texts.opened(entry.pull))
+    if pushed:
+        return open_pull(pull, pushed)
+    if tip:
+        return ask_person(pull, keys.foreign_branch(branch), issue_texts.foreign_branch(branch))
+    retries = len(pull.stops.retries(stop))
+    assignment = Assignment(Task.REVERT, keys.gits_revert(stop, retries), branch=branch)
+    dead_end = pull.dead_end_since_restart(assignment.key)
+    if dead_end and dead_end.reason == "needs-choice":  # A conflict, which an agent may settle.
+        key = keys.repair(stop, "", retries)
+        assignment = replace(assignment, task=Task.REPAIR, key=key, agent=pull.config.fix.agent)
+        dead_end = pull.dead_end_since_restart(key)
+    if dead_end:
+        return ask_person(pull, stop, texts.not_reverted(dead_end.text))
+    return _have_made(pull, command, assignment, branch)
+
+
+def _have_made(pull: PullState, command: Command, assignment: Assignment, branch: str) -> Step:
+    def brief(lease: Started) -> Brief:
+        commits = tuple(sorted(pull.known_commits))
+        undone = Undone(title=pull.title, merge=pull.merge_commit or "", head=pull.head, commits=commits)
+        passages = tuple(briefs.about(pull)) if lease.agent else ()
+        return Brief(commit=lease.base or "", reverts=undone, passages=passages, focus=command.note)
+
+    def describe(lease: Started, change: Changed) -> Description:
+        body = texts.pull_body(pull.number, pull.merge_commit or "", command.actor, command.note, change.summary)
+        return Description(body, texts.title(pull.title))
+
+    def give_up(lease: Started, reason: DeadEndReason, account: str) -> Step:
+        return pull.note(DeadEnd(key=lease.key, ends=lease.id, reason=reason, text=account), texts.NOT_MADE)
+
+    return have_pushed(
+        pull,
+        assignment,
+        Destination(pull.repository.name, branch, ""),
+        parent=lambda lease: lease.base or "",
+        brief=brief,
+        describe=describe,
+        give_up=give_up,
+    )
+
+
+def notice(pull: PullState) -> Step | None:
+    """The next step after a revert. Its entry comes last, because a sweep looks until that is there."""
+    if not pull.is_merged or pull.reverts.recorded or not (pull.has_entries or pull.is_ours):
+        return None
+    revert, issue = pull.reverts.on_default_branch, pull.issue
+    if not revert:
+        return None
+    can_tell_issue = issue and not (pull.is_plan or issue.is_locked or guards.is_halted(issue))
+    if issue and can_tell_issue and (step := reopen(issue, pull, revert) or relabel(issue, issue.label_changes)):
+        return step
+    entry = Reverted(commit=revert.commit, by=revert.pull, why=_why(pull, revert))
+    return pull.note(entry, texts.reverted(entry.commit, entry.by))
+
+
+def _why(pull: PullState, revert: Revert) -> str:
+    by, diagnosis = pull.other(revert.pull, PullState) if revert.pull else None, pull.last_diagnosis
+    return texts.what_went_wrong(by.body if by else revert.message, diagnosis.text if diagnosis else "")
+
+
+# On the pull request that undoes it.
+
+
+def stands_for_pass(pull: PullState) -> Step | None:
+    """The verdict for git's own revert, which needs checks and `ship` but no review."""
+    undone = pull.undone
+    if not undone or not pull.is_our_revert or pull.reviews.verdicts or pull.is_stacked:
+        return None
+    made = (prepared for prepared in undone.our_commits if prepared.task is Task.REVERT)  # gate: only-gits-revert
+    if not any(prepared.commit == pull.head for prepared in made):  # gate: revert-head
+        return None
+    asked = (each.command for each in undone.reverts.requests)
+    command = next((each for each in asked if our_branch(undone.number, each.comment.id) == pull.branch), None)
+    if not command:
+        return None
+    verdict = Verdict(
+        outcome="APPROVE",
+        base=pull.base,
+        epoch_sha256=pull.reviews.epoch_sha256(),
+        defaults=pull.config.merge.defaults,
+        revert_of=undone.number,
+    )
+    wait = offer.after_pass(pull, verdict.defaults)
+    return pull.say(verdict, texts.passed(undone.number, command.actor, wait, people_to_mention(pull)))
