@@ -236,6 +236,7 @@ def pull(node: Json, head_message: str, checks: tuple[Check, ...], threads: tupl
         branch=node["headRefName"],
         base=node["baseRefName"],
         base_tip=within(node["baseRef"], "target", "oid"),
+        base_may_be_red=within(node, "baseRef", "target", "statusCheckRollup", "state") in ("FAILURE", "ERROR"),
         head_repository=within(node["headRepository"], "nameWithOwner"),
         head_message=head_message,
         branch_exists=node["headRef"] is not None,

@@ -168,6 +168,7 @@ class Pull:
     threads: tuple[Thread, ...] = ()
     lacks_approval: bool = False  # A branch rule wants a review on GitHub, and this token cannot bypass that.
     base_rules: CommitRules = CommitRules()
+    base_may_be_red: bool = False  # A check on its tip has failed, if only one that does not count.
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from contextlib import suppress
 from typing import Any
 
 from pipeline.protocol.questions import (
-    ChecksAt,
     ItemByNumber,
     MergedSince,
     OpenPulls,
@@ -42,7 +41,7 @@ def _for_issue(issue: IssueState) -> list[Question[Any]]:
 def _for_pull(pull: PullState) -> list[Question[Any]]:
     workflows = Workflows(pull.repository.tip)
     if pull.is_open:
-        return [workflows, Workflows(pull.head), ChecksAt(pull.repository.tip)]
+        return [workflows, Workflows(pull.head)]
     if pull.merged_at and pull.merges.last_intent and not (pull.dispatches.launches or pull.merges.is_finished):
         return [workflows, OpenPulls(), MergedSince(pull.merged_at)]
     return []

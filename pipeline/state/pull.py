@@ -47,6 +47,7 @@ class PullState(ItemState):
         self.branch_exists = pull.branch_exists
         self.base = pull.base
         self.base_tip = pull.base_tip
+        self.base_may_be_red = pull.base_may_be_red
         self.is_stacked = pull.base != snapshot.repository.default_branch
         self.is_fork = pull.fork
         self.maintainer_can_modify = pull.maintainer_can_modify

@@ -11,7 +11,7 @@ from pipeline.git import Merged, Objects, Store, objects
 from pipeline.git.revert import revert
 from pipeline.messages import escape, parts
 from pipeline.protocol.orders import GaveUp, Order
-from pipeline.protocol.tasks import DoneBy, Task
+from pipeline.protocol.tasks import AGENT_TASKS, Task
 
 TITLE_LIMIT = 200
 TEXT_LIMIT = 10_000  # In a record each character can take six, and a comment holds 65,536.
@@ -40,7 +40,7 @@ def starting_point(order: Order, repository: Objects) -> Merged:
 
 def needs_agent(order: Order, start: Merged) -> bool:
     git_suffices = (order.merge_base or order.reverts) and start.clean
-    return order.task is Task.REWORK or (order.task.done_by is DoneBy.AGENT and not git_suffices)
+    return order.task == Task.REWORK or (order.task in AGENT_TASKS and not git_suffices)
 
 
 def agent_name(order: Order, config: Config) -> str:

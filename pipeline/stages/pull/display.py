@@ -131,4 +131,5 @@ def _card(pull: PullState, status: Status, step: Wait | Done) -> str:
 
 
 def _failures_on_base(pull: PullState) -> list[Check]:
-    return [check for check in pull.checks.counted(pull.ask(ChecksAt(pull.repository.tip))) if check.state == "failed"]
+    on_base = pull.ask(ChecksAt(pull.repository.tip)) if pull.base_may_be_red else ()
+    return [check for check in pull.checks.counted(on_base) if check.state == "failed"]

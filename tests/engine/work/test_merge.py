@@ -36,7 +36,7 @@ def test_conflicts_that_no_agent_may_resolve(tmp_path, task, path, ours, theirs)
 @pytest.mark.parametrize("verify", ["test ! -e a -o ! -e b", "echo 2 > a"])
 def test_a_clean_merge_that_does_not_pass_as_it_is_goes_to_a_person(tmp_path, verify):
     bench = Bench(tmp_path, fix={"verify": [verify]})
-    assert "without a conflict" in bench.run("repair", **diverged(bench, {"a": "1"}, {"b": "1"})).summary
+    assert "has no conflict" in bench.run("repair", **diverged(bench, {"a": "1"}, {"b": "1"})).summary
 
 
 def test_a_branch_that_is_up_to_date_gets_no_empty_merge(tmp_path):

@@ -80,7 +80,7 @@ Changed files: `feature.txt` 1
 
 The deploy failed: [deploy.yml].
 
-**A maintainer's move.** Type `/pipeline retry` to start it again, or re-run it by hand. To do neither, `/pipeline close` gives it up.
+**A maintainer's move.** Type `/pipeline retry` to start it again, or re-run it by hand. To do neither, `/pipeline close` gives it up. To undo the merge, type `/pipeline revert`.
 
 - ✅ **Checks**: [unit] passed
   - unit: 212 tests
