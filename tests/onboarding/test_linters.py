@@ -1,10 +1,13 @@
-"""Outside linters, on all our YAML and on all that `init` writes."""
+"""Outside linters, on all our YAML and on all that `init` and `selftest` write."""
 
 import subprocess
 
 import pytest
 
+from pipeline.onboarding.action_ref import parse_action
+from pipeline.selftest import fittings
 from tests.onboarding.project import AUTHS, SETTINGS, Project
+from tests.selftest.scratch import ACTION
 from tests.tools import ROOT, need
 
 pytestmark = pytest.mark.slow
@@ -20,7 +23,9 @@ def roots(tmp_path_factory):
         project.write({"go.mod": "", ".github/workflows/ci.yml": "name: C++ [all]\non: push"})
         project.init(*choices[auth])
         (project.root / ".github/workflows/ci.yml").unlink()
-    return [*(project.root for project in projects.values()), *ROOT.glob("examples/*/")]
+    selftest = tmp_path_factory.mktemp("selftest")
+    Project(selftest).write(fittings.render(parse_action(ACTION)) | {SETTINGS: projects["expanded"].files()[SETTINGS]})
+    return [selftest, *(project.root for project in projects.values()), *ROOT.glob("examples/*/")]
 
 
 @pytest.fixture(scope="module")

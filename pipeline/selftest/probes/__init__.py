@@ -2,4 +2,5 @@
 
 from pipeline.selftest.probes import branches, comments, pulls, rules, runners, runs, story
 
-ASSUMPTIONS = [each for part in (runners, comments, branches, pulls, rules, runs, story) for each in part.ASSUMPTIONS]
+# The story comes before the runs, as its deploy would wait for any of those that no runner takes.
+ASSUMPTIONS = [each for part in (runners, comments, branches, pulls, rules, story, runs) for each in part.ASSUMPTIONS]

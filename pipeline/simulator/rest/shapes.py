@@ -15,7 +15,7 @@ REPOSITORY_LINKS = (
     "issues keys labels languages merges milestones notifications pulls releases stargazers statuses "
     "subscribers subscription tags teams trees"
 )
-REPOSITORY_COUNTS = "forks forks_count stargazers_count watchers watchers_count size network_count subscribers_count"
+REPOSITORY_COUNTS = "stargazers_count watchers watchers_count size subscribers_count"
 REPOSITORY_FEATURES = "has_projects has_wiki has_pages has_downloads has_discussions archived disabled allow_auto_merge"
 
 
@@ -69,6 +69,7 @@ def _repository(call: Call, repo: str) -> Json:
     return {
         **links(url, REPOSITORY_LINKS),
         **dict.fromkeys(REPOSITORY_COUNTS.split(), 0),
+        **dict.fromkeys(("forks", "forks_count", "network_count"), len(state.refs) - 1),
         **dict.fromkeys(REPOSITORY_FEATURES.split(), False),
         **dict.fromkeys(("description", "homepage", "language", "license", "mirror_url")),
         **dict.fromkeys(("created_at", "updated_at", "pushed_at"), iso(state.created)),
