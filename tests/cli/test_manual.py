@@ -54,3 +54,13 @@ def test_the_picture_shows_what_the_demo_prints_today():
 
     assert words(saved) == words(script["picture"](script["demo_lines"]())), "Run scripts/demo_svg.py."
     assert re.findall(r"https?://[^\"]*|url\(|href|@import", saved) == ["http://www.w3.org/2000/svg"]
+
+
+@pytest.mark.slow
+def test_the_walkthrough_quotes_what_the_demo_writes_today():
+    script = runpy.run_path(str(ROOT / "scripts/walkthrough.py"))
+
+    def steady(text):
+        return re.sub(r"\b[0-9a-f]{7,40}\b|\d+\.\d+s\b", "", text)
+
+    assert steady(script["PAGE"].read_text("utf-8")) == steady(script["page"]()), "Run scripts/walkthrough.py."

@@ -37,7 +37,7 @@ def test_the_diagram_shows_statuses():
 
 
 def test_the_table_of_records():
-    assert set(first_cells("protocol.md", "Records")) == set(KINDS)
+    assert set(first_cells("formats.md", "Records")) == set(KINDS)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

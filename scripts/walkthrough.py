@@ -1,0 +1,61 @@
+"""Fills the quotations in docs/walkthrough.md with what the demo really writes.
+
+Run it with `.venv/bin/python scripts/walkthrough.py`. A test fails while the page tells another story.
+"""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from pipeline.cli.local import story
+from pipeline.cli.local.narrator import Narrator
+from pipeline.journal.records import is_card
+from pipeline.messages.escape import BREAK
+from pipeline.protocol.text import without_markers
+from pipeline.simulator import Change
+
+PAGE = Path(__file__).resolve().parent.parent / "docs/walkthrough.md"
+_QUOTATION = re.compile(r"(?m)^(<!-- thread: .+ -->\n)(?:>.*\n)*")
+
+
+class Listener(Narrator):
+    """Keeps each new comment, issue and pull request, and the card whenever the demo shows it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.console.quiet = True
+        self.said: list[str] = []
+
+    def change(self, change: Change, who: str, diff: Callable[[str | None, str], bytes]) -> None:
+        if change.action == "Opened":
+            kind = "pull request" if change.head else "issue"
+            self._keep(f"{who} opens {kind} {change.number}: {change.data['title']}", change.data["body"])
+        elif change.action == "IssueComment" and _is_to_be_read(change.data["body"]):
+            self._keep(f"{who} writes", change.data["body"])
+
+    def comment(self, body: str, title: str = "") -> None:
+        self._keep("The card", body)
+
+    def _keep(self, heading: str, body: str) -> None:
+        text = re.sub(r"\[([^]]*)]\(http://127\.0\.0\.1:[^)]*\)", r"\1", without_markers(body).replace(BREAK, ""))
+        text = re.sub(r"(?m)^(?:Reviewed-SHA|Outcome-Label): .*\n?", "", text)
+        text = re.sub(r"(?m)^#+ (.*)", r"**\1**", text)
+        self.said.append("".join(f"> {line}".rstrip() + "\n" for line in f"*{heading}*\n\n{text.strip()}".split("\n")))
+
+
+def _is_to_be_read(body: str) -> bool:
+    return not is_card(body) and (not body.startswith("<!-- pp:record ") or '"shown":true' in body.partition("\n")[0])
+
+
+def page() -> str:
+    listener, text = Listener(), PAGE.read_text("utf-8")
+    story.tell(None, listener)
+    *thread, follow_up, last_card = listener.said
+    quotations = [*thread, last_card, follow_up]
+    if len(quotations) != len(_QUOTATION.findall(text)):
+        raise SystemExit(f"The demo has {len(quotations)} things to quote. Give each a place in {PAGE.name}.")
+    return _QUOTATION.sub(lambda place: place[1] + quotations.pop(0), text)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), "utf-8")
