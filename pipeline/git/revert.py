@@ -6,6 +6,7 @@ from pipeline.git.objects import Merged, Objects
 
 # What a rebase keeps of a commit.
 _KEPT = "--format=%an%x01%ae%x01%at%x01%B"
+ONE_REBASE_SECONDS = 2  # The most that lies between two commits which one rebase has made.
 
 
 def revert(objects: Objects, tip: str, merge: str, head: str, commits: Collection[str]) -> Merged:
@@ -19,15 +20,20 @@ def _before(objects: Objects, merge: str, head: str, commits: Collection[str]) -
     """Where the base branch stood. A squash or a merge adds one commit to it, a rebase or a fast-forward several."""
     rebased = {each.strip() for each in objects.git("log", "-z", _KEPT, head, f"^{merge}", "--").split(b"\0")}
 
-    def is_the_pulls(commit: str) -> bool:
-        return commit in commits or objects.git("log", "-1", _KEPT, commit, "--").strip() in rebased
+    def made_at(commit: str) -> int:
+        return int(objects.git("log", "-1", "--format=%ct", commit, "--"))
 
-    if not is_the_pulls(merge):
+    def is_the_pulls(commit: str, child: str) -> bool:
+        """A stacked branch still holds the commits of the one below, whose copies an earlier rebase has made."""
+        is_copy = objects.git("log", "-1", _KEPT, commit, "--").strip() in rebased
+        return commit in commits or (is_copy and made_at(child) - made_at(commit) <= ONE_REBASE_SECONDS)
+
+    if not is_the_pulls(merge, merge):
         return objects.read_commit(merge).parents[0]
     own, others = [merge], set[str]()
     for commit in own:  # It grows.
         for parent in objects.read_commit(commit).parents:
-            if not is_the_pulls(parent):
+            if not is_the_pulls(parent, commit):
                 others.add(parent)
             elif parent not in own:
                 own.append(parent)

@@ -48,7 +48,7 @@ class Worktree:
 
     def reset(self, head: str, tree: str) -> None:
         """Make the folder a fresh clone at `head` that holds exactly `tree`."""
-        _empty(self.folder)
+        empty(self.folder)
         (self._objects.folder / "index").unlink(missing_ok=True)
         shutil.rmtree(self._objects.folder / "inner", ignore_errors=True)
         self.submodules = self._submodules_of(tree)
@@ -190,12 +190,12 @@ def _look_at(file: Path) -> Look:
         return "program" if mode & stat.S_IXUSR else "file", hashlib.file_digest(content, "sha256").digest()
 
 
-def _empty(folder: Path) -> None:
+def empty(folder: Path) -> None:
     """Tools such as Go leave read-only folders, which `shutil.rmtree` cannot remove."""
     folder.chmod(0o700)
     for child in list(folder.iterdir()):
         if stat.S_ISDIR(child.lstat().st_mode):
-            _empty(child)
+            empty(child)
             child.rmdir()
         else:
             child.unlink()

@@ -65,7 +65,6 @@ class Facts:
     runs: list[RunLink]
     abandoned: list[RunLink]  # Started, but not known to have succeeded when all ended.
     bill: Bill
-    base_failures: list[Check]  # On the default branch, while it is offered.
 
     @property
     def is_offer(self) -> bool:
@@ -80,13 +79,12 @@ class _Row(NamedTuple):
 
 
 def card(facts: Facts) -> str:
-    step, verdict, red = facts.step, facts.verdict, facts.base_failures
+    step, verdict = facts.step, facts.verdict
     folders = [f"{code(folder)} {files}" for folder, files in verdict.folders.items()] if verdict else []
     return paragraphs(
         f"### {_state_mark(facts)} {_headline(facts)}",
         None if _headline_says_it_all(facts) else step.why,
         _move(step) if isinstance(step, Wait) else None,
-        f"{STOPPED} **The default branch is red:** {names(red)} failed there." if red else None,
         step.detail if facts.is_offer and isinstance(step, Wait) else None,
         "To have the findings fixed first, type `/pipeline fix`." if _could_polish(facts) else None,
         "\n".join(map(_lines, _rows(facts))),

@@ -1,10 +1,11 @@
 """Messages about checks."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from pipeline.messages.escape import code, line, link, log_block
-from pipeline.messages.parts import folded, listed, problem, unheard
+from pipeline.messages.parts import folded, listed, paragraphs, problem, unheard
 from pipeline.messages.stops import RETRY
 from pipeline.protocol.orders import CommandOutcome
 from pipeline.protocol.snapshot import Check
@@ -15,6 +16,12 @@ WAITING = "Waiting for checks."
 
 def names(checks: Sequence[Check]) -> str:
     return listed([link(c.name, c.url) + ("" if c.reported else " (required, but not reported)") for c in checks])
+
+
+def with_red_base(offer: Wait, failed: Sequence[Check]) -> Wait:
+    return replace(
+        offer, detail=paragraphs(f"⚠️ **The default branch is red:** {names(failed)} failed there.", offer.detail)
+    )
 
 
 def ran(outcomes: Sequence[CommandOutcome]) -> str:

@@ -25,16 +25,20 @@ def of_change(proven: Proven) -> str:
         return f"⚠️ {name} does not pass: it {proven.after.in_words}."
     if before and not before.fails_as_claimed:
         return f"⚠️ {name} passes, but that shows nothing: on the old code with the new tests, it {before.in_words}."
-    said = f"{name} fails on the old code, and passes on this tree." if before else f"{name} passes on this tree."
+    said = f"{name} fails without the fix, and passes on this tree." if before else f"{name} passes on this tree."
     edited = listed([code(path) for path in proven.edited])
-    return f"{said} Its script names {edited}, which the change edits." if edited else said
+    return f"{said} The change touches {edited}, which the script may use." if edited else said
 
 
 def outputs(proven: Proven) -> str:
     """Nothing for a proof that passes and was shown failing elsewhere."""
     if not proven.before and proven.passes:
         return ""
-    before = paragraphs("On the old code:", _output(proven.before)) if proven.before else None
+    before = (
+        paragraphs("On the old code, with any tests that the change brings:", _output(proven.before))
+        if proven.before
+        else None
+    )
     shown = paragraphs(_script(proven.after), before, "On this tree:", _output(proven.after))
     return folded("The proof" if proven.duty.finding else "The reproduction, before and after", shown)
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from pipeline.messages.escape import clip, code, line, link, log_block, prose
 from pipeline.messages.merge import joined
-from pipeline.messages.parts import addressed, folded, listed, paragraphs, problem, unheard
+from pipeline.messages.parts import addressed, folded, listed, paragraphs, problem, short, unheard
 from pipeline.messages.stops import RETRY
-from pipeline.protocol.questions import Run
+from pipeline.protocol.questions import Revert, Run
 from pipeline.protocol.steps import Reason, Wait
 from pipeline.protocol.tasks import Task
 
@@ -100,6 +100,12 @@ def overtaken(task: Task, file: str, newer: Run | None) -> Wait:
     )
 
 
+def holds_reverted(task: Task, revert: Revert) -> Wait:
+    undoer = f"#{revert.pull}" if revert.pull else short(revert.commit)
+    why = f"The {task} was not started, because this commit holds a change that {undoer} has reverted since."
+    return _until_the_next(task, why)
+
+
 def workflow_gone(file: str) -> Wait:
     why = f"{code(file)} was to follow this merge, but it left the default branch or lost its input `sha`."
     return problem(why, f"Put it back and type `{RETRY}`, or give it up with `{CLOSE}`.", RETRY)
@@ -120,7 +126,12 @@ def after_earlier_run(file: str, url: str) -> Wait:
 
 def later_given_up(task: Task, number: int) -> Wait:
     why = f"This was to go out with #{number}, whose {task} was given up."
-    return problem(why, f"It goes out with the next {task}. Type `{CLOSE}` to stop waiting for that.", CLOSE)
+    return _until_the_next(task, why)
+
+
+def _until_the_next(task: Task, why: str) -> Wait:
+    todo = f"It goes out with the next {task}. To stop waiting for that, or if you run it yourself, type `{CLOSE}`."
+    return problem(why, todo, CLOSE)
 
 
 def given_up(task: Task | None) -> str:

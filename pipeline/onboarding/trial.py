@@ -105,8 +105,7 @@ class _Watched(Verifier):
 def _findings(space: Workspace, verifier: _Watched) -> Iterator[Finding]:
     base = locked = verified = space.order.commit
     problem = None
-    installed = not (verifier.begin(base) and verifier.begin(base))
-    if installed:
+    if not (verifier.begin(base) and verifier.begin(base)):
         locked, problem = verifier.lock(base)
         verified, problem = (locked, problem) if problem else verifier.verify(locked)
 
@@ -124,7 +123,7 @@ def _findings(space: Workspace, verifier: _Watched) -> Iterator[Finding]:
         yield Finding("warning", f"{dropped}{terms.listed(verifier.dropped)}.", commit)
 
     if verifier.failure:
-        yield _fault(space, verifier.failure, installed)
+        yield _fault(space, verifier.failure)
     elif problem:
         yield Finding("fault", "No fix can pass.", problem.summary)
     elif not verifier.commands:
@@ -134,11 +133,8 @@ def _findings(space: Workspace, verifier: _Watched) -> Iterator[Finding]:
         yield from _slowness(verifier.seconds, space.config.limits.agent_minutes)
 
 
-def _fault(space: Workspace, failure: _Failure, installed: bool) -> Finding:
+def _fault(space: Workspace, failure: _Failure) -> Finding:
     name = f"{code(space.clean(failure.failed.command))} in `{failure.setting}`"
-    if installed and failure.setting == SETUP:
-        problem = f"{name} passed at first, and fails now. A fix runs it several times, with the same HOME."
-        return Finding("fault", problem, "Write it so that it can be repeated, as with `mkdir -p` or `ln -sf`.")
     space.worktree.reset(space.order.commit, space.order.commit)
     if cure := cure_for(space, failure.setting, failure.failed):
         return Finding("fault", f"{name} failed twice.", cure)

@@ -49,7 +49,7 @@ class Proven(Model):
     duty: Duty
     after: ProofRun
     before: ProofRun | None = None  # Only for a fix.
-    edited: tuple[str, ...] = ()  # The changed files that the script names.
+    edited: tuple[str, ...] = ()  # The changed files that the script names, and the deleted tests.
 
     @property
     def passes(self) -> bool:

@@ -4,12 +4,13 @@ A description is no sign. Its author can rewrite it after the merge, and may be 
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from pipeline.protocol.questions import Revert
 
 _IN_MESSAGE = re.compile(r"This\s+reverts\s+commit\s+([0-9a-f]{7,40})\b")
-_BRANCH = re.compile(r"revert[-/](\d{1,9})-", re.ASCII)
+_REAPPLIED = re.compile(r'Reapply "|Revert "Revert "')
+_BRANCH = re.compile(r"revert(?:-|/(?=\d+-\d+$))(\d{1,9})-", re.ASCII)  # That of GitHub's button, or ours.
 
 
 def our_branch(pull: int, comment: int) -> str:
@@ -22,7 +23,9 @@ def sentence(commit: str) -> str:
 
 
 def commits_named_in(message: str) -> tuple[str, ...]:
-    return tuple(_IN_MESSAGE.findall(message))
+    """None for a squash of commits that took something out and put it back."""
+    named = tuple(_IN_MESSAGE.findall(message))
+    return () if len(named) > 1 and _REAPPLIED.search(message) else named
 
 
 def pull_named_by(branch: str) -> int | None:
@@ -30,13 +33,13 @@ def pull_named_by(branch: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def standing(reverts: Sequence[Revert], pull: int | None, branch: str, commits: Iterable[str]) -> Revert | None:
-    """The revert of this pull request or of one of these commits, unless that was reverted in its turn."""
+def standing(reverts: Sequence[Revert], pull: int | None, branch: str, commit: str) -> Revert | None:
+    """The revert of this pull request or of this commit, unless that was reverted in its turn."""
     branches = (f"revert/{pull}-", f"revert-{pull}-{branch}")  # Ours, and that of GitHub's button.
     by_branch = [each for each in reverts if each.branch.startswith(branches)]
-    by_message = [each for commit in commits for each in reverts if commit.startswith(each.of_commits)]
+    by_message = [each for each in reverts if commit.startswith(each.of_commits)]
     for found in by_branch or by_message:
         others = [each for each in reverts if each != found]
-        if not standing(others, found.pull, found.branch, [found.commit]):
+        if not standing(others, found.pull, found.branch, found.commit):
             return found
     return None

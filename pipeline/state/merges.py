@@ -121,7 +121,7 @@ class Merges:
         ours, typed = self.ours, self.typed_deploy
         if not typed:
             return ours
-        if ours and not self._history.before(typed, self._history.ever.all(Finished)):
+        if ours and not (self._history.before(typed, self._history.ever.all(Finished)) or self._was_closed_before):
             return ours.model_copy(update={"options": (*ours.options, Task.DEPLOY)})
         return Intent(head=self._pull.head, approver="", options=(Task.DEPLOY,), workflows={})
 
@@ -184,7 +184,15 @@ class Merges:
 
     @property
     def was_ever_given_up(self) -> bool:
-        return self.was_given_up or any(finished.given_up for finished in self._history.ever.all(Finished))
+        was_recorded = any(finished.given_up for finished in self._history.ever.all(Finished))
+        return self.was_given_up or was_recorded or self._was_closed_before
+
+    @property
+    def _was_closed_before(self) -> bool:
+        """Whether a `close` came between the merge and the typed deploy, which takes it back for the deploy alone."""
+        history, typed = self._history, self.typed_deploy
+        closes = (heard for heard in history.ever.all(Heard) if heard.name == "close")
+        return bool(typed and history.before(typed, history.after(self.event, closes)))  # gate: close-outlives-deploy
 
     def finished_before(self, command: Command) -> bool:
         return self.is_finished and self._history.is_after(command, self._end)

@@ -7,7 +7,7 @@ from pipeline.journal.timeline import Moment, last
 from pipeline.protocol import reverts
 from pipeline.protocol.entries import Heard, Opened, Reverted
 from pipeline.protocol.questions import Revert, RevertsSince
-from pipeline.protocol.snapshot import Pull
+from pipeline.protocol.snapshot import EventKind, Pull
 
 
 class Reverts:
@@ -21,13 +21,27 @@ class Reverts:
 
     @cached_property
     def on_default_branch(self) -> Revert | None:
-        pull, snapshot = self._pull, self._history.snapshot
-        repository = snapshot.repository
+        """The revert of the merge, or of the head if every other commit of the pull request was reverted too."""
+        history, pull = self._history, self._pull
+
+        def revert_of(commit: str) -> Revert | None:
+            return reverts.standing(self._recent, history.snapshot.number, pull.branch, commit)
+
+        commits = (event.subject for event in history.events(EventKind.COMMITTED) if event.subject)
+        return revert_of(pull.merge_commit or "") or (revert_of(pull.head) if all(map(revert_of, commits)) else None)
+
+    def standing(self) -> list[Revert]:
+        """The default branch's recent reverts, of whatever, less those that were reverted in their turn."""
+        return [
+            each for each in self._recent if not reverts.standing(self._recent, each.pull, each.branch, each.commit)
+        ]
+
+    @cached_property
+    def _recent(self) -> tuple[Revert, ...]:
+        pull, repository = self._pull, self._history.snapshot.repository
         if not pull.merged_at or pull.merge_commit in (None, repository.tip) or pull.base != repository.default_branch:
-            return None
-        found = self._history.ask(RevertsSince(pull.merged_at))
-        # Its earlier commits do not count: a pull request may revert one of its own.
-        return reverts.standing(found, snapshot.number, pull.branch, [pull.merge_commit or "", pull.head])
+            return ()
+        return self._history.ask(RevertsSince(pull.merged_at))
 
     @property
     def requests(self) -> list[HeardCommand]:

@@ -22,7 +22,7 @@ ALL = Evidence(
 def test_all_that_can_be_said():
     assert read(evidence.of_fix(ALL)) == snapshot("""\
 - Passed on this very tree: `pytest`.
-- The reproduction fails on the old code, and passes on this tree.
+- The reproduction fails without the fix, and passes on this tree.
 - ⚠️ `pytest` failed once, and passed when it was run again.
 - `fix.lock` or `setup` brought `uv.lock` up to date.
 - ⚠️ `setup` rewrites `_version.py`, and that is not in the commit. A lock file needs `fix.lock`.
@@ -63,7 +63,7 @@ Passed on this very tree: `pytest`.
 """)
     assert read(evidence.for_reviewer(ALL)) == snapshot("""\
 Passed on this very tree: `pytest`.
-The reproduction fails on the old code, and passes on this tree.
+The reproduction fails without the fix, and passes on this tree.
 ⚠️ `pytest` failed once, and passed when it was run again.
 `fix.lock` or `setup` brought `uv.lock` up to date.
 ⚠️ `setup` rewrites `_version.py`, and that is not in the commit. A lock file needs `fix.lock`.

@@ -44,7 +44,7 @@ Output:
 </details>\
 """)
     assert read(proofs.of_change(PROVEN)) == snapshot(
-        "The reproduction fails on the old code, and passes on this tree."
+        "The reproduction fails without the fix, and passes on this tree."
     )
     assert read(proofs.outputs(PROVEN)) == snapshot("""\
 <details><summary>The reproduction, before and after</summary>

@@ -2,6 +2,7 @@
 from inline_snapshot import snapshot
 
 from pipeline.messages import release
+from pipeline.protocol.questions import Revert
 from pipeline.protocol.tasks import Task
 from tests.messages.samples import RUN, URL, read
 
@@ -103,6 +104,7 @@ Running this commit now could undo that, so the pipeline will not. Type `/pipeli
 [maintainer, problem] The deploy with `deploy.yml` was not started, because there has been [a later run](https://x.test).
 Running this commit now could undo that, so the pipeline will not. Type `/pipeline close` to give it up.\
 """)
+    assert read(release.holds_reverted(Task.DEPLOY, Revert("a" * 40, None, pull=9))) == snapshot()
     assert read(release.workflow_gone("deploy.yml")) == snapshot("""\
 [maintainer, problem] `deploy.yml` was to follow this merge, but it left the default branch or lost its input `sha`.
 Put it back and type `/pipeline retry`, or give it up with `/pipeline close`.\

@@ -12,12 +12,15 @@ from pydantic import (
     StringConstraints,
     ValidationError,
     WrapValidator,
+    field_validator,
     model_validator,
 )
 
 from pipeline.protocol.orders import MAX_FINDINGS, DeadEndReason, Severity
 from pipeline.protocol.proofs import SCRIPT_LIMIT, SHOWS_LIMIT, Proof
 from pipeline.sandbox.process import OUTPUT_LIMIT
+
+_NO_OBJECTION = re.compile(r"none|null|nil|no|false|n/?a|not applicable|no objections?|-*", re.IGNORECASE)
 
 
 class Unusable(Exception):
@@ -95,6 +98,12 @@ class ChangeAnswer(Answer):
     option: Annotated[int | None, BeforeValidator(_number)] = None
     description: Annotated[str | None, IfUsable] = None
     proof_wrong: Annotated[str | None, IfUsable] = None
+
+    @field_validator("proof_wrong")
+    @classmethod
+    def _gives_a_reason(cls, objection: str | None) -> str | None:
+        """Models fill in a field that does not apply with "None" or "Not applicable", which must waive no proof."""
+        return None if objection and _NO_OBJECTION.fullmatch(objection.strip(" .\n")) else objection
 
     @model_validator(mode="after")
     def _titled(self) -> Self:

@@ -65,7 +65,7 @@ def _gits_own(space: Workspace, start: Merged) -> Changed | GaveUp:
 def patch(space: Workspace, old: str, new: str) -> tuple[bytes, bool]:
     """For `git apply`, and whether it is whole. A binary patch is compressed, which would hide a secret."""
     text = space.objects.diff(old, new, "--text" if _leaks(space, old, new) else "--binary")
-    redacted = space.redact_bytes(text)
+    redacted = space.redact_patch(text)
     return redacted, redacted == text
 
 
@@ -208,6 +208,8 @@ def _prepare(space: Workspace, verifier: Verifier, start: Merged) -> dict[str, o
 def _collect(space: Workspace, start: Merged) -> tuple[str, Problem | None]:
     """The agent's edits as a tree, and what among them no commit can hold. With a problem, the tree is of no use."""
     if excess := leftovers.too_large(space, start.tree):  # gate: weighed-first
+        if not leftovers.too_large(space, start.tree, new_files=False):  # If the work ends here, these are kept.
+            _note(space, start, space.worktree.collect(new_files=False))
         return start.tree, Problem(excess, f"Remove what is build output or scratch. {leftovers.CURE}")
     tree = _note(space, start, space.worktree.collect())
     unfit = leftovers.unpublishable(space, start.tree, tree)

@@ -74,7 +74,7 @@ def _on_old_code(
         return "passes", ""
     if failure.command not in verifier.commands or failure.command in verifier.flaky:
         return "untried", ""
-    if _NOT_LOADED.search(failure.log.partition("\n")[2]):
+    if _NOT_LOADED.search(failure.output):
         return "not loaded", failure.log
     return ("fails anyway", "") if blame.ever_fails_on(start.tree) else ("fails", failure.log)
 

@@ -1,5 +1,6 @@
 """Runs the scripts that agents give as proofs. A model wrote them from a stranger's text, so each runs apart."""
 
+import posixpath
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,7 +14,11 @@ from pipeline.protocol.proofs import Duty, Proof, ProofRun, Proven
 
 OUTPUT_ROOM = 1000
 SHARE_OF_THE_TIME = 0.1  # Of `limits.agent-minutes`, for one script.
-_QUOTE = re.compile(r"(?m)^([ \t]+|.{0,200}: line \d+: `)(\S.*)$")  # A traceback's line of source, or bash's.
+# How errors quote a line of source: after its number (compilers), indented or marked (Python, pytest, `set -x`),
+# in a sentence (bash), or above a row of carets (Node).
+_QUOTE = re.compile(
+    r"(?m)^(?:[ >]*+\d++ *+\|[ \t]*+|[ \t>+]++|.{0,200}: line \d+: `|(?=.*+\n[ \t]*+\^))(\S.*)$",
+)
 
 
 def run(space: Workspace, proof: Proof, tree: str) -> ProofRun:
@@ -42,7 +47,7 @@ def try_to_run(space: Workspace, proof: Proof, tree: str) -> ProofRun:
 
 def _less_quotes(output: str, script: str) -> str:
     """With blanks where an error quotes the script, whose own text may hold what it is to show."""
-    return _QUOTE.sub(lambda found: " " * len(found[0]) if found[2].removesuffix("'") in script else found[0], output)
+    return _QUOTE.sub(lambda found: " " * len(found[0]) if found[1].removesuffix("'") in script else found[0], output)
 
 
 def _around(output: str, place: int) -> str:
@@ -52,13 +57,20 @@ def _around(output: str, place: int) -> str:
 
 def on_change(space: Workspace, start: Merged, tree: str) -> tuple[Proven, ...]:
     """How the order's proofs do on a changed tree."""
-    paths = [entry.path for entry in space.objects.changes(start.tree, tree)]
+    changes = space.objects.changes(start.tree, tree)
+    deleted_tests = terms.matching(space.config.fix.test_paths, [entry.path for entry in changes if entry.deleted])
 
     def proven(duty: Duty) -> Proven:
-        edited = tuple(space.clean(path) for path in paths if path in duty.proof.run)
+        named = [entry.path for entry in changes if _is_named(entry.path, duty.proof.run)]
+        edited = tuple(map(space.clean, dict.fromkeys([*named, *deleted_tests])))
         return Proven(duty=duty, after=run(space, duty.proof, tree), edited=edited[:20])
 
     return tuple(map(proven, space.order.duties))
+
+
+def _is_named(path: str, script: str) -> bool:
+    """By the file's own name, as a script may change its folder first."""
+    return bool(re.search(rf"(?<![\w.-]){re.escape(posixpath.basename(path))}(?![\w-])", script))
 
 
 def unmet(proven: Sequence[Proven]) -> Problem | None:

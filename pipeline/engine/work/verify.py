@@ -41,11 +41,12 @@ class Verifier:
         self.refreshed: set[str] = set()  # Files that `fix.lock` or `setup` changed for the change's sake.
         self.dropped: list[str] = []  # Tracked files that `setup` rewrites with or without the change.
         self._always_rewritten: set[str] | None = None
+        self._set_up_at_first = False
 
     def begin(self, tree: str) -> FailedCommand | None:
         """Makes the worktree ready for the agent's first try."""
         failure = self.prepare(tree)
-        self._always_rewritten = set(self.dropped)
+        self._always_rewritten, self._set_up_at_first = set(self.dropped), not failure
         return failure
 
     def prepare(self, tree: str, head: str | None = None) -> FailedCommand | None:
@@ -86,7 +87,7 @@ class Verifier:
             return tree, None
         for _ in range(MOST_ROUNDS):
             trial = self._try_twice(tree)
-            if trial.failure and self.commands:
+            if trial.failure and (self.commands or self._set_up_at_first):
                 space.worktree.mark()
                 summary = space.clean(f"`{trial.failure.command}` fails on a fresh checkout of the change.")
                 return tree, Problem(summary, trial.failure.log, command=trial.failure.command)
@@ -134,7 +135,7 @@ class Verifier:
 
     def _set_up(self, head: str, tree: str) -> FailedCommand | None:
         space = self._space
-        space.worktree.reset(head, tree)
+        space.start_afresh(head, tree)
         if not space.config.setup:
             return None
         space.worktree.mark()

@@ -1,11 +1,12 @@
 """What every task works with: the order, a clone, the sandbox, the agent, the time and the budget."""
 
+import re
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -21,6 +22,7 @@ from pipeline.errors import Unworkable, UsageError
 from pipeline.git import Objects, Store, Worktree
 from pipeline.git.dot_git import Origin
 from pipeline.git.submodules import Submodule, Submodules, problems
+from pipeline.git.worktree import empty
 from pipeline.messages import costs as cost_texts
 from pipeline.messages.escape import clip, code, redact, tail
 from pipeline.messages.parts import paragraphs
@@ -52,6 +54,7 @@ class OutOfTime(Exception):
 class FailedCommand:
     command: str
     log: str
+    output: str = field(default="", repr=False)  # The log has only its end.
 
 
 class Workspace:
@@ -138,10 +141,19 @@ class Workspace:
     def clean(self, text: str) -> str:
         return redact(terms.readable(text), self._secrets)
 
-    def redact_bytes(self, content: bytes) -> bytes:
+    def redact_patch(self, patch: bytes) -> bytes:
+        """A value that the repository's files hold already, such as `localhost`, is no secret."""
+        old_lines = b"\n".join(re.findall(rb"(?m)^(?: |-(?!-- )).*", patch))
         for secret in sorted(self._secrets, key=len, reverse=True):
-            content = content.replace(secret.encode(), b"***")
-        return content
+            if secret in self.credentials or secret.encode() not in old_lines:
+                patch = patch.replace(secret.encode(), b"***")
+        return patch
+
+    def start_afresh(self, head: str, tree: str) -> None:
+        """With an empty HOME too, so that nothing that ran earlier has a say in what runs next."""
+        self.worktree.reset(head, tree)
+        if (home := self.sandbox().home).exists():
+            empty(home)
 
     def sandbox(self, *, home: str = "home", kind: Literal["none"] | None = None) -> Sandbox:
         config, folder = self.config, self.worktree.folder
@@ -154,12 +166,12 @@ class Workspace:
             if finished.stopped:
                 raise Stale
             if finished.timed_out or finished.code:
-                output = tail(self.clean(finished.stdout + finished.stderr).strip(), LOG_LIMIT)
-                log = f"$ {self.clean(command)}\n{output}"
+                output = self.clean(finished.stdout + finished.stderr).strip()
+                log = f"$ {self.clean(command)}\n{tail(output, LOG_LIMIT)}"
                 if finished.timed_out:
                     raise OutOfTime(log)
                 lacks = self._lacks(self.worktree.submodules)
-                return FailedCommand(command, f"{log}\n(exit status {finished.code})\n{lacks}".rstrip())
+                return FailedCommand(command, f"{log}\n(exit status {finished.code})\n{lacks}".rstrip(), output)
         return None
 
     def run_briefly(self, script: str, seconds: float) -> Finished:

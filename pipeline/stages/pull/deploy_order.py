@@ -7,7 +7,8 @@ from pipeline.messages import release as texts
 from pipeline.protocol import keys
 from pipeline.protocol.entries import Deferred
 from pipeline.protocol.keys import Key
-from pipeline.protocol.questions import RECENT_RUNS, Contains, MergedSince, RecentRuns, Run
+from pipeline.protocol.questions import RECENT_RUNS, Contains, MergedSince, RecentRuns, Revert, Run
+from pipeline.protocol.reverts import pull_named_by
 from pipeline.protocol.steps import Step
 from pipeline.protocol.tasks import Task
 from pipeline.stages.pull import deadlines, dispatch
@@ -15,6 +16,7 @@ from pipeline.stages.stops import ask_person
 from pipeline.stages.work import Assignment
 from pipeline.state import PullState
 
+MOST_REVERTED = 20  # Of the commits that one message names. Each costs a request.
 _NO_DEPLOY = ("pull_request", "pull_request_target", "pull_request_review", "merge_group")
 
 
@@ -29,6 +31,8 @@ def keep(pull: PullState, assignment: Assignment) -> Step | None:
     newer = later_run(pull, assignment)  # gate: no-retry-over-later-run
     if newer or pull.stops.is_announced(key, keys.OVERTAKEN):
         return ask_person(pull, key, texts.overtaken(task, file, newer), topic=keys.OVERTAKEN)
+    if revert := _revert_that_it_lacks(pull):  # gate: nothing-reverted-goes-out
+        return ask_person(pull, key, texts.holds_reverted(task, revert), topic=keys.topic("reverted", revert.commit))
     return _wait_for_earlier(pull, task, key)  # gate: deploy-in-turn
 
 
@@ -93,6 +97,21 @@ def run_overtaken_by(pull: PullState, key: Key, ours: Run) -> Run | None:
     )
     others = (run for run in between if not _is_pipelines(pull, key.workflow, run))
     return next((run for run in others if not _is_of_this_commit_or_older(pull, run)), None)
+
+
+def _revert_that_it_lacks(pull: PullState) -> Revert | None:
+    """A later revert of something that the merge commit holds: an earlier merge, or a part of this one."""
+
+    def holds(commit: str | None) -> bool:
+        return bool(commit and pull.ask(Contains(pull.merge_commit or "", commit)))
+
+    def undone_by(revert: Revert) -> Iterator[str | None]:
+        yield from revert.of_commits[:MOST_REVERTED]
+        if (number := pull_named_by(revert.branch)) and (undone := pull.other(number, PullState)):
+            yield undone.merge_commit
+
+    later = (revert for revert in pull.reverts.standing() if not holds(revert.commit))
+    return next((revert for revert in later if any(map(holds, undone_by(revert)))), None)
 
 
 def _oldest_listed_run_after(pull: PullState, file: str, since: datetime) -> Run | None:

@@ -5,10 +5,8 @@ from dataclasses import replace
 from pipeline.messages import card as texts
 from pipeline.protocol import labels
 from pipeline.protocol.entries import Verdict
-from pipeline.protocol.questions import ChecksAt
-from pipeline.protocol.snapshot import Check
 from pipeline.protocol.status import ReviewState, Status
-from pipeline.protocol.steps import Done, Reason, Step, Wait, waits_for
+from pipeline.protocol.steps import Done, Reason, Step, Wait
 from pipeline.protocol.tasks import Task
 from pipeline.protocol.writes import Show, Write
 from pipeline.stages import costs, work
@@ -125,11 +123,5 @@ def _card(pull: PullState, status: Status, step: Wait | Done) -> str:
             runs=runs,
             abandoned=[run for run in started if run not in runs],
             bill=costs.bill(pull),
-            base_failures=_failures_on_base(pull) if waits_for(step, Reason.OFFER) else [],
         )
     )
-
-
-def _failures_on_base(pull: PullState) -> list[Check]:
-    on_base = pull.ask(ChecksAt(pull.repository.tip)) if pull.base_may_be_red else ()
-    return [check for check in pull.checks.counted(on_base) if check.state == "failed"]

@@ -1,11 +1,13 @@
 """What we say about the approval: the offer to ship, and that a `ship` no longer counts."""
 
+from pipeline.messages import checks as check_texts
 from pipeline.messages import commands as command_texts
 from pipeline.messages import merge as texts
 from pipeline.messages.parts import addressed
 from pipeline.messages.stops import announcement
 from pipeline.protocol import keys
 from pipeline.protocol.entries import Asked, Noted, Replied
+from pipeline.protocol.questions import ChecksAt
 from pipeline.protocol.status import ReviewState, ShipRefusal
 from pipeline.protocol.steps import Step, Wait
 from pipeline.stages.ownership import is_followed
@@ -99,6 +101,9 @@ def to_ship(pull: PullState, defaults: tuple[str, ...]) -> Wait:
     sha = pull.head if _next_ship_needs_sha(pull) else None
     defaults = tuple(option for option in available if option in defaults)
     wait = texts.offer(sha, available, defaults, after_pause=pull.ship_requests.last_was_paused)
+    on_base = pull.ask(ChecksAt(pull.repository.tip)) if pull.base_may_be_red else ()
+    if failed := [check for check in pull.checks.counted(on_base) if check.state == "failed"]:
+        wait = check_texts.with_red_base(wait, failed)
     return texts.with_branch_rule(wait) if pull.lacks_approval else wait
 
 

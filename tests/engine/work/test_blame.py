@@ -73,3 +73,13 @@ def test_a_clean_merge_of_a_red_base_is_not_blamed(tmp_path):
     bench = Bench(tmp_path, {"suite": "true"}, fix={"verify": [SUITE]})
     head, base = bench.pull({"a": "1"}), bench.remote.commit({"suite": "false"}, bench.base)
     assert bench.run("repair", commit=head, base=base, merge_base=True).cause == "base"
+
+
+def test_the_base_is_not_blamed_for_what_the_change_has_installed(tmp_path):
+    settings = {"setup": ["for each in $(cat needs); do touch ~/$each; done"], "fix": {"verify": ["test ! -e ~/bad"]}}
+    assert Bench(tmp_path, {"needs": "good\n"}, **settings).run("fix", "echo bad >> needs").kind == "gave up"
+
+
+def test_a_change_that_breaks_setup_is_sent_back_even_with_nothing_to_verify(tmp_path):
+    outcome = Bench(tmp_path, setup=["grep broken app.txt"]).run("fix", FIX)
+    assert outcome.summary == "`grep broken app.txt` fails on a fresh checkout of the change."

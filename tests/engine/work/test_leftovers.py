@@ -1,5 +1,6 @@
 """What an agent leaves that no commit can hold: it is told, and nothing of it is pushed or dropped in silence."""
 
+import json
 import tracemalloc
 
 import pytest
@@ -137,3 +138,24 @@ def test_build_output_is_weighed_before_setup_runs_again(tmp_path):
     asks = says({"status": "setup", "summary": "A rebuild, please."})
     assert bench.changed(bench.run("fix", mended(f"truncate -s 50M out; {asks}", "rm out"))) == ONLY_THE_FIX
     assert "`out` (50.0 MiB)" in bench.prompts[1]
+
+
+def can_be_resumed(bench):
+    progress = json.loads((bench.folder / "result/result.json").read_text()).get("progress")
+    return bool(progress and progress.get("patch"))
+
+
+def test_edits_are_kept_when_an_agent_with_a_question_leaves_too_much(tmp_path):
+    bench = Bench(tmp_path)
+    question = {"status": "blocked", "reason": "needs-choice", "summary": "Which?"}
+    bench.run("fix", f"{FIX}; mkdir out; truncate -s 20M out/a", question)
+    assert b"+fixed" in bench.patch
+    assert can_be_resumed(bench)
+
+
+@pytest.mark.parametrize(("value", "is_whole"), [("localhost", True), ("hunter2-hunter2", False)])
+def test_a_passed_value_spoils_a_patch_only_if_the_repository_lacks_it(tmp_path, value, is_whole):
+    bench = Bench(tmp_path, {"app.txt": "host = localhost\nbroken\n"}, sandbox_env=["DB"])
+    bench.run("fix", "echo $DB >> app.txt; exit 75", environ={"DB": value})
+    assert (value.encode() in bench.patch) == is_whole
+    assert can_be_resumed(bench) == is_whole

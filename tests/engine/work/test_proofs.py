@@ -13,7 +13,7 @@ from tests.tools import need
 TRUE = {"run": "cat app.txt; grep -q fixed app.txt", "shows": "broken"}
 TRIAGE = {"class": "bug", "route": "ready-fix", "plan": "p", "reproduced": True}
 FINDING = {"severity": "P1", "title": "It is broken", "body": "b"}
-CLAIM = "The reproduction fails on the old code, and passes on this tree."
+CLAIM = "The reproduction fails without the fix, and passes on this tree."
 
 
 @pytest.fixture(autouse=True)
@@ -41,6 +41,11 @@ def fix(bench, script, proof=TRUE, answer=DONE):
             "fails otherwise",
             id="so does Python",
         ),
+        pytest.param("x='f(broken)'; printf '    1 | %s\\n' $x; false", "fails otherwise", id="and a compiler"),
+        pytest.param("x='f(broken)'; printf '>   %s\\n' $x; false", "fails otherwise", id="and pytest"),
+        pytest.param("x='f(broken)'; printf '%s\\n  ^\\n' $x; false", "fails otherwise", id="and Node"),
+        pytest.param("set -x; grep -q broken nosuch", "fails otherwise", id="and a trace"),
+        pytest.param("grep -q fixed app.txt || { echo 'it is broken'; false; }", "fails", id="its own message"),
         pytest.param("echo broken; sleep 600", "timed out", id="never ends", marks=pytest.mark.slow),
     ],
 )
@@ -95,10 +100,31 @@ def test_a_pass_that_the_code_did_not_earn_is_not_claimed(tmp_path, files, run, 
     assert CLAIM not in said
 
 
-def test_people_are_told_if_the_fix_edits_what_the_script_calls(tmp_path):
-    bench = Bench(tmp_path, {"repro.sh": TRUE["run"]})
-    outcome = fix(bench, "echo true > repro.sh", {"run": "sh repro.sh", "shows": "broken"})
-    assert "Its script names `repro.sh`, which the change edits." in evidence.of_fix(outcome.evidence)
+@pytest.mark.parametrize(
+    ("path", "run", "script"),
+    [
+        ("repro.sh", "sh repro.sh", "echo true > repro.sh"),
+        ("bin/repro.sh", "cd bin; sh repro.sh", "echo true > bin/repro.sh"),
+        ("tests/old", "for each in $(find . -path './tests/*'); do sh $each; done", "rm tests/old"),
+    ],
+)
+def test_people_are_told_if_a_change_touches_what_the_script_calls(tmp_path, path, run, script):
+    bench = Bench(tmp_path, {path: "echo broken; false"})
+    duty = Duty(proof=Proof(run=run, shows="broken"), finding="It is broken")
+    outcome = bench.run("rework", script, commit=bench.pull({"a": "1"}), duties=(duty,))
+    assert f"The change touches `{path}`, which the script may use." in evidence.of_later_commit(outcome.evidence)
+
+
+@pytest.mark.parametrize("filler", ["none", "None.", "N/A", "null", "false", "Not applicable", "-"])
+def test_a_filler_is_no_objection(tmp_path, filler):
+    bench = Bench(tmp_path, fix={"verify-tries": 1})
+    assert fix(bench, "touch a", answer={**DONE, "proof_wrong": filler}).kind == "gave up"
+
+
+def test_an_agent_cannot_pass_verify_by_what_it_leaves_in_home(tmp_path):
+    setup = ["test -e ~/runner || echo 'grep -q fixed app.txt' > ~/runner"]
+    bench = Bench(tmp_path, setup=setup, fix={"verify": ["test ! -e other || sh ~/runner"], "verify-tries": 1})
+    assert bench.run("fix", "echo true > ~/runner; touch other").kind == "gave up"
 
 
 def test_an_objection_lets_the_change_through_and_is_shown_in_place_of_a_pass(tmp_path):
@@ -111,7 +137,7 @@ def test_an_objection_lets_the_change_through_and_is_shown_in_place_of_a_pass(tm
 @pytest.mark.parametrize("forged", [{"proofs": []}, {"proof_wrong": ""}])
 def test_publishing_refuses_a_result_that_skips_or_fails_a_proof(tmp_path, forged):
     bench = Bench(tmp_path)
-    fix(bench, "touch a", answer={**DONE, "proof_wrong": "No."})
+    fix(bench, "touch a", answer={**DONE, "proof_wrong": "It is wrong."})
     file = bench.folder / "result/result.json"
     result = json.loads(file.read_text())
     result["outcome"]["evidence"] |= forged
@@ -131,6 +157,7 @@ def test_gits_own_merge_has_to_pass_too(tmp_path):
     [
         pytest.param("true", "python3 -c 'from app import new'", "not loaded", id="only imports a new name"),
         pytest.param("true", "python3 -c 'import app; app.new'", "not loaded", id="only reads one"),
+        pytest.param("true", "python3 -c 'from app import new' || { seq 5000; false; }", "not loaded", id="far up"),
         pytest.param("grep -q new app.py", "grep -q new app.py", "fails anyway", id="a red base"),
         pytest.param("true", "python3 -c 'import app; assert app.old == 2, app.old'", "fails", id="honest"),
     ],

@@ -110,6 +110,18 @@ def test_a_typed_deploy_revives_no_other_option(make_world):
     assert "Shipped" in world.card(pull) and not world.dispatched("release.yml") and not world.calls("notes")
 
 
+def test_a_typed_deploy_takes_back_a_close_for_the_deploy_alone(make_world):
+    world = make_world(settings={"release": ["release.yml"]}, files={".github/workflows/release.yml": DEPLOY})
+    pull = world.pull()
+    world.run(pull)
+    world.say(pull, "/pipeline ship release")
+    world.run(pull, stage="merge")
+    world.say(pull, "/pipeline close")
+    typed(world, pull, "deploy")
+    finish_deploy(world, pull)
+    assert "Shipped" in world.card(pull) and not world.dispatched("release.yml")
+
+
 def test_a_deploy_that_was_given_up_can_be_asked_for_again(quick):
     world = quick()
     _, pull, merge = failed_deploy(world)
@@ -326,7 +338,53 @@ def test_a_lost_card_opens_no_second_revert(quick):
     assert len(world.pulls()) == 2 and "was opened to revert it" in world.card(pull)
 
 
+def test_only_the_upper_of_two_stacked_rebase_merges_is_undone(world):
+    lower = world.pull(branch="a", message="Add a")
+    world.sim.set_branch("b", world.sim.head(lower))
+    upper = world.pull(branch="b", message="Add b")
+    world.sim.commit("main", {"earlier.txt": "1\n"})
+    press_merge(world, lower, "rebase")
+    world.sim.advance(5)
+    press_merge(world, upper, "rebase")
+    git, revert = world.sim.hub.objects, typed(world, upper, "revert").pull_request
+    assert {"a.txt", "b.txt"} & set(git.tree(git.commit(world.sim.head(revert)).tree)) == {"a.txt"}
+
+
 # Anyone's revert.
+
+
+@pytest.mark.parametrize("how", ["by hand", "by the button"])
+def test_a_neighbours_retry_does_not_deploy_what_was_reverted(quick, how):
+    world = quick()
+    _, first, bad = shipped(world)
+    second = world.pull(branch="b")
+    merge = press_merge(world, second)
+    typed(world, second, "deploy")
+    finish_deploy(world, second, "failure")
+    revert_by_hand(world, bad) if how == "by hand" else by_button(world, first)
+    typed(world, second, "retry")
+    assert deployed(world) == [merge] and "has reverted since" in world.shown(second)[-1]
+
+    third = world.pull(branch="c")
+    press_merge(world, third)
+    typed(world, third, "deploy")
+    finish_deploy(world, third)
+    world.run(second)
+    assert len(deployed(world)) == 2 and "Shipped" in world.card(second)
+
+
+@pytest.mark.parametrize("undone", [(0,), (1,), (0, 1)])
+def test_a_revert_of_some_commits_stops_a_deploy_and_one_of_all_is_a_revert(quick, undone):
+    world = quick()
+    pull = world.pull({"app.txt": "42\n"})
+    commits = [world.sim.head(pull), world.push(pull, {"typo.txt": "x\n"})]
+    merge = press_merge(world, pull, "merge")
+    typed(world, pull, "deploy")
+    finish_deploy(world, pull, "failure")
+    for index in undone:
+        revert_by_hand(world, commits[index])
+    typed(world, pull, "retry")
+    assert deployed(world) == [merge] and ("Reverted" in world.card(pull)) == (len(undone) == 2)
 
 
 def test_a_retry_does_not_deploy_what_was_reverted(quick):
@@ -356,6 +414,15 @@ def undone_and_redone(world, pull, merge):
     world.sim.commit("main", {"app.txt": "42\n"}, f"Reapply\n\nThis reverts commit {revert_by_hand(world, merge)}.")
 
 
+def tried_and_put_back(world, pull, merge):
+    log = f'* Revert "It"\n\nThis reverts commit {merge}.\n\n* Reapply "It"\n\nThis reverts commit {"1" * 40}.'
+    world.sim.commit("main", {"other.txt": "1\n"}, f"A squash\n\n{log}")
+
+
+def named_alike(world, pull, merge):
+    press_merge(world, world.pull({"other.txt": "1\n"}, branch=f"revert/{pull}-factor-auth"))
+
+
 def long_after(world, pull, merge):
     for n in range(50):
         world.sim.advance(60)
@@ -377,6 +444,8 @@ def long_after(world, pull, merge):
         pytest.param(lambda world, pull, merge: revert_by_hand(world, "0" * 40), False, id="of another commit"),
         pytest.param(lambda world, pull, merge: by_button(world, 999), False, id="of no pull request"),
         pytest.param(undone_and_redone, False, id="undone and redone"),
+        pytest.param(tried_and_put_back, False, id="within one squash"),
+        pytest.param(named_alike, False, id="a branch that is named alike"),
     ],
 )
 def test_a_sweep_notices_a_revert(quick, happens, is_revert):
@@ -444,7 +513,7 @@ def test_the_card_warns_of_a_red_default_branch_until_it_is_green(quick):
     world = quick()
     world.sim.add_run(world.sim.tip(), conclusion="failure", jobs={"test": "failure"}, event="push")
     _, pull = world.offered()
-    assert "**The default branch is red:** [test](" in world.card(pull)
+    assert all("**The default branch is red:** [test](" in text for text in (world.card(pull), world.shown(pull)[-1]))
     world.sim.add_run(world.sim.commit("main", {"cure.txt": "1\n"}), conclusion="success", event="push")
     world.run()
     assert "Ready to ship" in world.card(pull) and "is red" not in world.card(pull)
