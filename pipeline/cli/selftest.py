@@ -133,6 +133,8 @@ def _print_table(outcome: "Outcome", recording: Path | None) -> None:
         f"Holds: {counts['holds']}. Differs: {counts['differs']}, of which {serious} matter. "
         f"Untried: {counts['untried']}."
     )
+    if failed := [row.assumption.name for row in outcome.rows if row.met_error]:
+        typer.echo(f"An error cut these short, so the selftest fails: {', '.join(failed)}.")
     for each in outcome.left:
         typer.echo(f"Not cleaned up: {printable(each)}")
     if recording:

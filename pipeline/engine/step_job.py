@@ -143,7 +143,7 @@ class StepJob:
 
     def _sweep_if_others_may_move(self, *, was_closed: bool = False) -> None:
         def makes_way(ended: Report) -> bool:
-            if was_closed and ended.pull_request:  # With no write of ours, that can end a claim or free a place.
+            if was_closed and ended.pull_request:  # Closing it frees its issue and its place in the queue.
                 return True
             changed = ended.moved or self._resumed is not None
             return ended.is_held or waits_for(ended.step, Reason.QUEUED) or (changed and frees_the_queue(ended))

@@ -11,7 +11,7 @@ from pipeline.engine import sweep
 from pipeline.engine.loop import LONGEST_WAIT, Engine
 from pipeline.engine.observer import state_of
 from pipeline.engine.report import Report, failure, report
-from pipeline.errors import Outage, PipelineError, Unworkable, UsageError
+from pipeline.errors import Outage, PipelineError, UsageError
 from pipeline.messages.steps import describe
 from pipeline.protocol.labels import RELAY_NAME, WORKFLOW_PREFIX
 from pipeline.protocol.questions import ItemByNumber, Question, RequiredChecks, Run
@@ -108,7 +108,7 @@ class Wake:
         for number in numbers:
             try:
                 reports.append(self._item(number, target.likely))
-            except (Outage, Unworkable) as error:
+            except PipelineError as error:  # Even a usage error may concern this item alone.
                 reports.append(failure(number, error))
         queued = any(waits_for(each.step, Reason.QUEUED) for each in reports)
         return reports[0] if len(reports) == 1 else sweep.summed(reports), queued and not self.dry_run

@@ -79,7 +79,7 @@ class Access:
         self.answers[login] = level in ("admin", "maintain", "write")
 
 
-class Inquiry:
+class LookUps:
     """The look-ups for one read of an item, or for one sweep. They end once enough have found a stranger."""
 
     def __init__(self, access: Access, *, is_sweep: bool = False, is_linked: bool = False) -> None:

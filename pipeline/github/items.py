@@ -5,7 +5,7 @@ from dataclasses import replace
 from pipeline.config import SETTINGS_PATH
 from pipeline.errors import Outage, Unworkable, UsageError
 from pipeline.github import parsing, threads
-from pipeline.github.access import Access, Inquiry
+from pipeline.github.access import Access, LookUps
 from pipeline.github.failures import TRY_LATER, Json
 from pipeline.github.graph import Graph, Query, item_query
 from pipeline.protocol.questions import RequiredChecks
@@ -62,23 +62,23 @@ class Items:
         return repository
 
     def snapshot(self, node: Json, repository: Repository, *, is_linked: bool) -> Snapshot:
-        inquiry = Inquiry(self.access, is_linked=is_linked)
-        return inquiry.with_writers([self.without_writers(node, repository, inquiry)])[0]
+        look_ups = LookUps(self.access, is_linked=is_linked)
+        return look_ups.with_writers([self.without_writers(node, repository, look_ups)])[0]
 
-    def without_writers(self, node: Json, repository: Repository, inquiry: Inquiry) -> Snapshot:
+    def without_writers(self, node: Json, repository: Repository, look_ups: LookUps) -> Snapshot:
         """A long timeline can change between pages, so it is read until two reads agree."""
         number, paged = node["number"], node["timelineItems"]["pageInfo"]["hasNextPage"]
-        snapshot = self._read_once(node, repository, inquiry)
+        snapshot = self._read_once(node, repository, look_ups)
         if not paged:
             return snapshot
-        if inquiry.is_sweep:  # Its look-ups wait until all items are known.
+        if look_ups.is_sweep:  # Its look-ups wait until all items are known.
             self.access.refresh()
         else:
-            inquiry.with_writers([snapshot])
+            look_ups.with_writers([snapshot])
         for _ in range(MAX_PASSES - 1):
-            earlier = _what_counts(snapshot, inquiry)
-            snapshot = self._read_once(self.first_page(number), repository, inquiry)
-            if _agree(earlier, _what_counts(snapshot, inquiry)):  # gate: passes-agree
+            earlier = _what_counts(snapshot, look_ups)
+            snapshot = self._read_once(self.first_page(number), repository, look_ups)
+            if _agree(earlier, _what_counts(snapshot, look_ups)):  # gate: passes-agree
                 return snapshot
         raise Outage(f"#{number} kept changing while it was read. Try again in a minute.")
 
@@ -102,14 +102,14 @@ class Items:
         nodes = self.graph.nodes(commit_query(commit["oid"]), {"object": commit}, *path, limit=MAX_CHECKS)
         return tuple(map(parsing.check, nodes))
 
-    def _read_once(self, node: Json, repository: Repository, inquiry: Inquiry) -> Snapshot:
+    def _read_once(self, node: Json, repository: Repository, look_ups: LookUps) -> Snapshot:
         number, is_pull = node["number"], node["__typename"] == "PullRequest"
         self.item_ids[number] = node["id"]
         query = item_query(number, "...PullTimeline" if is_pull else "...IssueTimeline")
         entries = self.graph.nodes(query, {"item": node}, "item", "timelineItems", limit=MAX_TIMELINE)
         created_at = parsing.time(node["createdAt"])
-        timeline = parsing.with_dismissed_approvals(list(inquiry.truncate_spam(parsing.timeline(entries, created_at))))
-        discussed = threads.read(self.graph, inquiry, node) if is_pull else ()
+        timeline = parsing.with_dismissed_approvals(list(look_ups.truncate_spam(parsing.timeline(entries, created_at))))
+        discussed = threads.read(self.graph, look_ups, node) if is_pull else ()
         timeline = threads.with_reviews_in_order(timeline, discussed)
         return Snapshot(
             repository=repository,
@@ -145,12 +145,12 @@ class Items:
         return parsing.pull(node, commit["message"], self.checks(commit), discussed)
 
 
-def _what_counts(snapshot: Snapshot, inquiry: Inquiry) -> Snapshot:
+def _what_counts(snapshot: Snapshot, look_ups: LookUps) -> Snapshot:
     """The snapshot without what strangers and CI change all the time, or two reads might never agree."""
     timeline = tuple(
         entry
         for entry in snapshot.timeline
-        if not ((isinstance(entry, Comment) or entry.kind in _ANYONES) and inquiry.is_stranger(entry.actor))
+        if not ((isinstance(entry, Comment) or entry.kind in _ANYONES) and look_ups.is_stranger(entry.actor))
     )
     pull = snapshot.pull and replace(
         snapshot.pull, checks=(), conflicts=None, threads=(), lacks_approval=False, may_be_behind=False

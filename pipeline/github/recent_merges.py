@@ -7,7 +7,7 @@ from itertools import islice
 
 from pipeline.errors import Unworkable
 from pipeline.github import parsing, reverts
-from pipeline.github.access import Inquiry
+from pipeline.github.access import LookUps
 from pipeline.github.failures import Json
 from pipeline.github.graph import Query
 from pipeline.github.items import Items
@@ -35,8 +35,8 @@ PullsWith = Callable[[str], list[int]]  # The merged pull requests that brought 
 
 def worth_a_look(items: Items, pulls_with: PullsWith, merges: Json, history: Json) -> list[Json]:
     """Those with something left to follow, with a command that nobody heard, or with a revert that nobody noticed."""
-    pulls, inquiry = [pull for pull in merges["pullRequests"]["nodes"] if pull], Inquiry(items.access)
-    said = {pull["number"]: _comments(inquiry, pull) for pull in pulls}
+    pulls, look_ups = [pull for pull in merges["pullRequests"]["nodes"] if pull], LookUps(items.access)
+    said = {pull["number"]: _comments(look_ups, pull) for pull in pulls}
     found = [
         {"number": number}
         for number, comments in said.items()
@@ -53,12 +53,12 @@ def worth_a_look(items: Items, pulls_with: PullsWith, merges: Json, history: Jso
     return found
 
 
-def _comments(inquiry: Inquiry, pull: Json) -> dict[int, str]:
+def _comments(look_ups: LookUps, pull: Json) -> dict[int, str]:
     comments = filter(None, pull["comments"]["nodes"])
     return {
         int(each["fullDatabaseId"]): each["body"]
         for each in comments
-        if each["authorAssociation"] in _MAY_WRITE or not inquiry.is_stranger(parsing.login(each["author"]))
+        if each["authorAssociation"] in _MAY_WRITE or not look_ups.is_stranger(parsing.login(each["author"]))
     }
 
 

@@ -10,7 +10,7 @@ from urllib.parse import quote, urlencode
 
 from pipeline.errors import PipelineError, Unworkable, UsageError
 from pipeline.github import parsing
-from pipeline.github.access import Access, Inquiry
+from pipeline.github.access import Access, LookUps
 from pipeline.github.failures import Json, Rejected, whole_reply
 from pipeline.github.items import gone
 from pipeline.github.transport import Transport
@@ -50,7 +50,7 @@ class RestLookups:
                 return self._issue_events(number)
             case q.CommentsSince(time):
                 comments = map(_comment, self._list("/issues/comments", since=_timestamp(time)))
-                return tuple(Inquiry(self._access).truncate_spam(comments))
+                return tuple(LookUps(self._access).truncate_spam(comments))
             case q.IssuesSince(time):
                 nodes = self._list("/issues", state="all", since=_timestamp(time))
                 issues = (node for node in nodes if not node.get("pull_request"))

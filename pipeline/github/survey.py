@@ -6,7 +6,7 @@ from datetime import datetime
 
 from pipeline.errors import PipelineError
 from pipeline.github import parsing, recent_merges
-from pipeline.github.access import Inquiry
+from pipeline.github.access import LookUps
 from pipeline.github.failures import Broken, Denied, GraphError, Json, RateLimited, whole_reply
 from pipeline.github.graph import Fault, Query
 from pipeline.github.items import REPOSITORY_QUERIES, Items
@@ -73,15 +73,15 @@ def closed_since(items: Items, since: datetime) -> Iterator[SurveyResult]:
 def _read(items: Items, lists: Sequence[_List], pulls_with: PullsWith | None) -> Iterator[SurveyResult]:
     """With `pulls_with`, the latest merges are looked at too."""
     found: dict[int, SurveyResult] = {}  # An item that is closed or reopened meanwhile can be in two lists.
-    inquiry = None
+    look_ups = None
     with whole_reply():
         for repository, nodes in _pages(items, lists, pulls_with):
-            inquiry = inquiry or Inquiry(items.access, is_sweep=True)
+            look_ups = look_ups or LookUps(items.access, is_sweep=True)
             for node in nodes:
                 if node["number"] not in found:
-                    found[node["number"]] = _snapshot_or_error(items, node, repository, inquiry)
+                    found[node["number"]] = _snapshot_or_error(items, node, repository, look_ups)
         snapshots = [each for each in found.values() if isinstance(each, Snapshot)]
-        found |= {each.number: each for each in (inquiry.with_writers(snapshots) if inquiry else ())}
+        found |= {each.number: each for each in (look_ups.with_writers(snapshots) if look_ups else ())}
     yield from found.values()
 
 
@@ -140,13 +140,13 @@ def _leave_out_spoilt(replies: list[Json], faults: list[Fault]) -> None:
             raise fault.error
 
 
-def _snapshot_or_error(items: Items, node: Json, repository: Repository, inquiry: Inquiry) -> SurveyResult:
+def _snapshot_or_error(items: Items, node: Json, repository: Repository, look_ups: LookUps) -> SurveyResult:
     number = node["number"]
     try:
         with whole_reply():
             if "timelineItems" not in node or node["timelineItems"]["pageInfo"]["hasNextPage"]:
                 node = items.first_page(number)
-            return items.without_writers(node, repository, inquiry)
+            return items.without_writers(node, repository, look_ups)
     except (RateLimited, Denied):
         raise  # It would strike every other item too.
     except PipelineError as error:

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from pipeline.errors import Unworkable
 from pipeline.github import parsing
-from pipeline.github.access import Inquiry
+from pipeline.github.access import LookUps
 from pipeline.github.failures import Json
 from pipeline.github.graph import Graph, Query, item_query
 from pipeline.protocol.snapshot import REVIEW_KINDS, Comment, Event, EventKind, Place, Thread
@@ -20,7 +20,7 @@ _MORE_THREADS = (
 Timeline = tuple[Comment | Event, ...]
 
 
-def read(graph: Graph, inquiry: Inquiry, pull: Json) -> tuple[Thread, ...]:
+def read(graph: Graph, look_ups: LookUps, pull: Json) -> tuple[Thread, ...]:
     """Less the comments that are still being written, which a personal token's owner may have."""
     number, owners = pull["number"], list[Json]()
 
@@ -35,7 +35,7 @@ def read(graph: Graph, inquiry: Inquiry, pull: Json) -> tuple[Thread, ...]:
                     owners.append({name: value for name, value in thread.items() if name != "comments"})
                     yield _comment(node)
 
-    found = list(inquiry.truncate_spam(comments()))
+    found = list(look_ups.truncate_spam(comments()))
     by_thread = groupby(zip(owners, found, strict=True), lambda pair: pair[0])
     return tuple(_thread(node, tuple(comment for _, comment in pairs)) for node, pairs in by_thread)
 

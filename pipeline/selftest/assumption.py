@@ -32,6 +32,7 @@ class Row:
     assumption: Assumption
     result: Result
     detail: str
+    met_error: bool = False  # It is untried because a request failed, as the pipeline's own might.
 
     def as_json(self) -> dict[str, object]:
         about = {name: getattr(self.assumption, name) for name in ("says", "depends", "cure", "matters")}

@@ -12,7 +12,7 @@ from pipeline.github.failures import Json, whole_reply
 from pipeline.protocol.labels import CATALOGUE
 from pipeline.protocol.questions import SettingsAt
 from pipeline.selftest import guard, marks
-from pipeline.selftest.fittings import is_installed
+from pipeline.selftest.fixtures import is_installed
 from pipeline.selftest.scratch import Scratch, accepted
 
 _TRIES = 3

@@ -8,7 +8,7 @@ from pipeline.git import Store
 from pipeline.github.failures import Json
 from pipeline.protocol.writes import Accepted, Push, Refused, Reply, Uncertain
 from pipeline.selftest.marks import TITLE
-from pipeline.selftest.tape import Tape
+from pipeline.selftest.recorder import Recorder
 
 Files = Mapping[str, str | None]  # None removes the file.
 
@@ -17,23 +17,23 @@ _REPLIES = {kind.__name__: kind for kind in (Accepted, Refused, Uncertain)}
 
 
 class Commits:
-    def __init__(self, store: Store, tape: Tape) -> None:
-        self._store, self._tape = store, tape
+    def __init__(self, store: Store, recorder: Recorder) -> None:
+        self._store, self._tape = store, recorder
         self._made: set[str] = set()
 
     def tip(self, branch: str) -> str | None:
-        return self._tape.aside(lambda: self._store.tip(self._store.repository, branch)) or None
+        return self._tape.without_replay(lambda: self._store.tip(self._store.repository, branch)) or None
 
     def paths(self, commit: str) -> list[str]:
         def read() -> list[str]:
             self._fetch([commit])
             return [entry.path for entry in self._store.entries(commit)]
 
-        return list(self._tape.aside(read))
+        return list(self._tape.without_replay(read))
 
     def make(self, parents: Sequence[str], files: Files, subject: str, at: int) -> str:
         """A commit with the first parent's files and these changes, dated to the Unix time `at`."""
-        return str(self._tape.aside(lambda: self._write(parents, files, subject, at)))
+        return str(self._tape.without_replay(lambda: self._write(parents, files, subject, at)))
 
     def push(self, branch: str, expected: str, commit: str | None) -> Reply:
         return self.push_at_once(branch, expected, [commit])[0]
@@ -47,7 +47,7 @@ class Commits:
             with ThreadPoolExecutor(len(commits)) as pool:
                 return list(pool.map(send, commits))
 
-        return [_REPLIES[kind](**fields) for kind, fields in self._tape.aside(send_all)]
+        return [_REPLIES[kind](**fields) for kind, fields in self._tape.without_replay(send_all)]
 
     def _fetch(self, commits: Sequence[str]) -> None:
         self._store.fetch(*(commit for commit in commits if commit not in self._made))

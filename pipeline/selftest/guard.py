@@ -16,6 +16,7 @@ MOST_COMMITS = 5
 MOST_FILES = 10  # At the top level.
 LOOKED_AT = 300  # The newest items and commits.
 QUIET = timedelta(minutes=10)  # No selftest that is still running leaves its items alone for so long.
+_OUR_FOLDERS = (".github", marks.FOLDER.rstrip("/"))
 _CURE = "Create a new repository with only a README, and name that."
 
 
@@ -63,17 +64,21 @@ def _signs(scratch: Scratch, facts: Json, heads: list[str], items: list[Json]) -
     known = {repository.default_branch, *marks.RULED_BRANCHES, *fix_branches(ours)}
     commits = (each["commit"]["message"] for each in islice(scratch.pages("commits"), LOOKED_AT))
     workflows = scratch.github.answer(Folder(repository.tip, WORKFLOWS_FOLDER))
+    top = list(scratch.github.answer(Folder(repository.tip, "")))[: MOST_FILES + 1]
     named = {
         "issues or pull requests": [f"#{item['number']}" for item in others],
         "other branches": [head for head in heads if head not in known and not head.startswith(marks.FOLDER)],
         "tags": [tag["ref"].removeprefix("refs/tags/") for tag in scratch.rest("GET", "git/matching-refs/tags")],
+        "folders": [
+            name for name in top if name not in _OUR_FOLDERS and scratch.github.answer(Folder(repository.tip, name))
+        ],
         "workflows": [file for file in workflows if file not in (marks.MAIN, *marks.HELPERS)],
     }
     yield from (f"it has {kind}, such as {names[0]}" for kind, names in named.items() if names)
     signs = {
         f"it has {SETTINGS_PATH}": repository.settings is not None and not has_our_settings(repository.settings),
         f"it has over {MOST_COMMITS} commits": sum(not each.startswith(marks.TITLE) for each in commits) > MOST_COMMITS,
-        f"it has over {MOST_FILES} files": len(scratch.github.answer(Folder(repository.tip, ""))) > MOST_FILES,
+        f"it has over {MOST_FILES} files": len(top) > MOST_FILES,
         "it has stars or forks": facts["stargazers_count"] or facts["forks_count"],
         "it is a fork": facts["fork"],
         "it is archived": facts["archived"],

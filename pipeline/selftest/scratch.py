@@ -15,18 +15,15 @@ from pipeline.github.failures import Json
 from pipeline.protocol import writes as w
 from pipeline.protocol.snapshot import Repository, Snapshot
 from pipeline.selftest.commits import Commits, Files
+from pipeline.selftest.errors import Untried
 from pipeline.selftest.marks import FOLDER, NOTE, TITLE
-from pipeline.selftest.tape import Tape
+from pipeline.selftest.recorder import Recorder
 from pipeline.stages.pull.dispatch import LIST_LAG
 
 T = TypeVar("T")
 
 LAG = int(LIST_LAG.total_seconds())
 PATIENCE = 2 * LAG  # For what a probe needs before it can begin.
-
-
-class Untried(PipelineError):
-    """A probe cannot tell. The message says why."""
 
 
 @dataclass
@@ -43,13 +40,13 @@ class Pull:
 
 class Scratch:
     def __init__(
-        self, environ: Mapping[str, str], folder: Path, tape: Tape, sleep: Callable[[float], None], wait: int
+        self, environ: Mapping[str, str], folder: Path, recorder: Recorder, sleep: Callable[[float], None], wait: int
     ) -> None:
-        self.environ, self.folder, self.tape, self.sleep = environ, folder, tape, sleep
+        self.environ, self.folder, self.recorder, self.sleep = environ, folder, recorder, sleep
         self.wait = wait  # The seconds within which a runner has to take a run.
         self.github = github = connect(environ, sleep=sleep)
         self.store = Store(folder / "store", github.server, github.name, github.token)
-        self.commits = Commits(self.store, tape)
+        self.commits = Commits(self.store, recorder)
         # GitHub's lists may not show these yet when it is time to clean up.
         self.items: set[int] = set()
         self.runs: set[int] = set()

@@ -11,11 +11,12 @@ from pipeline.errors import PipelineError, UsageError
 from pipeline.github import connect
 from pipeline.github.failures import whole_reply
 from pipeline.onboarding.action_ref import ActionRef
-from pipeline.selftest import cleanup, fittings, guard
+from pipeline.selftest import cleanup, fixtures, guard
 from pipeline.selftest.assumption import Assumption, Row
+from pipeline.selftest.errors import Untried
 from pipeline.selftest.probes import ASSUMPTIONS
+from pipeline.selftest.recorder import NOWHERE, Recorder
 from pipeline.selftest.scratch import Scratch
-from pipeline.selftest.tape import NOWHERE, Tape
 
 Sleep = Callable[[float], None]
 _NOTED = ("GITHUB_REPOSITORY", "GITHUB_ACTOR", "GITHUB_RUN_ID", "GITHUB_WORKFLOW")
@@ -34,7 +35,8 @@ class Outcome:
         """A run that could try nothing has shown nothing."""
         tried = [row for row in self.rows if row.result != "untried"]
         is_wrong = any(row.result == "differs" and row.assumption.matters for row in tried)
-        return bool(tried) and not (is_wrong or self.left or self.was_interrupted)
+        met_error = any(row.met_error for row in self.rows)
+        return bool(tried) and not (is_wrong or met_error or self.left or self.was_interrupted)
 
 
 def choose(names: Sequence[str]) -> list[Assumption]:
@@ -55,51 +57,52 @@ def run(
     sleep: Sleep,
     tell: Callable[[str], None] = lambda line: None,
 ) -> Outcome:
-    tape = Tape(*connect(environ).transport.urls, environ["GITHUB_TOKEN"].strip())
-    tape.notes |= {"variables": {name: environ.get(name, "") for name in _NOTED}, "wait": wait, "rows": []}
-    with tape.recording(recording), _open(environ, tape, sleep, wait) as scratch:
+    recorder = Recorder(*connect(environ).transport.urls, environ["GITHUB_TOKEN"].strip())
+    recorder.notes |= {"variables": {name: environ.get(name, "") for name in _NOTED}, "wait": wait}
+    with recorder.recording(recording), _open(environ, recorder, sleep, wait) as scratch:
         outcome, labels = _begin(scratch)
+        recorder.notes["rows"] = []
         try:
             with _on_signals(signal.default_int_handler):
                 _clear_leftovers(scratch, labels)
                 for assumption in chosen:
                     tell(f"Trying {assumption.name}")
                     outcome.rows.append(_try(scratch, assumption))
-                    tape.notes["rows"].append({"name": assumption.name, "result": outcome.rows[-1].result})
+                    recorder.notes["rows"].append({"name": assumption.name, "result": outcome.rows[-1].result})
         except KeyboardInterrupt:
             outcome.was_interrupted = True
             outcome.rows += (Row(each, "untried", "The run was interrupted.") for each in chosen[len(outcome.rows) :])
         finally:
             with _on_signals(signal.SIG_IGN):  # A cancelled job gets a second signal.
                 tell("Cleaning up")
-                outcome.left = [tape.clean(each) for each in cleanup.clean_up(scratch, labels)]
+                outcome.left = [recorder.clean(each) for each in cleanup.clean_up(scratch, labels)]
     return outcome
 
 
 def replay(recording: Path) -> Outcome:
     """Runs today's probes, parsers and rules on the recorded replies. It needs no token and no network."""
-    tape = Tape()
-    with tape.replaying(recording):
-        environ = {name: str(tape.notes["variables"][name]) for name in _NOTED}
+    recorder = Recorder()
+    with recorder.replaying(recording):
+        environ = {name: str(recorder.notes["variables"][name]) for name in _NOTED}
         environ |= {"GITHUB_TOKEN": "none", "GITHUB_SERVER_URL": NOWHERE, "GITHUB_API_URL": NOWHERE}
-        with _open(environ, tape, lambda seconds: None, int(tape.notes["wait"])) as scratch:
+        with _open(environ, recorder, lambda seconds: None, int(recorder.notes["wait"])) as scratch:
             outcome, labels = _begin(scratch)
             _clear_leftovers(scratch, labels)
-            outcome.rows = [_try(scratch, choose([row["name"]])[0]) for row in tape.notes["rows"]]
+            outcome.rows = [_try(scratch, choose([row["name"]])[0]) for row in recorder.notes["rows"]]
     return outcome
 
 
 def install(environ: Mapping[str, str], action: ActionRef, sleep: Sleep) -> list[str]:
     """Gives remarks on what could not be made."""
-    with _open(environ, Tape(), sleep, 0) as scratch, whole_reply():
+    with _open(environ, Recorder(), sleep, 0) as scratch, whole_reply():
         guard.require_unused(scratch)
-        return list(fittings.install(scratch, action))
+        return list(fixtures.install(scratch, action))
 
 
 @contextmanager
-def _open(environ: Mapping[str, str], tape: Tape, sleep: Sleep, wait: int) -> Iterator[Scratch]:
+def _open(environ: Mapping[str, str], recorder: Recorder, sleep: Sleep, wait: int) -> Iterator[Scratch]:
     with tempfile.TemporaryDirectory(prefix="pipeline-") as folder:
-        yield Scratch(environ, Path(folder), tape, sleep, wait)
+        yield Scratch(environ, Path(folder), recorder, sleep, wait)
 
 
 def _begin(scratch: Scratch) -> tuple[Outcome, set[str]]:
@@ -118,13 +121,15 @@ def _try(scratch: Scratch, assumption: Assumption) -> Row:
         with whole_reply():
             holds, detail = assumption.probe(scratch)
     except PipelineError as error:
-        return Row(assumption, "untried", scratch.tape.clean(str(error)))
-    return Row(assumption, "holds" if holds else "differs", scratch.tape.clean(detail))
+        return Row(assumption, "untried", scratch.recorder.clean(str(error)), met_error=not isinstance(error, Untried))
+    return Row(assumption, "holds" if holds else "differs", scratch.recorder.clean(detail))
 
 
 @contextmanager
 def _on_signals(handler: Callable[..., object] | signal.Handlers) -> Iterator[None]:
-    before = {number: signal.signal(number, handler) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
+    ending = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    heeded = (number for number in ending if signal.getsignal(number) != signal.SIG_IGN)  # As under nohup.
+    before = {number: signal.signal(number, handler) for number in heeded}
     try:
         yield
     finally:

@@ -79,13 +79,18 @@ def have_pushed(
                 disputes_reproduction=any(not (each.duty.finding or each.passes) for each in outcome.evidence.proofs),
             )
             return item.note(prepared, about_to_push(outcome.commit, destination.branch))
-        write = Push(destination.repository, destination.branch, destination.tip, outcome.commit)
-        if destination.tip not in ("", parent(lease)) and item.worker.lasting_refusal_of(write):
-            # Onto an old, empty branch the push also carries what the base has gained since, which may be a
-            # workflow file. So that branch is deleted, and made anew.
-            write = replace(write, commit=None)
+        write = _push(item, destination, parent(lease), outcome.commit)
         if refusal := item.worker.lasting_refusal_of(write):
             return give_up(lease, "scope", push_refused(destination.branch, refusal.reason))
         return write
 
     return commit_policy.until_able_to_sign(item) or have_done(item, assignment, brief, push)
+
+
+def _push(item: ItemState, destination: Destination, parent: str, commit: str) -> Push:
+    write = Push(destination.repository, destination.branch, destination.tip, commit)
+    if destination.tip not in ("", parent) and item.worker.lasting_refusal_of(write):
+        # Onto an old, empty branch the push also carries what the base has gained since, which may be a
+        # workflow file. So that branch is deleted, and made anew.
+        return replace(write, commit=None)
+    return write

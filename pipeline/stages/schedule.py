@@ -56,7 +56,7 @@ def is_open_fix(issue: IssueState, step: Step) -> bool:
     if not issue.approval:
         return False
     if waits_for(step, Reason.DAILY_CAP, Reason.RED_BASE):
-        return True  # It keeps its place, or the whole queue would be let in to be told the same.
+        return True  # If it gave up its place, every queued issue would start, and stop for the same reason.
     if isinstance(step, Wait):
         return step.who == "pipeline" and step.reason is not Reason.QUEUED and issue.has_begun
     return isinstance(step, Write) and bool(issue.work.latest_lease)

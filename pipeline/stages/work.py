@@ -18,7 +18,7 @@ from pipeline.stages.stops import ask_person
 from pipeline.state import ItemState, PullState
 
 ATTEMPTS = 3
-MOST_EARLIER = 3  # An attempt hands on what it was given, but its runner may have died.
+MOST_EARLIER = 3  # Attempts that are searched for a patch to go on from. The last one's runner may have died.
 GRACE = timedelta(minutes=10)
 REVIEW_PAUSE = timedelta(seconds=20)
 

@@ -14,9 +14,9 @@ from pipeline.protocol.worker import Worker
 
 def must_be_sealed(entry: Entry, history: History, worker: Worker) -> bool:
     if history.snapshot.locked:
-        return True  # The card can still be edited, but a result could not be posted. That shows before any work.
+        return True  # A new comment fails on a locked item. It is better to learn that before any work is paid for.
     if history.journal.chain and history.journal.chain[-1].is_format_1:
-        return True  # A worker of that version would overwrite the card. It stops at a newer record.
+        return True  # A run that knows only format 1 would overwrite the card, but stops at a newer comment.
     has_personal_token = not history.snapshot.repository.viewer.endswith("[bot]")
     if has_personal_token and (entry.labels.get(APPROVED) or entry.labels.get(READY_FIX)):  # gate: own-label-sealed
         return True  # Only the entry tells our label from that of the token's owner.

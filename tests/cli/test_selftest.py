@@ -58,6 +58,7 @@ def issue(by, title, body=""):
         (commit({"a": "1"}, "feature"), "other branches, such as feature"),
         (commit({".github/workflows/ci.yml": "on: push"}), "workflows, such as ci.yml"),
         (commit({".github/pipeline.yml": "{}"}), "it has .github/pipeline.yml"),
+        (commit({"src/app.py": ""}), "folders, such as src"),
         (commit({f"{n}.py": "" for n in range(11)}), "over 10 files"),
         (lambda sim: [sim.commit("main", {"a": str(n)}) for n in range(5)], "over 5 commits"),
         (lambda sim: sim.fork("outsider"), "stars or forks"),

@@ -1,7 +1,7 @@
 # ruff: noqa: E501
 from inline_snapshot import snapshot
 
-from pipeline.messages import checks
+from pipeline.messages import checks, merge
 from pipeline.protocol.orders import CommandOutcome
 from pipeline.protocol.snapshot import Check
 from tests.messages.samples import HEAD, LINT, NOW, read
@@ -9,6 +9,13 @@ from tests.messages.samples import HEAD, LINT, NOW, read
 
 def test_checks_messages():
     assert read(checks.WAITING) == snapshot("Waiting for checks.")
+    assert read(checks.with_red_base(merge.offer(None, (), ()), [LINT])) == snapshot("""\
+[maintainer, offer] Ready to ship.
+Type `/pipeline ship` to merge.
+⚠️ **The default branch is red:** [lint](https://x.test) failed there.
+
+To choose what follows the merge, keep the options you want: `/pipeline ship `\
+""")
     assert read(checks.names([LINT, Check("test", "pending", reported=False)])) == snapshot(
         "[lint](https://x.test), test (required, but not reported)"
     )

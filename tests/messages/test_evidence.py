@@ -36,7 +36,7 @@ def test_all_that_can_be_said():
 python -m answer | grep 42
 ```
 
-On the old code:
+On the old code, with any tests that the change brings:
 
 ```text
 41

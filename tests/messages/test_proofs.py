@@ -53,7 +53,7 @@ Output:
 python -m answer | grep 42
 ```
 
-On the old code:
+On the old code, with any tests that the change brings:
 
 ```text
 41

@@ -104,7 +104,10 @@ Running this commit now could undo that, so the pipeline will not. Type `/pipeli
 [maintainer, problem] The deploy with `deploy.yml` was not started, because there has been [a later run](https://x.test).
 Running this commit now could undo that, so the pipeline will not. Type `/pipeline close` to give it up.\
 """)
-    assert read(release.holds_reverted(Task.DEPLOY, Revert("a" * 40, None, pull=9))) == snapshot()
+    assert read(release.holds_reverted(Task.DEPLOY, Revert("a" * 40, None, pull=9))) == snapshot("""\
+[maintainer, problem] The deploy was not started, because this commit holds a change that #9 has reverted since.
+It goes out with the next deploy. To stop waiting for that, or if you run it yourself, type `/pipeline close`.\
+""")
     assert read(release.workflow_gone("deploy.yml")) == snapshot("""\
 [maintainer, problem] `deploy.yml` was to follow this merge, but it left the default branch or lost its input `sha`.
 Put it back and type `/pipeline retry`, or give it up with `/pipeline close`.\
@@ -119,7 +122,7 @@ Approve or reject it on [the page of the run](https://x.test).\
     )
     assert read(release.later_given_up(Task.DEPLOY, 3)) == snapshot("""\
 [maintainer, problem] This was to go out with #3, whose deploy was given up.
-It goes out with the next deploy. Type `/pipeline close` to stop waiting for that.\
+It goes out with the next deploy. To stop waiting for that, or if you run it yourself, type `/pipeline close`.\
 """)
     assert read(release.given_up(Task.DEPLOY)) == snapshot(
         "Merged. The deploy was given up by a maintainer. A run that had started was not stopped, and is not followed."

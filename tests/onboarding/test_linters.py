@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from pipeline.onboarding.action_ref import parse_action
-from pipeline.selftest import fittings
+from pipeline.selftest import fixtures
 from tests.onboarding.project import AUTHS, SETTINGS, Project
 from tests.selftest.scratch import ACTION
 from tests.tools import ROOT, need
@@ -24,7 +24,7 @@ def roots(tmp_path_factory):
         project.init(*choices[auth])
         (project.root / ".github/workflows/ci.yml").unlink()
     selftest = tmp_path_factory.mktemp("selftest")
-    Project(selftest).write(fittings.render(parse_action(ACTION)) | {SETTINGS: projects["expanded"].files()[SETTINGS]})
+    Project(selftest).write(fixtures.render(parse_action(ACTION)) | {SETTINGS: projects["expanded"].files()[SETTINGS]})
     return [selftest, *(project.root for project in projects.values()), *ROOT.glob("examples/*/")]
 
 

@@ -27,7 +27,13 @@ def _all_comments(issue):
 @pytest.mark.parametrize(
     ("start", "moves", "part", "broken", "breach"),
     [
-        ("fix", "report_more", "hearsay._is_unapproved_triage", lambda issue: True, "no maintainer had spoken after"),
+        (
+            "fix",
+            "report_more",
+            "background._is_unapproved_triage",
+            lambda issue: True,
+            "no maintainer had spoken after",
+        ),
         ("fix", "to_deed report_more", "contract.notes", _all_comments, "stranger's comment"),
         ("unasked triage", "report_more", "triage._may_be_fixed_unasked", lambda issue: True, "had read a stranger's"),
         ("a choice in words", "choose:2", "change.as_built", lambda *_: "1 (so)", "allowed option 1"),

@@ -18,7 +18,7 @@ from pipeline.messages import description
 from pipeline.protocol import commands, orders, proofs, questions
 from pipeline.protocol.snapshot import Comment
 from pipeline.sandbox import process
-from pipeline.stages.issue import hearsay
+from pipeline.stages.issue import background
 from pipeline.stages.pull import merged_commands
 from pipeline.state import item
 from tests.engine.work.bench import FIX, Bench
@@ -37,9 +37,9 @@ LIMITS = {
     "Disputes on a pull request, by an author who is no maintainer": commands.MAX_DISPUTES,
     "Each such dispute's comment": commands.DISPUTE_ROOM,
     "Inline comments on a pull request": threads.MAX_INLINE_COMMENTS,
-    "Strangers' comments that an agent gets for an issue": hearsay.MOST_COMMENTS,
-    "Linked issues that it gets": hearsay.MOST_LINKS,
-    "Each of those texts": hearsay.ROOM,
+    "Strangers' comments that an agent gets for an issue": background.MOST_COMMENTS,
+    "Linked issues that it gets": background.MOST_LINKS,
+    "Each of those texts": background.ROOM,
     "Checks on one commit": items.MAX_CHECKS,
     "A workflow's runs, searched for a later one": questions.RECENT_RUNS,
     "Merged pull requests that a sweep finds without their label `shipping`": recent_merges.RECENT_MERGES,

@@ -4,7 +4,7 @@ from dataclasses import fields
 
 import pytest
 
-from pipeline.selftest import fittings, session
+from pipeline.selftest import fixtures, session
 from pipeline.selftest.probes import ASSUMPTIONS
 from pipeline.selftest.probes.runners import SANDBOX_STEP
 from pipeline.simulator import Reply, Request
@@ -106,18 +106,32 @@ def refuses_pulls(sim, request, proceed):
     return proceed()
 
 
+def refuses(ending):
+    denial = Reply(403, {"message": "Resource not accessible by integration"})
+    return lambda sim, request, proceed: denial if request.path.endswith(ending) else proceed()
+
+
+def test_a_request_that_fails_unexpectedly_fails_the_selftest(tmp_path):
+    with scratch(tmp_path, runners=False) as site:
+        site.sim.intercept = lambda request, proceed: refuses("/git/refs")(site.sim, request, proceed)
+        outcome = site.run("bot", "token-opens-pulls", "branch-is-created-once")
+    assert list(results(outcome, "holds")) == ["token-opens-pulls"] and not outcome.has_passed
+
+
 @pytest.mark.parametrize(
     ("fault", "row"),
     [
         (merges_any_head, "merge-names-its-commit"),
         (creates_a_branch_twice, "branch-is-created-once"),
         (refuses_pulls, "token-opens-pulls"),
+        (refuses("/permission"), "writers-are-seen"),
+        (refuses("/disable"), "token-switches-workflows"),
     ],
 )
 def test_a_difference_that_matters_fails_the_selftest(tmp_path, fault, row):
     with scratch(tmp_path, runners=False) as site:
         site.sim.intercept = lambda request, proceed: fault(site.sim, request, proceed)
-        outcome = site.run("bot", row)
+        outcome = site.run("maintainer" if "workflows" in row else "bot", row)
     assert list(results(outcome, "differs")) == [row] and not outcome.has_passed
 
 
@@ -128,7 +142,7 @@ def test_a_difference_that_matters_fails_the_selftest(tmp_path, fault, row):
 def test_the_rows_that_earlier_jobs_of_the_workflow_try(tmp_path, sandbox, saved, result):
     """The simulator has neither a job's steps nor caches, so those replies are written here."""
     steps = [{"name": SANDBOX_STEP, "conclusion": sandbox}]
-    jobs = [{"name": f"sandbox on {image}", "steps": steps} for image in fittings.IMAGES]
+    jobs = [{"name": f"sandbox on {image}", "steps": steps} for image in fixtures.IMAGES]
     caches = [{"id": 1, "key": f"pipeline-selftest-7-{mode}"} for mode in saved]
     replies = {
         "runs/7/jobs": {"jobs": [*jobs, {"name": "cache-none", "conclusion": "success"}]},
@@ -142,5 +156,5 @@ def test_the_rows_that_earlier_jobs_of_the_workflow_try(tmp_path, sandbox, saved
 
     with scratch(tmp_path, runners=False) as site:
         site.sim.intercept = answer
-        outcome = site.run("bot", *ON_A_RUNNER, GITHUB_RUN_ID="7", GITHUB_WORKFLOW=fittings.TITLE)
+        outcome = site.run("bot", *ON_A_RUNNER, GITHUB_RUN_ID="7", GITHUB_WORKFLOW=fixtures.TITLE)
     assert results(outcome, result).keys() == ON_A_RUNNER

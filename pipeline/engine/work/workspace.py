@@ -139,7 +139,9 @@ class Workspace:
             raise Stale
 
     def clean(self, text: str) -> str:
-        return redact(terms.readable(text), self._secrets)
+        """Fit to publish: with no secret, and with paths as the repository has them."""
+        in_a_worktree = re.escape(str(self.scratch.resolve())) + r"/(?:\w+/)?worktree/"
+        return redact(re.sub(in_a_worktree, "", terms.readable(text)), self._secrets)
 
     def redact_patch(self, patch: bytes) -> bytes:
         """A value that the repository's files hold already, such as `localhost`, is no secret."""

@@ -2,9 +2,10 @@
 
 from pipeline.github.access import is_bot
 from pipeline.protocol import writes as w
-from pipeline.selftest import fittings, marks
+from pipeline.selftest import fixtures, marks
 from pipeline.selftest.assumption import REPORT, Assumptions, Seen
-from pipeline.selftest.scratch import Scratch, Untried, accepted
+from pipeline.selftest.errors import Untried
+from pipeline.selftest.scratch import Scratch, accepted
 
 ASSUMPTIONS = Assumptions()
 _NEEDS_PERMISSION = "`workflows: write`"  # In the pipeline's own explanation of such a refusal.
@@ -48,7 +49,7 @@ def workflow_files_are_refused(scratch: Scratch) -> Seen:
     """GITHUB_TOKEN cannot push a new workflow file, and GitHub says so in words that the pipeline knows."""
     scratch.need_actions_token()
     branch = scratch.branch(scratch.commit(scratch.default_branch().tip))
-    text = fittings.render()[marks.workflow_path(marks.DEPLOY)] + f"# {scratch.unique()}\n"
+    text = fixtures.render()[marks.workflow_path(marks.DEPLOY)] + f"# {scratch.unique()}\n"
     commit = scratch.commit(branch.tip, files={marks.workflow_path(f"{marks.NAME}-new.yml"): text})
     reply = scratch.commits.push(branch.name, branch.tip, commit)
     refused = _is_refused_as_a_workflow(reply)
@@ -57,9 +58,9 @@ def workflow_files_are_refused(scratch: Scratch) -> Seen:
 
 @ASSUMPTIONS.add("Whether a branch can take in a base whose workflows have changed.")
 def known_workflow_files_are_refused(scratch: Scratch) -> Seen:
-    """Nor can it bring a workflow file onto a branch when another branch already holds that very file."""
+    """GITHUB_TOKEN cannot bring a workflow file onto a branch, even if another branch holds that very file."""
     scratch.need_actions_token()
-    scratch.once(fittings.workflows)
+    scratch.once(fixtures.workflows)
     history = [each["sha"] for each in scratch.pages("commits")]
     if marks.workflow_path(marks.DEPLOY) in scratch.commits.paths(history[-1]):
         raise Untried("It needs a commit from before the workflows were added.")

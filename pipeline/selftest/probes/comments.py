@@ -8,13 +8,14 @@ from vcr.patch import force_reset
 
 from pipeline.github import connect
 from pipeline.github.access import is_bot
-from pipeline.github.failures import GraphError
+from pipeline.github.failures import Denied, GraphError
 from pipeline.protocol import writes as w
 from pipeline.protocol.questions import CommentsSince, IssuesSince
 from pipeline.protocol.snapshot import Comment, Event, EventKind, Snapshot
 from pipeline.selftest import marks
 from pipeline.selftest.assumption import REPORT, Assumptions, Seen
-from pipeline.selftest.scratch import LAG, Scratch, Untried, accepted
+from pipeline.selftest.errors import Untried
+from pipeline.selftest.scratch import LAG, Scratch, accepted
 
 ASSUMPTIONS = Assumptions()
 _RACERS, _RACES = 3, 3
@@ -49,12 +50,15 @@ def token_is_author(scratch: Scratch) -> Seen:
 
 @ASSUMPTIONS.add("Whose word counts.", "List `maintainers` in the settings.")
 def writers_are_seen(scratch: Scratch) -> Seen:
-    """The token can tell that a person has write access, even if it comes through a team."""
+    """The token can tell that a person has write access. Only the person who runs this is looked up."""
     viewer = scratch.repository.viewer
     person = scratch.environ.get("GITHUB_ACTOR", "") if is_bot(viewer) else viewer
     if not person or is_bot(person):
         raise Untried("It needs a person with write access, such as whoever starts the workflow.")
-    level = scratch.rest("GET", f"collaborators/{person}/permission")["permission"]
+    try:
+        level = scratch.rest("GET", f"collaborators/{person}/permission")["permission"]
+    except Denied as error:
+        return False, f"GitHub refused to say: {error.reason}"
     return level in ("admin", "write"), f"GitHub says that {person} has the permission {level}."
 
 
@@ -74,7 +78,7 @@ def comments_show_in_order(scratch: Scratch) -> Seen:
         with force_reset(), ThreadPoolExecutor(_RACERS) as pool:  # vcrpy cannot record several threads.
             return list(pool.map(post_and_look, [Barrier(_RACERS)] * _RACERS, texts))
 
-    raced = [each for _ in range(_RACES) for each in scratch.tape.aside(race)]
+    raced = [each for _ in range(_RACES) for each in scratch.recorder.without_replay(race)]
     posted = {said for said, _ in raced}
     last = list(comments_of(scratch.read(number, "all comments", lambda item: posted <= comments_of(item).keys())))
     for view in (*(view for _, view in raced), last):

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from pipeline.protocol import writes as w
 from pipeline.protocol.snapshot import Comment, EventKind, Snapshot
 from pipeline.selftest.assumption import REPORT, Assumptions, Seen
+from pipeline.selftest.errors import Untried
 from pipeline.selftest.probes.branches import described
 from pipeline.selftest.probes.comments import comments_of, events_of
-from pipeline.selftest.scratch import LAG, Branch, Pull, Scratch, Untried
+from pipeline.selftest.scratch import LAG, Branch, Pull, Scratch
 
 ASSUMPTIONS = Assumptions()
 _YEAR = 365 * 86_400

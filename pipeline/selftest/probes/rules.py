@@ -4,7 +4,7 @@ from pipeline.github import connect
 from pipeline.github.graph import Graph, item_query
 from pipeline.protocol import writes as w
 from pipeline.protocol.questions import RequiredChecks
-from pipeline.selftest import fittings, marks
+from pipeline.selftest import fixtures, marks
 from pipeline.selftest.assumption import Assumptions, Seen
 from pipeline.selftest.probes.branches import described
 from pipeline.selftest.scratch import Branch, Pull, Scratch, accepted
@@ -25,18 +25,18 @@ def _sees_the_check(scratch: Scratch, branch: Branch) -> Seen:
 @ASSUMPTIONS.add(_WAITS, _LIST_THEM)
 def ruleset_is_seen(scratch: Scratch) -> Seen:
     """The token sees the checks that a ruleset requires."""
-    return _sees_the_check(scratch, scratch.once(fittings.ruleset_branch))
+    return _sees_the_check(scratch, scratch.once(fixtures.ruleset_branch))
 
 
 @ASSUMPTIONS.add(_WAITS, _LIST_THEM)
 def protection_is_seen(scratch: Scratch) -> Seen:
     """The token sees the checks that classic protection requires."""
-    return _sees_the_check(scratch, scratch.once(fittings.classic_branch))
+    return _sees_the_check(scratch, scratch.once(fixtures.classic_branch))
 
 
 def _one_merged_and_one_behind(scratch: Scratch) -> tuple[w.Reply, Pull]:
     """The reply to a merge just after its required status, and a pull request that the merge leaves behind."""
-    base = scratch.once(fittings.ruleset_branch)
+    base = scratch.once(fixtures.ruleset_branch)
     first, second = scratch.pull("a required status", base), scratch.pull("behind its base", base)
     scratch.settled(first)
     scratch.rest("POST", f"statuses/{first.branch.tip}", context=marks.REQUIRED_CHECK, state="success")

@@ -3,8 +3,9 @@
 from pipeline.github.failures import Json
 from pipeline.selftest import marks
 from pipeline.selftest.assumption import Assumptions, Seen
-from pipeline.selftest.fittings import IMAGES, TITLE
-from pipeline.selftest.scratch import Scratch, Untried
+from pipeline.selftest.errors import Untried
+from pipeline.selftest.fixtures import IMAGES, TITLE
+from pipeline.selftest.scratch import Scratch
 
 ASSUMPTIONS = Assumptions()
 SANDBOX_STEP = "Start the sandbox"

@@ -7,12 +7,13 @@ from itertools import pairwise
 
 from pipeline.config import ACTIONS_BOT
 from pipeline.github import HttpError, parsing
-from pipeline.github.failures import Json
+from pipeline.github.failures import Denied, Json
 from pipeline.protocol import questions as q
 from pipeline.protocol import writes as w
-from pipeline.selftest import fittings, marks
+from pipeline.selftest import fixtures, marks
 from pipeline.selftest.assumption import REPORT, Assumptions, Seen
-from pipeline.selftest.scratch import LAG, PATIENCE, Pull, Scratch, Untried
+from pipeline.selftest.errors import Untried
+from pipeline.selftest.scratch import LAG, PATIENCE, Pull, Scratch
 
 ASSUMPTIONS = Assumptions()
 LONGEST_RUN = 300
@@ -21,7 +22,7 @@ _WAKES = "How soon the pipeline goes on: at once, or at the timer's next ring."
 
 
 def _dispatch(scratch: Scratch, file: str, inputs: dict[str, str]) -> int:
-    scratch.once(fittings.workflows)
+    scratch.once(fixtures.workflows)
     if not (run := scratch.do(w.Dispatch(file, scratch.repository.default_branch, tuple(inputs.items())))):
         raise Untried("This server does not say which run a dispatch has started.")
     scratch.runs.add(run)
@@ -96,7 +97,7 @@ def runs_catch_up(scratch: Scratch) -> Seen:
 @ASSUMPTIONS.add("The timer, which ends every wait for a time.", "Give the token `actions: write`, or use an App.")
 def token_switches_workflows(scratch: Scratch) -> Seen:
     """The token can disable a workflow and enable it again."""
-    scratch.once(fittings.workflows)
+    scratch.once(fixtures.workflows)
     path = f"actions/workflows/{marks.QUEUE}"
 
     def switch(verb: str, state: str) -> bool:
@@ -104,9 +105,12 @@ def token_switches_workflows(scratch: Scratch) -> Seen:
         return bool(scratch.until(lambda: scratch.rest("GET", path)["state"] == state))
 
     try:
-        was_off = switch("disable", "disabled_manually")
-    finally:
-        is_on = switch("enable", "active")
+        try:
+            was_off = switch("disable", "disabled_manually")
+        finally:
+            is_on = switch("enable", "active")
+    except Denied as error:
+        return False, f"GitHub refused: {error.reason}"
     return was_off and is_on, "It did both." if was_off and is_on else "The workflow's state did not follow."
 
 
@@ -119,7 +123,7 @@ def bots_dispatch_wakes_nobody(scratch: Scratch) -> Seen:
 
 @ASSUMPTIONS.add(_WAKES)
 def bots_rerun_wakes_nobody(scratch: Scratch) -> Seen:
-    """Nor does the end of a re-run that it started."""
+    """The end of a re-run that GITHUB_TOKEN started starts no `workflow_run`."""
     scratch.need_actions_token()
     run = scratch.once(first_run).id
     scratch.rest("POST", f"actions/runs/{run}/rerun")
@@ -172,7 +176,7 @@ def _released(scratch: Scratch) -> q.Run:
 
 @ASSUMPTIONS.add("Nothing yet: the pipeline leaves a held run to a person.")
 def bot_releases_held_runs(scratch: Scratch) -> Seen:
-    """GITHUB_TOKEN can approve such a run."""
+    """GITHUB_TOKEN can approve a run that GitHub holds for approval."""
     refusal = scratch.once(_release)
     return not refusal, f"GitHub said: {refusal}" if refusal else "It did."
 

@@ -16,12 +16,13 @@ from pipeline.protocol import questions as q
 from pipeline.protocol import writes as w
 from pipeline.protocol.steps import Done, Reason, Wait, waits_for
 from pipeline.protocol.worker import Worker
-from pipeline.selftest import fittings, marks
+from pipeline.selftest import fixtures, marks
 from pipeline.selftest.assumption import REPORT, Assumptions, Seen
+from pipeline.selftest.errors import Untried
 from pipeline.selftest.probes.comments import comments_of
 from pipeline.selftest.probes.pulls import shared_pull
 from pipeline.selftest.probes.runs import LONGEST_RUN, first_run
-from pipeline.selftest.scratch import Scratch, Untried
+from pipeline.selftest.scratch import Scratch
 from pipeline.stages import audit
 from pipeline.state import Item
 
@@ -30,7 +31,7 @@ ANSWER = f"{marks.FOLDER}answer.txt"
 _AFTER_MERGE = ("deploy", "ending")  # Links of an audit.
 
 
-class _Watchful(Observer):
+class _OwnSettingsOnly(Observer):
     """The scripted agent runs unconfined on this machine, so nobody else's settings may be obeyed."""
 
     def __init__(self, github: GitHub, store: Store, settings: str) -> None:
@@ -72,19 +73,19 @@ def _advance(scratch: Scratch, settings: str, number: int, goal: Callable[[Repor
 
     def play() -> tuple[int | None, str]:
         environ = {name: value for name, value in scratch.environ.items() if not name.startswith("GITHUB_RUN_")}
-        observer = _Watchful(connect(environ, sleep=scratch.sleep), scratch.store, settings)
+        observer = _OwnSettingsOnly(connect(environ, sleep=scratch.sleep), scratch.store, settings)
         engine = Engine(observer, scratch.folder / "exchange", environ, scratch.sleep, wait_for_workflows=False)
         ends: list[Report] = []
 
         def is_at_rest() -> bool:
             ends.append(ended := engine.advance(number, replace(engine.worker(), sender="person")))
-            is_ours = not (isinstance(ended.step, Done) or (isinstance(ended.step, Wait) and ended.step.is_for_person))
-            return bool(goal(ended)) or not is_ours
+            needs_person = isinstance(ended.step, Wait) and ended.step.is_for_person
+            return bool(goal(ended)) or needs_person or isinstance(ended.step, Done)
 
         scratch.until(is_at_rest, LONGEST_RUN)
         return ends[-1].pull_request if goal(ends[-1]) else None, ends[-1].detail
 
-    pull, said = scratch.tape.aside(play)
+    pull, said = scratch.recorder.without_replay(play)
     return pull, f"The pipeline said: {said}"
 
 
@@ -96,7 +97,7 @@ def _command(scratch: Scratch, number: int, text: str) -> None:
 def _shipped(scratch: Scratch) -> _Story:
     scratch.once(shared_pull)  # If the token can open none, that has a row of its own.
     try:
-        scratch.once(fittings.workflows)
+        scratch.once(fixtures.workflows)
         deploys = True
     except PipelineError:
         deploys = False
@@ -125,7 +126,7 @@ def _gaps(scratch: Scratch, pull: int) -> dict[str, str]:
 
 
 def _merged(scratch: Scratch) -> tuple[_Story, int]:
-    scratch.once(fittings.workflows)
+    scratch.once(fixtures.workflows)
     story = scratch.once(_shipped)
     if not story.pull:
         raise Untried("No pull request was merged.")
@@ -144,7 +145,7 @@ def issue_to_merge(scratch: Scratch) -> Seen:
 
 @ASSUMPTIONS.add("Deploys and releases.", REPORT)
 def merge_to_deploy(scratch: Scratch) -> Seen:
-    """That merge starts exactly one deploy, of the merge commit."""
+    """A merge by `ship deploy` starts exactly one deploy, of the merge commit."""
     story, pull = _merged(scratch)
     merge = scratch.read(pull, "the merge", lambda item: item.pull and item.pull.merge_commit).pull
     assert merge and merge.merge_commit

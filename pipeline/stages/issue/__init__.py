@@ -93,7 +93,7 @@ def _card(issue: IssueState, step: Step) -> str | None:
     if not isinstance(step, Wait | Done) or waits_for(step, Reason.HANDOFF):
         return None
     if waits_for(step, Reason.QUEUED) and (lease := issue.work.latest_lease) and issue.work.is_live(lease):
-        return None  # A run that has admitted it sees that work, and the two must not take turns at the card.
+        return None  # Another run is working on it, and "queued" would overwrite what that run shows.
     if waits_for(step, Reason.OTHER_STAGE) and not issue.worker.last_order:
         return None  # Only the worker that has just ended its own stage knows that the card is out of date.
     return issue_card(step, costs.bill(issue))

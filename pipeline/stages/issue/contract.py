@@ -3,7 +3,7 @@
 from pipeline.messages import issue as texts
 from pipeline.protocol.orders import Passage
 from pipeline.protocol.text import without_markers
-from pipeline.stages.issue import hearsay
+from pipeline.stages.issue import background
 from pipeline.stages.issue.choice import choice_of, notes
 from pipeline.state import IssueState, PullState
 from pipeline.state.contract import Choice, Contract, fingerprint
@@ -24,7 +24,7 @@ def passages(issue: IssueState) -> tuple[Passage, ...]:
     remarks = notes(issue)
     found = [
         Passage(heading=f"Issue #{issue.number}", text=report),
-        *hearsay.passages(issue, [report, *(remark.body for remark in remarks)]),
+        *background.passages(issue, [report, *(remark.body for remark in remarks)]),
     ]
     choice = choice_of(issue, issue.triage) if issue.triage else None
     if issue.triage and choice:

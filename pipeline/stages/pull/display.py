@@ -68,7 +68,7 @@ def _replaced_offers(pull: PullState) -> list[Verdict]:
 
 def _label_changes(pull: PullState, step: Wait | Done) -> LabelChanges:
     needs_decision = isinstance(step, Wait) and step.is_problem and step.who == "maintainer"
-    enforced: dict[str, bool] = {}  # Whatever a maintainer has done with them.
+    enforced: dict[str, bool] = {}  # These are set even if a maintainer has added or removed them by hand.
     if pull.is_open:
         wanted = labels.of_status(Status.NEEDS_DECISION if needs_decision else progress_of(pull))
         wanted[labels.NEEDS_DECISION] = needs_decision  # Not while a draft or the author has the move.

@@ -126,7 +126,7 @@ def successful_runs(pull: PullState) -> list[texts.RunLink]:
     def succeeded(task: Task, file: str) -> bool:
         if not intent or pull.has_given_up(task):
             return deploy.has_succeeded(pull, task, file)
-        # An earlier version could finish over a failed run, if the settings had changed.
+        # After an intent of format 1, which names no workflows, being finished does not show that the run succeeded.
         run = deploy.run_of(pull, task, file) if intent.workflows is None else None
         return not run or run.conclusion == "success"
 

@@ -64,6 +64,11 @@ def test_a_malformed_proof_is_none_and_does_not_cost_the_triage(tmp_path, proof)
     assert Bench(tmp_path).run("triage", "", {**TRIAGE, "proof": proof}).proof is None
 
 
+def test_output_names_files_as_the_repository_does(tmp_path):
+    answer = {**TRIAGE, "proof": {"run": "echo broken: $PWD/app.txt; false", "shows": "broken"}}
+    assert Bench(tmp_path).run("triage", "", answer).proof.output == "broken: app.txt"
+
+
 def test_a_fix_is_sent_back_until_it_passes_and_cannot_replace_the_proof(tmp_path):
     bench = Bench(tmp_path)
     script = f"if [ $ROUND = 1 ]; then echo HALF > app.txt; else {FIX}; fi"

@@ -2,8 +2,8 @@
 
 import pytest
 
+from pipeline.stages.issue.background import MOST_COMMENTS, MOST_LINKS, ROOM
 from pipeline.stages.issue.contract import passages
-from pipeline.stages.issue.hearsay import MOST_COMMENTS, MOST_LINKS, ROOM
 from tests.stages.issue.helpers import (
     PERSONAL,
     blocked,

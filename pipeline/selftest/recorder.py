@@ -16,39 +16,40 @@ from vcr.errors import CannotOverwriteExistingCassetteException
 from pipeline.errors import Outage, PipelineError, UsageError
 from pipeline.github.failures import Json
 from pipeline.messages.escape import redact
+from pipeline.selftest.errors import Untried
 
 # These stand for the server in a recording. A replay opens no connection.
-NOWHERE, _ASIDE = "http://127.0.0.1", "http://localhost"
+NOWHERE, _NOT_REPLAYED = "http://127.0.0.1", "http://localhost"
 _HEADERS = re.compile(r"date|content-type|link|retry-after|x-ratelimit-.*|x-accepted-github-permissions", re.I)
 # A private repository's replies carry tokens in `temp_clone_token` and in addresses. None of these is ever read.
 _UNREAD = re.compile(r".*token.*|e?mail|payload|signature|_links|repo|(head_)?repository|(?!html_).*_url")
 _SHORTEST_SECRET = 16  # The simulator's tokens are words, and are logins too.
 
 
-class Tape:
+class Recorder:
     def __init__(self, api: str = NOWHERE, graphql: str = f"{NOWHERE}/graphql", token: str = "") -> None:
         self._api, self._graphql = api, graphql
         self._secrets = [token] if len(token) >= _SHORTEST_SECRET else []
         self._host = NOWHERE
         self.is_replay = False
-        self.notes: dict[str, Json] = {"aside": []}
+        self.notes: dict[str, Json] = {"results": []}
 
-    def aside(self, act: Callable[[], Json]) -> Json:
+    def without_replay(self, act: Callable[[], Json]) -> Json:
         """What `act` gives. A replay takes that from the recording: git, races and agents cannot be played back."""
         if self.is_replay:
-            noted = self.notes["aside"].pop(0)
+            noted = self.notes["results"].pop(0)
         else:
-            self._host = _ASIDE  # Its requests are kept for the reader, and match none of a replay's.
+            self._host = _NOT_REPLAYED  # Its requests are kept for the reader, and match none of a replay's.
             try:
                 noted = {"gave": act()}
             except PipelineError as error:
-                noted = {"failed": str(error)}
+                noted = {"failed": str(error), "untried": isinstance(error, Untried)}
             finally:
                 self._host = NOWHERE
             noted = json.loads(self.clean(json.dumps(noted)))
-            self.notes["aside"].append(noted)
+            self.notes["results"].append(noted)
         if "failed" in noted:
-            raise Outage(noted["failed"])
+            raise (Untried if noted["untried"] else Outage)(noted["failed"])
         return noted["gave"]
 
     def clean(self, text: str) -> str:
@@ -57,13 +58,14 @@ class Tape:
     @contextmanager
     def recording(self, path: Path) -> Iterator[None]:
         with tempfile.TemporaryDirectory(prefix="pipeline-") as folder:
-            fresh = Path(folder, "tape.json")  # vcrpy would add to a file that exists.
+            fresh = Path(folder, "recording.json")  # vcrpy would add to a file that exists.
             try:
                 with self._cassette(fresh, "all") as cassette:
                     cassette.get_metadata("selftest", self.notes)
                     yield
             finally:
-                shutil.copyfile(fresh, path)
+                if "rows" in self.notes:  # Or else the repository was refused, and its content is not ours to keep.
+                    shutil.copyfile(fresh, path)
 
     @contextmanager
     def replaying(self, path: Path) -> Iterator[None]:
@@ -91,7 +93,7 @@ class Tape:
 
     def _request(self, request: Any) -> Any:
         """Without headers. One to another host, such as for a log, is left out: its address is signed."""
-        if request.uri.startswith((f"{NOWHERE}/", f"{_ASIDE}/")):  # vcrpy may filter a request twice.
+        if request.uri.startswith((f"{NOWHERE}/", f"{_NOT_REPLAYED}/")):  # vcrpy may filter a request twice.
             uri = request.uri
         elif _place(request.uri) == _place(self._graphql):
             uri = f"{self._host}/graphql"

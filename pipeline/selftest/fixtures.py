@@ -10,7 +10,8 @@ from pipeline.onboarding.action_ref import ActionRef
 from pipeline.onboarding.render import HERE, PINS, RUNNER, TRUSTED_RUNNER, WRITE_PERMISSIONS, environment
 from pipeline.protocol.labels import WORKFLOW_PREFIX
 from pipeline.selftest import marks
-from pipeline.selftest.scratch import Branch, Scratch, Untried
+from pipeline.selftest.errors import Untried
+from pipeline.selftest.scratch import Branch, Scratch
 
 IMAGES = ("ubuntu-24.04", "ubuntu-26.04")
 TITLE = f"{WORKFLOW_PREFIX} selftest"  # The pipeline does not wait for workflows with such a name.
