@@ -1,0 +1,7 @@
+"""How a probe says that it has no result."""
+
+from pipeline.errors import PipelineError
+
+
+class Untried(PipelineError):
+    """A probe cannot tell. The message says why."""
