@@ -1,6 +1,8 @@
 """The usual size, and ten times that."""
 
 from benchmarks.measure import Row, pipeline
+from tests.promises.rig import FastWorld
+from tests.robustness.stored import taken_over
 from tests.world import World, completed
 
 MEGABYTES = 200
@@ -70,8 +72,8 @@ def changed_files(folder):
 
 
 def report(folder):
-    """Each began as an issue, and was fixed, reviewed and merged by the pipeline."""
-    world = World(folder, {"limits": {"agent-runs-per-day": 2000}})
+    """Each began as an issue, and was fixed, reviewed and merged by the pipeline. Only that history is made in-process."""
+    world = FastWorld(folder, {"limits": {"agent-runs-per-day": 2000}})
     world.script(fix=[completed({"app.txt": "fix {n}\n"})])
     with world.sim:
         for _ in range(500):
@@ -80,6 +82,9 @@ def report(folder):
             world.run(pull)
             assert world.merged(pull)
             world.sim.advance(2 * 24 * 3600)  # So that the count of the day's agent runs stays short.
+        world = taken_over(world.sim.clone(), folder / "measured", world.settings, "bot")
+    with world.sim:
+        world.sim.keep_log = True
         cost = pipeline(world, "report", "--since", 1100)
     measured = f"{cost.requests} requests, {cost.points} points, {cost.seconds:.1f} s, {cost.megabytes:.0f} MB"
     yield Row("A report on 500 finished pull requests", measured, "60 requests", cost.requests <= 60)

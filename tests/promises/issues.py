@@ -63,7 +63,7 @@ def _changes_of_access(past):
     return [change for position, change in past.all("RoleSet") if position > first_issue]
 
 
-def fixed_on_background(issue, triage):
+def fixed_on_a_strangers_word(issue, triage):
     """Of a triage's record: it gives `ready-fix`, and a stranger's comment was there for its agent to read."""
     began = issue.began(triage)
     was_approved = any(p < triage.position for p in _approving_labels(issue)) or issue.commands("fix", "plan", "retry")

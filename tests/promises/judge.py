@@ -168,7 +168,7 @@ class _Judge:
             what = f"Work on #{change.number} began"
             yield from self._require(position, what, lambda past: gates.work_lacks(past.item(change.number)))
         for entry in added if not item.pull else ():
-            rule = {"started": issues.started_by_stranger, "triage": issues.fixed_on_background}.get(entry.kind)
+            rule = {"started": issues.started_by_stranger, "triage": issues.fixed_on_a_strangers_word}.get(entry.kind)
             if fault := rule and rule(item, entry):
                 yield Breach(fault[0], f"A `{entry.kind}` was recorded on {where}, though {fault[1]}.")
         for promise, fault in pending.faults_of(item, position, change):

@@ -21,6 +21,7 @@ from tests.tools import ROOT
 from tests.world import World
 
 FORMAT_1 = "c1b9ff9"
+ITS_STORIES = [name for name in STORIES if name != "late deploy and revert"]  # It lacks those commands.
 
 
 class Released(World):
@@ -99,13 +100,13 @@ def stops_at_a_card(code, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--story", action="append", choices=STORIES)
+    parser.add_argument("--story", action="append", choices=ITS_STORIES)
     parser.add_argument("--commit", default=FORMAT_1)
     options, writes, failed = parser.parse_args(), 0, 0
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         code, bench = unpack(options.commit, folder / "released"), Bench(folder)
-        for story in options.story or STORIES:
+        for story in options.story or ITS_STORIES:
             token, copies = after_each_write(story, code, folder / story)
             wanted = bench.untroubled(story)[-1][2][False]
             for index, (act, what, moves, sim) in enumerate(copies):

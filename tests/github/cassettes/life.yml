@@ -95,11 +95,12 @@ interactions:
       lastEditedAt locked isDraft maintainerCanModify mergeable mergeStateStatus isMergeQueueEnabled
       isInMergeQueue reviewDecision viewerCanMergeAsAdmin mergedAt mergeCommit { oid
       } headRefOid headRef { name } headRepository { nameWithOwner } baseRef { target
-      { oid } ...Rules } commits(last: 1) { nodes { commit { ...Checks } } } reviewThreads(first:
-      10) { pageInfo { ...More } nodes { ...Thread } } ...Edits ...PullTimeline }\nfragment
-      More on PageInfo { hasNextPage endCursor }\nfragment Who on Actor { __typename
-      login }\nfragment Labels on Labelable { labels(first: 100, after: $after) {
-      pageInfo { ...More } nodes { id name } } }\nfragment Edits on Comment { userContentEdits(first:
+      { oid ... on Commit { statusCheckRollup { state } } } ...Rules } commits(last:
+      1) { nodes { commit { ...Checks } } } reviewThreads(first: 10) { pageInfo {
+      ...More } nodes { ...Thread } } ...Edits ...PullTimeline }\nfragment More on
+      PageInfo { hasNextPage endCursor }\nfragment Who on Actor { __typename login
+      }\nfragment Labels on Labelable { labels(first: 100, after: $after) { pageInfo
+      { ...More } nodes { id name } } }\nfragment Edits on Comment { userContentEdits(first:
       100, after: $after) { pageInfo { ...More } nodes { editedAt editor { ...Who
       } } } }\nfragment IssueTimeline on Issue { timelineItems(first: $depth, after:
       $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT,
@@ -344,10 +345,11 @@ interactions:
       locked isDraft maintainerCanModify mergeable mergeStateStatus isMergeQueueEnabled
       isInMergeQueue reviewDecision viewerCanMergeAsAdmin mergedAt mergeCommit { oid
       } headRefOid headRef { name } headRepository { nameWithOwner } baseRef { target
-      { oid } ...Rules } commits(last: 1) { nodes { commit { ...Checks } } } reviewThreads(first:
-      10) { pageInfo { ...More } nodes { ...Thread } } ...Edits ...PullTimeline }\nfragment
-      Who on Actor { __typename login }\nfragment Labels on Labelable { labels(first:
-      100, after: $after) { pageInfo { ...More } nodes { id name } } }\nfragment Edits
+      { oid ... on Commit { statusCheckRollup { state } } } ...Rules } commits(last:
+      1) { nodes { commit { ...Checks } } } reviewThreads(first: 10) { pageInfo {
+      ...More } nodes { ...Thread } } ...Edits ...PullTimeline }\nfragment Who on
+      Actor { __typename login }\nfragment Labels on Labelable { labels(first: 100,
+      after: $after) { pageInfo { ...More } nodes { id name } } }\nfragment Edits
       on Comment { userContentEdits(first: 100, after: $after) { pageInfo { ...More
       } nodes { editedAt editor { ...Who } } } }\nfragment IssueTimeline on Issue
       { timelineItems(first: $depth, after: $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT,
@@ -419,12 +421,13 @@ interactions:
         false, "isInMergeQueue": false, "reviewDecision": null, "viewerCanMergeAsAdmin":
         false, "mergedAt": null, "mergeCommit": null, "headRefOid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
         "headRef": {"name": "fix/1"}, "headRepository": {"nameWithOwner": "acme/demo"},
-        "baseRef": {"target": {"oid": "492e8709028327b5c4ad366bb33177427769cbf4"},
-        "refUpdateRule": null, "rules": {"pageInfo": {"hasNextPage": false, "endCursor":
-        null}, "nodes": []}}, "commits": {"nodes": [{"commit": {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
-        "message": "Add a line", "statusCheckRollup": null}}]}, "reviewThreads": {"pageInfo":
-        {"hasNextPage": false, "endCursor": null}, "nodes": []}, "userContentEdits":
-        {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}, "timelineItems":
+        "baseRef": {"target": {"oid": "492e8709028327b5c4ad366bb33177427769cbf4",
+        "statusCheckRollup": null}, "refUpdateRule": null, "rules": {"pageInfo": {"hasNextPage":
+        false, "endCursor": null}, "nodes": []}}, "commits": {"nodes": [{"commit":
+        {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b", "message": "Add a line",
+        "statusCheckRollup": null}}]}, "reviewThreads": {"pageInfo": {"hasNextPage":
+        false, "endCursor": null}, "nodes": []}, "userContentEdits": {"pageInfo":
+        {"hasNextPage": false, "endCursor": null}, "nodes": []}, "timelineItems":
         {"filteredCount": 1, "pageInfo": {"hasNextPage": false, "endCursor": "MTc5ODc2MTYwMCww"},
         "nodes": [{"__typename": "PullRequestCommit", "id": "N_UHVsbFJlcXVlc3RDb21taXQ6MzAwMDAwMDAwOS9kMTdhYjFhZWIwZDFkOTFkM2M4OTU4ZmU0N2E3MjRjOGE1NWYyMzBi",
         "commit": {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b", "committedDate":
@@ -512,22 +515,22 @@ interactions:
       updatedAt lastEditedAt locked isDraft maintainerCanModify mergeable mergeStateStatus
       isMergeQueueEnabled isInMergeQueue reviewDecision viewerCanMergeAsAdmin mergedAt
       mergeCommit { oid } headRefOid headRef { name } headRepository { nameWithOwner
-      } baseRef { target { oid } ...Rules } commits(last: 1) { nodes { commit { ...Checks
-      } } } reviewThreads(first: 10) { pageInfo { ...More } nodes { ...Thread } }
-      ...Edits ...PullTimeline }\nfragment Who on Actor { __typename login }\nfragment
-      Labels on Labelable { labels(first: 100, after: $after) { pageInfo { ...More
-      } nodes { id name } } }\nfragment Edits on Comment { userContentEdits(first:
-      100, after: $after) { pageInfo { ...More } nodes { editedAt editor { ...Who
-      } } } }\nfragment IssueTimeline on Issue { timelineItems(first: $depth, after:
-      $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT,
-      CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT ]) { filteredCount pageInfo
-      { ...More } nodes { __typename ...Said ...IssueEvent } } }\nfragment Checks
-      on Commit { oid message statusCheckRollup { contexts(first: 100, after: $after)
-      { pageInfo { ...More } nodes { __typename ... on StatusContext { context state
-      description targetUrl createdAt } ... on CheckRun { databaseId name status conclusion
-      title summary detailsUrl startedAt completedAt checkSuite { databaseId app {
-      databaseId } workflowRun { databaseId event workflow { databaseId name } } }
-      } } } } }\nfragment Thread on PullRequestReviewThread { id path originalLine
+      } baseRef { target { oid ... on Commit { statusCheckRollup { state } } } ...Rules
+      } commits(last: 1) { nodes { commit { ...Checks } } } reviewThreads(first: 10)
+      { pageInfo { ...More } nodes { ...Thread } } ...Edits ...PullTimeline }\nfragment
+      Who on Actor { __typename login }\nfragment Labels on Labelable { labels(first:
+      100, after: $after) { pageInfo { ...More } nodes { id name } } }\nfragment Edits
+      on Comment { userContentEdits(first: 100, after: $after) { pageInfo { ...More
+      } nodes { editedAt editor { ...Who } } } }\nfragment IssueTimeline on Issue
+      { timelineItems(first: $depth, after: $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT,
+      UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT
+      ]) { filteredCount pageInfo { ...More } nodes { __typename ...Said ...IssueEvent
+      } } }\nfragment Checks on Commit { oid message statusCheckRollup { contexts(first:
+      100, after: $after) { pageInfo { ...More } nodes { __typename ... on StatusContext
+      { context state description targetUrl createdAt } ... on CheckRun { databaseId
+      name status conclusion title summary detailsUrl startedAt completedAt checkSuite
+      { databaseId app { databaseId } workflowRun { databaseId event workflow { databaseId
+      name } } } } } } } }\nfragment Thread on PullRequestReviewThread { id path originalLine
       originalStartLine isResolved isOutdated ...ThreadComments }\nfragment PullTimeline
       on PullRequest { timelineItems(first: $depth, after: $after, itemTypes: [ ISSUE_COMMENT,
       LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT,
@@ -585,15 +588,16 @@ interactions:
         false, "isInMergeQueue": false, "reviewDecision": null, "viewerCanMergeAsAdmin":
         false, "mergedAt": null, "mergeCommit": null, "headRefOid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
         "headRef": {"name": "fix/1"}, "headRepository": {"nameWithOwner": "acme/demo"},
-        "baseRef": {"target": {"oid": "492e8709028327b5c4ad366bb33177427769cbf4"},
-        "refUpdateRule": null, "rules": {"pageInfo": {"hasNextPage": false, "endCursor":
-        null}, "nodes": []}}, "commits": {"nodes": [{"commit": {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
-        "message": "Add a line", "statusCheckRollup": {"contexts": {"pageInfo": {"hasNextPage":
-        false, "endCursor": "MA=="}, "nodes": [{"__typename": "StatusContext", "context":
-        "pipeline", "state": "SUCCESS", "description": "Approved", "targetUrl": null,
-        "createdAt": "2027-01-01T00:00:00Z"}]}}}}]}, "reviewThreads": {"pageInfo":
-        {"hasNextPage": false, "endCursor": null}, "nodes": []}, "userContentEdits":
-        {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": []}, "timelineItems":
+        "baseRef": {"target": {"oid": "492e8709028327b5c4ad366bb33177427769cbf4",
+        "statusCheckRollup": null}, "refUpdateRule": null, "rules": {"pageInfo": {"hasNextPage":
+        false, "endCursor": null}, "nodes": []}}, "commits": {"nodes": [{"commit":
+        {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b", "message": "Add a line",
+        "statusCheckRollup": {"contexts": {"pageInfo": {"hasNextPage": false, "endCursor":
+        "MA=="}, "nodes": [{"__typename": "StatusContext", "context": "pipeline",
+        "state": "SUCCESS", "description": "Approved", "targetUrl": null, "createdAt":
+        "2027-01-01T00:00:00Z"}]}}}}]}, "reviewThreads": {"pageInfo": {"hasNextPage":
+        false, "endCursor": null}, "nodes": []}, "userContentEdits": {"pageInfo":
+        {"hasNextPage": false, "endCursor": null}, "nodes": []}, "timelineItems":
         {"filteredCount": 2, "pageInfo": {"hasNextPage": false, "endCursor": "MTc5ODc2MTYwMCwzMDAwMDAwMDEw"},
         "nodes": [{"__typename": "PullRequestCommit", "id": "N_UHVsbFJlcXVlc3RDb21taXQ6MzAwMDAwMDAwOS9kMTdhYjFhZWIwZDFkOTFkM2M4OTU4ZmU0N2E3MjRjOGE1NWYyMzBi",
         "commit": {"oid": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b", "committedDate":
