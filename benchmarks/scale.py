@@ -1,8 +1,11 @@
 """The usual size, and ten times that."""
 
+import math
+from unittest.mock import patch
+
 from benchmarks.measure import Row, pipeline
-from tests.promises.rig import FastWorld
-from tests.robustness.stored import taken_over
+from pipeline.simulator import Simulator
+from tests.promises import rig
 from tests.world import World, completed
 
 MEGABYTES = 200
@@ -72,19 +75,18 @@ def changed_files(folder):
 
 
 def report(folder):
-    """Each began as an issue, and was fixed, reviewed and merged by the pipeline. Only that history is made in-process."""
-    world = FastWorld(folder, {"limits": {"agent-runs-per-day": 2000}})
+    """The pipeline has fixed, reviewed and merged each issue, with the campaigns' stand-ins for git and agents."""
+    world = rig.FastWorld(folder, {"limits": {"agent-runs-per-day": 2000}})
     world.script(fix=[completed({"app.txt": "fix {n}\n"})])
-    with world.sim:
+    with patch.object(rig, "LONGEST_HISTORY", math.inf):
         for _ in range(500):
             _, pull = world.offered()
             world.say(pull, "/pipeline ship delete-branch")
             world.run(pull)
             assert world.merged(pull)
             world.sim.advance(2 * 24 * 3600)  # So that the count of the day's agent runs stays short.
-        world = taken_over(world.sim.clone(), folder / "measured", world.settings, "bot")
+    world = World(folder / "measured", world.settings, sim=Simulator._around(world.sim.state, world.sim.hub.objects))
     with world.sim:
-        world.sim.keep_log = True
         cost = pipeline(world, "report", "--since", 1100)
     measured = f"{cost.requests} requests, {cost.points} points, {cost.seconds:.1f} s, {cost.megabytes:.0f} MB"
     yield Row("A report on 500 finished pull requests", measured, "60 requests", cost.requests <= 60)
