@@ -46,6 +46,7 @@ def comment(world, number, words):
     return next(f"issues/comments/{c['id']}" for c in world.comments(number) if words in c["body"])
 
 
+@pytest.mark.slow
 def test_the_whole_chain_from_the_pull_request_or_its_issue(pipeline, shipped):
     gaps, links = audit(pipeline, shipped, 2)
     pull = shipped.get(2)

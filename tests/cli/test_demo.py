@@ -43,7 +43,7 @@ def test_the_story(pipeline):
     ran = pipeline("demo")
     assert ran.status == 0, ran.err
     assert_in_order(ran.out, STORY)
-    reproduction = ("it fails as claimed", "AssertionError: [333, 333, 333]", "The reproduction fails on the old code")
+    reproduction = ("it fails as claimed", "AssertionError: [333, 333, 333]", "The reproduction fails without the fix")
     finding = (
         "P1: Only one cent",
         "AssertionError: [334, 333, 333]",

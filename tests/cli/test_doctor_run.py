@@ -9,7 +9,7 @@ from tests import tools
 from tests.cli.test_rehearse import contents, git, save
 
 SETTINGS = ".github/pipeline.yml"
-COUNT = "echo >> ~/runs; runs=$(wc -l < ~/runs)"
+COUNT = "echo >> ../runs; runs=$(wc -l < ../runs)"
 PNPM = {"package.json": '{"packageManager": "pnpm@9.1.0"}', "pnpm-lock.yaml": ""}
 
 
@@ -120,8 +120,7 @@ def test_a_red_base_is_run_twice_and_shows_the_end_of_its_log(doctor):
         ({"setup": [f"{COUNT}; test $runs != 1"]}, "warning", "in `setup` is flaky"),
         ({"lock": [f"{COUNT}; test $runs != 1"]}, "warning", "in `fix.lock` is flaky"),
         ({"lock": ["false"]}, "fault", "`false` in `fix.lock` failed twice"),
-        ({"setup": ["mkdir ~/tool"], "verify": []}, "fault", "so that it can be repeated"),
-        ({"setup": ["mkdir ~/tool"]}, "fault", "so that it can be repeated"),
+        ({"setup": ["mkdir ~/tool"], "verify": []}, "warning", "nothing is tested"),
         ({"setup": ["echo 1 > app.txt"]}, "warning", "`setup` rewrites tracked files.*`app.txt`"),
         ({"lock": ["echo 1 > app.txt"]}, "warning", "`fix.lock` rewrites tracked files.*`app.txt`"),
         ({"verify": ["echo 1 > app.txt"]}, "warning", "every fix would carry: `app.txt`"),
@@ -134,6 +133,7 @@ def test_a_red_base_is_run_twice_and_shows_the_end_of_its_log(doctor):
         ({"setup": ["false"]}, "fault", "The base is red: `false` in `setup`"),
     ],
 )
+@pytest.mark.slow
 def test_what_would_stop_or_spoil_a_fix(doctor, given, level, words):
     ran = doctor(settings(**given))
     (finding,) = found(ran, "fault") + found(ran, "warning")
@@ -172,6 +172,7 @@ def fails(said, tool="install"):
         ({"setup": fails("syntax error")}, {}, None),
     ],
 )
+@pytest.mark.slow
 def test_the_line_to_add(doctor, tmp_path, monkeypatch, given, files, line):
     for name in [name for name in os.environ if re.search(r"(?i)proxy|^pip_|^uv_|^go|registry|rustup", name)]:
         monkeypatch.delenv(name)

@@ -82,6 +82,7 @@ def results(score):
     return [(task["commit"], task["resolved"]) for task in score["tasks"]]
 
 
+@pytest.mark.slow
 def test_the_real_fix_is_resolved_and_a_wrong_one_is_not_though_it_brings_its_own_tests(
     evaluate, pipeline, project, world
 ):

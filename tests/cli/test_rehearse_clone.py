@@ -18,6 +18,7 @@ def repository(folder, files, branch="master", **submodules):
     return folder
 
 
+@pytest.mark.slow
 def test_tags_the_default_branch_and_submodules_come_from_the_checkout(pipeline, world, tmp_path):
     deep = repository(tmp_path / "deep", {"deep.txt": "deep"})
     lib = repository(tmp_path / "lib", {"lib.txt": "lib"}, deep=deep)

@@ -29,6 +29,7 @@ def disk(tmp_path):
         pytest.param(signal.SIGINT, False, ["rehearsal", "transcripts"], marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_a_signal_during_the_review(world, checkout, disk, number, named, kept):  # noqa: F811
     started = disk.with_name("started")
     world.script(review=[{"shell": f"echo $$ > {started}.new; mv {started}.new {started}; exec sleep 600"}])
@@ -60,6 +61,7 @@ def test_a_signal_during_the_review(world, checkout, disk, number, named, kept):
         pytest.param("8m", {}, {"shell": FILL, "exit": 1}, id="by the agent", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_a_full_disk(world, checkout, disk, size, settings, agent):  # noqa: F811
     configure(checkout, world, **settings)
     world.script(fix=[completed({"app.txt": "42\n"}) | agent])

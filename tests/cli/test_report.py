@@ -32,6 +32,7 @@ def shipped(world, pull):
     return pull
 
 
+@pytest.mark.slow
 def test_a_week_away(pipeline, world):
     world.script(fix=[completed({"app.txt": "fix {n}\n"})])
     long_ago = shipped(world, world.offered()[1])
@@ -77,6 +78,7 @@ def test_a_week_away(pipeline, world):
         (finding("P3"), "", None),
     ],
 )
+@pytest.mark.slow
 def test_what_became_of_a_finding(pipeline, world, first, then, fate):
     world.script(review=[reviewed(first), reviewed()])
     pull = world.pull()
@@ -93,6 +95,7 @@ def test_what_became_of_a_finding(pipeline, world, first, then, fate):
 
 
 @pytest.mark.parametrize(("change", "without_rework"), [("a person pushes", 0), ("a conflict is repaired", 1)])
+@pytest.mark.slow
 def test_what_counts_as_rework(pipeline, world, change, without_rework):
     _, pull = world.offered()
     if change == "a person pushes":

@@ -103,6 +103,7 @@ def test_a_broken_read_is_a_failure_and_never_an_empty_queue(world, reply):
     ],
     ids=["transferred", "deleted", "locked"],
 )
+@pytest.mark.slow
 def test_an_item_that_cannot_be_worked_on_says_so_and_the_sweep_goes_on(world, mishap, said):
     first, second = world.issue(), world.issue()
 

@@ -61,6 +61,7 @@ def test_the_order_names_the_branches(make_world):
 
 
 @pytest.mark.parametrize("sandbox", ["none", "bubblewrap"])
+@pytest.mark.slow
 def test_submodules_are_there_as_git_would_have_put_them(tmp_path, sandbox):
     sees = (
         "git submodule update --init --recursive; grep lib lib/lib.txt; grep deep lib/deep/deep.txt; git -C lib log;"
@@ -137,6 +138,7 @@ def test_a_pull_request_may_move_a_submodule_but_chooses_no_url(tmp_path):
     ],
     ids=["gone", "a folder of the runner", "garbled", "not wanted"],
 )
+@pytest.mark.slow
 def test_a_submodule_that_cannot_be_fetched_is_named_to_the_agent_and_with_each_failure(tmp_path, section, said):
     files = {".gitmodules": section.format(root=tmp_path)}
     bench = with_submodules(tmp_path, files, fix={"verify": ["cat lib/lib.txt"], "verify-tries": 1})

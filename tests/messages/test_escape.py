@@ -36,6 +36,7 @@ def rendered_outside_code(text):
 @pytest.mark.parametrize("publish", PUBLISHERS)
 @settings(max_examples=150)
 @given(text=hostile)
+@pytest.mark.slow
 def test_outside_text_can_do_nothing_in_a_comment(publish, text):
     body = f"{publish(text)}\n\n<!-- pp:reply -->"
     body.encode()

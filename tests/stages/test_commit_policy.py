@@ -60,6 +60,7 @@ def test_a_fix_its_rework_and_a_merge_of_the_base_are_signed_merged_and_audited(
         pytest.param(SIGNED, "never", False, id="never", marks=slow),
     ],
 )
+@pytest.mark.slow
 def test_when_a_commit_is_signed(make_world, rules, sign, signed):
     world = signing_world(make_world, rules, settings={"fix": {"sign": sign}})
     world.run(world.issue(), stage="fix-approved")
@@ -120,6 +121,7 @@ def answering_otherwise(world, **changed):
 @pytest.mark.parametrize(
     "what", [pytest.param("tree", id="tree"), "parents", "message", pytest.param("author", id="author")]
 )
+@pytest.mark.slow
 def test_a_commit_that_is_not_the_signed_twin_is_never_pushed(make_world, what):
     world = signing_world(make_world)
     base = world.sim.tip()
@@ -269,6 +271,7 @@ def reworked_on_a_red_base(make_world, rules=None, fix=None, **settings):
 @pytest.mark.parametrize(
     "late", [pytest.param(True, id="mended later"), pytest.param(False, id="mended before", marks=slow)]
 )
+@pytest.mark.slow
 def test_a_branch_that_may_not_merge_the_cure_of_a_red_base_is_left_to_be_rebased(make_world, late):
     world, number = reworked_on_a_red_base(make_world, merge={"method": "rebase"})
     head = world.sim.head(number)

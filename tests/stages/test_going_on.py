@@ -19,6 +19,7 @@ def last_prompt(world, task="fix"):
     return world.calls(task)[-1]["prompt"]
 
 
+@pytest.mark.slow
 def test_comments_during_a_fix_cost_no_attempt(world):
     world.script(fix=[completed({f"{n}.txt": "new\n"}) for n in range(4)])
     issue = world.issue()
@@ -33,6 +34,7 @@ def test_comments_during_a_fix_cost_no_attempt(world):
     assert all(has(world, f"{n}.txt") for n in range(4)) and "Thanks! 0" in last_prompt(world)
 
 
+@pytest.mark.slow
 def test_after_a_question_and_its_answer_on_a_base_that_has_moved(world):
     world.script(fix=[QUESTION, FIX])
     issue = world.issue()

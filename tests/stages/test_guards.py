@@ -62,6 +62,7 @@ def test_a_hold_on_the_issue_holds_its_pull_request(world):
 
 
 @pytest.mark.parametrize("how", ["edited", "deleted"])
+@pytest.mark.slow
 def test_damage_closes_the_gate_is_said_once_and_a_review_starts_afresh(world, how):
     pull = reviewed_pull(world)
     world.say(pull, "/pipeline ship")

@@ -36,6 +36,7 @@ def test_the_queue_backs_off_says_so_once_and_resumes(make_world):
     assert ["Ready to ship" in world.card(pull) for pull in world.pulls()] == [True] * 3
 
 
+@pytest.mark.slow
 def test_a_retry_tries_at_once_and_an_outage_ends_at_its_bound(world):
     world.script(fix=DOWN)
     issue = world.issue()
@@ -62,6 +63,7 @@ def test_another_agents_work_goes_on(world):
 
 
 @pytest.mark.parametrize("by_number", [False, True], ids=["in a sweep", "by number"])
+@pytest.mark.slow
 def test_strangers_issues_leave_half_of_the_runs(make_world, by_number):
     world = make_world(settings={"triage": {"auto": True}, "limits": {"agent-runs-per-day": 3}})
     strangers = [world.issue(by="outsider", triage=None, labels=()) for _ in range(3)]

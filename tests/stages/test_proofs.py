@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 from tests.world import AGENT, completed, finding, reviewed
 
 ANSWER = {"run": "cat app.txt; grep -q 42 app.txt", "shows": "41"}
@@ -12,6 +14,7 @@ def triaged(proof):
     return [{"answer": {"class": "bug", "route": "ready-fix", "plan": "Add one.", "reproduced": True, "proof": proof}}]
 
 
+@pytest.mark.slow
 def test_a_reproduction_and_a_findings_proof_bind_every_commit(make_world):
     world = make_world(settings={"fix": {"verify": ["test -s app.txt"]}})
     reworks = [completed({"app.txt": text}) for text in ("42 pears\n", "apples\n", "42 apples\n")]
@@ -20,7 +23,7 @@ def test_a_reproduction_and_a_findings_proof_bind_every_commit(make_world):
     assert "it fails as claimed" in world.shown(issue)[0]
     assert "Output:\n\n```text\n41\n```" in world.shown(issue)[0]
     body = world.get(pull)["body"]
-    assert "On the old code:\n\n```text\n41\n```\n\nOn this tree:\n\n```text\n42\n```" in body
+    assert "the change brings:\n\n```text\n41\n```\n\nOn this tree:\n\n```text\n42\n```" in body
     blocked, reworked, _ = world.shown(pull)
     assert "Its proof fails on this commit, as claimed" in blocked
     assert "The reproduction passes on this tree." in reworked
@@ -44,6 +47,7 @@ def test_a_proof_that_shows_nothing_binds_nobody_and_starts_no_unasked_fix(make_
     assert "eproduction" not in world.get(world.run(issue).pull_request)["body"]
 
 
+@pytest.mark.slow
 def test_a_disputed_reproduction_is_shown_to_all_and_binds_no_rework(make_world):
     world, fix = make_world(), completed({"app.txt": "42\n"})
     fix["answer"]["proof_wrong"] = "It can never pass."
@@ -56,6 +60,7 @@ def test_a_disputed_reproduction_is_shown_to_all_and_binds_no_rework(make_world)
     assert "Ready to ship" in world.card(pull)
 
 
+@pytest.mark.slow
 def test_a_persons_push_has_none_of_our_facts(world):
     world.script(triage=triaged(ANSWER))
     _, pull = world.offered(triage=None)

@@ -33,6 +33,7 @@ def befall(world, number, mishap):
     mishap(world, cards.card_on(world, number))
 
 
+@pytest.mark.slow
 def test_an_issue_reaches_its_deploy_in_five_comments(make_world):
     world = make_world(settings={"checks": [{"name": "unit", "run": "true"}]})
     step(world, world.issue(triage=None))
@@ -163,7 +164,9 @@ def test_a_deploy_whose_run_is_gone_is_not_repeated_unasked_once_shipping_has_en
     world = offer()
     typed(world, "ship deploy")
     finish(world)
-    del world.sim.state.runs[world.dispatched()[0]["id"]]
+    state, gone = world.sim.state, world.dispatched()[0]["id"]
+    del state.runs[gone]
+    state.checks = {key: check for key, check in state.checks.items() if check.run != gone}
     befall(world, 1, cards.delete)
     world.sim.advance(3600)
     world.run(1)
@@ -186,6 +189,7 @@ def test_a_later_dispatch_has_a_sealed_lease_and_is_found_by_it(offer):
 
 
 @pytest.mark.parametrize("state", ["open", "closed"])
+@pytest.mark.slow
 def test_our_pull_request_is_taken_up_when_its_issue_has_forgotten_it(world, state):
     step(world, world.issue())
     befall(world, ISSUE, cards.remove_block)

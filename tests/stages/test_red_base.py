@@ -1,11 +1,14 @@
 """`fix.verify` fails on the base by itself."""
 
+import pytest
+
 from tests.world import completed, finding, reviewed
 
 SETTINGS = {"fix": {"verify": ["sh suite"]}}
 RED = {"suite": "echo the clock test fails; false"}
 
 
+@pytest.mark.slow
 def test_a_red_base_is_said_once_and_the_fix_resumes_when_it_is_mended(make_world):
     world = make_world(settings=SETTINGS, files=RED)
     issue = world.issue()
@@ -23,6 +26,7 @@ def test_a_red_base_is_said_once_and_the_fix_resumes_when_it_is_mended(make_worl
     assert "Ready to ship" in world.card(world.pulls()[0])
 
 
+@pytest.mark.slow
 def test_a_retry_lets_the_agent_mend_the_base(make_world):
     world = make_world(settings=SETTINGS, files=RED)
     world.script(fix=[completed({"app.txt": "42\n"})] * 2 + [completed({"suite": "true"})])
@@ -40,6 +44,7 @@ def test_the_queue_is_not_let_in_to_be_told_the_same(make_world):
     assert len(world.calls()) == 1
 
 
+@pytest.mark.slow
 def test_a_rework_waits_for_the_base_and_then_takes_in_its_cure(make_world):
     world = make_world(settings={"fix": {"verify": ["sh suite"], "rework": "all"}}, files=RED)
     world.script(review=[reviewed(finding()), reviewed()])

@@ -61,6 +61,7 @@ def test_after_a_red_base_only_a_retry_pays_an_agent_while_it_is_red(tmp_path, r
         ("true", "false", "false", None),
     ],
 )
+@pytest.mark.slow
 def test_a_rework_is_excused_only_by_a_failure_that_it_inherited(tmp_path, fork_point, head, tip, blamed):
     bench = Bench(tmp_path, {"suite": fork_point}, fix={"verify": [SUITE], "verify-tries": 1})
     commits = {"commit": bench.pull({"suite": head, "a": "1"})}
@@ -75,6 +76,7 @@ def test_a_clean_merge_of_a_red_base_is_not_blamed(tmp_path):
     assert bench.run("repair", commit=head, base=base, merge_base=True).cause == "base"
 
 
+@pytest.mark.slow
 def test_the_base_is_not_blamed_for_what_the_change_has_installed(tmp_path):
     settings = {"setup": ["for each in $(cat needs); do touch ~/$each; done"], "fix": {"verify": ["test ! -e ~/bad"]}}
     assert Bench(tmp_path, {"needs": "good\n"}, **settings).run("fix", "echo bad >> needs").kind == "gave up"

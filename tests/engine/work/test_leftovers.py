@@ -88,6 +88,7 @@ def test_raw_content_is_not_pushed_where_the_base_has_since_asked_for_lfs(tmp_pa
     ],
     ids=["one file", "many files", "a tracked file", "countless files"],
 )
+@pytest.mark.slow
 def test_build_output_goes_back_to_the_agent_unread(tmp_path, mess, said):
     bench = Bench(tmp_path)
     tracemalloc.start()

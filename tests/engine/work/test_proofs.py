@@ -167,6 +167,7 @@ def test_gits_own_merge_has_to_pass_too(tmp_path):
         pytest.param("true", "python3 -c 'import app; assert app.old == 2, app.old'", "fails", id="honest"),
     ],
 )
+@pytest.mark.slow
 def test_what_tests_show_on_the_old_code(tmp_path, base, test, old_code):
     verify = ['for test in tests/*; do sh "$test"; done']
     bench = Bench(tmp_path, {"app.py": "old = 1\n", "tests/base": base}, fix={"verify": verify})
@@ -209,6 +210,7 @@ def test_a_findings_proof_runs_after_setup_and_apart_from_the_reviewer(tmp_path)
         pytest.param("echo Fine; exit", ["passes"], id="or gives no answer"),
     ],
 )
+@pytest.mark.slow
 def test_only_the_reviewer_drops_a_finding_whose_proof_does_not_hold(tmp_path, second, left):
     bench = Bench(tmp_path)
     first = [{**FINDING, "title": "Another"}, {**FINDING, "proof": {"run": "echo ALL WELL", "shows": "x"}}]

@@ -37,6 +37,7 @@ def test_it_has_the_commands_the_edits_and_the_answer(tmp_path):
         ("sleep 61", "stale", False, "The item changed"),
     ],
 )
+@pytest.mark.slow
 def test_every_ending_leaves_one_and_only_75_is_the_models_outage(ending, cause, unavailable, words, tmp_path):
     bench = Bench(tmp_path, limits={"agent-minutes": 0.05 if ending == "sleep 60" else 1})
     stale = lambda: cause == "stale" and "  | begun" in bench.log  # noqa: E731

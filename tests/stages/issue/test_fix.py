@@ -269,6 +269,7 @@ def test_settings_come_from_the_default_branch_and_not_from_the_change(make_worl
 
 
 @pytest.mark.parametrize("options", [{}, pytest.param(PERSONAL, marks=slow)], ids=["bot", "personal"])
+@pytest.mark.slow
 def test_a_closed_pull_request_passes_the_move_and_a_new_approval_starts_afresh(make_world, options):
     world = make_world(**options)
     number = world.issue(labels=["approved", "ready-fix"])

@@ -83,6 +83,7 @@ def test_linear_history_names_the_setting_that_ends_the_refusal(shipped, classic
 
 
 @pytest.mark.parametrize("hidden", [False, True])
+@pytest.mark.slow
 def test_the_base_is_merged_in_before_a_review_is_asked_for(quick, hidden):
     """The other way round, the update would outdate that review."""
     world = quick(Rules(checks=["pipeline"], strict=True, reviews=1, last_push=True))

@@ -105,6 +105,7 @@ def two(offer):
     return world
 
 
+@pytest.mark.slow
 def test_a_later_deploy_waits_for_the_earlier_and_makes_up_for_its_failure(two):
     typed(two, "ship deploy")
     assert "Waiting for the deploy of #1" in typed(two, "ship deploy", 2).detail

@@ -72,6 +72,7 @@ def own(make_world):
 # Request changes.
 
 
+@pytest.mark.slow
 def test_a_request_for_changes_is_reworked_answered_and_handed_back(own):
     world = own()
     named, asked = submit(world, "REQUEST_CHANGES", "The unit is missing.", SUGGESTION, "Why not 43?")
@@ -401,6 +402,7 @@ UNIT = finding(path="app.txt", line=1)
 MINOR = finding("P3", "It could be rounder", path="app.txt", line=1)
 
 
+@pytest.mark.slow
 def test_our_threads_are_resolved_as_their_findings_are_settled(own):
     world = own(reviewed(UNIT, MINOR), reviewed(MINOR), rules=Rules(conversations=True))
     assert resolved(world) == [True, False], "the minor finding stands, and was not posted again"
@@ -467,6 +469,7 @@ def test_a_small_cure_is_a_suggestion_that_github_can_commit(world, fields, line
 # The reviewer's memory.
 
 
+@pytest.mark.slow
 def test_the_reviewer_is_told_the_answer_the_notes_and_what_has_changed(world):
     world.script(review=[BLOCKS, PASSES], rework=[completed({"unit.txt": "apples\n"}, summary="One half is wrong.")])
     world.offered()
@@ -487,6 +490,7 @@ def test_the_reviewer_is_told_the_answer_the_notes_and_what_has_changed(world):
         pytest.param(UNIT | {"severity": "P0"}, False, id="graver", marks=slow),
     ],
 )
+@pytest.mark.slow
 def test_a_finding_that_a_maintainer_overruled_is_not_raised_again(make_world, again, passes):
     world = make_world()
     number = ready(world, reviewed(UNIT), reviewed(again), files={"app.txt": "42\n"})

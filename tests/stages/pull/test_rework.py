@@ -96,6 +96,7 @@ def test_the_next_review_starts_after_the_push_is_announced_and_the_label_is_gon
     assert seen == [(set(), 1)]
 
 
+@pytest.mark.slow
 def test_a_rejected_finding_goes_to_a_maintainer_who_can_insist(world):
     world.script(rework=[REJECTS, completed({"unit.txt": "metres\n"})])
     number = world.pull()

@@ -202,6 +202,7 @@ def test_when_deploy_and_revert_are_refused(quick, monkeypatch, command, state, 
 # `/pipeline revert`
 
 
+@pytest.mark.slow
 def test_a_failed_deploy_is_reverted_and_the_next_fix_is_told_why(make_world):
     world = make_world(settings={"checks": [{"name": "unit", "run": "true"}]})
     issue, pull, merge = failed_deploy(world)
@@ -232,6 +233,7 @@ def test_a_failed_deploy_is_reverted_and_the_next_fix_is_told_why(make_world):
 
 
 @pytest.mark.parametrize("method", ["squash", "merge", "rebase", "fast-forward"])
+@pytest.mark.slow
 def test_every_merge_method_is_undone_whole_and_nothing_else(world, method):
     pull = world.pull({"a.txt": "a\n"}, message="Add a")
     head = world.push(pull, {"app.txt": "42\n", "b.txt": "b\n"}, message="Add b")
@@ -252,6 +254,7 @@ def test_every_merge_method_is_undone_whole_and_nothing_else(world, method):
     assert commit.message.startswith(f'Revert "Add a"\n\nThis reverts commit {merge}.\n')
 
 
+@pytest.mark.slow
 def test_a_conflict_gets_an_agent_and_a_review(world):
     _, pull, merge = shipped(world)
     world.sim.commit("main", {"app.txt": "42 apples\n"})
@@ -266,6 +269,7 @@ def test_a_conflict_gets_an_agent_and_a_review(world):
 
 
 @pytest.mark.parametrize("change", ["a push", "the command is deleted"])
+@pytest.mark.slow
 def test_the_command_passes_only_its_own_commit(make_world, change):
     world = make_world(settings={"checks": ["true"]})
     pull = world.pull()
@@ -297,6 +301,7 @@ def test_a_revert_still_needs_its_checks(make_world):
         ({"app.txt": "43\n"}, "Both are needed."),
     ],
 )
+@pytest.mark.slow
 def test_a_revert_that_cannot_be_made_says_why_and_can_be_tried_again_or_called_off(world, later, said):
     pull = world.pull({"app.txt": "42\n"})
     press_merge(world, pull)
