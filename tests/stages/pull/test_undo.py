@@ -336,6 +336,7 @@ def test_a_lost_card_opens_no_second_revert(quick):
     pull = world.pull()
     press_merge(world, pull)
     revert = typed(world, pull, "revert").pull_request
+    assert revert == world.pulls()[-1] != pull
     world.sim.rest("maintainer", "PATCH", f"pulls/{revert}", {"state": "closed"})
     card = next(each["id"] for each in world.comments(pull) if "pp:card" in each["body"])
     world.sim.rest("maintainer", "DELETE", f"issues/comments/{card}")
@@ -486,6 +487,9 @@ def test_a_revert_spends_the_approval_of_an_issue_that_had_stayed_open(quick):
     revert_by_hand(world, world.sim.tip())
     world.run(pull), world.run()
     assert (world.labels(issue), world.pulls()) == ({"needs-decision"}, [pull])
+    world.unlabel(issue, "needs-decision")
+    world.run(issue)
+    assert (world.get(issue)["state"], world.labels(issue), world.pulls()) == ("open", set(), [pull])
 
 
 def test_a_late_notice_leaves_the_next_fix_alone(quick):
