@@ -100,7 +100,7 @@ def reopen(issue: IssueState, pull: PullState, revert: Revert) -> Step | None:
     is_approved_anew = issue.is_open and issue.approval and issue.approval.source.at > (pull.merged_at or issue.now)
     if has_later_fix or is_approved_anew:
         return None
-    off = dict.fromkeys(_WORKING, False)  # gate: revert-spends-approval
+    off = dict.fromkeys(_WORKING, False)  # With these the entry is a reset, so a new approval starts a new fix.
     entry = Settled(key=keys.REVERTED, pull=pull.number, merged=True, labels=off | {labels.NEEDS_DECISION: True})
     return issue.say(entry, undo.fix_reverted(pull.number, revert.commit, revert.pull, people_to_mention(pull)))
 
