@@ -1,6 +1,6 @@
 """Proposes `setup`, `fix.verify`, `fix.lock` and `review.skip-paths` from the files at the top of a project.
 
-Tools go into ~/.local, in the sandbox's own HOME, which outlasts each fresh checkout of the worktree.
+Tools go into ~/.local, in the sandbox's own HOME, whose bin folder is first on PATH.
 """
 
 import json

@@ -105,7 +105,8 @@ class _Watched(Verifier):
 def _findings(space: Workspace, verifier: _Watched) -> Iterator[Finding]:
     base = locked = verified = space.order.commit
     problem = None
-    if not (verifier.begin(base) and verifier.begin(base)):
+    installed = not (verifier.begin(base) and verifier.begin(base))
+    if installed:
         locked, problem = verifier.lock(base)
         verified, problem = (locked, problem) if problem else verifier.verify(locked)
 
@@ -123,7 +124,7 @@ def _findings(space: Workspace, verifier: _Watched) -> Iterator[Finding]:
         yield Finding("warning", f"{dropped}{terms.listed(verifier.dropped)}.", commit)
 
     if verifier.failure:
-        yield _fault(space, verifier.failure)
+        yield _fault(space, verifier.failure, installed)
     elif problem:
         yield Finding("fault", "No fix can pass.", problem.summary)
     elif not verifier.commands:
@@ -133,8 +134,11 @@ def _findings(space: Workspace, verifier: _Watched) -> Iterator[Finding]:
         yield from _slowness(verifier.seconds, space.config.limits.agent_minutes)
 
 
-def _fault(space: Workspace, failure: _Failure) -> Finding:
+def _fault(space: Workspace, failure: _Failure, installed: bool) -> Finding:
     name = f"{code(space.clean(failure.failed.command))} in `{failure.setting}`"
+    if installed and failure.setting == SETUP:
+        problem = f"{name} passed at first, and fails now. A fix runs it several times, and services keep their data."
+        return Finding("fault", problem, "Write it so that it can be repeated, as with `CREATE ... IF NOT EXISTS`.")
     space.worktree.reset(space.order.commit, space.order.commit)
     if cure := cure_for(space, failure.setting, failure.failed):
         return Finding("fault", f"{name} failed twice.", cure)

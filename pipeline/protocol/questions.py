@@ -106,6 +106,7 @@ class Revert:
     of_commits: tuple[str, ...] = ()  # Whole ids, or their beginnings.
     pull: int | None = None
     branch: str = ""
+    head: str = ""  # Of that pull request. After a merge commit it is on the default branch too.
 
 
 @dataclass(frozen=True)

@@ -33,10 +33,14 @@ def pull_named_by(branch: str) -> int | None:
     return int(found[1]) if found else None
 
 
+def is_branch_for(revert: Revert, pull: int | None, branch: str) -> bool:
+    """Whether its branch is named as we, or GitHub's button, name the revert of this pull request."""
+    return revert.branch.startswith((f"revert/{pull}-", f"revert-{pull}-{branch}"))
+
+
 def standing(reverts: Sequence[Revert], pull: int | None, branch: str, commit: str) -> Revert | None:
     """The revert of this pull request or of this commit, unless that was reverted in its turn."""
-    branches = (f"revert/{pull}-", f"revert-{pull}-{branch}")  # Ours, and that of GitHub's button.
-    by_branch = [each for each in reverts if each.branch.startswith(branches)]
+    by_branch = [each for each in reverts if is_branch_for(each, pull, branch)]
     by_message = [each for each in reverts if commit.startswith(each.of_commits)]
     for found in by_branch or by_message:
         others = [each for each in reverts if each != found]

@@ -32,9 +32,10 @@ class Reverts:
 
     def standing(self) -> list[Revert]:
         """The default branch's recent reverts, of whatever, less those that were reverted in their turn."""
-        return [
-            each for each in self._recent if not reverts.standing(self._recent, each.pull, each.branch, each.commit)
-        ]
+        recent = self._recent
+        undone = (each for each in recent if reverts.standing(recent, each.pull, each.branch, each.commit))
+        gone = {commit for each in undone for commit in (each.commit, each.head)}
+        return [each for each in recent if each.commit not in gone]
 
     @cached_property
     def _recent(self) -> tuple[Revert, ...]:

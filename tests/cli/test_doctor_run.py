@@ -120,6 +120,7 @@ def test_a_red_base_is_run_twice_and_shows_the_end_of_its_log(doctor):
         ({"setup": [f"{COUNT}; test $runs != 1"]}, "warning", "in `setup` is flaky"),
         ({"lock": [f"{COUNT}; test $runs != 1"]}, "warning", "in `fix.lock` is flaky"),
         ({"lock": ["false"]}, "fault", "`false` in `fix.lock` failed twice"),
+        ({"setup": ["mkdir ../database"]}, "fault", "so that it can be repeated"),
         ({"setup": ["mkdir ~/tool"], "verify": []}, "warning", "nothing is tested"),
         ({"setup": ["echo 1 > app.txt"]}, "warning", "`setup` rewrites tracked files.*`app.txt`"),
         ({"lock": ["echo 1 > app.txt"]}, "warning", "`fix.lock` rewrites tracked files.*`app.txt`"),

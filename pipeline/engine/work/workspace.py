@@ -144,7 +144,7 @@ class Workspace:
         return redact(re.sub(in_a_worktree, "", terms.readable(text)), self._secrets)
 
     def redact_patch(self, patch: bytes) -> bytes:
-        """A value that the repository's files hold already, such as `localhost`, is no secret."""
+        """A passed value that the patch's old lines hold already, such as `localhost`, is no secret."""
         old_lines = b"\n".join(re.findall(rb"(?m)^(?: |-(?!-- )).*", patch))
         for secret in sorted(self._secrets, key=len, reverse=True):
             if secret in self.credentials or secret.encode() not in old_lines:

@@ -8,7 +8,7 @@ from pipeline.protocol import keys
 from pipeline.protocol.entries import Deferred
 from pipeline.protocol.keys import Key
 from pipeline.protocol.questions import RECENT_RUNS, Contains, MergedSince, RecentRuns, Revert, Run
-from pipeline.protocol.reverts import pull_named_by
+from pipeline.protocol.reverts import is_branch_for, pull_named_by
 from pipeline.protocol.steps import Step
 from pipeline.protocol.tasks import Task
 from pipeline.stages.pull import deadlines, dispatch
@@ -31,7 +31,8 @@ def keep(pull: PullState, assignment: Assignment) -> Step | None:
     newer = later_run(pull, assignment)  # gate: no-retry-over-later-run
     if newer or pull.stops.is_announced(key, keys.OVERTAKEN):
         return ask_person(pull, key, texts.overtaken(task, file, newer), topic=keys.OVERTAKEN)
-    if revert := _revert_that_it_lacks(pull):  # gate: nothing-reverted-goes-out
+    is_live = task is not Task.DEPLOY and bool(pull.dispatches.workflows_started(Task.DEPLOY))
+    if not is_live and (revert := _revert_that_it_lacks(pull)):  # gate: nothing-reverted-goes-out
         return ask_person(pull, key, texts.holds_reverted(task, revert), topic=keys.topic("reverted", revert.commit))
     return _wait_for_earlier(pull, task, key)  # gate: deploy-in-turn
 
@@ -107,7 +108,8 @@ def _revert_that_it_lacks(pull: PullState) -> Revert | None:
 
     def undone_by(revert: Revert) -> Iterator[str | None]:
         yield from revert.of_commits[:MOST_REVERTED]
-        if (number := pull_named_by(revert.branch)) and (undone := pull.other(number, PullState)):
+        undone = pull.other(number, PullState) if (number := pull_named_by(revert.branch)) else None
+        if undone and is_branch_for(revert, undone.number, undone.branch):
             yield undone.merge_commit
 
     later = (revert for revert in pull.reverts.standing() if not holds(revert.commit))

@@ -379,6 +379,38 @@ def test_a_neighbours_retry_does_not_deploy_what_was_reverted(quick, how):
     assert len(deployed(world)) == 2 and "Shipped" in world.card(second)
 
 
+def put_back_by_merge_commits(world, pull):
+    revert = typed(world, pull, "revert").pull_request
+    press_merge(world, revert, "merge")
+    world.run(revert)
+    press_merge(world, typed(world, revert, "revert").pull_request, "merge")
+
+
+def followed_by_a_like_name(world, pull):
+    press_merge(world, world.pull({"other.txt": "1\n"}, branch=f"revert-{pull}-factor-auth"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("happens", [put_back_by_merge_commits, followed_by_a_like_name])
+def test_a_change_that_still_stands_stops_no_neighbours_deploy(world, happens):
+    first, second = world.pull(branch="a"), world.pull(branch="b")
+    merges = [press_merge(world, pull, "merge") for pull in (first, second)]
+    happens(world, first)
+    typed(world, second, "deploy")
+    assert deployed(world) == merges[1:]
+
+
+@pytest.mark.slow
+def test_a_commit_that_is_live_gets_its_release_though_an_older_one_is_reverted(make_world):
+    world = make_world(settings={"release": ["release.yml"]}, files={".github/workflows/release.yml": DEPLOY})
+    older, pull = world.sim.commit("main", {"app.txt": "40\n"}), world.pull()
+    world.run(pull)
+    typed(world, pull, "ship deploy release")
+    revert_by_hand(world, older)
+    finish_deploy(world, pull)
+    assert len(world.dispatched("release.yml")) == 1
+
+
 @pytest.mark.parametrize("undone", [(0,), (1,), (0, 1)])
 def test_a_revert_of_some_commits_stops_a_deploy_and_one_of_all_is_a_revert(quick, undone):
     world = quick()
