@@ -55,6 +55,7 @@ def test_a_team_member_takes_an_issue_to_its_deploy(team, by_sweep):
     world.say(issue, TRIAGE, OTHER)
     world.label(issue, "approved", by=MEMBER)
     world.run(None if by_sweep else issue)
+    assert world.pulls()
     [pull] = world.pulls()
     world.say(pull, "/pipeline ship deploy", OTHER)
     world.run(None if by_sweep else pull)
@@ -274,5 +275,6 @@ def test_a_flood_of_text_cuts_no_stop_away(team, monkeypatch, before):
     crowd(world, pull := offered(world), "x" * 5_001, before)
     world.say(pull, "/pipeline ship")
     world.say(pull, "Well. " * 500 + "\n\n/pipeline ship cancel", OTHER)
+    crowd(world, pull, "Me too.")  # These are looked up first, so the member never is.
     world.run(pull)
     assert not world.merged(pull)
