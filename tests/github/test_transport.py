@@ -111,9 +111,10 @@ def test_a_reply_of_the_wrong_shape_is_an_outage(stub, body):
             call()
 
 
-def test_data_beside_an_error_is_not_used(stub):
+@pytest.mark.parametrize("place", [{}, {"path": ["q0", "pullRequests", "nodes"]}])
+def test_data_beside_an_error_is_not_used(stub, place):
     empty = {"pullRequests": {"pageInfo": {"hasNextPage": False}, "nodes": []}}
-    partial = Canned(200, {"data": {"q0": empty}, "errors": [{"message": "Resource limits exceeded"}]})
+    partial = Canned(200, {"data": {"q0": empty}, "errors": [{"message": "Resource limits exceeded", **place}]})
     with pytest.raises(Outage, match="Resource limits exceeded"):
         stub.client(partial).answer(q.OpenPulls())
 

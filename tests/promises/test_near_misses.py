@@ -17,11 +17,11 @@ def before_first(github, method, act, when=lambda *arguments: True):
     """`act` happens once, just before such a call of the client's."""
     real = getattr(github, method)
 
-    def delayed(*arguments):
+    def delayed(*arguments, **options):
         if when(*arguments):
             setattr(github, method, real)
             act()
-        return real(*arguments)
+        return real(*arguments, **options)
 
     setattr(github, method, delayed)
 

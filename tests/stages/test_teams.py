@@ -275,6 +275,6 @@ def test_a_flood_of_text_cuts_no_stop_away(team, monkeypatch, before):
     crowd(world, pull := offered(world), "x" * 5_001, before)
     world.say(pull, "/pipeline ship")
     world.say(pull, "Well. " * 500 + "\n\n/pipeline ship cancel", OTHER)
-    crowd(world, pull, "Me too.")  # These are looked up first, so the member never is.
+    crowd(world, pull, "/pipeline close", BOUND)  # These are looked up first, so the member never is.
     world.run(pull)
     assert not world.merged(pull)

@@ -33,7 +33,8 @@ def run(space: Workspace, proof: Proof, tree: str) -> ProofRun:
         return ProofRun(
             proof=proof, result="timed out" if ended.timed_out else "passes", output=tail(output, OUTPUT_ROOM)
         )
-    if (place := _less_quotes(output, proof.run).rfind(proof.shows)) < 0:  # gate: fails-as-claimed
+    place = _less_quotes(output, proof.run).rfind(proof.shows)
+    if place < 0:  # gate: fails-as-claimed
         return ProofRun(proof=proof, result="fails otherwise", output=tail(output, OUTPUT_ROOM))
     return ProofRun(proof=proof, result="fails", output=_around(output, place))
 

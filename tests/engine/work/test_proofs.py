@@ -73,6 +73,7 @@ def test_a_fix_is_sent_back_until_it_passes_and_cannot_replace_the_proof(tmp_pat
     bench = Bench(tmp_path)
     script = f"if [ $ROUND = 1 ]; then echo HALF > app.txt; else {FIX}; fi"
     outcome = fix(bench, script, answer={**DONE, "proof": {"run": "true", "shows": "x"}})
+    assert outcome.kind == "changed"
     assert CLAIM in evidence.of_fix(outcome.evidence)
     assert TRUE["run"] in bench.prompts[0]
     assert "The reproduction does not pass on the change" in bench.prompts[1]
