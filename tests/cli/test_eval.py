@@ -391,14 +391,15 @@ def test_the_budget_stops_an_agent_and_counts_what_earlier_runs_spent(evaluate, 
 
 @pytest.mark.slow
 def test_no_agent_follows_one_that_has_used_up_the_budget(evaluate, project, world, tmp_path):
-    triage = {"class": "bug", "route": "ready-fix", "plan": "Mend it."}
-    ending = json.dumps({"type": "result", "subtype": "success", "is_error": False, "structured_output": triage})
-    cli = write(tmp_path / "clis/claude", CLI.replace("sys.exit(1)", f"print({ending!r})"), 0o755)
+    answer = {"status": "completed", "title": "Mend it", "summary": "Done."}
+    ending = json.dumps({"type": "result", "subtype": "success", "is_error": False, "structured_output": answer})
+    succeeds = CLI.replace("sys.exit(1)", f"open('note.txt', 'w').close(); print({ending!r})")
+    cli = write(tmp_path / "clis/claude", succeeds, 0o755)
     with ModelServer([Say("Hm.")]) as server:
         writer = {"cli": "claude", "base-url": server.url, "model": "house-1", "price": {"input": 1000, "output": 0}}
         project.configure(agents={"writer": writer})
         score = evaluate("--budget", 2, PIPELINE_AGENT_BIN=str(cli.parent), ANTHROPIC_API_KEY="the-real-key")
-    assert "writes on #1: Triage" in score["said"] and "works on the fix" not in score["said"]
+    assert "opens pull request" in score["said"] and "works on the review" not in score["said"]
     assert (score["cost"], score["stopped"]) == (2, "budget")
 
 

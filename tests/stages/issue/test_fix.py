@@ -212,7 +212,7 @@ def test_a_branch_that_cannot_be_created_is_left_to_maintainer_before_the_agent_
     ("settings", "files", "said", "patch"),
     [
         ({}, {}, "The agent changed nothing", False),
-        ({"fix": {"verify": ["echo still wrong; false"]}}, {"app.txt": "43\n"}, "still wrong", True),
+        ({"fix": {"verify": ["echo still wrong; ! grep 43 app.txt"]}}, {"app.txt": "43\n"}, "still wrong", True),
         ({}, {".github/pipeline.yml": "agents: {}\n"}, "`protected-paths`", True),
         ({"protected-paths": []}, {".github/workflows/new.yml": DEPLOY}, "the `workflows` permission", True),
     ],
