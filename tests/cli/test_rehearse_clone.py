@@ -47,6 +47,8 @@ def test_tags_the_default_branch_and_submodules_come_from_the_checkout(pipeline,
         ("master", False, "master"),
         ("trunk", False, "trunk"),
         ("fix/1", False, "main"),
+        ("fix/1", True, "main"),
+        ("fix", False, "main"),
     ],
 )
 def test_the_name_of_the_default_branch(tmp_path, branch, cloned, named):

@@ -17,6 +17,7 @@ from pipeline.messages.parts import listed
 _AUTHOR = {f"GIT_{role}_{part}": "rehearsal" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 # Each of these would write into the checkout's own .git, or start a program of the user's.
 _QUIET = ("core.splitIndex=false", "core.fsmonitor=false", f"core.hooksPath={os.devnull}", "commit.gpgSign=false")
+_OUR_BRANCHES = ("fix", "plan", "revert")  # A default branch such as fix or fix/1 would be in the pipeline's way.
 
 
 def copy_checkout(root: Path, copy: Path) -> list[str]:
@@ -78,12 +79,11 @@ class CheckoutStore(Store):
 
 def _default_branch(root: Path) -> str:
     """Commands may name it, as in `git diff origin/master...HEAD`."""
-    if remote := _line(root, "for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/origin/HEAD"):
-        return remote
+    remote = _line(root, "for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/origin/HEAD")
     usual = [f"refs/{kind}/{name}" for kind in ("heads", "remotes/origin") for name in ("main", "master")]
     found = [ref for ref in _line(root, "for-each-ref", "--format=%(refname)", *usual).split() if ref in usual]
-    name = found[0].rpartition("/")[2] if found else _line(root, "branch", "--show-current")
-    return name if name and "/" not in name else "main"  # One such as fix/1 would be in the pipeline's way.
+    name = remote or (found[0].rpartition("/")[2] if found else _line(root, "branch", "--show-current"))
+    return name if name and name.partition("/")[0] not in _OUR_BRANCHES else "main"
 
 
 def _has_all_history(root: Path) -> bool:
