@@ -77,7 +77,10 @@ class Engine:
 
     def next_step(self, number: int, worker: Worker) -> tuple[Item, Step]:
         item = self.observer.look(number, worker)
-        return item, self.observer.ask(item, stages.decide)
+        return item, self.decide(item)
+
+    def decide(self, item: Item) -> Step:
+        return self.observer.ask(item, stages.decide)
 
     def advance(self, number: int, worker: Worker, phase: Phase = "all", worked: Iterable[int] = ()) -> Report:
         """Perform every due step of an item, and of the pull request that it leads to.
@@ -205,7 +208,7 @@ class _Run:
                 if not (isinstance(reply, Accepted) or (reply and isinstance(step, Show))):
                     continue
                 item = item.after(step)
-                step = self.engine.observer.ask(item, stages.decide)
+                step = self.engine.decide(item)
                 if isinstance(step, Write):
                     continue
             if self._took_up(item, step):

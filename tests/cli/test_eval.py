@@ -391,15 +391,17 @@ def test_the_budget_stops_an_agent_and_counts_what_earlier_runs_spent(evaluate, 
 
 @pytest.mark.slow
 def test_no_agent_follows_one_that_has_used_up_the_budget(evaluate, project, world, tmp_path):
-    answer = {"status": "completed", "title": "Mend it", "summary": "Done."}
+    answer = {"class": "bug", "route": "ready-fix", "plan": "Add one."}
     ending = json.dumps({"type": "result", "subtype": "success", "is_error": False, "structured_output": answer})
-    succeeds = CLI.replace("sys.exit(1)", f"open('note.txt', 'w').close(); print({ending!r})")
+    succeeds = CLI.replace("sys.exit(1)", f"print({ending!r})")
     cli = write(tmp_path / "clis/claude", succeeds, 0o755)
     with ModelServer([Say("Hm.")]) as server:
         writer = {"cli": "claude", "base-url": server.url, "model": "house-1", "price": {"input": 1000, "output": 0}}
         project.configure(agents={"writer": writer})
         score = evaluate("--budget", 2, PIPELINE_AGENT_BIN=str(cli.parent), ANTHROPIC_API_KEY="the-real-key")
-    assert "opens pull request" in score["said"] and "works on the review" not in score["said"]
+    [transcript] = Path(score["folder"]).rglob("transcript-*")
+    assert "triage" in transcript.name and "The work is done" in transcript.read_text()
+    assert "works on the fix" not in score["said"]
     assert (score["cost"], score["stopped"]) == (2, "budget")
 
 

@@ -35,9 +35,9 @@ class _WatchedEngine(Engine):
     around_work: Callable[[Order], AbstractContextManager[None]] = lambda order: nullcontext()
     amend: Callable[[Order], Order] = lambda order: order
 
-    def next_step(self, number: int, worker: Worker) -> tuple[Item, Step]:
-        item, step = super().next_step(number, worker)
-        return item, Work(self.amend(step.order)) if isinstance(step, Work) else step
+    def decide(self, item: Item) -> Step:
+        step = super().decide(item)
+        return Work(self.amend(step.order)) if isinstance(step, Work) else step
 
     def work(self, order: Order, worker: Worker) -> None:
         with self.around_work(order):
