@@ -331,6 +331,16 @@ def test_a_revert_stops_a_deploy_that_waits_for_its_turn(quick):
     assert deployed(world) == merges[:1] and "deploy given up" in world.card(second)
 
 
+def test_a_lost_card_does_not_turn_a_deploy_that_ran_into_a_skipped_one(quick):
+    world = quick()
+    _, pull, _ = shipped(world, "deploy")
+    world.sim.finish_run(world.dispatched()[0]["id"])
+    card = next(each["id"] for each in world.comments(pull) if "pp:card" in each["body"])
+    world.sim.rest("maintainer", "DELETE", f"issues/comments/{card}")
+    typed(world, pull, "revert")
+    assert f"/actions/runs/{world.dispatched()[0]['id']}" in world.card(pull) and "skipped" not in world.card(pull)
+
+
 def test_a_lost_card_opens_no_second_revert(quick):
     world = quick()
     pull = world.pull()
