@@ -32,6 +32,7 @@ def test_every_question(site):
         *(q.RunById(run), q.RunsAt(head), q.DispatchedRuns("deploy.yml", now), q.FailureLog(run)),
         *(q.Contains(head, site.sim.tip()), q.IssueEvents(ISSUE), q.CommentsSince(now), q.IssuesSince(now)),
         *(q.TreeOf(head), q.SettingsAt(head), q.RecentRuns("deploy.yml")),
+        *(q.MustBeLinear("fix/1"), q.RevertsSince(now)),
     ]
     assert set(map(type, questions)) == set(q.Question.__subclasses__()) - {q.Tip}
     for question in questions:
@@ -53,7 +54,7 @@ def test_every_write(site):
     [thread] = site.github.read(PULL).pull.threads
     writes = [
         *(w.AnswerThreads(PULL, ((thread.node, "Because."),)), w.ResolveThreads(PULL, (thread.node,))),
-        *(w.OpenIssue("Title", "Body"), w.Post(ISSUE, "Hello"), w.CloseIssue(ISSUE)),
+        *(w.OpenIssue("Title", "Body"), w.Post(ISSUE, "Hello"), w.CloseIssue(ISSUE), w.ReopenIssue(ISSUE)),
         *(w.AddLabels(ISSUE, ("a", "b")), w.RemoveLabels(ISSUE, ("a", "b"))),
         *(
             w.Show(PULL, "Card", None, (node,), w.CommitStatus(head, "pending", "Text")),
@@ -71,7 +72,8 @@ def test_every_write(site):
         w.Rerun(site.sim.add_run(head, conclusion="failure", jobs={"unit": "failure"}), 1),
         w.ClosePull(PULL),
     ]
-    assert set(map(type, writes)) == set(w.Write.__subclasses__()) - {Append} - {w.Push}
+    # The engine sends the three that are left out. The requests that sign are checked in test_commit_policy.py.
+    assert set(map(type, writes)) == set(w.Write.__subclasses__()) - {Append, w.Push, w.Sign}
     assert [write for write in writes if not isinstance(site.github.perform(write), w.Accepted)] == []
     assert problems(site) == []
 

@@ -3,7 +3,7 @@
 import graphql
 import pytest
 
-from pipeline.simulator import Rules
+from pipeline.simulator import Rules, artifacts
 from pipeline.simulator.graph.execute import schema
 from pipeline.simulator.nodeids import node_id
 from pipeline.simulator.rest.router import ROUTES, match
@@ -92,6 +92,9 @@ def use_actions(sim, call):
     for path in ("status", "statuses", "check-runs", "pulls"):
         call(f"GET commits/{head}/{path}")
     call(f"GET check-runs/{check}")
+    artifacts.upload(sim.hub, failed, "result", {"result.json": b"{}"})
+    [artifact] = call(f"GET actions/runs/{failed}/artifacts")["artifacts"]
+    call(f"GET actions/artifacts/{artifact['id']}/zip")
 
 
 def use_git(sim, call):
@@ -148,13 +151,26 @@ def use_repository(sim, call):
         call(f"GET {path}")
 
 
+def use_rules(sim, call):
+    sim.set_branch("next", sim.tip())
+    checks = {"required_status_checks": [{"context": "unit"}], "strict_required_status_checks_policy": True}
+    branches = {"ref_name": {"include": ["refs/heads/next"], "exclude": []}}
+    rules = [{"type": "required_status_checks", "parameters": checks}]
+    ruleset = call("POST rulesets", name="Checks", enforcement="active", conditions=branches, rules=rules)["id"]
+    call("GET rulesets")
+    call(f"DELETE rulesets/{ruleset}")
+    unset = dict.fromkeys(("enforce_admins", "required_pull_request_reviews", "restrictions"))
+    call("PUT branches/next/protection", required_status_checks={"strict": False, "contexts": ["unit"]}, **unset)
+    call("DELETE branches/next/protection")
+
+
 def test_every_route_has_an_example_that_githubs_description_accepts(sim):
     def call(line, token="maintainer", /, **body):
         reply = sim.request(token, *line.split(), body or None)
         assert reply.status < 400, (line, reply.json)
         return reply.json
 
-    for use in (use_conversation, use_actions, use_git, use_pulls, use_repository):
+    for use in (use_conversation, use_actions, use_git, use_pulls, use_repository, use_rules):
         use(sim, call)
     assert schemas.log_problems(sim.log) == []
     used = {match(line.method, line.path)[0] for line in sim.log if line.path != "/graphql"}

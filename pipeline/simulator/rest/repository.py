@@ -146,12 +146,17 @@ def get_protection(call: Call, branch: str) -> Json:
         raise Refusal(404, "Branch not protected")
     reviews = {"dismiss_stale_reviews": False, "require_code_owner_reviews": rules.code_owners}
     reviews["require_last_push_approval"] = rules.last_push
+    url = f"{call.url}/branches/{branch}/protection"
+    reviews_url, checks_url = f"{url}/required_pull_request_reviews", f"{url}/required_status_checks"
+    checks = {"url": checks_url, "contexts_url": f"{checks_url}/contexts", "strict": rules.strict}
     return {
+        "url": url,
         "required_conversation_resolution": {"enabled": rules.conversations},
         "required_linear_history": {"enabled": rules.linear},
-        "required_status_checks": _classic_checks(rules) | {"strict": rules.strict},
-        "required_signatures": {"url": f"{call.url}/branches/{branch}/protection", "enabled": rules.signatures},
-        "required_pull_request_reviews": reviews | {"required_approving_review_count": rules.reviews},
+        "required_status_checks": _classic_checks(rules) | checks,
+        "required_signatures": {"url": f"{url}/required_signatures", "enabled": rules.signatures},
+        "required_pull_request_reviews": reviews
+        | {"url": reviews_url, "required_approving_review_count": rules.reviews},
     }
 
 
