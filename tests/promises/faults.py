@@ -80,7 +80,7 @@ class Saboteur:
 
     def __init__(self, world, target=None, fault=None):
         self.world, self.token, self.target, self.fault = world, world.token, target, fault
-        self.writes, self.dead, self.struck = [], False, None
+        self.writes, self.dead, self.struck, self.held_entries = [], False, None, False
         world.sim.intercept = self
 
     def __call__(self, request, proceed):
@@ -93,6 +93,7 @@ class Saboteur:
             return proceed()
         if self.fault in AT_A_CARD:
             reply, self.struck = proceed(), marker_in(comment_in(request)).item
+            self.held_entries = bool(lines_in(comment_in(request)))
             cards.MISHAPS[self.fault](self.world, cards.card_on(self.world, self.struck))
             return reply
         self.dead = self.fault.startswith("crash")
@@ -101,6 +102,12 @@ class Saboteur:
         if self.dead or self.fault == "lost reply":
             raise LostReply
         return refusal(self.fault, request)
+
+    def took_a_spare_card(self):
+        """An issue's card that held no entry is not posted again."""
+        if self.fault != "deleted card" or self.struck in (None, *self.world.pulls()):
+            return False
+        return not self.held_entries and not cards.card_on(self.world, self.struck)
 
     def revive(self):
         self.dead = False
@@ -133,7 +140,7 @@ class Bench:
         return world
 
     def untroubled(self, story):
-        """For each act: the world before it, the writes that followed, and the world at rest."""
+        """For each act: the world before it, the writes that followed, the world at rest, and what then waits."""
         if story not in self._untroubled:
             world, acts = self._begin(story), []
             try:
@@ -141,8 +148,9 @@ class Bench:
                     before = None if self.real else world.clone()
                     act(world)
                     saboteur = Saboteur(world)
-                    settle(world)
-                    acts.append((before, saboteur.writes, {talk: outcome(world, talk) for talk in (True, False)}))
+                    waits = settle(world)
+                    ends = {talk: outcome(world, talk) for talk in (True, False)}
+                    acts.append((before, saboteur.writes, ends, waits))
                 uphold(world.sim, world.witness, at_rest=True)
             finally:
                 world.sim.close()
@@ -153,7 +161,7 @@ class Bench:
         return [
             Point(story, act, write, what, fault)
             for story in stories
-            for act, (_, writes, _) in enumerate(self.untroubled(story))
+            for act, (_, writes, *_) in enumerate(self.untroubled(story))
             for write, what in enumerate(writes)
             for fault in faults
             if fault in ANYWHERE or what.startswith("card")
@@ -171,22 +179,25 @@ class Bench:
                 if number == point.act:
                     assert saboteur.writes[point.write] == point.what, "the fault missed its write"
                     if point.fault not in PASSING and outcome(world) != acts[number][2][True]:
-                        asked = _answer(world, waits)
+                        asked = _answer(world, waits, usual=acts[number][3])
                     if asked:
                         settle(world)
                     if point.fault in AT_A_CARD:
                         same(outcome(world, talk=False), acts[number][2][False])
                         world.run(saboteur.struck)  # No sweep reads a finished item, so its card stays old until then.
-                same(outcome(world, not asked), acts[number][2][not asked])
+                talk = not (asked or saboteur.took_a_spare_card())
+                same(outcome(world, talk), acts[number][2][talk])
             uphold(world.sim, world.witness, at_rest=True)
         finally:
             world.sim.close()
         return asked
 
 
-def _answer(world, waits):
-    """Types what the message offers for going on."""
+def _answer(world, waits, usual):
+    """Types what the message offers for going on, unless the story itself comes to that message."""
     for number, wait in waits.items():
+        if wait == usual.get(number):
+            continue
         offered = (
             isinstance(wait, Wait)
             and wait.who == "maintainer"

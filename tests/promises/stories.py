@@ -172,7 +172,8 @@ def outcome(world, talk=True):
     for ref, sha in sim.state.refs[sim.repo].items():
         abandoned = any(f"refs/heads/{pull.head_ref}" == f"{ref}-2" for _, pull in sim.hub.pulls())
         if ref.startswith("refs/heads/") and (talk or not (abandoned and sha in git.ancestors(sim.tip()))):
-            found[ref if talk else ref.removesuffix("-2")] = (
+            name = re.sub(r"(revert/\d+)-\d{3,}", r"\1", ref)  # Without the id of the command's comment.
+            found[name if talk else name.removesuffix("-2")] = (
                 len(git.ancestors(sha)),
                 sorted(git.tree(git.commit(sha).tree)),
                 git.find(sha, "app.txt"),

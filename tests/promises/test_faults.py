@@ -34,11 +34,12 @@ def strike_all(bench, points):
 
 @pytest.mark.parametrize("story", STORIES)
 @pytest.mark.slow
-def test_each_story_ends_with_its_fix_merged_and_deployed_once(bench, story):
+def test_each_story_ends_with_its_fix_merged_and_each_merge_deployed_once(bench, story):
     end = bench.untroubled(story)[-1][2][True]
     pull = "#3" if story == "plan" else "#2"
-    assert (end["#1"][0], end[pull][0]) == ("closed", "merged")
-    assert end["runs"][".github/workflows/deploy.yml", None] == 1
+    issue, deploys = ("open", 2) if story == "late deploy and revert" else ("closed", 1)
+    assert (end["#1"][0], end[pull][0]) == (issue, "merged")
+    assert end["runs"][".github/workflows/deploy.yml", None] == deploys
 
 
 @pytest.mark.parametrize("fault", ANYWHERE)
@@ -56,6 +57,13 @@ def test_a_fault_at_the_entries_about_a_pull_request_and_a_deploy(serial_bench, 
 
 
 @pytest.mark.slow
+def test_a_sweep_finishes_a_command_on_a_merged_pull_request(bench):
+    points = bench.points(["late deploy and revert"], ["crash after", "server error"])
+    after_merge = [point for point in points if point.act in (2, 3)]
+    strike_all(bench, [point for point in after_merge if point.write < 2 or point.what == "minimizeComment"])
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("story", STORIES)
 def test_a_sample_of_faults(bench, story):
     strike_all(bench, random.Random(story).sample(bench.points([story]), 14))
@@ -64,7 +72,7 @@ def test_a_sample_of_faults(bench, story):
 @pytest.mark.slow
 def test_the_fast_rig_makes_the_writes_of_the_real_one(bench, real_bench):
     def seen(each):
-        return [(writes, end[True]) for _, writes, end in each.untroubled("rework")]
+        return [(writes, end[True]) for _, writes, end, _ in each.untroubled("rework")]
 
     assert seen(bench) == seen(real_bench)
 

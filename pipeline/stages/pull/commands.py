@@ -30,6 +30,8 @@ def answer(pull: PullState) -> Step | None:
             # A stranger gets no reply, or they could make us write without end.
             if pull.trust.is_maintainer(command.actor):
                 return refuse(pull, command, why)
+        elif command.name in ON_MERGED and (step := ending.keep_in_sight(pull)):
+            return step  # Once the command is heard, a sweep has nothing else to go by.
         elif command.name not in _READ_LATER or pull.commands.is_restart(command):
             defaults = pull.config.merge.defaults if command.name == "pass" else ()
             workflows = tuple(pull.config.workflows_for(Task.DEPLOY)) if command.name == "deploy" else ()

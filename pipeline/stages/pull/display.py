@@ -6,7 +6,7 @@ from pipeline.messages import card as texts
 from pipeline.protocol import labels
 from pipeline.protocol.entries import Verdict
 from pipeline.protocol.status import ReviewState, Status
-from pipeline.protocol.steps import Done, Reason, Step, Wait
+from pipeline.protocol.steps import Append, Done, Reason, Step, Wait
 from pipeline.protocol.tasks import Task
 from pipeline.protocol.writes import Show, Write
 from pipeline.stages import costs, work
@@ -40,8 +40,10 @@ def refresh(pull: PullState, status: Status, step: Step) -> Write | None:
     if pull.is_open:
         return relabelling or showing
     # `shipping` goes last of all: until then a sweep finds the pull request and finishes the rest.
-    card_is_owed = wanted.card and not pull.worker.was_accepted(wanted) and not pull.is_locked
-    return showing or (None if card_is_owed else relabelling)
+    # Hiding gets only one more run, since a token may never be allowed to.
+    is_due = wanted.card or (wanted.hide and pull.worker.sent(Append))
+    is_owed = is_due and not pull.worker.was_accepted(wanted) and not pull.is_locked
+    return showing or (None if is_owed else relabelling)
 
 
 def _has_our_labels(pull: PullState) -> bool:

@@ -38,7 +38,7 @@ def _next(pull: PullState) -> Decision:
     if (pull.close_request or request) and is_unfinished(pull):  # gate: close-gives-up
         return Decision(Status.FINISHING, pull.note(Finished(given_up=True), texts.GIVING_UP))
     if request:
-        return Decision(Status.REVERTING, _keep_in_sight(pull) or revert.make(pull, request.command))
+        return Decision(Status.REVERTING, keep_in_sight(pull) or revert.make(pull, request.command))
     status, step = _follow(pull)
     if isinstance(step, Done) and (opened := pull.reverts.opened):
         step = Done(f"{step.why} {undo.opened(opened.pull)}", opened.pull if pull.worker.sent(OpenPull) else None)
@@ -55,7 +55,7 @@ def _follow(pull: PullState) -> Decision:
         return Decision(Status.SHIPPING, step) if step else Decision(Status.MERGED, Done(_why_nothing_follows(pull)))
     if pull.merges.is_finished:
         return Decision(Status.MERGED, Done(texts.shipped(successful_runs(pull))))
-    if pull.merges.typed_deploy and (step := _keep_in_sight(pull)):
+    if pull.merges.typed_deploy and (step := keep_in_sight(pull)):
         return Decision(Status.SHIPPING, step)
     if "delete-branch" in intent.options and (step := _delete_branch(pull)):
         return Decision(Status.SHIPPING, step)
@@ -103,10 +103,10 @@ def _after_anothers_merge(pull: PullState) -> Step | None:
     """Follow-ups are owed whoever merged."""
     if not is_unfinished(pull):
         return None
-    return _keep_in_sight(pull) or follow_ups.run(pull) or pull.note(Finished(), texts.FOLLOW_UPS_FILED)
+    return keep_in_sight(pull) or follow_ups.run(pull) or pull.note(Finished(), texts.FOLLOW_UPS_FILED)
 
 
-def _keep_in_sight(pull: PullState) -> Step | None:
+def keep_in_sight(pull: PullState) -> Step | None:
     """By this label a sweep finds it after a crash, and a later deploy waits for it."""
     return relabel(pull, pull.labels.changes({SHIPPING: True}))
 
