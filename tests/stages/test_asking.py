@@ -41,9 +41,9 @@ def test_help_follows_a_pull_request_through_its_life(offer):
     assert offered() == ["ship", "fix", "review", "notes", "skip-release", "close", "ask"]
     assert "Ready to ship." in last(world, 1) and "merge, type `/pipeline ship`." in last(world, 1)
     command(world, 1, "/pipeline ship deploy")
-    assert offered() == ["close", "ask"]
+    assert offered() == ["close", "revert", "ask"]
     world.sim.finish_run(world.dispatched()[0]["id"])
-    assert offered() == ["ask"]
+    assert offered() == ["revert", "ask"]
 
 
 def test_help_on_a_pull_request_that_is_not_followed(world):

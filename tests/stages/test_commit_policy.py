@@ -158,7 +158,7 @@ def test_a_fault_while_signing_leaves_one_signed_commit(make_world, fault):
         sweep_once(world)
     [number] = world.pulls()
     assert [is_signed(world, sha) for sha in commits(world, number)] == [True]
-    assert len(world.calls("fix")) == (2 if fault == "crash after" else 1), "only a crash pays for the agent again"
+    assert len(world.calls("fix")) == 1
 
 
 def test_signing_that_keeps_failing_is_a_failed_attempt(make_world):

@@ -104,7 +104,8 @@ def commitlint(messages, folder, rules=None):
     for each in ["chore: start", *messages]:
         who = ("-c", "user.name=A", "-c", "user.email=a@example.com")
         git(folder, *who, "commit", "-q", "--allow-empty", "--cleanup=verbatim", "-F-", stdin=each.encode())
-    command = tools.loopback_only([tools.need("commitlint"), "--from", f"HEAD~{len(messages)}", "--verbose"])
+    options = ["--from", f"HEAD~{len(messages)}", "--verbose", "--no-color"]
+    command = tools.loopback_only([tools.need("commitlint"), *options])
     printed = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=60)
     reports = printed.stdout.split("⧗")[1:]
     assert len(reports) == len(messages), printed

@@ -107,21 +107,16 @@ def test_work_that_was_pushed_for_an_old_contract_stays_and_the_new_gets_another
     assert (world.pulls(), world.get(pull)["head"]["ref"], branches(world)) == ([2], "fix/1-2", {"fix/1", "fix/1-2"})
 
 
+@slow
 @pytest.mark.parametrize(
-    ("last_write", "agent_runs"),
-    [
-        (PUSH, 1),
-        *(pytest.param(*row, marks=slow) for row in [("kind=started", 1), ("git/refs", 1), ("kind=prepared", 2)]),
-        *(pytest.param(write, 1, marks=slow) for write in (OPEN, "queue:auto", "kind=opened")),
-    ],
+    "last_write", ["kind=started", "git/refs", "kind=prepared", PUSH, OPEN, "queue:auto", "kind=opened"]
 )
-@pytest.mark.slow
-def test_a_crash_after_any_write_still_ends_in_one_pull_request(world, last_write, agent_runs):
+def test_a_crash_after_any_write_still_ends_in_one_pull_request(world, last_write):
     number = world.issue()
     crash(world, number, last_write)
     world.sim.advance(PAST_A_LEASE)
     fix(world)
-    assert (world.pulls(), branches(world), tasks(world)) == ([2], {"fix/1"}, ["fix"] * agent_runs)
+    assert (world.pulls(), branches(world), tasks(world)) == ([2], {"fix/1"}, ["fix"])
     assert (world.labels(number), world.labels(2)) == ({"approved", "in-work"}, {"queue:auto:p2"})
     assert len(bodies(world, number, "pp:in-work")) == 1
 
@@ -158,7 +153,7 @@ def test_a_slow_workers_push_is_known_by_its_record_and_opened(world):
 
     world.sim.intercept = stall
     pull = fix(world, number).pull_request
-    assert (tasks(world), world.sim.read_file("app.txt", world.sim.head(pull))) == (["fix", "fix"], "attempt 1\n")
+    assert (tasks(world), world.sim.read_file("app.txt", world.sim.head(pull))) == (["fix"], "attempt 1\n")
 
 
 @slow

@@ -169,8 +169,8 @@ def test_a_sweep_for_one_stage_is_not_held_up_by_issues_that_wait_for_another(ma
 
 
 @slow
-def test_a_flood_of_issues_stays_within_the_daily_cap_and_approved_work_goes_first(make_world):
-    world = make_world(settings={"triage": {"auto": True}, "limits": {"agent-runs-per-day": 4}})
+def test_a_flood_of_issues_stays_within_half_of_the_daily_cap_and_approved_work_goes_first(make_world):
+    world = make_world(settings={"triage": {"auto": True}, "limits": {"agent-runs-per-day": 8}})
     flood = [world.issue(by="outsider", triage=None, labels=()) for _ in range(30)]
     world.issue()
     assert len(chosen(world)) == 4
