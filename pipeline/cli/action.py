@@ -62,9 +62,6 @@ def perform(engine: "Engine") -> Ending:
     if phase == "wake":
         return _wake(Wake(engine, worker, workflow, dry_run), number)
 
-    from pipeline.engine import sweep
-    from pipeline.engine.exchange.files import result_sha256
-    from pipeline.engine.phases import Phases, RunnerEngine
     from pipeline.engine.step_job import StepJob
     from pipeline.engine.timer import Timer
 
@@ -73,6 +70,11 @@ def perform(engine: "Engine") -> Ending:
     if phase == "step":
         is_last = _choice(environ, "last", ("true", "false"), "false") == "true"
         return _step(StepJob(engine, worker, workflow, is_last), number, sha256)
+
+    from pipeline.engine import sweep
+    from pipeline.engine.exchange.files import result_sha256
+    from pipeline.engine.phases import Phases
+    from pipeline.engine.runner import RunnerEngine
 
     engine = RunnerEngine(**vars(engine))
     phases = Phases(engine, worker, workflow, dry_run)

@@ -1,14 +1,10 @@
 """Plan, work and publish as separate jobs, and how one run of the workflow leads to the next."""
 
-import os
-import shutil
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import PurePosixPath
 
-from pipeline.agents import KEY_NAMES, install_cli, key_name
-from pipeline.config import parse_config
-from pipeline.engine.exchange import files, stored
+from pipeline.engine.exchange import files
 from pipeline.engine.loop import Engine
 from pipeline.engine.report import Report, failure
 from pipeline.engine.wake import dispatch, number_of
@@ -16,7 +12,6 @@ from pipeline.errors import Outage, PipelineError, Unworkable, UsageError
 from pipeline.protocol.orders import Failed, Order, Result, Reviewed
 from pipeline.protocol.questions import DispatchedRuns
 from pipeline.protocol.steps import Done, Reason, Wait
-from pipeline.protocol.tasks import AGENT_TASKS
 from pipeline.protocol.worker import Worker
 from pipeline.protocol.writes import Write
 
@@ -24,34 +19,6 @@ from pipeline.protocol.writes import Write
 WINDOW = timedelta(hours=6)
 MAX_RUNS = 50
 MAX_FAILED_RUNS = 3
-
-
-class RunnerEngine(Engine):
-    """On a runner, which has no agent's CLI until the work needs one."""
-
-    def work(self, order: Order, worker: Worker) -> None:
-        try:
-            self._install_agents(order)
-        except PipelineError as error:
-            failed = Failed(why=str(error), cause="outage" if isinstance(error, Outage) else "fault")
-            failed = failed.model_copy(update={"ran_no_agent": True})
-            result = Result(order=files.read_order(self.folder)[1], outcome=failed, cost=0)
-            files.clear_result(self.folder)
-            files.write_result(self.folder, result)
-        else:
-            super().work(order, worker)
-
-    def _install_agents(self, order: Order) -> None:
-        if order.task not in AGENT_TASKS:
-            return
-        config = parse_config(order.settings)
-        for name in order.reviewers or [order.agent or config.fix.agent]:
-            agent, folders = config.agents.get(name), os.environ.get("PIPELINE_AGENT_BIN", "")
-            if not agent or not agent.cli or not self.environ.get(key_name(agent) or ""):
-                continue  # Without its key the work stops at once, and says so.
-            if not shutil.which(agent.cli, path=folders):
-                installed = install_cli(agent.cli, self.folder.parent / agent.cli)
-                os.environ["PIPELINE_AGENT_BIN"] = os.pathsep.join(filter(None, (str(installed), folders)))
 
 
 def wake_file(workflow: str) -> str:
@@ -85,6 +52,9 @@ class Phases:
         return ended if ended.order else self._hand_on(ended, number, self.worker)
 
     def work(self, sha256: str) -> Report:
+        from pipeline.engine.exchange import stored
+        from pipeline.sandbox import KEY_NAMES
+
         if self.dry_run:
             return Report("empty", "Dry run. No work is done.")
         order, engine = own_order(self.engine, self.worker, sha256), self.engine

@@ -14,7 +14,6 @@ from pydantic import BaseModel, ValidationError
 
 from pipeline.config import parse_config
 from pipeline.engine import sweep, timer
-from pipeline.engine.exchange.accept import accept_result
 from pipeline.engine.loop import LONGEST_WAIT, Engine, starts_work
 from pipeline.engine.phases import frees_the_queue, own_order
 from pipeline.engine.report import Report, failure
@@ -99,6 +98,8 @@ class StepJob:
 
     def resume(self, resume: Resume, order_sha256: str, result_sha256: str) -> tuple[Report, Next | None]:
         """A step after work or after a pause."""
+        from pipeline.engine.exchange.accept import accept_result
+
         self._resumed = resume
         worker = replace(self.worker, sender=resume.sender, focus=resume.focus)
         if order_sha256:

@@ -145,7 +145,7 @@ def test_only_the_ordered_agent_is_installed_and_a_failed_install_is_recorded(ma
         asked.append(cli)
         raise Outage("npm is down.")
 
-    monkeypatch.setattr(phases, "install_cli", install)
+    monkeypatch.setattr("pipeline.engine.runner.install_cli", install)
     order = planned(jobs, jobs.world.issue())
     assert "OPENAI_API_KEY" in jobs.step("work", "reader", **order)["detail"]
     assert jobs.step("work", "reader", environ={"OPENAI_API_KEY": "a-model-key"}, **order).status == 1
@@ -158,7 +158,7 @@ def test_the_installed_cli_is_the_one_that_runs(make_jobs, monkeypatch, tmp_path
     jobs = make_jobs(agents={"writer": {"cli": "codex"}})
     (tmp_path / "codex").write_text("#!/bin/sh\necho the fresh copy >&2; exit 1\n")
     (tmp_path / "codex").chmod(0o755)
-    monkeypatch.setattr(phases, "install_cli", lambda cli, prefix: tmp_path)
+    monkeypatch.setattr("pipeline.engine.runner.install_cli", lambda cli, prefix: tmp_path)
     step = jobs.step("all", number=jobs.world.issue(), environ={"OPENAI_API_KEY": "a-model-key"})
     assert "the fresh copy" in step["detail"]
 

@@ -135,14 +135,16 @@ def test_an_idle_wake_of_a_maintainers_item_takes_three_requests_at_most(jobs, w
 
 
 @pytest.mark.slow
-def test_an_idle_wake_imports_nothing_that_only_work_or_a_terminal_needs(jobs, world):
+@pytest.mark.parametrize("inputs", [{"PIPELINE_PHASE": "wake"}, {"PIPELINE_PHASE": "step", "PIPELINE_ACTION": "job"}])
+def test_an_idle_job_imports_nothing_that_only_work_or_a_terminal_needs(jobs, world, inputs):
     variables = jobs.variables_of("issues", about(world, world.issue(labels=())))
     command = [sys.executable, "-X", "importtime", "-c", "from pipeline.cli.action import action; action()"]
-    environ = world.environ("waker", PIPELINE_PHASE="wake", **variables)
+    environ = world.environ("waker", **inputs, **variables)
     ended = subprocess.run(command, env=environ, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in ended.stderr.splitlines()}
     assert "pipeline.engine.wake" in imported
-    assert not imported & {"typer", "rich", "jinja2", "pipeline.agents", "pipeline.sandbox", "pipeline.simulator"}
+    assert not imported & {"typer", "rich", "jinja2", "pathspec"}
+    assert not imported & {"pipeline.agents", "pipeline.sandbox", "pipeline.simulator"}
 
 
 def test_one_failed_dispatch_does_not_stop_the_rest_and_is_not_resent(jobs, world):
