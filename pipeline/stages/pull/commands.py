@@ -61,11 +61,13 @@ def _has_a_use(pull: PullState, name: str) -> bool:
 
 
 def _is_outdated(pull: PullState, command: Command) -> bool:
-    """Whether a merge or a close has overtaken it. One that calls off what is still to come outlives a merge."""
+    """Whether a merge, close or revert has overtaken it. One that calls off what is still to come outlives a merge."""
     if command.name == "close" and pull.commands.predates_reopening(command):
         return True
     if command.name in _CALLING_OFF and ending.is_unfinished(pull):
         return False
+    if command.name == "revert" and (revert := pull.reverts.on_default_branch) and command.at < revert.at:
+        return True  # It has had its effect, even if its entry was lost with the card.
     had_its_effect = (
         command.name == "skip-release" and pull.merges.is_finished and not pull.merges.finished_before(command)
     )

@@ -341,6 +341,19 @@ def test_a_lost_card_does_not_turn_a_deploy_that_ran_into_a_skipped_one(quick):
     assert f"/actions/runs/{world.dispatched()[0]['id']}" in world.card(pull) and "skipped" not in world.card(pull)
 
 
+def test_a_lost_card_brings_no_reply_to_a_revert_that_was_carried_out(quick):
+    world = quick()
+    world.serial = True
+    _, pull, _ = shipped(world)
+    revert = typed(world, pull, "revert").pull_request
+    world.sim.advance(60)
+    typed(world, revert, "ship none")
+    card = next(each["id"] for each in world.comments(pull) if "pp:card" in each["body"])
+    world.sim.rest("maintainer", "DELETE", f"issues/comments/{card}")
+    world.run(pull)
+    assert "Reverted" in world.card(pull) and not any("has been reverted" in body for body in world.shown(pull))
+
+
 def test_a_lost_card_opens_no_second_revert(quick):
     world = quick()
     pull = world.pull()
