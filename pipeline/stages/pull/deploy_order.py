@@ -9,8 +9,8 @@ from pipeline.protocol.entries import Deferred
 from pipeline.protocol.keys import Key
 from pipeline.protocol.questions import RECENT_RUNS, Contains, MergedSince, RecentRuns, Revert, Run
 from pipeline.protocol.reverts import is_branch_for, pull_named_by
-from pipeline.protocol.steps import Step
-from pipeline.protocol.tasks import Task
+from pipeline.protocol.steps import Step, Wait
+from pipeline.protocol.tasks import AFTER_MERGE, Task
 from pipeline.stages.pull import deadlines, dispatch
 from pipeline.stages.stops import ask_person
 from pipeline.stages.work import Assignment
@@ -72,6 +72,16 @@ def is_starting(pull: PullState, key: Key) -> bool:
     if not lease or pull.dispatches.run(key) or pull.dispatches.refusal_of(lease) or pull.dispatches.deferred_to(key):
         return False
     return bool(dispatch.wait_for_holder(pull, lease))
+
+
+def wait_for_dispatch(pull: PullState) -> Wait | None:
+    """The wait while another worker may be about to start a run. Once `shipping` is off, later merges go ahead."""
+    started = (keys.after_merge(task, file) for task in AFTER_MERGE for file in pull.dispatches.workflows_started(task))
+    for key in started:
+        lease = pull.dispatches.lease(key)
+        if lease and not pull.work.is_mine(lease) and is_starting(pull, key):  # gate: end-waits-for-dispatch
+            return dispatch.wait_for_holder(pull, lease)
+    return None
 
 
 def later_run(pull: PullState, assignment: Assignment) -> Run | None:

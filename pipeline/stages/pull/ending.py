@@ -14,7 +14,7 @@ from pipeline.protocol.writes import ClosePull, OpenPull, Push
 from pipeline.stages import guards
 from pipeline.stages.display import relabel
 from pipeline.stages.issue.pull_request import settle
-from pipeline.stages.pull import briefs, deploy, dispatch, follow_ups, revert
+from pipeline.stages.pull import briefs, deploy, deploy_order, dispatch, follow_ups, revert
 from pipeline.stages.stops import until_refused
 from pipeline.stages.work import Assignment, have_done
 from pipeline.state import PullState
@@ -27,7 +27,7 @@ def flow(pull: PullState) -> Decision:
 
 def _next(pull: PullState) -> Decision:
     if step := revert.notice(pull):  # gate: revert-first
-        return Decision(Status.REVERTED, step)
+        return Decision(Status.REVERTED, deploy_order.wait_for_dispatch(pull) or step)
     if reverted := pull.reverts.recorded:
         return Decision(Status.REVERTED, Done(undo.reverted(reverted.commit, reverted.by)))
     if step := _settle_issue(pull):
@@ -36,7 +36,8 @@ def _next(pull: PullState) -> Decision:
         return Decision(Status.CLOSED, Done(texts.CLOSED))
     request = pull.reverts.open_request
     if (pull.close_request or request) and is_unfinished(pull):  # gate: close-gives-up
-        return Decision(Status.FINISHING, pull.note(Finished(given_up=True), texts.GIVING_UP))
+        giving_up = pull.note(Finished(given_up=True), texts.GIVING_UP)
+        return Decision(Status.FINISHING, deploy_order.wait_for_dispatch(pull) or giving_up)
     if request:
         return Decision(Status.REVERTING, keep_in_sight(pull) or revert.make(pull, request.command))
     status, step = _follow(pull)
