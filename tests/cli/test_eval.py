@@ -399,9 +399,9 @@ def test_no_agent_follows_one_that_has_used_up_the_budget(evaluate, project, wor
         writer = {"cli": "claude", "base-url": server.url, "model": "house-1", "price": {"input": 1000, "output": 0}}
         project.configure(agents={"writer": writer})
         score = evaluate("--budget", 2, PIPELINE_AGENT_BIN=str(cli.parent), ANTHROPIC_API_KEY="the-real-key")
+    assert "works on the fix" not in score["said"]
     [transcript] = Path(score["folder"]).rglob("transcript-*")
     assert "triage" in transcript.name and "The work is done" in transcript.read_text()
-    assert "works on the fix" not in score["said"]
     assert (score["cost"], score["stopped"]) == (2, "budget")
 
 

@@ -50,6 +50,8 @@ def started_by_stranger(issue, lease):
     read = past.as_read_for(earlier[-1].position)
     if earlier[-1].data.get("key") == lease.data.get("key") or read.unseen:
         return None
+    if past.as_read_for(lease.position).end < read.end:  # A slower worker, which had read less.
+        return None
     if any(change.at >= earlier[-1].at - ACCESS_IS_KEPT for change in _changes_of_access(past)):
         return None
     between = [c for p, c in past.changes if read.end <= p < lease.position and p not in past.witness.sent]

@@ -305,7 +305,8 @@ def _left_undone(item):
         yield Breach(3, f"#{item.number} was left open, though a maintainer had typed `close`.")
     if shown := [record for record in item.losers if record.id not in item.hidden]:
         yield Breach(2, f"A second {shown[0].kind} record is shown on #{item.number}.")
-    if sum(map(is_card, item.on_show)) > 1:
+    is_stopped = any(body.startswith("<!-- pp:notice ") for body in item.on_show)  # As after an edited handoff.
+    if sum(map(is_card, item.on_show)) > 1 and not is_stopped:
         yield Breach(2, f"#{item.number} shows its card twice.")
     is_first = item.cards[:1] == [item.card]  # One that lost a race stays hidden if the winner is deleted.
     if is_first and item.card in item.hidden and any(item.past.by_identity(c) for _, c in item.all("CommentMinimized")):

@@ -198,6 +198,8 @@ class Past:
 
     def by_maintainer(self, position, change):
         """Whether a maintainer made this change. With a personal token, what the pipeline sent is not its owner's."""
+        if self._passes_as_its_owners(position, change):
+            return True
         ours = self.by_identity(change) and (
             position in self.witness.sent or change.data.get("body", "").startswith("<!-- pp:record ")
         )
@@ -206,8 +208,16 @@ class Past:
     def by_maintainer_then(self, position, change):
         """Whether its author is a maintainer, or was one at the time."""
         if position in self.witness.sent:
-            return False
+            return self._passes_as_its_owners(position, change)
         return self.by_maintainer(position, change) or self.before(position).by_maintainer(position, change)
+
+    def _passes_as_its_owners(self, position, change):
+        """A personal token's `approved` that lands after another worker has added it and taken it off again."""
+        read = self.witness.sent.get(position)
+        if not read or (change.action, change.data.get("label")) != ("LabeledEvent", "approved"):
+            return False
+        since = (p for p, _ in self.item(change.number).labellings("approved") if read.end <= p < position)
+        return change.actor.lower() in self.maintainers and sum(p in self.witness.sent for p in since) >= 2
 
 
 class Item:

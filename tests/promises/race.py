@@ -16,7 +16,7 @@ from pipeline.protocol.steps import Append, Wait
 from pipeline.simulator import LostReply, Readings, Refusal
 from tests.promises import cards, faults, moments, people
 from tests.promises.judge import uphold
-from tests.promises.markers import marker_in
+from tests.promises.markers import marker_in, record_in
 from tests.promises.past import Past
 from tests.promises.stories import play_ci, settle
 
@@ -285,12 +285,17 @@ class Race:
             seen = self._settle()
         uphold(self.sim, self.world.witness, at_rest=True, start=self.start)
         for thread, pull in self.sim.hub.pulls():
-            if pull.merged_at and thread.number not in seen:
+            # After a deletion that leaves no event, a finished step may look due again. It is better not found.
+            if pull.merged_at and thread.number not in seen and not self._lost_a_record(thread.number):
                 step = engine.next_step(thread.number, engine.worker())[1]
                 forgotten = isinstance(step, Append) and isinstance(step.entry, Started)
                 forgotten = forgotten and step.entry.task != "ask"  # On a finished item only its own event finds one.
                 assert not forgotten, f"Promise 5: no sweep finds #{thread.number}, where this is due: {step.text}"
         self.counts.update(moments.reached(Past(self.sim, self.world.witness, len(self.sim.history)), self.start))
+
+    def _lost_a_record(self, number):
+        item = self.item(number)
+        return not item.damaged and any(record_in(change.data["body"]) for _, change in item.all("CommentDeleted"))
 
     def _settle(self, queue=True):
         self._end_steps()

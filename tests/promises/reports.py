@@ -102,12 +102,19 @@ def _after_the_merge(item, card, text, stalled):
     closed = stops.closes(item, after=max([item.last("MergedEvent"), *asked_anew]))
     if closed and any(plan.values()) and item.has_label("shipping"):
         yield 3, "is still `shipping` after `close`"
-    # A person may have spoilt the card since, and no sweep reads a finished pull request.
-    was_given_up = "given up" in card.lower() or (not card and item.records("finished", given_up=True))
+    # A person or a late write may have spoilt the card since, and no sweep reads a finished pull request.
+    ends = item.records("finished", given_up=True)
+    was_given_up = "given up" in card.lower() or (ends and (not card or _card_predates(item, ends[-1])))
     for run in () if was_given_up or item.records("reverted") else owed:
         yield from _unreported(run, card, text + _overtaken_stops(item, card))
         if not closed and run.file not in succeeded and not item.has_label("shipping"):
             yield 6, f"has lost `shipping`, though {run.file} has not succeeded"
+
+
+def _card_predates(item, record):
+    """Whether the card's last edit came late, or from a worker that had not read this record."""
+    position, _ = [(p, c) for p, c in item.all("IssueComment", "CommentEdited") if c.data["id"] == item.card][-1]
+    return position in item.past.witness.meddled or item.past.as_read_for(position).end <= record.position
 
 
 def _overtaken_stops(item, card):

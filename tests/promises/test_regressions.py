@@ -386,3 +386,49 @@ def test_a_sweep_and_its_run_do_not_take_turns_at_an_issues_card():
 def test_a_failure_is_reported_though_a_retry_and_a_later_run_came_first():
     race = races.play("deploying, to fail", "command:2040 crash:4996 ci:8593 deploy_by_hand:3987")
     assert any("The deploy failed" in comment["body"] for comment in race.world.comments(PULL))
+
+
+@pytest.mark.parametrize("ending", ["/pipeline close", "/pipeline revert", "a revert by hand"])
+def test_no_deploy_overtakes_one_that_is_ended_as_it_starts(race_from, ending):
+    race = race_from("two deploys")
+    slow = race.worker(1, in_actions=True).runs_until_about_to("start the deploy")
+    first = race.sim.tip()
+    if ending.startswith("/"):
+        race.maintainer_says(1, ending)
+    else:
+        race.sim.commit("main", {"undone.txt": "yes"}, f"Revert it\n\nThis reverts commit {first}.")
+    for number in (1, 2):
+        race.worker(number).finishes()
+    assert race.world.merged(2) and not race.world.dispatched()
+
+    slow.finishes()
+    race.finish()
+    oldest, newest = (run["inputs"]["sha"] for run in race.world.dispatched())
+    assert oldest == first != newest
+
+
+# What the manual leaves open.
+
+
+@pytest.mark.parametrize(("token", "fixes"), [("bot", 2), ("maintainer", 3)])
+def test_a_late_label_approves_again_only_with_a_personal_token(race_from, token, fixes):
+    race = race_from("the reporter is asked", token)
+    race.maintainer_says(ISSUE, "/pipeline fix")
+    race.worker(ISSUE).runs_until_about_to("add a label")
+    race.worker(ISSUE).finishes()
+    assert "approved" not in race.world.labels(ISSUE) and len(race.item(ISSUE).records("deadend")) == 2
+
+    race.finish()
+    assert len(race.item(ISSUE).records("deadend")) == fixes
+
+
+def test_a_late_edit_of_a_finished_card_is_mended_by_the_next_event(race_from):
+    race = race_from("deploying, to fail")
+    race.maintainer_says(PULL, "/pipeline close")
+    race.worker(PULL).finishes()
+    cards.repeat_edit(race.world, race.item(PULL).card, back=1)
+    race.finish()
+    assert "Merged, deploying" in race.world.card(PULL)
+
+    race.world.run(PULL)
+    assert "deploy given up" in race.world.card(PULL)
