@@ -4,11 +4,11 @@ import re
 
 from pipeline.journal.history import History
 from pipeline.protocol.entries import Deferred, Failure, Launched, Started, Succeeded
-from pipeline.protocol.keys import Key
+from pipeline.protocol.keys import Key, after_merge
 from pipeline.protocol.labels import SHIPPING
 from pipeline.protocol.questions import DispatchedRuns, Run, RunById
 from pipeline.protocol.snapshot import Comment, EventKind, Pull
-from pipeline.protocol.tasks import Task
+from pipeline.protocol.tasks import AFTER_MERGE, Task
 from pipeline.state.merges import Merges
 from pipeline.state.stops import Stops
 
@@ -42,6 +42,11 @@ class Dispatches:
         known = (self._merges.lease, *self._history.ever)
         entries = (entry for entry in known if isinstance(entry, Started | Launched | Deferred))
         return list(dict.fromkeys(entry.key.workflow for entry in entries if entry.key.is_for(task)))
+
+    @property
+    def started_keys(self) -> list[Key]:
+        """One for each deploy, preview and release workflow that has been started."""
+        return [after_merge(task, file) for task in AFTER_MERGE for file in self.workflows_started(task)]
 
     def is_intended(self, key: Key) -> bool:
         """A lease that came with the merge and was given back says nothing yet."""

@@ -42,8 +42,8 @@ def links(pull: PullState) -> list[texts.RunLink]:
     urls = {launched.key: f"{url}/actions/runs/{launched.run}" for launched in pull.dispatches.launches}
     urls |= {deferred.key: f"{url}/pull/{deferred.to}" for deferred in pull.dispatches.deferrals}
     if pull.merges.was_ever_given_up:  # Nothing then records a run again whose entry was lost with the card.
-        begun = (keys.after_merge(t, file) for t in AFTER_MERGE for file in pull.dispatches.workflows_started(t))
-        urls |= {key: found.url for key in begun if key not in urls and (found := pull.dispatches.run(key))}
+        unlinked = [key for key in pull.dispatches.started_keys if key not in urls]
+        urls |= {key: found.url for key in unlinked if (found := pull.dispatches.run(key))}
     return [texts.RunLink(task, key.workflow, urls[key]) for key in urls for task in AFTER_MERGE if key.is_for(task)]
 
 

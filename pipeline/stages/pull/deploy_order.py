@@ -10,7 +10,7 @@ from pipeline.protocol.keys import Key
 from pipeline.protocol.questions import RECENT_RUNS, Contains, MergedSince, RecentRuns, Revert, Run
 from pipeline.protocol.reverts import is_branch_for, pull_named_by
 from pipeline.protocol.steps import Step, Wait
-from pipeline.protocol.tasks import AFTER_MERGE, Task
+from pipeline.protocol.tasks import Task
 from pipeline.stages.pull import deadlines, dispatch
 from pipeline.stages.stops import ask_person
 from pipeline.stages.work import Assignment
@@ -76,8 +76,7 @@ def is_starting(pull: PullState, key: Key) -> bool:
 
 def wait_for_dispatch(pull: PullState) -> Wait | None:
     """The wait while another worker may be about to start a run. Once `shipping` is off, later merges go ahead."""
-    started = (keys.after_merge(task, file) for task in AFTER_MERGE for file in pull.dispatches.workflows_started(task))
-    for key in started:
+    for key in pull.dispatches.started_keys:
         lease = pull.dispatches.lease(key)
         if lease and not pull.work.is_mine(lease) and is_starting(pull, key):  # gate: end-waits-for-dispatch
             return dispatch.wait_for_holder(pull, lease)
