@@ -21,6 +21,21 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib import metadata
+
+        typer.echo(f"pipeline {metadata.version('patch-pipeline')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def demo(
     agent: Annotated[
@@ -90,8 +105,8 @@ def init(
     action: Annotated[
         str | None,
         typer.Option(
-            metavar="OWNER/REPO@SHA",
-            help="Where the actions are. Default: the GitHub commit that this program was installed from.",
+            metavar="OWNER/REPO@TAG",
+            help="Where the actions are: a tag, or a commit's SHA. Default: what this program was installed from.",
         ),
     ] = None,
     auth: Annotated[
@@ -184,7 +199,7 @@ def selftest(
         bool, typer.Option("--install", help="Try nothing, but add the workflow that tries it all with GITHUB_TOKEN.")
     ] = False,
     action: Annotated[
-        str | None, typer.Option(metavar="OWNER/REPO@SHA", help="For --install: the commit to run, as for init.")
+        str | None, typer.Option(metavar="OWNER/REPO@TAG", help="For --install: the release to run, as for init.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
