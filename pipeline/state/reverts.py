@@ -37,18 +37,24 @@ class Reverts:
     @property
     def merge_is_on_branch(self) -> bool:
         """Whether the default branch's history has the merge commit. A force push can take it away."""
-        repository, merge = self._repository, self._pull.merge_commit or ""
-        if merge == repository.tip or self._history.ask(Contains(repository.tip, merge)):
+        return self._has_merge(self._repository.default_branch, self._repository.tip)
+
+    def _has_merge(self, branch: str, tip: str) -> bool:
+        merge = self.change.commit
+        if merge == tip or self._history.ask(Contains(tip, merge)):
             return True
-        tip = self._history.ask(Tip(repository.name, repository.default_branch))  # The API may lag behind the merge.
-        return tip is not None and self._history.ask(Contains(tip, merge))
+        true_tip = self._history.ask(Tip(self._repository.name, branch))  # The API may lag behind the merge.
+        return true_tip is not None and self._history.ask(Contains(true_tip, merge))
 
     @property
     def presence(self) -> Presence:
         """How much of the change the default branch's files have now."""
-        tip, merge = self._repository.tip, self.change.commit
+        return self.presence_on(self._repository.default_branch, self._repository.tip)
+
+    def presence_on(self, branch: str, tip: str) -> Presence:
+        merge = self.change.commit
         if merge == tip or not self._history.ask(Contains(tip, merge)):
-            return Presence.WHOLE if self.merge_is_on_branch else Presence.UNDONE
+            return Presence.WHOLE if self._has_merge(branch, tip) else Presence.UNDONE
         return self._presence(self.change, tip)
 
     @cached_property

@@ -42,6 +42,21 @@ def outlived_its_source(item):
     return not source.is_open or not source.changes[-1][1].head.startswith(head)
 
 
+def _was_undone_and_asked_for_again(earlier, source, new, target):
+    """Whether the branch lacks files as that backport merged them, and the new one's command came after that merge."""
+    past, git = earlier.past, earlier.past.git
+
+    def files(commit):
+        return files_of(git, git.commit(commit).tree)
+
+    for position, merge in earlier.all("MergedEvent"):
+        later = stops.ever_typed(source, "backport", after=position)
+        merged = files(merge.data["commit"])
+        is_lost = set(differing(files(merge.data["base"]), merged)) & set(differing(merged, files(past.tip(target))))
+        return bool(is_lost) and any(f"-{each.id}/" in new.pull.head_ref for each in later)
+    return False
+
+
 def opening_lacks(past, number, whole_past):
     """Why this pull request, which only `whole_past` shows, should not have been opened at that moment."""
     new = whole_past.item(number)
@@ -53,6 +68,7 @@ def opening_lacks(past, number, whole_past):
         twins = [
             each for each in others if (its := backported(each)) and (its[0].number, its[1]) == (source.number, target)
         ]
+        twins = [each for each in twins if not _was_undone_and_asked_for_again(each, source, new, target)]
     elif found := repaired(new):
         source = past.item(found[0].number)
         if past.setting("fix", "rework") != "all" and not stops.ever_typed(source, "fix"):

@@ -6,7 +6,7 @@ from pipeline.protocol.command_table import COMMANDS
 from pipeline.protocol.commands import Command
 from pipeline.protocol.entries import DeadEnd, Heard, Replied
 from pipeline.protocol.orders import Changed
-from pipeline.protocol.questions import BranchByName, Contains, PullsFrom
+from pipeline.protocol.questions import Branch, BranchByName, Contains, PullsFrom
 from pipeline.protocol.steps import Step
 from pipeline.protocol.tasks import Task
 from pipeline.settings import AgentSettings
@@ -81,7 +81,7 @@ def make(pull: PullState, backport: Backport) -> Step:
     base = pull.ask(BranchByName(target))
     if not base:
         return reply(texts.branch_gone(target))
-    if number := _opened_before(pull, backport):  # gate: one-backport
+    if number := _opened_before(pull, backport, base):  # gate: one-backport
         return reply(texts.opened_before(target, number))
     if pull.ask(Contains(base.tip, patch.merge)):
         return reply(texts.not_needed(target))
@@ -98,11 +98,21 @@ def make(pull: PullState, backport: Backport) -> Step:
     return open_from_patch(pull, request)
 
 
-def _opened_before(pull: PullState, backport: Backport) -> int | None:
-    """Another command's pull request into the same branch, unless it was closed without a merge."""
+def _opened_before(pull: PullState, backport: Backport, base: Branch) -> int | None:
+    """Another command's pull request into the same branch, unless it was closed without a merge or has been undone."""
     others = (each for each in pull.backports.all if each.target == backport.target and each.branch != backport.branch)
-    found = (opened for each in others for opened in pull.ask(PullsFrom(each.branch)))
-    return next((opened.number for opened in found if opened.state != "closed"), None)
+    for opened in (opened for each in others for opened in pull.ask(PullsFrom(each.branch))):
+        if opened.state == "open" or (opened.state == "merged" and not _is_undone(pull, backport, base, opened.number)):
+            return opened.number
+    return None
+
+
+def _is_undone(pull: PullState, backport: Backport, base: Branch, number: int) -> bool:
+    """Whether the branch has lost that merged backport. Only a command after its merge asks to bring it back."""
+    earlier = pull.other(number, PullState)
+    if not earlier or not earlier.merges.event or not pull.is_after(backport.command, earlier.merges.event):
+        return False
+    return earlier.reverts.presence_on(base.name, base.tip).lacks_some
 
 
 def is_in_hand(pull: PullState, backport: Backport) -> bool:

@@ -7,7 +7,7 @@ import pytest
 from pipeline.simulator import Rules
 from tests.promises.stories import RELEASE, settle
 from tests.stages.pull.merged import audit, deployed, failed_deploy, finish_deploy, press_merge, shipped, typed
-from tests.stages.pull.telling import REJECTS, change, command, count, is_quiet, last, prompt, slow
+from tests.stages.pull.telling import REJECTS, Crash, change, command, count, is_quiet, last, prompt, slow
 from tests.stages.test_proofs import triaged
 from tests.world import completed
 
@@ -191,6 +191,64 @@ def test_a_second_command_opens_another_only_after_a_close(fast):
     change(fast, 3, state="closed")
     typed(fast, pull, BACKPORT)
     assert len(fast.pulls()) == 3
+
+
+def merged_backport(world):
+    """A pull request whose backport, #3, has been merged."""
+    _, pull, _ = shipped(world)
+    typed(world, pull, BACKPORT)
+    typed(world, 3, "ship")
+    return pull
+
+
+@slow
+@pytest.mark.parametrize(
+    ("since", "opens"),
+    [({"app.txt": "41\n"}, True), ({"version.txt": "1.1\n"}, False), ({"app.txt": "42 apples\n"}, False)],
+    ids=["undone", "still there", "rewritten"],
+)
+def test_a_merged_backport_is_made_again_only_if_it_was_undone(fast, since, opens):
+    pull = merged_backport(fast)
+    fast.sim.commit(RELEASE, since)
+    settle(fast)
+    assert fast.pulls() == [pull, 3]
+    typed(fast, pull, BACKPORT)
+    assert is_quiet(fast, pull) and len(fast.pulls()) == 2 + opens
+    typed(fast, pull, BACKPORT)
+    assert f"#{3 + opens} is the backport" in last(fast, pull) and len(fast.pulls()) == 2 + opens
+
+
+@slow
+def test_a_command_from_before_the_backports_merge_does_not_bring_it_back(fast):
+    _, pull, _ = shipped(fast)
+    typed(fast, pull, BACKPORT)
+    fast.say(pull, f"/pipeline {BACKPORT}")
+    fast.sim.advance(1)
+    press_merge(fast, 3)
+    fast.sim.commit(RELEASE, {"app.txt": "41\n"})
+    fast.run(pull)
+    assert "#3 is the backport" in last(fast, pull) and fast.pulls() == [pull, 3]
+
+
+@slow
+def test_a_crash_after_the_second_backport_is_opened_opens_no_third(fast):
+    pull = merged_backport(fast)
+    fast.sim.commit(RELEASE, {"app.txt": "41\n"})
+
+    def crash(request, proceed):
+        reply = proceed()
+        if request.write and request.path.endswith("/pulls"):
+            raise Crash
+        return reply
+
+    fast.sim.intercept = crash
+    with pytest.raises(Crash):
+        typed(fast, pull, BACKPORT)
+    fast.sim.intercept = None
+    settle(fast)
+    assert fast.pulls() == [pull, 3, 4] and f"`{RELEASE}`: #4" in fast.card(pull)
+    typed(fast, 4, "ship")
+    assert fast.sim.read_file("app.txt", RELEASE) == "42\n"
 
 
 def test_older_workflows_that_the_token_may_not_push_are_named_as_the_cause(fast):
