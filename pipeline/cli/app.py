@@ -196,7 +196,7 @@ def selftest(
         Path | None, typer.Option(metavar="FILE", help="Play a recording back, with no token and no network.")
     ] = None,
     install: Annotated[
-        bool, typer.Option("--install", help="Try nothing, but add the workflow that tries it all with GITHUB_TOKEN.")
+        bool, typer.Option("--install", help="Take an issue through the workflows of init, and add the selftest's.")
     ] = False,
     action: Annotated[
         str | None, typer.Option(metavar="OWNER/REPO@TAG", help="For --install: the release to run, as for init.")
@@ -208,14 +208,13 @@ def selftest(
 
     if replay and (scratch or only or record or install or action):
         raise UsageError("--replay plays back what was recorded. Give it alone, or with --json.")
-    if (install and (only or record or as_json)) or (action and not install):
-        raise UsageError("--install goes with --scratch and --action, and --action only with --install.")
+    if (install and only) or (action and not install):
+        raise UsageError("--install cannot go with --only, and --action goes only with --install.")
     if install:
-        command.install(scratch, action)
-    elif replay:
+        raise typer.Exit(command.install(scratch, action, wait, record, as_json))
+    if replay:
         raise typer.Exit(command.replay(replay, as_json))
-    else:
-        raise typer.Exit(command.run(scratch, only or (), wait, record, as_json))
+    raise typer.Exit(command.run(scratch, only or (), wait, record, as_json))
 
 
 @app.command()

@@ -5,10 +5,17 @@ import signal
 import threading
 
 import pytest
+import yaml
 
+from pipeline.settings import SETTINGS_PATH
 from pipeline.simulator import LostReply, Reply
-from pipeline.tools.selftest import marks
+from pipeline.tools.onboarding.action_ref import parse_action
+from pipeline.tools.onboarding.render import WORKFLOWS
+from pipeline.tools.selftest import fixtures, marks
+from tests.onboarding.project import Project
 from tests.selftest.scratch import ACTION, scratch
+from tests.tools import need
+from tests.world import DEPLOY
 
 SCRATCH = ("selftest", "--scratch", "acme/scratch")
 
@@ -16,7 +23,7 @@ SCRATCH = ("selftest", "--scratch", "acme/scratch")
 @pytest.fixture
 def site(tmp_path, monkeypatch):
     with scratch(tmp_path, runners=False) as made:
-        monkeypatch.setattr("pipeline.tools.selftest.command.time", type("Clock", (), {"sleep": made.sleep}))
+        monkeypatch.setattr("pipeline.tools.selftest.command.time", made)
         yield made
 
 
@@ -57,6 +64,7 @@ def issue(by, title, body=""):
         (issue("maintainer", f"{marks.TITLE} comments", marks.NOTE), "Another selftest seems to be running"),
         (commit({"a": "1"}, "feature"), "other branches, such as feature"),
         (commit({".github/workflows/ci.yml": "on: push"}), "workflows, such as ci.yml"),
+        (commit({".github/workflows/pipeline.yml": "on: issues"}), "workflows, such as pipeline.yml"),
         (commit({".github/pipeline.yml": "{}"}), "it has .github/pipeline.yml"),
         (commit({"src/app.py": ""}), "folders, such as src"),
         (commit({f"{n}.py": "" for n in range(11)}), "over 10 files"),
@@ -80,6 +88,8 @@ def test_a_repository_that_looks_in_use_is_refused(pipeline, site, use, said):
         (("selftest", "--scratch", "acme/other"), "has no repository acme/other"),
         ((*SCRATCH, "--only", "nothing"), "There is no assumption 'nothing'"),
         ((*SCRATCH, "--record", "missing/tape.json"), "cannot be written"),
+        ((*SCRATCH, "--install", "--action", ACTION, "--record", "missing/tape.json"), "cannot be written"),
+        ((*SCRATCH, "--install", "--only", "token-is-author"), "cannot go with --only"),
         (("selftest", "--replay", "missing.json"), "is no whole recording"),
         ((*SCRATCH, "--replay", "tape.json"), "Give it alone"),
     ],
@@ -125,7 +135,36 @@ def test_what_cannot_be_removed_is_named(pipeline, site):
     assert ran.status == 1 and "Not cleaned up: #1" in ran.out
 
 
-def test_install_adds_the_workflow_and_says_how_to_start_it(pipeline, site):
-    ran = pipeline(*SCRATCH, "--install", "--action", ACTION, **site.sim.env("maintainer"))
-    assert f"gh workflow run {marks.MAIN} --repo acme/scratch" in ran.out
-    assert "a" * 40 in site.sim.read_file(marks.workflow_path(marks.MAIN))
+@pytest.mark.slow
+def test_install_takes_an_issue_through_the_workflows_of_init_and_leaves_only_its_own(pipeline, tmp_path, monkeypatch):
+    need("bwrap")
+    project = Project(tmp_path / "checkout")
+    project.write({".github/workflows/deploy.yml": DEPLOY})
+    project.init(action=ACTION)
+    with scratch(tmp_path) as site:
+        monkeypatch.setattr("pipeline.tools.selftest.command.time", site)
+        sim, before = site.sim, site.contents()
+        sim.state.actions_may_open_pulls = False
+
+        ran = pipeline(*SCRATCH, "--install", "--action", ACTION, "--record", site.recording, **sim.env("maintainer"))
+
+        assert ran.status == 0 and "Holds: 5. Differs: 0" in ran.out, ran.out
+        assert f"gh workflow run {marks.MAIN} --repo acme/scratch" in ran.out
+        pull = sim.rest("maintainer", "GET", "pulls/2")
+        assert pull["user"]["login"] == pull["merged_by"]["login"] == "github-actions[bot]"
+        for path in map(marks.workflow_path, WORKFLOWS):
+            used = sim.read_file(path, pull["merge_commit_sha"]).replace("Patch Pipeline selftest deploy", "Deploy")
+            assert yaml.safe_load(used) == yaml.safe_load(project.read(path))
+            assert sim.read_file(path) is None
+        assert "a" * 40 in sim.read_file(marks.workflow_path(marks.MAIN))
+        after = site.contents()
+        assert [after[kind] for kind in ("open", "labels", "runs")] == [[], before["labels"], []]
+        assert after["branches"] == sorted(f"refs/heads/{name}" for name in ("main", *marks.RULED_BRANCHES))
+    assert "Holds: 5. Differs: 0" in pipeline("selftest", "--replay", site.recording).out
+
+
+def test_what_a_killed_install_left_is_removed(pipeline, site):
+    before = site.contents()
+    site.sim.commit("main", {SETTINGS_PATH: f"# {marks.NOTE}\n", **fixtures.users_workflows(parse_action(ACTION))})
+    ran = pipeline(*SCRATCH, "--only", "token-is-author", **site.sim.env("maintainer"))
+    assert ran.status == 0 and site.contents() == before

@@ -5,10 +5,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from vcr.patch import force_reset
+
 from pipeline.simulator import Simulator
 from pipeline.tools.onboarding.action_ref import parse_action
 from pipeline.tools.selftest import session
-from tests.actions.hosted import Hosted
+from pipeline.tools.selftest.probes import story
+from tests.actions.hosted import Durations, Hosted
 
 ACTION = f"acme/patch-pipeline@{'a' * 40}"
 
@@ -16,8 +19,12 @@ ACTION = f"acme/patch-pipeline@{'a' * 40}"
 @dataclass
 class Site:
     sim: Simulator
-    sleep: object
+    hosted: Hosted | None
     recording: Path
+
+    def sleep(self, seconds):
+        with force_reset():  # The jobs run in this process, and their requests are no part of the recording.
+            (self.hosted.wait if self.hosted else self.sim.advance)(seconds)
 
     def environ(self, token):
         return {"PATH": os.environ["PATH"], "GITHUB_ACTOR": "maintainer", **self.sim.env(token)}
@@ -28,6 +35,11 @@ class Site:
     def run(self, token, *names, **environ):
         chosen = session.choose(names)
         return session.run(self.environ(token) | environ, chosen, self.recording, wait=60, sleep=self.sleep)
+
+    def run_workflows(self, token="maintainer"):
+        """What `--install` does after it has installed."""
+        options = {"wait": 60, "sleep": self.sleep, "action": parse_action(ACTION)}
+        return session.run(self.environ(token), story.ASSUMPTIONS, self.recording, **options)
 
     def contents(self):
         """All that a selftest must leave as it was."""
@@ -48,8 +60,8 @@ def scratch(folder, *, runners=True, files=None):
         sim = stack.enter_context(
             Simulator("acme/scratch", files={"README.md": "Scratch\n", **(files or {})}, frozen=True)
         )
-        sleep = stack.enter_context(Hosted(sim, folder / "runners")).wait if runners else sim.advance
-        yield Site(sim, sleep, folder / "selftest.json")
+        hosted = runners and stack.enter_context(Hosted(sim, folder / "runners", durations=Durations(1, 1, 1)))
+        yield Site(sim, hosted or None, folder / "selftest.json")
 
 
 def results(outcome, *kinds):

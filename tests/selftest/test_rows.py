@@ -14,6 +14,7 @@ from tests.selftest.scratch import results, scratch
 pytestmark = pytest.mark.slow
 
 ON_A_RUNNER = {"sandbox-starts", "cache-mode-none-holds"}
+WITH_INSTALL = {"workflows-start", "relay-starts-pipeline"}
 # A reading's other value, the token that can see it, and the row.
 FLIPS = {
     "head_lag": (3, "bot", "head-shows-at-once"),
@@ -55,7 +56,7 @@ def test_with_both_tokens_every_row_holds_and_nothing_is_left(tmp_path):
             assert [row.as_json() for row in replayed.rows] == [row.as_json() for row in outcome.rows]
             held |= results(outcome, "holds").keys()
             site.install()
-    assert {each.name for each in ASSUMPTIONS} - held == ON_A_RUNNER
+    assert {each.name for each in ASSUMPTIONS} - held == ON_A_RUNNER | WITH_INSTALL
 
 
 def test_without_runners_the_issue_still_reaches_its_deploy(tmp_path):

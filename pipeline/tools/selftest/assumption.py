@@ -12,6 +12,7 @@ Probe = Callable[[Scratch], Seen]
 
 COPES = "Nothing: the pipeline works either way."
 REPORT = "No setting fixes this. Do not rely on the pipeline here, and report it with the recording."
+FOLLOW = "What was seen may name a remedy. If not, do not rely on the pipeline here, and report it with the recording."
 
 
 @dataclass(frozen=True)

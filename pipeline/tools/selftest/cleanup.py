@@ -10,9 +10,11 @@ from pipeline.github.failures import Json, suppress_status, whole_reply
 from pipeline.protocol.labels import CATALOGUE
 from pipeline.protocol.questions import SettingsAt
 from pipeline.settings import SETTINGS_PATH
+from pipeline.tools.onboarding.render import WORKFLOWS
 from pipeline.tools.selftest import guard, marks
 from pipeline.tools.selftest.fixtures import is_installed
 from pipeline.tools.selftest.scratch import Scratch, accepted
+from pipeline.tools.selftest.watch import latest_runs
 
 MAX_TRIES = 3
 
@@ -44,10 +46,10 @@ def clean_up(scratch: Scratch, labels_before: set[str]) -> list[str]:
             attempt(what, act)
 
     kinds: dict[str, Callable[[Scratch], Chores]] = {
-        "files": _files,
+        "files": _files,  # The workflows and their runs go first, or the pipeline would answer what follows.
+        "runs": _runs,
         "issues and pull requests": _items,
         "branches": _branches,
-        "runs": _runs,
         "labels": partial(_labels, before=labels_before),
     }
     for kind, find in kinds.items():
@@ -61,7 +63,7 @@ def _files(scratch: Scratch) -> Chores:
     paths = scratch.commits.paths(tip)
     made = [path for path in paths if path.startswith(marks.FOLDER)]
     if SETTINGS_PATH in paths and guard.has_our_settings(scratch.github.answer(SettingsAt(tip))):
-        made.append(SETTINGS_PATH)
+        made += [SETTINGS_PATH, *(path for path in map(marks.workflow_path, WORKFLOWS) if path in paths)]
     # Apart from the others, because not every token may remove them.
     helpers = (
         [] if is_installed(scratch) else [path for path in map(marks.workflow_path, marks.HELPERS) if path in paths]
@@ -104,7 +106,8 @@ def _delete_branch(scratch: Scratch, name: str) -> None:
 
 def _runs(scratch: Scratch) -> Chores:
     listed = (run.id for file in (marks.DEPLOY, marks.QUEUE) for run in scratch.github.active_runs(file))
-    for run in sorted({*listed, *scratch.runs}):
+    pipelines = (run.id for run in latest_runs(scratch) if not run.conclusion)
+    for run in sorted({*listed, *pipelines, *scratch.runs}):
         yield f"the run {run}", partial(_cancel, scratch, run)
 
 

@@ -19,7 +19,8 @@ from pipeline.engine.session import environment, printable
 from pipeline.errors import UsageError
 from pipeline.tools.onboarding.action_ref import installed_action, parse_action
 from pipeline.tools.selftest import marks, session
-from pipeline.tools.selftest.assumption import COPES, REPORT
+from pipeline.tools.selftest.assumption import COPES, FOLLOW, REPORT
+from pipeline.tools.selftest.probes import story
 from pipeline.tools.selftest.session import Outcome
 
 _COLOURS = {"holds": "green", "differs": "red", "untried": "cyan"}
@@ -27,7 +28,7 @@ _COLOURS = {"holds": "green", "differs": "red", "untried": "cyan"}
 
 def run(scratch: str | None, only: Sequence[str], wait: int, record: Path | None, as_json: bool) -> int:
     environ, chosen = _environment(scratch), session.choose(only)
-    record = _writable(record or Path(tempfile.mkdtemp(prefix="pipeline-selftest-"), "selftest.json"))
+    record = _writable(record)
     return _show(session.run(environ, chosen, record, wait=wait, sleep=time.sleep, tell=_tell), record, as_json)
 
 
@@ -35,14 +36,20 @@ def replay(recording: Path, as_json: bool) -> int:
     return _show(session.replay(recording), None, as_json)
 
 
-def install(scratch: str | None, action: str | None) -> None:
+def install(scratch: str | None, action: str | None, wait: int, record: Path | None, as_json: bool) -> int:
     environ = _environment(scratch)
     if not (source := parse_action(action) if action else installed_action()):
         raise UsageError("This copy was not installed from GitHub. Add --action OWNER/REPO@SHA to say where it is.")
+    record = _writable(record)
     for remark in session.install(environ, source, time.sleep):
-        print(f"Some rows will stay untried. {printable(remark)}")
-    print("The workflows are installed. Under Settings, Actions, allow GitHub Actions to create pull requests. Then:")
-    print(f"gh workflow run {marks.MAIN} --repo {environ['GITHUB_REPOSITORY']}")
+        _tell(f"Some rows will stay untried. {printable(remark)}")
+    _tell(f"This takes about ten minutes. Its runs show on the Actions tab of {environ['GITHUB_REPOSITORY']}.")
+    outcome = session.run(environ, story.ASSUMPTIONS, record, wait=wait, sleep=time.sleep, tell=_tell, action=source)
+    status = _show(outcome, record, as_json)
+    if not as_json:
+        print("The selftest's own workflow stays installed. It tries the other assumptions with GITHUB_TOKEN:")
+        print(f"gh workflow run {marks.MAIN} --repo {environ['GITHUB_REPOSITORY']}")
+    return status
 
 
 def _show(outcome: Outcome, recording: Path | None, as_json: bool) -> int:
@@ -68,7 +75,8 @@ def _environment(scratch: str | None) -> dict[str, str]:
     return environ | {"GITHUB_REPOSITORY": name}
 
 
-def _writable(path: Path) -> Path:
+def _writable(path: Path | None) -> Path:
+    path = path or Path(tempfile.mkdtemp(prefix="pipeline-selftest-"), "selftest.json")
     try:
         path.open("a").close()
     except OSError as error:
@@ -89,7 +97,7 @@ def _print_table(outcome: Outcome, recording: Path | None) -> None:
         about = row.assumption
         lines = [about.says, f"{'Why not' if row.result == 'untried' else 'Seen'}: {printable(row.detail)}"]
         lines.append(f"Depends on it: {about.depends}")
-        if row.result == "differs" or (row.result == "untried" and about.remedy not in (COPES, REPORT)):
+        if row.result == "differs" or (row.result == "untried" and about.remedy not in (COPES, FOLLOW, REPORT)):
             lines.append(f"{'To set' if row.result == 'differs' else 'If it differs'}: {about.remedy}")
         colour = "yellow" if row.result == "differs" and not about.matters else _COLOURS[row.result]
         table.add_row(Text(row.result, colour), about.name, Text("\n".join(lines)))

@@ -6,9 +6,20 @@ from functools import partial
 import jinja2
 
 from pipeline.errors import PipelineError, Untried
+from pipeline.github.repository import actions_may_open_pulls
 from pipeline.protocol.labels import WORKFLOW_PREFIX
 from pipeline.tools.onboarding.action_ref import ActionRef
-from pipeline.tools.onboarding.render import HERE, PINS, RUNNER, TRUSTED_RUNNER, WRITE_PERMISSIONS, environment
+from pipeline.tools.onboarding.render import (
+    HERE,
+    PINS,
+    RUNNER,
+    TRUSTED_RUNNER,
+    WRITE_PERMISSIONS,
+    Auth,
+    Wiring,
+    environment,
+    render_workflows,
+)
 from pipeline.tools.selftest import marks
 from pipeline.tools.selftest.scratch import Branch, Scratch
 
@@ -34,6 +45,20 @@ def render(action: ActionRef | None = None) -> dict[str, str]:
     }
     files = (*marks.HELPERS, *([marks.MAIN] if action else []))
     return {marks.workflow_path(file): _TEMPLATES.get_template(f"{file}.jinja").render(values) for file in files}
+
+
+def users_workflows(action: ActionRef) -> dict[str, str]:
+    """Returns the workflows that `init` writes for GITHUB_TOKEN, in a repository that has only a deploy."""
+    return render_workflows(Wiring(action, Auth.GITHUB_TOKEN), [f"{TITLE} deploy"])
+
+
+def allow_pull_requests(scratch: Scratch) -> None:
+    """Lets GITHUB_TOKEN open pull requests. If the token cannot see this setting, the pipeline will name it."""
+    if actions_may_open_pulls(scratch.github) is False:
+        try:
+            scratch.rest("PUT", "actions/permissions/workflow", can_approve_pull_request_reviews=True)
+        except PipelineError as error:
+            raise Untried(f"Under Settings, Actions, allow GitHub Actions to create pull requests. {error}") from None
 
 
 def is_installed(scratch: Scratch) -> bool:

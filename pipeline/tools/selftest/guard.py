@@ -9,6 +9,7 @@ from pipeline.github import parsing
 from pipeline.github.failures import Json
 from pipeline.protocol.questions import Folder
 from pipeline.settings import ACTIONS_BOT, SETTINGS_PATH, WORKFLOWS_FOLDER
+from pipeline.tools.onboarding.render import WORKFLOWS
 from pipeline.tools.selftest import marks
 from pipeline.tools.selftest.scratch import Scratch
 
@@ -65,6 +66,8 @@ def _signs(scratch: Scratch, facts: Json, heads: list[str], items: list[Json]) -
     commits = (each["commit"]["message"] for each in islice(scratch.pages("commits"), MAX_LOOKED_AT))
     workflows = scratch.github.answer(Folder(repository.tip, WORKFLOWS_FOLDER))
     top = list(scratch.github.answer(Folder(repository.tip, "")))[: MAX_FILES + 1]
+    # The workflows of `init` come and go in one commit with the selftest's settings.
+    our_files = (marks.MAIN, *marks.HELPERS, *(WORKFLOWS if has_our_settings(repository.settings) else ()))
     named = {
         "issues or pull requests": [f"#{item['number']}" for item in others],
         "other branches": [head for head in heads if head not in known and not head.startswith(marks.FOLDER)],
@@ -72,7 +75,7 @@ def _signs(scratch: Scratch, facts: Json, heads: list[str], items: list[Json]) -
         "folders": [
             name for name in top if name not in _OUR_FOLDERS and scratch.github.answer(Folder(repository.tip, name))
         ],
-        "workflows": [file for file in workflows if file not in (marks.MAIN, *marks.HELPERS)],
+        "workflows": [file for file in workflows if file not in our_files],
     }
     yield from (f"it has {kind}, such as {names[0]}" for kind, names in named.items() if names)
     signs = {

@@ -15,6 +15,7 @@ from pipeline.protocol import writes as w
 from pipeline.protocol.snapshot import Repository, Snapshot
 from pipeline.settings import ACTIONS_BOT
 from pipeline.stages.pull.dispatch import LIST_LAG
+from pipeline.tools.onboarding.action_ref import ActionRef
 from pipeline.tools.selftest.commits import Commits, Files
 from pipeline.tools.selftest.marks import FOLDER, NOTE, TITLE
 from pipeline.tools.selftest.recorder import Recorder
@@ -39,10 +40,17 @@ class Pull:
 
 class Scratch:
     def __init__(
-        self, environ: Mapping[str, str], folder: Path, recorder: Recorder, sleep: Callable[[float], None], wait: int
+        self,
+        environ: Mapping[str, str],
+        folder: Path,
+        recorder: Recorder,
+        sleep: Callable[[float], None],
+        wait: int,
+        action: ActionRef | None,
     ) -> None:
         self.environ, self.folder, self.recorder, self.sleep = environ, folder, recorder, sleep
         self.wait = wait  # The seconds within which a runner has to take a run.
+        self.action = action  # With --install, the copy of Patch Pipeline that the workflows call.
         self.github = github = connect(environ, sleep=sleep)
         self.store = Store(folder / "store", github.server, github.name, github.token)
         self.commits = Commits(self.store, recorder)

@@ -4,7 +4,7 @@ import signal
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 from pipeline.errors import PipelineError, Untried, UsageError
@@ -56,10 +56,12 @@ def run(
     wait: int,
     sleep: Sleep,
     tell: Callable[[str], None] = lambda line: None,
+    action: ActionRef | None = None,
 ) -> Outcome:
     recorder = Recorder(*connect(environ).transport.urls, environ["GITHUB_TOKEN"].strip())
     recorder.notes |= {"variables": {name: environ.get(name, "") for name in _NOTED}, "wait": wait}
-    with recorder.recording(recording), _open(environ, recorder, sleep, wait) as scratch:
+    recorder.notes["action"] = action and astuple(action)
+    with recorder.recording(recording), _open(environ, recorder, sleep, wait, action) as scratch:
         outcome, labels = _begin(scratch)
         recorder.notes["rows"] = []
         try:
@@ -85,7 +87,8 @@ def replay(recording: Path) -> Outcome:
     with recorder.replaying(recording):
         environ = {name: str(recorder.notes["variables"][name]) for name in _NOTED}
         environ |= {"GITHUB_TOKEN": "none", "GITHUB_SERVER_URL": NOWHERE, "GITHUB_API_URL": NOWHERE}
-        with _open(environ, recorder, lambda seconds: None, int(recorder.notes["wait"])) as scratch:
+        action = ActionRef(*noted) if (noted := recorder.notes.get("action")) else None
+        with _open(environ, recorder, lambda seconds: None, int(recorder.notes["wait"]), action) as scratch:
             outcome, labels = _begin(scratch)
             cleanup.clean_up(scratch, labels)
             outcome.rows = [_try(scratch, choose([row["name"]])[0]) for row in recorder.notes["rows"]]
@@ -94,15 +97,17 @@ def replay(recording: Path) -> Outcome:
 
 def install(environ: Mapping[str, str], action: ActionRef, sleep: Sleep) -> list[str]:
     """Installs the selftest's workflows and rules, and returns remarks on what could not be made."""
-    with _open(environ, Recorder(), sleep, 0) as scratch, whole_reply():
+    with _open(environ, Recorder(), sleep, 0, action) as scratch, whole_reply():
         guard.require_unused(scratch)
         return list(fixtures.install(scratch, action))
 
 
 @contextmanager
-def _open(environ: Mapping[str, str], recorder: Recorder, sleep: Sleep, wait: int) -> Iterator[Scratch]:
+def _open(
+    environ: Mapping[str, str], recorder: Recorder, sleep: Sleep, wait: int, action: ActionRef | None
+) -> Iterator[Scratch]:
     with tempfile.TemporaryDirectory(prefix="pipeline-") as folder:
-        yield Scratch(environ, Path(folder), recorder, sleep, wait)
+        yield Scratch(environ, Path(folder), recorder, sleep, wait, action)
 
 
 def _begin(scratch: Scratch) -> tuple[Outcome, set[str]]:
