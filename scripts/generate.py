@@ -125,19 +125,21 @@ def command_rows() -> Iterator[list[str]]:
         yield [f"`{spec.form}`", where, spec.does[0].upper() + spec.does[1:]]
 
 
-def cli_tables() -> dict[str, str]:
-    def listed(*names: str | None) -> str:
-        return ", ".join(f"`{name}`" for name in names if name)
+def listed(*names: str | None) -> str:
+    return ", ".join(f"`{name}`" for name in names if name)
 
-    clis, files = [], []
+
+def cli_table() -> str:
+    rows = []
     for name, cli in CLIS.items():
         model = listed(cli.default_model) or ("Give one" if cli.needs_model else "It picks one for the task")
-        clis.append([listed(name), cli.title, listed(cli.key), model, listed(cli.wire_format.base_url)])
-        files.append([cli.title, listed(*cli.configuration), listed(*cli.instruction_files)])
-    return {
-        "clis": table(["`cli`", "Name", "Secret", "Without `model`", "Default `base-url`"], clis),
-        "files": table(["For", "Configuration", "Instructions, in any folder"], files),
-    }
+        rows.append([listed(name), cli.title, listed(cli.key), model, listed(cli.wire_format.base_url)])
+    return table(["`cli`", "Name", "Secret", "Without `model`", "Default `base-url`"], rows)
+
+
+def cli_files_table() -> str:
+    rows = ([cli.title, listed(*cli.configuration), listed(*cli.instruction_files)] for cli in CLIS.values())
+    return table(["For", "Configuration", "Instructions, in any folder"], rows)
 
 
 def cli_pins() -> dict[str, dict[str, dict[str, str]]]:
@@ -179,14 +181,15 @@ def manual(action: dict[str, Any]) -> Iterator[tuple[str, str]]:
         {name: table(heads, setting_rows(section, definitions)) for name, section in sections.items()},
     )
     yield with_tables("docs/maintainers.md", {"commands": table(["Command", "Where", "To"], command_rows())})
-    yield with_tables("docs/agents.md", cli_tables())
+    yield with_tables("docs/agents.md", {"clis": cli_table()})
+    yield with_tables("docs/security.md", {"files": cli_files_table()})
     called = yaml.safe_load(next(iter(render_reusable().values())))[True]["workflow_call"]  # YAML 1.1 reads `on` so.
-    yield with_tables("docs/workflows.md", {"workflow": table(["Input", "Default", "Meaning"], input_rows(called))})
     uses = ([f"`OWNER/REPO{s and '/actions/' + s}`", JOBS.get(s, ""), about] for s, about in ACTIONS.items())
     outputs = ([f"`{name}`", about["description"]] for name, about in action["outputs"].items())
     yield with_tables(
-        "docs/actions.md",
+        "docs/workflows.md",
         {
+            "workflow": table(["Input", "Default", "Meaning"], input_rows(called)),
             "actions": table(["`uses:`", "Job for its work", "What it does"], uses),
             "inputs": table(["Input", "Default", "Meaning"], input_rows(action)),
             "outputs": table(["Output", "Meaning"], outputs),

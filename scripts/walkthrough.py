@@ -1,4 +1,4 @@
-"""Fills the quotations in docs/walkthrough.md with what the demo really writes.
+"""Fills the quotations in docs/first-fix.md with what the demo really writes.
 
 Run it with `.venv/bin/python scripts/walkthrough.py`. A test fails while the page is out of date.
 """
@@ -14,8 +14,13 @@ from pipeline.simulator import Change
 from pipeline.tools.rehearsal import story
 from pipeline.tools.rehearsal.narrator import Narrator
 
-PAGE = Path(__file__).resolve().parent.parent / "docs/walkthrough.md"
-_QUOTATION = re.compile(r"(?m)^(<!-- thread: .+ -->\n)(?:>.*\n)*")
+PAGE = Path(__file__).resolve().parent.parent / "docs/first-fix.md"
+_QUOTATION = re.compile(r"(?m)^(<!-- thread: (.+) -->\n)(?:>.*\n)*")
+# What the demo writes, in order. The page quotes some of it, by these names.
+_THREAD = (
+    *("report", "triage", "approval", "description", "first verdict", "rework", "second verdict"),
+    *("card with the offer", "ship", "merging", "follow-up", "card at the end"),
+)
 
 
 class Listener(Narrator):
@@ -38,7 +43,8 @@ class Listener(Narrator):
 
     def _keep(self, heading: str, body: str) -> None:
         text = re.sub(r"\[([^]]*)]\(http://127\.0\.0\.1:[^)]*\)", r"\1", without_markers(body).replace(BREAK, ""))
-        text = re.sub(r"(?ms)^<!--$.*?^-->$", "", text)
+        text = re.sub(r"(?ms)^<!--$.*?^-->$|<details>.*?</details>", "", text)
+        text = re.sub(r"\n{3,}", "\n\n", text)
         text = re.sub(r"(?m)^#+ (.*)", r"**\1**", text)
         self.said.append("".join(f"> {line}".rstrip() + "\n" for line in f"*{heading}*\n\n{text.strip()}".split("\n")))
 
@@ -50,11 +56,8 @@ def _is_to_be_read(body: str) -> bool:
 def page() -> str:
     listener, text = Listener(), PAGE.read_text("utf-8")
     story.tell(None, listener)
-    *thread, follow_up, last_card = listener.said
-    quotations = [*thread, last_card, follow_up]
-    if len(quotations) != len(_QUOTATION.findall(text)):
-        raise SystemExit(f"The demo has {len(quotations)} things to quote. Give each a place in {PAGE.name}.")
-    return _QUOTATION.sub(lambda place: place[1] + quotations.pop(0), text)
+    quotations = dict(zip(_THREAD, listener.said, strict=True))
+    return _QUOTATION.sub(lambda place: place[1] + quotations[place[2]], text)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A local GitHub: REST, GraphQL and real git on a loopback port. See docs/simulator.md."""
+"""A local GitHub: REST, GraphQL and real git on a loopback port. See docs/contributing/simulator.md."""
 
 from .model import Change, RateLimits, Readings, Rules
 from .simulator import Simulator

@@ -1,21 +1,45 @@
-"""The manual names what the code has, and its links lead somewhere."""
+"""The manual stays short, names what the code has, and has links and examples that work."""
 
 import re
 
 import pytest
+import yaml
 
 from pipeline.protocol.command_table import NAMES
 from pipeline.protocol.entries import KINDS
 from pipeline.protocol.labels import CATALOGUE
 from pipeline.protocol.status import Status
+from pipeline.settings import parse_config
 from tests.docs.tables import documented
 from tests.tools import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def manual(page):
     return (ROOT / "docs" / page).read_text()
+
+
+def test_the_manual_has_at_most_twenty_pages():
+    assert len(PAGES[1:]) <= 20
+
+
+def test_a_newcomer_reads_at_most_1500_words_after_the_readme():
+    assert len(manual("first-fix.md").split()) <= 1500
+
+
+def settings_examples():
+    """Every YAML block but those that show a workflow or an action."""
+    for page in PAGES:
+        for number, block in enumerate(re.findall(r"(?s)```yaml\n(.*?)```", page.read_text()), 1):
+            if not {"jobs", "runs"} & set(yaml.safe_load(block)):
+                yield pytest.param(block, id=f"{page.name}-{number}")
+
+
+@pytest.mark.parametrize("example", list(settings_examples()))
+def test_an_example_of_settings_is_valid(example):
+    required = "" if "agents" in yaml.safe_load(example) else "agents: {writer: {cli: claude}}\n"
+    assert parse_config(required + example).agents
 
 
 def test_the_table_of_commands():
@@ -38,7 +62,7 @@ def test_the_diagram_shows_statuses():
 
 
 def test_the_table_of_records():
-    assert documented(manual("formats.md"), KINDS) == set(KINDS)
+    assert documented(manual("contributing/protocol.md"), KINDS) == set(KINDS)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -53,4 +77,4 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in PAGES[0].read_text()] == []

@@ -35,7 +35,7 @@ _APP.command()(init)
 
 
 def by_hand():
-    """The hand-written workflows that docs/actions.md points to."""
+    """The hand-written workflows that docs/workflows.md points to."""
     files = (Path(__file__).parents[2] / "examples/phases/.github/workflows").iterdir()
     texts = {f".github/workflows/{file.name}": file.read_text() for file in files}
     return {path: text.replace("OWNER/", "acme/").replace("0" * 40, SHA) for path, text in texts.items()}

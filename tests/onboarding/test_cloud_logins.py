@@ -161,7 +161,7 @@ def test_what_doctor_finds(options, edit, found, tmp_path, monkeypatch):
 
 
 def test_the_manuals_recipes_are_whole():
-    recipes = re.findall(r"```yaml\n(agents:.*?)```", (ROOT / "docs/agents.md").read_text(), re.DOTALL)
+    recipes = re.findall(r"```yaml\n(agents:.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL)
     agents = [agent for recipe in recipes for agent in parse_config(recipe).agents.values()]
     logins = [agent for agent in agents if agent.login]
     assert {agent.login.name for agent in logins} == set(LOGINS) and "opencode" in {agent.cli for agent in agents}

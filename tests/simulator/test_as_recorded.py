@@ -1,4 +1,4 @@
-"""Where public recordings of real GitHub showed the simulator to be wrong. docs/simulator.md names them."""
+"""Where recordings of real GitHub showed the simulator to be wrong. docs/contributing/simulator.md names them."""
 
 import pytest
 
