@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -8,6 +9,7 @@ from tests.tools import put_on_path
 
 pytest.register_assert_rewrite("tests.world", "tests.stages.issue.helpers")
 put_on_path()
+os.environ["GH_PATH"] = "false"  # No test may take the token with which a developer's gh is logged in.
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with Ctrl-C ignored.
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

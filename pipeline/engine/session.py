@@ -2,10 +2,11 @@
 
 import os
 import re
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,13 +21,25 @@ from pipeline.protocol.steps import Step
 
 
 def environment() -> dict[str, str]:
-    """Return the variables of GitHub Actions. On a laptop, the checkout's remote and `GH_TOKEN` stand in."""
+    """Return the variables of GitHub Actions. On a laptop, the checkout's remote and gh's token stand in."""
     environ = dict(os.environ)
     environ["GITHUB_TOKEN"] = environ.get("GITHUB_TOKEN") or environ.get("GH_TOKEN", "")
     if not environ.get("GITHUB_REPOSITORY") and (remote := checkout_remote(Path.cwd())):
         environ["GITHUB_SERVER_URL"] = environ.get("GITHUB_SERVER_URL") or remote[0]
         environ["GITHUB_REPOSITORY"] = remote[1]
+    # gh's token is for one server, and must not go to an API that a variable names.
+    if not any(environ.get(f"GITHUB_{name}") for name in ("TOKEN", "API_URL", "GRAPHQL_URL")):
+        environ["GITHUB_TOKEN"] = _token_from_gh(environ)
     return environ
+
+
+def _token_from_gh(environ: Mapping[str, str]) -> str:
+    """Return the token with which gh is logged in to the server, or "" if there is none."""
+    host = (environ.get("GITHUB_SERVER_URL") or "github.com").strip().rstrip("/").rpartition("/")[2]
+    with suppress(OSError, subprocess.SubprocessError):
+        command = [environ.get("GH_PATH") or "gh", "auth", "token", "--hostname", host]
+        return subprocess.run(command, capture_output=True, text=True, timeout=30, check=True).stdout.strip()
+    return ""
 
 
 def printable(text: str) -> str:

@@ -143,7 +143,7 @@ def connect(environ: Mapping[str, str], *, sleep: Callable[[float], None] = time
         raise UsageError(f"GITHUB_REPOSITORY {found}. Set it to OWNER/NAME, such as octocat/hello-world.")
     if not re.fullmatch("[!-~]+", token):
         found = "holds a space or a character that no token has" if token else "is not set"
-        raise UsageError(f"GITHUB_TOKEN {found}. Set it to a token for {name}; `gh auth token` prints yours.")
+        raise UsageError(f"GITHUB_TOKEN {found}. Set it to a token for {name}, or log in with `gh auth login`.")
     server = _url(environ, "GITHUB_SERVER_URL", "https://github.com")
     # A token for another server must never go to github.com because a variable was left out.
     public = server.lower() == "https://github.com"

@@ -26,4 +26,5 @@ def workflow(file: str, text: str) -> Workflow:
         inputs=frozenset(as_mapping(as_mapping(triggers.get("workflow_dispatch")).get("inputs"))),
         titled_by_id=isinstance(title, str) and bool(_SHOWS_ID.search(title)),
         text=text,
+        filters=triggers,
     )

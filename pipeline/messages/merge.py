@@ -71,6 +71,7 @@ _DIFFERENCES = {
     "also changed": "",
 }
 
+MAX_WORKFLOWS = 10
 LEAVING_QUEUE = "Taking this out of the merge queue."
 REPLACED = "A later approval has taken the place of an earlier one."
 STUCK_QUEUE_REMEDY = "Look at the merge queue and its checks"
@@ -94,6 +95,17 @@ def with_warning(offered: Wait, commit: Prepared, *, is_head: bool) -> Wait:
         return offered
     when = "" if is_head else f"This was seen on {short(commit.commit)}:"
     return replace(offered, detail=paragraphs(when, commit.warning, offered.detail))
+
+
+def with_unstarted_workflows(offered: Wait, files: Sequence[str]) -> Wait:
+    """Adds to an offer the workflows that run on a push, but not on one by GITHUB_TOKEN."""
+    names = [code(file, 100) for file in files[:MAX_WORKFLOWS]]
+    more = [f"{len(files) - MAX_WORKFLOWS} more"] if len(files) > MAX_WORKFLOWS else []
+    note = (
+        f"This merge will not start {joined([*names, *more])}, because a push by `GITHUB_TOKEN` starts no workflow. "
+        "`pipeline init --auth app` changes that."
+    )
+    return replace(offered, detail=paragraphs(note, offered.detail))
 
 
 def with_differences(offered: Wait, repairs: Sequence[Prepared], url: str) -> Wait:

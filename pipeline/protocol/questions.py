@@ -90,6 +90,7 @@ class Workflow:
     inputs: frozenset[str]  # Those of `workflow_dispatch`.
     titled_by_id: bool  # Its `run-name` shows the input `pipeline-id`.
     text: str = field(default="", compare=False, repr=False)
+    filters: Mapping[str, object] = field(default_factory=dict, compare=False, repr=False)  # All that is under `on`.
 
 
 @dataclass(frozen=True)

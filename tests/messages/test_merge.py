@@ -211,3 +211,13 @@ def test_a_request_for_changes_under_a_branch_rule():
 [maintainer, problem] A branch rule blocks the merge while ada requests changes.
 Have them approve it, or dismiss their review, and the merge continues by itself. If the pipeline may bypass that rule, type `/pipeline retry`.\
 """)
+
+
+def test_workflows_that_the_merge_will_not_start():
+    offer, files = merge.offer(None, (), ()), [f"{number}.yml" for number in range(12)]
+    assert merge.with_unstarted_workflows(offer, files[:2]).detail == snapshot("""\
+This merge will not start `0.yml` and `1.yml`, because a push by `GITHUB_TOKEN` starts no workflow. `pipeline init --auth app` changes that.
+
+To choose what follows the merge, keep the options you want: `/pipeline ship `\
+""")
+    assert "`9.yml` and 2 more, because" in merge.with_unstarted_workflows(offer, files).detail

@@ -9,11 +9,13 @@ from pipeline.messages.stops import announcement
 from pipeline.protocol import keys
 from pipeline.protocol.commands import Command
 from pipeline.protocol.entries import Asked, Noted, Replied
-from pipeline.protocol.questions import ChecksAt
+from pipeline.protocol.questions import ChecksAt, Workflows
 from pipeline.protocol.snapshot import Edit
 from pipeline.protocol.status import ReviewState, ShipRefusal
 from pipeline.protocol.steps import Reason, Step, Wait
 from pipeline.protocol.writes import Accepted, Refused, RequestReview, Write
+from pipeline.settings import ACTIONS_BOT
+from pipeline.settings.triggers import left_to_a_push
 from pipeline.stages.ownership import is_followed
 from pipeline.stages.pull import other_base, proofs
 from pipeline.stages.pull.approval import (
@@ -137,6 +139,8 @@ def to_ship(pull: PullState, defaults: tuple[str, ...]) -> Wait:
     sha = pull.head if _next_ship_needs_sha(pull) else None
     defaults = tuple(option for option in available if option in defaults)
     wait = texts.offer(sha, available, defaults)
+    if files := _not_started_by_merge(pull):
+        wait = texts.with_unstarted_workflows(wait, files)
     for commit in proofs.agents_commits(pull)[:1]:
         wait = texts.with_warning(wait, commit, is_head=commit.commit == proofs.tested_commit(pull))
     for request in pull.ship_requests.all[-1:]:
@@ -148,6 +152,16 @@ def to_ship(pull: PullState, defaults: tuple[str, ...]) -> Wait:
             wait, check_texts.told_apart(failed, on_base), None if pull.into_default else pull.base
         )
     return texts.with_branch_rule(wait, pull.objectors) if pull.lacks_approval else wait
+
+
+def _not_started_by_merge(pull: PullState) -> list[str]:
+    """The workflows that a push to the base would start, if GITHUB_TOKEN merges. Its pushes start none."""
+    # A job that only looks has GITHUB_TOKEN even where an App writes, and must come to the same card.
+    writer = pull.comments.ours[-1].actor if pull.comments.ours else pull.repository.viewer
+    if writer != ACTIONS_BOT:
+        return []
+    workflows = pull.ask(Workflows(pull.repository.tip if pull.into_default or not pull.base_tip else pull.base_tip))
+    return left_to_a_push({file: each.filters for file, each in workflows.items()}, pull.base, pull.config)
 
 
 def after_pass(pull: PullState, defaults: tuple[str, ...]) -> Wait | None:

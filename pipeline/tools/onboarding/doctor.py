@@ -18,11 +18,12 @@ from pipeline.protocol.questions import Workflows
 from pipeline.protocol.snapshot import Repository
 from pipeline.settings import ACTIONS_BOT, SETTINGS_PATH, Config
 from pipeline.settings.plain_yaml import as_mapping, read_yaml
+from pipeline.settings.triggers import matches
 from pipeline.settings.values import named
 from pipeline.tools.onboarding import branch_rules
 from pipeline.tools.onboarding.files import stamped_wiring
 from pipeline.tools.onboarding.findings import USE_AN_APP, Finding, Findings
-from pipeline.tools.onboarding.installed import Call, Flow, Use, called_file, matches
+from pipeline.tools.onboarding.installed import Call, Flow, Use, called_file
 from pipeline.tools.onboarding.next_steps import ALLOW_PULL_REQUESTS
 from pipeline.tools.onboarding.render import (
     CALLED,

@@ -11,6 +11,7 @@ from pipeline.protocol.labels import WORKFLOW_PREFIX
 from pipeline.protocol.worker import PHASES
 from pipeline.settings import ACTIONS_BOT, WORKFLOWS_FOLDER
 from pipeline.settings.plain_yaml import as_list, as_mapping, read_yaml
+from pipeline.settings.triggers import runs_on_push_to
 from pipeline.tools.onboarding.files import read_text
 from pipeline.tools.onboarding.render import CALLED, EVER_CALLED, OIDC_ROUNDS, WORKFLOWS, WRITE_PERMISSIONS, Auth
 
@@ -18,28 +19,9 @@ _CI_EVENTS = {"merge_group", "pull_request", "pull_request_target", "push"}
 _LEVELS = (None, "read", "write")
 
 
-def matches(patterns: Any, name: str) -> bool:
-    """Return whether GitHub's filter patterns select the name. The last one that fits decides, and `!` excludes."""
-    found = False
-    for pattern in map(str, as_list(patterns)):
-        parts = re.findall(r"\\.|\*\*|\[[\w-]+\]|.", pattern.removeprefix("!"))
-        try:
-            fits = re.fullmatch("".join(map(_as_regex, parts)), name) is not None
-        except re.error:
-            fits = False
-        found = not pattern.startswith("!") if fits else found
-    return found
-
-
 def called_file(job: Any) -> str:
     """Returns the file of the workflow that a job calls, or "" if it calls none."""
     return str(as_mapping(job).get("uses")).partition("@")[0].partition(f"/{WORKFLOWS_FOLDER}/")[2]
-
-
-def _as_regex(part: str) -> str:
-    if part in ("?", "+") or (part.startswith("[") and len(part) > 1):
-        return part
-    return {"**": ".*", "*": "[^/]*"}.get(part, re.escape(part[-1]))
 
 
 @dataclass(frozen=True)
@@ -71,12 +53,7 @@ class Flow:
         return "sha" in self.inputs
 
     def runs_on_push_to(self, branch: str) -> bool:
-        filters = as_mapping(self.triggers.get("push"))
-        if "branches" in filters:
-            return matches(filters["branches"], branch)
-        if "branches-ignore" in filters:
-            return not matches(filters["branches-ignore"], branch)
-        return "push" in self.triggers and not filters.keys() & {"tags", "tags-ignore"}
+        return runs_on_push_to(self.triggers, branch)
 
     def uses(self) -> Iterator["Use"]:
         for name, job in as_mapping(self.document.get("jobs")).items():

@@ -41,7 +41,7 @@ def examine_and_run() -> int:
         if environ.get("GITHUB_TOKEN") and environ.get("GITHUB_REPOSITORY"):
             _run(_on_github(environ, saved, scratch, findings), environ, scratch, findings)
         elif root and saved is not None:
-            remedy = "For that, run this in a clone of your repository with `GH_TOKEN=$(gh auth token)`."
+            remedy = "For that, run this in a clone of your repository after `gh auth login`."
             findings.add(Finding("unknown", f"{_UNCHECKED}, since there is no token or no remote.", remedy))
             for lack in left_behind(root):
                 findings.show("", lack)
