@@ -1,10 +1,10 @@
-"""Expected failures. Each message names the cause and the cure, and is shown without a traceback."""
+"""Expected failures. Each message names the cause and the remedy, and is shown without a traceback."""
 
 _FULL = ("No space left on device", "Disk quota exceeded", "No usable temporary directory", "Out of diskspace")
 
 
 class PipelineError(Exception):
-    """The run cannot go on."""
+    """The run cannot continue."""
 
 
 class UsageError(PipelineError):
@@ -29,7 +29,7 @@ def tells_of_full_disk(text: str) -> bool:
 
 
 def explained(error: Exception) -> str:
-    """Its text, with the cure if the disk is full."""
+    """The error's text, with the remedy if the disk is full."""
     if tells_of_full_disk(str(error)) and not str(error).startswith("The disk is full."):
         return f"The disk is full. Free some space, or set TMPDIR to a folder on a larger disk. ({error})"
     return str(error)

@@ -86,7 +86,7 @@ def _alters(files: _Files, change: TreeEntry, why: _Why, part: Part) -> bool:
 
 
 def _is_lock_file(change: TreeEntry) -> bool:
-    """Only the work's job sees what `fix.lock` writes, and it is not believed. So a lock file is known by its name."""
+    """Whether the file has a lock file's name. Only the untrusted job sees what `fix.lock` really writes."""
     return change.mode == "100644" and manifests.is_lock_file(change.path)
 
 

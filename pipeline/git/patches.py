@@ -23,7 +23,7 @@ def apply_patch(objects: Objects, patch: Patch, tip: str) -> Merged:
 
 
 def diff_checksum(objects: Objects, head: str, base_tip: str) -> str | None:
-    """The same for two heads only if they change the same files, from the same content to the same content."""
+    """A checksum that two heads share only if they change the same files from and to the same content."""
     fork_point = objects.merge_base(base_tip, head)
     return fork_point and hashlib.sha256(ascii(objects.changes(fork_point, head)).encode()).hexdigest()
 

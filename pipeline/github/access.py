@@ -16,26 +16,22 @@ from pipeline.errors import UsageError
 from pipeline.github.failures import Broken, Rejected, suppress_status, whole_reply
 from pipeline.github.transport import Transport
 from pipeline.journal.voices import Voice, Weight, people_in, voices
-from pipeline.protocol.snapshot import Comment, Event, Login, Repository, Snapshot
+from pipeline.protocol.snapshot import Comment, Event, Login, Repository, Snapshot, is_bot
 from pipeline.settings import parse_config
 
 FRESH_FOR = timedelta(seconds=60)
-WHOLE_CHARACTERS = 4_000_000
-CUT_CHARACTERS = 1_000
+MAX_UNCUT_CHARS = 4_000_000
+MAX_SPAM_CHARS = 1_000
 # How many look-ups may find a stranger. Those that find a maintainer are not counted.
-STRANGERS_ON_AN_ITEM = 10
-STRANGERS_IN_A_SWEEP = 30
-STRANGERS_WHEN_SCARCE = 3
+MAX_STRANGERS_ON_AN_ITEM = 10
+MAX_STRANGERS_IN_A_SWEEP = 30
+MAX_STRANGERS_WHEN_SCARCE = 3
 
 T = TypeVar("T", bound=Comment | Event)
 
 
-def is_bot(login: Login) -> bool:
-    return login is not None and login.endswith("[bot]")
-
-
 class Access:
-    """GitHub's answers, each kept for a minute. Logins are in lower case."""
+    """Who has write access, by GitHub's answers, each kept for a minute. Logins are in lower case."""
 
     def __init__(self, transport: Transport, repository: str) -> None:
         self.transport = transport
@@ -111,14 +107,14 @@ class LookUps:
         def kept(comment: Comment) -> Comment:
             nonlocal characters
             characters += len(comment.body)
-            if characters <= WHOLE_CHARACTERS or len(comment.body) <= CUT_CHARACTERS:
+            if characters <= MAX_UNCUT_CHARS or len(comment.body) <= MAX_SPAM_CHARS:
                 return comment
             self._access.refresh()
             self._ask(comment.actor, self._flooders)
             if not self.is_stranger(comment.actor):
                 return comment
             self._cut.add(comment.node)
-            return replace(comment, body=comment.body[:CUT_CHARACTERS])
+            return replace(comment, body=comment.body[:MAX_SPAM_CHARS])
 
         for entry in entries:
             if isinstance(entry, Comment):
@@ -141,8 +137,8 @@ class LookUps:
     def _ask(self, login: Login, strangers: set[str] | None = None) -> None:
         """Looks the person up, unless `strangers` is full."""
         access, name = self._access, (login or "").lower()
-        most = STRANGERS_IN_A_SWEEP if self.is_sweep else STRANGERS_ON_AN_ITEM
-        has_room = len(strangers or ()) < (STRANGERS_WHEN_SCARCE if access.transport.is_scarce else most)
+        most = MAX_STRANGERS_IN_A_SWEEP if self.is_sweep else MAX_STRANGERS_ON_AN_ITEM
+        has_room = len(strangers or ()) < (MAX_STRANGERS_WHEN_SCARCE if access.transport.is_scarce else most)
         if self._needs_look_up(name) and has_room and not self._has_failed:
             try:
                 access.look_up(name)

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from pipeline.github.client import GitHub
 from pipeline.github.failures import Denied, Rejected, whole_reply
 
-LOG_BYTES = 64_000
+MAX_LOG_BYTES = 64_000
 _TIME_STAMP = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ")
 
 
@@ -21,7 +21,7 @@ def log_ends(github: GitHub, run: int, attempt: int, job_name: re.Pattern[str]) 
     for job in sorted(jobs, reverse=True):
         log = ""
         with suppress(Denied, Rejected):
-            log = github.transport.tail(f"{root}/jobs/{job}/logs", LOG_BYTES)
+            log = github.transport.tail(f"{root}/jobs/{job}/logs", MAX_LOG_BYTES)
         lines = log.split("\n")[1:]  # The first may be cut, and so seem to start anywhere.
         yield [_TIME_STAMP.sub("", line).removesuffix("\r") for line in lines]
 

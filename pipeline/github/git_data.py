@@ -10,7 +10,7 @@ from pipeline.github.client import GitHub
 from pipeline.github.failures import Json
 
 SUBMODULE = "160000"
-MAX_BLOB = 40 * 2**20  # What GitHub takes: https://github.com/peter-evans/create-pull-request, "Commit signing".
+MAX_BLOB_BYTES = 40 * 2**20  # What GitHub takes: https://github.com/peter-evans/create-pull-request, "Commit signing".
 MAX_UPLOADS = 50  # GitHub takes 80 writes a minute.
 _MAX_ENTRIES = 200  # In one request, so that it is answered within GitHub's ten seconds.
 _MAX_TEXT_BYTES = 2**20
@@ -40,8 +40,10 @@ def create_tree(github: GitHub, tree: str, files: Sequence[File]) -> str:
     for file in files:
         if re.search("[\ud800-\udfff]", file.path):
             raise Unsignable(f"GitHub's API takes only names in UTF-8, which {file.path!a} is not.")
-        if len(file.content or b"") > MAX_BLOB:
-            raise Unsignable(f"{file.path} is over the {MAX_BLOB >> 20} MiB that GitHub's API takes for one file.")
+        if len(file.content or b"") > MAX_BLOB_BYTES:
+            raise Unsignable(
+                f"{file.path} is over the {MAX_BLOB_BYTES >> 20} MiB that GitHub's API takes for one file."
+            )
     uploads = {file.id: file.content for file in files if file.content is not None and file.text is None}
     if len(uploads) > MAX_UPLOADS:
         raise Unsignable(f"It has more than the limit of {MAX_UPLOADS} binary or large files.")

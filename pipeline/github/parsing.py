@@ -24,7 +24,7 @@ from pipeline.protocol.snapshot import (
 )
 from pipeline.settings import SETTINGS_PATH
 
-MAX_SUMMARY_CHARACTERS = 4_000
+MAX_SUMMARY_CHARS = 4_000
 WITHHELD_CHECK = "a check that GitHub does not show"
 
 _EVENTS = {
@@ -219,7 +219,7 @@ def check(node: Json) -> Check:
     return Check(
         name=node["name"],
         state=_CHECK_STATES.get(word, "failed"),
-        summary="\n".join(filter(None, (node["title"], node["summary"])))[:MAX_SUMMARY_CHARACTERS],
+        summary="\n".join(filter(None, (node["title"], node["summary"])))[:MAX_SUMMARY_CHARS],
         url=node["detailsUrl"] or "",
         started_at=optional_time(node["startedAt"]),
         finished_at=optional_time(node["completedAt"]),

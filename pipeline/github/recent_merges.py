@@ -18,7 +18,7 @@ from pipeline.messages.undo import UNTIL_DEPLOYED
 from pipeline.protocol.questions import Revert
 from pipeline.protocol.reverts import pull_named_by
 
-RECENT_MERGES = 50
+MAX_RECENT_MERGES = 50
 MAX_REVERTS = 20
 REVERTS_COUNT_FOR = timedelta(days=30)
 _SINCE_LAST_SWEEP = timedelta(days=2)
@@ -26,7 +26,7 @@ _MAY_WRITE = ("OWNER", "MEMBER", "COLLABORATOR")
 
 QUERIES = (
     Query(
-        f"pullRequests(first: {RECENT_MERGES}, states: [MERGED, CLOSED], "
+        f"pullRequests(first: {MAX_RECENT_MERGES}, states: [MERGED, CLOSED], "
         f"orderBy: {{field: UPDATED_AT, direction: DESC}}) {{ nodes {{ {reverts.MERGE_FIELDS} locked "
         "comments(last: 30) { nodes { fullDatabaseId body authorAssociation author { ...Who } } } } }"
     ),

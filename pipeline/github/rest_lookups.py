@@ -22,7 +22,7 @@ from pipeline.github.transport import Transport
 from pipeline.protocol import questions as q
 from pipeline.protocol.snapshot import Comment
 
-LOG_BYTES = 32_000  # Of each job.
+MAX_LOG_BYTES = 32_000  # Of each job.
 MAX_LOGGED_JOBS = 3
 MAX_FOUND_RUNS = 1_000  # GitHub ends a filtered list of runs here, and does not say so.
 MAX_RUN_TIME = timedelta(days=1)
@@ -128,7 +128,7 @@ class RestLookups:
 
     def _log(self, job: int) -> str:
         with suppress(PipelineError):
-            return self._transport.tail(f"{self._root}/actions/jobs/{job}/logs", LOG_BYTES)
+            return self._transport.tail(f"{self._root}/actions/jobs/{job}/logs", MAX_LOG_BYTES)
         return ""
 
     def _issue_events(self, number: int) -> tuple[q.IssueEvent, ...]:
@@ -141,7 +141,7 @@ class RestLookups:
 
 
 def failed_jobs(transport: Transport, run_path: str) -> list[tuple[int, str]]:
-    """The ids and names of the first few. Those that were only cancelled, as by fail-fast, say nothing."""
+    """The ids and names of a run's first few failed jobs. Cancelled ones, as by fail-fast, explain nothing."""
     jobs = transport.pages(f"{run_path}/jobs", "jobs")
     failed = (job for job in jobs if job["conclusion"] in ("failure", "timed_out"))
     return [(job["id"], job["name"]) for job in islice(failed, MAX_LOGGED_JOBS)]

@@ -20,7 +20,7 @@ MERGE_FIELDS = "number headRefName headRefOid baseRefName isCrossRepository merg
 
 
 def read(graph: Graph, history: Json, merges: Iterable[Json], since: datetime) -> tuple[Revert, ...]:
-    """`history` is the reply to HISTORY, and `merges` are merged pull requests."""
+    """The reverts on the default branch. `history` is the reply to HISTORY, and `merges` are merged pull requests."""
     if not history["defaultBranchRef"]:
         return ()
     default = history["defaultBranchRef"]["name"]
@@ -34,7 +34,7 @@ def read(graph: Graph, history: Json, merges: Iterable[Json], since: datetime) -
 
 
 def _by_commits(graph: Graph, history: Json, since: datetime) -> Iterator[Revert]:
-    """A commit's date is its author's choice, so it only decides whether another page is read."""
+    """The commits that say they revert others. Authors choose their dates, so a date only ends the paging."""
     commits = graph.nodes(HISTORY, history, "defaultBranchRef", "target", "history")
     for count, commit in enumerate(filter(None, commits), 1):
         at = parsing.time(commit["committedDate"])

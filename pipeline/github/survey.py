@@ -22,7 +22,7 @@ TIMELINE_PAGE = 50
 _DIVISORS = (1, 4, 20, 20)
 _NUMBERS_ONLY = len(_DIVISORS) - 1
 _SUCCESSES_TO_GROW = 4
-_MAX_SPOILT = 5  # More items with errors in one reply suggest that the request was too heavy.
+_MAX_FAULTY = 5  # More items with errors in one reply suggest that the request was too heavy.
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def _pages(
             answered, faults = items.graph.ask_in_part(
                 *REPOSITORY_QUERIES, *queries, *extra, retry=level == _NUMBERS_ONLY
             )
-            _leave_out_spoilt(answered, faults)
+            _leave_out_faulty(answered, faults)
         except (Broken, GraphError):
             if level == _NUMBERS_ONLY:
                 raise
@@ -124,19 +124,19 @@ def _pages(
             level, successes = level - 1, 0
 
 
-def _leave_out_spoilt(replies: list[Json], faults: list[Fault]) -> None:
+def _leave_out_faulty(replies: list[Json], faults: list[Fault]) -> None:
     """Nulls each listed item that has a fault, so that it is read on its own. Any other fault is raised."""
-    spoilt = set()
+    faulty = set()
     for fault in faults:
         match fault.path:
             case [str(field), "nodes" | "numbers" as part, int(index), *_] if parsing.within(
                 replies[fault.query], field, part
             ):
                 replies[fault.query][field][part][index] = None
-                spoilt.add((fault.query, index))
+                faulty.add((fault.query, index))
             case _:
                 raise fault.error
-        if len(spoilt) > _MAX_SPOILT and isinstance(fault.error, GraphError):
+        if len(faulty) > _MAX_FAULTY and isinstance(fault.error, GraphError):
             raise fault.error
 
 

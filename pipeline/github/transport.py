@@ -32,7 +32,7 @@ from pipeline.protocol.plain_json import read_json
 
 API_VERSION = "2022-11-28"
 TIMEOUT_SECONDS = 30
-READ_ATTEMPTS = 4
+MAX_READ_ATTEMPTS = 4
 MAX_SLEEP_SECONDS = 120
 MAX_PAGES = 500
 MAX_DOWNLOAD_BYTES = 256 * 2**20
@@ -209,7 +209,7 @@ class Transport:
                 if not _is_rate_limit(response, write=write):
                     return _checked(response, f"{method} {path}" if path else "a GraphQL request")
             except Broken:
-                if write or not retry or attempt >= READ_ATTEMPTS:  # gate: transport-sends-once
+                if write or not retry or attempt >= MAX_READ_ATTEMPTS:  # gate: transport-sends-once
                     raise
                 self._sleep(2 ** (attempt - 1))
             else:
@@ -235,7 +235,7 @@ class Transport:
             seconds = max(int(reset) - int(self.now.timestamp()), 0) + 1
         else:
             seconds = 60 * 2 ** (attempt - 1)
-        if seconds > MAX_SLEEP_SECONDS or attempt >= READ_ATTEMPTS:
+        if seconds > MAX_SLEEP_SECONDS or attempt >= MAX_READ_ATTEMPTS:
             end = self.now + timedelta(seconds=min(seconds, 86_400))
             raise RateLimited(f"GitHub's rate limit is used up. Try again after {end:%Y-%m-%d %H:%M:%S} UTC.")
         self._sleep(seconds)

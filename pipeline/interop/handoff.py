@@ -35,7 +35,7 @@ class Handoff:
 
     @property
     def is_about_choice(self) -> bool:
-        """Whether it asks which option is meant, and not about an agent's dead end."""
+        """Whether the handoff asks which option is meant, and not about an agent's dead end."""
         return self.fields["choice"] == NO_CHOICE
 
     @property

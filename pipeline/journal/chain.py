@@ -14,7 +14,7 @@ from pipeline.journal.records import NOTICE, NewerFormat, Record, is_card, item_
 from pipeline.journal.timeline import last
 from pipeline.journal.trust import Trust
 from pipeline.protocol.commands import Command
-from pipeline.protocol.entries import Entry
+from pipeline.protocol.entries import Entry, Heard
 from pipeline.protocol.keys import DISCARDED, Key
 from pipeline.protocol.snapshot import Comment, Event, EventKind, Place, Snapshot
 
@@ -24,7 +24,7 @@ MAX_DISCARDS = 3  # Each may have hidden attempts from their bounds.
 
 
 class Entries:
-    """Oldest first."""
+    """A list of entries, oldest first."""
 
     def __init__(self, entries: Iterable[Entry]) -> None:
         self._entries = tuple(entries)
@@ -37,6 +37,10 @@ class Entries:
 
     def last(self, kind: type[E], key: Key | None = None) -> E | None:
         return last(self.all(kind, key))
+
+    def heard(self, *names: str) -> list[Heard]:
+        """The entries about commands of these names, whether or not their comments are still there."""
+        return [entry for entry in self.all(Heard) if entry.name in names]
 
     def ending(self, lease: int, kind: type[E]) -> E | None:
         """The last entry of this kind that is a result of the lease."""

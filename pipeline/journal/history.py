@@ -51,7 +51,11 @@ class History(Timeline):
         return [command for command in self._typed if self.was_listened_to(command.comment)]  # gate: old-reviews
 
     def was_listened_to(self, said: Comment | Event) -> bool:
-        """Versions of format 1 ignored reviews and threads, and people may have gone on from there."""
+        """Whether a comment or review counts.
+
+        A review or an inline comment from long before our first entry of format 2 does not. Nothing read it then, and
+        people may have moved on since.
+        """
         is_conversation = isinstance(said, Comment) and said.place is Place.CONVERSATION
         return is_conversation or said.at > self._first_in_format_2 - UNSEEN_FOR
 
@@ -138,7 +142,7 @@ class History(Timeline):
         return {entry.cites for entry in self.ever.all(Noted, keys.WITHDRAWN)}
 
     def _was_asked_for(self, event: Event) -> bool:
-        """Whether it is the first event to change a label as an entry asked."""
+        """Whether the event is the first to change a label as one of our entries asked."""
         label, added = event.subject, event.kind is EventKind.LABELED
         if not label:
             return False

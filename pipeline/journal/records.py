@@ -169,7 +169,7 @@ def _read_entry(kind: str, data: str) -> Entry:
 
 
 def looks_unfinished(bodies: Iterable[str]) -> bool:
-    """Whether they hold a merge or a run of ours, and no end."""
+    """Whether the comments record a merge or a run of ours, but not the end of the work."""
     kinds = _kinds_in(bodies)
     return not kinds.isdisjoint({"intent", "launched", "deferred"}) and kinds.isdisjoint({"finished", "reverted"})
 

@@ -64,7 +64,7 @@ class Timeline:
         return self.events(EventKind.LABELED, EventKind.UNLABELED, subject=label)
 
     def is_after(self, moment: Moment | None, *others: Moment | None) -> bool:
-        """Whether it happened, and did so after all the others."""
+        """Whether `moment` happened, and did so after all the others."""
         return moment is not None and all(self._follows(moment, other) for other in others if other)
 
     def after(self, moment: Moment | None, candidates: Iterable[M]) -> list[M]:
@@ -76,11 +76,11 @@ class Timeline:
         return [each for each in candidates if moment is None or self._follows(moment, each)]
 
     def may_follow(self, moment: Command | Comment | Event, other: Timed) -> bool:
-        """Whether it came after something that may be on another item. Where a tie cannot be broken, it may have."""
+        """Whether `moment` came after `other`, which may be on another item. A tie counts as after."""
         return self._order(moment, other) is not False
 
     def surely_follows(self, moment: Command | Comment | Event, other: Timed) -> bool:
-        """Whether it came after something that may be on another item, beyond doubt."""
+        """Whether `moment` came after `other`, which may be on another item. A tie counts as before."""
         return self._order(moment, other) is True
 
     def _order(self, later: Command | Comment | Event, earlier: Timed) -> bool | None:
@@ -100,7 +100,7 @@ class Timeline:
         return *self._position(moment), moment.line if isinstance(moment, Command) else 0
 
     def epoch_at(self, moment: Moment | None) -> str:
-        """The name of the epoch in which it happened; for None, of the latest."""
+        """The name of the epoch in which `moment` happened. For None, that is the latest epoch."""
         began = last(self.before(moment, self.events(*ENDS_EPOCH)))
         return began.node if began else ""
 

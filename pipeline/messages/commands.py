@@ -101,7 +101,7 @@ def help_here(step: Wait | Done, possible: Sequence[str]) -> str:
 
 
 def answer(text: str) -> str:
-    """It gets a paragraph of its own, as it may open with a list or a block of code."""
+    """The reply to `/pipeline ask`. The answer gets its own paragraph, as it may open with a list or with code."""
     return paragraphs("The agent read the code, and changed nothing:", prose(text, MAX_ANSWER_CHARS))
 
 

@@ -23,7 +23,7 @@ def for_backport(pull: int, comment: int, target: str) -> str:
 
 
 def for_repair(pull: int, head: str, comment: int | None) -> str:
-    """Each `/pipeline fix` has a branch of its own, and so has the repair that nobody asked for."""
+    """The branch for a repair. Each `/pipeline fix` has its own, and so has the repair that nobody asked for."""
     return f"repair/{pull}-{head[:12]}" + (f"-{comment}" if comment else "")
 
 

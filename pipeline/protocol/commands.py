@@ -54,7 +54,7 @@ class Command:
 
     @property
     def branches(self) -> list[str]:
-        """Its words as the names of branches, in which letter case matters. None ends in a full stop."""
+        """The command's words as branch names, in which letter case matters. A final full stop is dropped."""
         names = (
             word.strip("'\"").rstrip(".").removeprefix("refs/heads/") for word in re.split(r"[\s,`]+", self.argument)
         )
@@ -118,7 +118,7 @@ def commands_in(comment: Comment) -> list[Command]:
 
 
 def is_aside(comment: Comment) -> bool:
-    """Whether it holds nothing but questions and `help`, and so says nothing about the work."""
+    """Whether the comment holds nothing but `ask` and `help`, and so says nothing about the work."""
     commands = [command for command in commands_in(comment) if command.name != MISPLACED]
     if not commands or any(command.name not in ASIDES for command in commands):
         return False

@@ -22,7 +22,7 @@ from pipeline.protocol.snapshot import Comment
 from pipeline.protocol.tasks import AFTER_MERGE, DoneBy, Task
 from pipeline.protocol.usage import Usage
 
-MAX_FAILURE_CHARS = 1500  # Characters of a failure's reason.
+MAX_FAILURE_CHARS = 1500
 
 StoredTask = Annotated[Task, WithJsonSchema({"type": "string"})]
 VerdictOutcome = Literal["APPROVE", "COMMENT", "REQUEST_CHANGES"]
@@ -143,7 +143,7 @@ class Heard(Entry):
     name: str
     defaults: tuple[str, ...] = ()
     workflows: tuple[str, ...] = ()  # The files that a `deploy` runs.
-    branches: tuple[str, ...] = ()  # Those that a `backport` goes into.
+    branches: tuple[str, ...] = ()  # The branches that a `backport` goes into.
 
     @property
     def sealed(self) -> Sealed:
@@ -170,7 +170,7 @@ class Noted(Entry):
 class Triage(Entry):
     plan_file: str | None = None
     asks_reporter: bool = False
-    reproduction: Proof | None = None  # Only one that failed as claimed.
+    reproduction: Proof | None = None  # The agent's script, if it failed as claimed.
     reproduced_on: str = ""  # The commit on which it did, and what it printed there.
     reproduction_output: str = ""
     base_run: BaseRun | None = None
@@ -242,7 +242,7 @@ class Verdict(Entry):
     outcome: VerdictOutcome
     base: str
     epoch_sha256: str
-    reviewer: str = ""  # Several are parted by commas.
+    reviewer: str = ""  # Several names are separated by commas.
     findings: tuple[Finding, ...] = ()
     block_at: str = "P1"
     inline: tuple[int, ...] = ()
@@ -260,7 +260,7 @@ class Verdict(Entry):
     carried_from: str | None = None  # The reviewed head that this is a clean base merge of, or has the same diff as.
     has_same_diff: bool = False
     revert_of: int | None = None  # The head is git's own revert of that pull request, and a maintainer asked for it.
-    backport_of: int | None = None  # The same for git's own cherry-pick.
+    backport_of: int | None = None  # The head is git's own cherry-pick of that pull request, asked for likewise.
     claim: int | None = None  # The comment in which another reviewer claimed the head. None in a verdict of ours.
 
     @property
@@ -304,15 +304,15 @@ class Intent(Entry):
 
     approver: str
     options: tuple[str, ...]
-    # The files that each option runs. None in an intent from an earlier version, which left that to the settings.
+    # The files that each option runs. If a stored intent has None, the merge commit's settings name them.
     workflows: Mapping[str, tuple[str, ...]] | None = None
     up_to_date: bool = False  # The settings demand that the head contains the base.
     dispatch: Started | None = None  # The lease for the first deploy, which so needs no comment of its own.
     checks: tuple[PassedCheck, ...] | None = None  # GitHub deletes its own after 90 days. None if not recorded.
 
     @property
-    def is_of_first_rules(self) -> bool:
-        """Whether it is from a version in which only a few things ended an approval. What it decided stands."""
+    def has_looser_rules(self) -> bool:
+        """Whether the intent was made under looser rules about what ends an approval. What it decided stands."""
         return self.checks is None
 
 

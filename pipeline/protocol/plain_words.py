@@ -9,7 +9,7 @@ from pipeline.protocol.snapshot import Comment
 from pipeline.protocol.tasks import AFTER_MERGE
 from pipeline.protocol.text import own_lines, split_lines
 
-MAX_COMMENT = 4000  # Characters. Nobody slips a command into an essay.
+MAX_COMMENT_CHARS = 4000  # Nobody slips a command into an essay.
 MAX_OTHER_WORDS = 15  # Beside a command that shares its line. With more, the comment is about that command.
 
 _TAKES_TEXT = {spec.name for spec in COMMANDS if spec.takes in (Takes.NOTE, Takes.TEXT) and spec.arguments}
@@ -90,7 +90,7 @@ def _has_text(text: str) -> bool:
 
 
 def reads_as_request(comment: Comment) -> bool:
-    """Whether it asks for a change or an answer, in English. One that opens with a mention is for that person."""
+    """Whether the comment asks for a change or an answer, in English. If it opens with a mention, it is not for us."""
     said = "\n".join(_said(comment)).replace("’", "'")
     is_for_another = re.match(r"(?:\w+,? )?@(?!pipeline\b|github-actions\b)\w|/\w", said, re.I)
     return not is_for_another and bool(_REQUEST.search(said))
@@ -102,7 +102,7 @@ def _said(comment: Comment) -> list[str]:
         return []
     source = [line.strip() for line in split_lines(comment.body) if line.strip()][: 1 if comment.by_email else None]
     text = "\n".join(source)
-    if len(text) > MAX_COMMENT or (text.startswith(">") and len(source) == 1):
+    if len(text) > MAX_COMMENT_CHARS or (text.startswith(">") and len(source) == 1):
         return []
     if alone := _ONLY_CODE.fullmatch(text):
         return [alone[1] or alone[2]]

@@ -12,6 +12,10 @@ State = Literal["open", "closed", "merged"]
 CheckState = Literal["pending", "passed", "failed", "held"]
 
 
+def is_bot(login: Login) -> bool:
+    return login is not None and login.endswith("[bot]")
+
+
 class Place(StrEnum):
     """Where a comment stands, as the start of its anchor. Ids have an order only within one place."""
 
@@ -190,7 +194,7 @@ class Repository:
     viewer: str  # Whose token this is.
     settings: str | None  # The text of the settings file at `tip`.
     rules: CommitRules = CommitRules()  # Of the default branch.
-    merge_methods: frozenset[str] = MERGE_METHODS  # Those that its own settings allow.
+    merge_methods: frozenset[str] = MERGE_METHODS  # The methods that the repository's settings allow.
     in_organization: bool = False
 
 

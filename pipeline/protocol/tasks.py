@@ -73,7 +73,7 @@ class Task(StrEnum):
 
     @property
     def needs_job(self) -> bool:
-        """Whether it runs code that we do not trust, and so in a job that cannot write."""
+        """Whether the task runs code that we do not trust, and so needs a job that cannot write."""
         return self.done_by in (DoneBy.AGENT, DoneBy.COMMANDS)
 
 

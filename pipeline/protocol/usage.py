@@ -38,7 +38,7 @@ class Usage(BaseModel):
 
 
 def summed(rows: Iterable[Usage]) -> tuple[Usage, ...]:
-    """One row for each agent and model. Past the limit, the rest go into two without names: priced, and not."""
+    """Sums the rows by agent and model. Past the limit, the rest share two nameless rows: priced and unpriced."""
     groups: dict[tuple[str, str, bool], list[Usage]] = {}
     for row in rows:
         key = row.agent, row.model, row.usd is not None

@@ -30,10 +30,10 @@ class Worker:
     workflow: str = ""  # The name of the workflow that runs us.
     sender: Sender = "wake"
     stage: Stage | None = None  # Only this stage's steps are performed.
-    more_stages: frozenset[Stage] = frozenset()  # And those of these.
+    more_stages: frozenset[Stage] = frozenset()  # Further stages whose steps are performed.
     focus: str = ""
     is_alone: bool = False  # It is one of the repository's steps, which run one at a time.
-    only_looks: bool = False  # It asks how things stand, for which a card that is out of date is nothing due.
+    only_looks: bool = False  # It only reports the status, so an outdated card does not count as a step.
     _finished: FinishedWork | None = None
     _replies: Mapping[Write, Reply] = field(default_factory=dict)
 
@@ -52,7 +52,7 @@ class Worker:
         return replace(self, id=order.worker, _finished=FinishedWork(order, result))
 
     def having_taken_up(self, order: Order, result: Result) -> "Worker":
-        """Holding another's result. It stays itself, since it does not know what else that worker has sent."""
+        """This worker, holding another's result. It keeps its own id, since it does not know what the other sent."""
         return self.having_finished(order.model_copy(update={"worker": self.id}), result)
 
     def without_result(self) -> "Worker":

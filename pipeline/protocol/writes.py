@@ -7,7 +7,7 @@ from typing import NamedTuple
 @dataclass(frozen=True)
 class Accepted:
     id: int | None = None  # Of the new comment, issue, pull request or run.
-    commit: str = ""  # The one that was signed.
+    commit: str = ""  # The commit that GitHub signed.
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Push(Write):
     branch: str
     expected: str
     commit: str | None
-    prompted_by: str = ""  # Here and below: the entry or event that called for this try, which so is no resend.
+    prompted_by: str = ""  # Here and below: the entry or event behind this try. It tells a retry from a resend.
 
 
 @dataclass(frozen=True)
@@ -159,7 +159,7 @@ class Merge(Write):
     commit: str
     method: str
     prompted_by: str = ""
-    second_try: bool = False  # It only makes this another write than the first.
+    second_try: bool = False  # This only makes the write unequal to the first try, so that it is sent.
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import yaml
 
 from pipeline.errors import UsageError
 
-MAX_CHARACTERS = 100_000
+MAX_CHARS = 100_000
 MAX_DEPTH = 20
 MAX_VALUES = 10_000  # Counted with aliases expanded.
 
@@ -33,8 +33,8 @@ class Unquoted(str):
 
 def read_yaml(text: str, file: str) -> Any:
     """Returns the document in `text`. Errors name `file` and the line."""
-    if len(text) > MAX_CHARACTERS:
-        raise UsageError(f"{file} is longer than the limit of {MAX_CHARACTERS:,} characters. Shorten it.")
+    if len(text) > MAX_CHARS:
+        raise UsageError(f"{file} is longer than the limit of {MAX_CHARS:,} characters. Shorten it.")
     try:
         # Text pasted from a web page is often indented with no-break spaces.
         reader = _Reader(text.replace("\N{NO-BREAK SPACE}", " "), file)

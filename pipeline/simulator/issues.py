@@ -8,7 +8,7 @@ from .wire import Refusal, invalid
 
 CONVERSATION = ("issues", "pull_requests")
 MAX_COMMENT_BYTES = 262_144
-MAX_BODY_CHARACTERS = 65_536
+MAX_BODY_CHARS = 65_536
 MAX_COMMENTS = 2_500
 TOO_LONG = "body is too long (maximum is 65536 characters)"
 
@@ -35,7 +35,7 @@ def comment_text(hub: Hub, body: str) -> str:
 def open_thread(hub: Hub, who: Token, title: str, body: str, pull: Pull | None = None) -> Thread:
     hub.require(who, "none", "pull_requests" if pull else "issues")
     _check_title(title)
-    if len(body) > MAX_BODY_CHARACTERS:
+    if len(body) > MAX_BODY_CHARS:
         raise invalid("Issue", "body", TOO_LONG)
     state, now = hub.state, hub.now
     state.last_number += 1
@@ -62,7 +62,7 @@ def edit_thread(hub: Hub, who: Token, thread: Thread, title: str | None, body: s
     if title is None and body is None:
         return
     require_author_or(hub, who, thread.actor, "write")
-    if body is not None and len(body) > MAX_BODY_CHARACTERS:
+    if body is not None and len(body) > MAX_BODY_CHARS:
         if thread.pull:
             raise invalid("PullRequest", "body", TOO_LONG)
         body = None  # GitHub answers 200 and stores nothing.

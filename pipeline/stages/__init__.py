@@ -18,17 +18,17 @@ def decide(item: Item) -> Step:
 def _talk(item: Item, step: Step) -> Step | None:
     """The next hint, help or answer to a question. These come after the item's own writes and work."""
     if isinstance(step, Wait | Done):
-        return hints.give(item, step) or asking.in_hand(item) or asking.begin(item)
+        return hints.give(item, step) or asking.in_progress(item) or asking.begin(item)
     if working := work.as_wait(step):
         return hints.give(item, working)
     # A worker holds one result at a time, so it finishes an answer before it takes on other work.
-    return asking.in_hand(item) if lease_in(step) else None
+    return asking.in_progress(item) if lease_in(step) else None
 
 
 def still_wanted(item: Item, order: Order) -> bool:
     """Whether work in progress would still be ordered now."""
     if order.task is Task.ASK:
-        step = asking.in_hand(item)
+        step = asking.in_progress(item)
     else:
         step = pull.flow(item).step if isinstance(item, PullState) else issue.flow(item)
     return isinstance(step, Work) and step.order.lease == order.lease and not guards.is_halted(item)

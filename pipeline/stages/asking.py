@@ -22,7 +22,7 @@ from pipeline.state import Item, PullState
 MAX_EARLIER_ANSWERS = 3
 
 
-def in_hand(item: Item) -> Step | None:
+def in_progress(item: Item) -> Step | None:
     """The next step of the answer that this worker has begun."""
     for command in item.commands.open_asides("ask"):
         lease = item.work.lease(keys.ask(command.ref))
@@ -41,7 +41,7 @@ def begin(item: Item) -> Step | None:
             return _reply(item, command, texts.text_needed(_ASK))
         if not item.worker.may_do(Task.ASK.stage):
             return None if item.worker.others_may_have_more_stages else _reply(item, command, texts.NO_STAGE_TO_ANSWER)
-        if len(leases) >= work.ATTEMPTS:  # gate: question-attempts
+        if len(leases) >= work.MAX_ATTEMPTS:  # gate: question-attempts
             return _reply(item, command, texts.not_answered(""))
         if cap := costs.cap_reached(item):  # gate: question-capped
             return _reply(item, command, texts.over_the_cap(cap))

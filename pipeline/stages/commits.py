@@ -9,7 +9,7 @@ from pipeline.messages.commit_policy import not_signed
 from pipeline.messages.escape import clip
 from pipeline.messages.issue import about_to_push, push_refused
 from pipeline.messages.stops import gave_up, out_of_tries
-from pipeline.protocol.entries import MAX_FAILURE_CHARS, Prepared, Started
+from pipeline.protocol.entries import MAX_FAILURE_CHARS, DeadEnd, Prepared, Started
 from pipeline.protocol.orders import MAX_REMAINING_CHARS, Brief, Changed, DeadEndReason, Failed, GaveUp
 from pipeline.protocol.steps import Step
 from pipeline.protocol.tasks import Task
@@ -50,13 +50,9 @@ def have_pushed(
         wanted = replace(wanted, fallback=item.config.fix.fallback)
 
     def push(lease: Started, outcome: Changed | GaveUp) -> Step:
-        if (
-            isinstance(outcome, GaveUp)
-            and outcome.used_up_tries
-            and fallback.is_left(item, wanted.fallback, wanted.series)
-        ):
-            return record_failure(item, lease, Failed(why=out_of_tries(outcome, MAX_FAILURE_CHARS), cause="tries"))
         if isinstance(outcome, GaveUp):
+            if outcome.used_up_tries and fallback.is_left(item, wanted.fallback, wanted.series):
+                return record_failure(item, lease, Failed(why=out_of_tries(outcome, MAX_FAILURE_CHARS), cause="tries"))
             return give_up(lease, outcome.reason, with_what_was_missed(item, gave_up(outcome)))
         if not commit_policy.must_sign(item, wanted.base):
             return record_and_push(lease, outcome)
@@ -75,29 +71,7 @@ def have_pushed(
             description = describe(lease, outcome)
             if isinstance(description, GaveUp):
                 return push(lease, description)
-            prepared = Prepared(
-                key=lease.key,
-                lease=lease.id,
-                task=lease.task,
-                commit=outcome.commit,
-                parent=parent(lease),
-                branch=destination.branch,
-                title=description.title,
-                text=with_what_was_missed(item, description.text),
-                transition=description.transition,
-                evidence=evidence.for_reviewer(outcome.evidence),
-                warning=evidence.for_offer(outcome.evidence),
-                verified=tuple(
-                    each.run for each in item.config.checks if each.run and each.run in outcome.evidence.verified
-                ),
-                base_run=outcome.evidence.base_run,
-                notes_at=item.worker.last_notes_at,
-                by_fallback=lease.agent is not None and lease.agent == item.config.fix.fallback,
-                placeholders=outcome.placeholders,
-                disputes_reproduction=any(not (each.duty.finding or each.passes) for each in outcome.evidence.proofs),
-                remaining=clip(outcome.remaining, MAX_REMAINING_CHARS),
-                differences=outcome.differences if lease.task is Task.REPAIR else None,
-            )
+            prepared = _prepared(item, lease, outcome, description, parent(lease), destination.branch)
             return item.note(prepared, about_to_push(outcome.commit, destination.branch))
         write = _push(item, destination, parent(lease), outcome.commit)
         if refusal := item.worker.lasting_refusal_of(write):
@@ -105,6 +79,42 @@ def have_pushed(
         return write
 
     return commit_policy.until_able_to_sign(item, wanted.base) or have_done(item, wanted, brief, push)
+
+
+def record_dead_end(item: ItemState, text: str) -> GiveUp:
+    """A `give_up` for `have_pushed` that ends the lease with a `DeadEnd` entry."""
+
+    def give_up(lease: Started, reason: DeadEndReason, account: str) -> Step:
+        return item.note(DeadEnd(key=lease.key, ends=lease.id, reason=reason, text=account), text)
+
+    return give_up
+
+
+def _prepared(
+    item: ItemState, lease: Started, change: Changed, description: Description, parent: str, branch: str
+) -> Prepared:
+    seen = change.evidence
+    return Prepared(
+        key=lease.key,
+        lease=lease.id,
+        task=lease.task,
+        commit=change.commit,
+        parent=parent,
+        branch=branch,
+        title=description.title,
+        text=with_what_was_missed(item, description.text),
+        transition=description.transition,
+        evidence=evidence.for_reviewer(seen),
+        warning=evidence.for_offer(seen),
+        verified=tuple(each.run for each in item.config.checks if each.run and each.run in seen.verified),
+        base_run=seen.base_run,
+        notes_at=item.worker.last_notes_at,
+        by_fallback=lease.agent is not None and lease.agent == item.config.fix.fallback,
+        placeholders=change.placeholders,
+        disputes_reproduction=any(not (each.duty.finding or each.passes) for each in seen.proofs),
+        remaining=clip(change.remaining, MAX_REMAINING_CHARS),
+        differences=change.differences if lease.task is Task.REPAIR else None,
+    )
 
 
 def _push(item: ItemState, destination: Destination, parent: str, commit: str) -> Push:

@@ -1,4 +1,4 @@
-"""When `fix.fallback` gets its one go at a change that `fix.agent` cannot finish."""
+"""When `fix.fallback` gets its one attempt at a change that `fix.agent` cannot finish."""
 
 from datetime import timedelta
 
@@ -12,14 +12,14 @@ LONGEST_OUTAGE = timedelta(hours=1)
 
 
 def is_left(item: ItemState, fallback: str | None, series: Key) -> bool:
-    """Whether there is a fallback that has not had its go. A run that something else cut short was none."""
+    """Whether there is a fallback that has not had its attempt. A run that was cut short does not count."""
 
-    def was_a_go(lease: Started) -> bool:
+    def was_an_attempt(lease: Started) -> bool:
         failure = item.work.failure_of(lease)
         was_cut_short = failure and (failure.model_unavailable or failure.ran_no_agent or failure.cause == "stale")
         return lease.agent == fallback and not (was_cut_short or (failure and failure.is_of_the_base))
 
-    return fallback is not None and not any(map(was_a_go, item.work.attempts(series)))  # gate: fallback-once
+    return fallback is not None and not any(map(was_an_attempt, item.work.attempts(series)))  # gate: fallback-once
 
 
 def has_used_up_tries(item: ItemState, attempts: list[Started], key: Key) -> bool:
@@ -28,7 +28,7 @@ def has_used_up_tries(item: ItemState, attempts: list[Started], key: Key) -> boo
 
 
 def has_used_up_attempts(item: ItemState, attempts: list[Started], limit: int) -> bool:
-    """Whether the agent itself has failed them all. Another would fare no better with wrong settings."""
+    """Whether the agent itself has failed every attempt. With wrong settings, another agent would fail too."""
     failure = item.work.failure_of(attempts[-1]) if attempts else None
     return len(attempts) >= limit and not (failure and (failure.ran_no_agent or failure.cause in ("fault", "unfit")))
 

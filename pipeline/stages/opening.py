@@ -21,7 +21,7 @@ def open_from_branch(pull: PullState, branch: str, base: str, record: Callable[[
     `record` gets the new number, and the lease that its entry ends.
     """
     tip = pull.ask(Tip(pull.repository.name, branch))
-    pushed = next((each for each in pull.our_commits if (each.branch, each.commit) == (branch, tip)), None)
+    pushed = next((each for each in pull.commits.ours if (each.branch, each.commit) == (branch, tip)), None)
     if opened := pull.ask(PullsFrom(branch)):  # gate: one-revert
         return record(opened[-1].number, pushed.lease if pushed else None)
     if pushed:

@@ -38,7 +38,7 @@ def unpushable(pull: PullState) -> Unpushable | None:
 
 
 def is_repaired_apart(pull: PullState) -> bool:
-    """Whether it is a bot's, so that a repair goes into a pull request of our own."""
+    """Whether the pull request is a bot's, so that its repair goes into a pull request of our own."""
     if pull.is_fork:  # A stranger can push there, and their commits would become ours.
         return False
     return pull.is_another_bots and pull.into_default and not pull.has_lost_its_issue
@@ -62,7 +62,7 @@ def is_taken_over(pull: PullState) -> bool:
 
 
 def _heads_since_anothers_push(pull: PullState) -> list[str]:
-    """Their commit, and those that git alone has added to it. Empty if the last real work is ours."""
+    """Someone else's last commit, and those that git alone has added since. Empty if the last real work is ours."""
     heads = [pull.head]
     while ours := pull.our_commit(heads[-1]):
         if ours.task.done_by is DoneBy.AGENT or ours == pull.first_commit:
@@ -71,4 +71,4 @@ def _heads_since_anothers_push(pull: PullState) -> list[str]:
     if pull.first_commit and pull.first_commit.commit:
         return heads
     # The entry about the first commit was lost with a card, so its trailer has to do. An amended one keeps that too.
-    return [] if "\nPP-Agent: " in pull.head_message and not pull.was_force_pushed else heads
+    return [] if "\nPP-Agent: " in pull.head_message and not pull.commits.were_force_pushed else heads

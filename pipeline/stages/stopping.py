@@ -1,4 +1,4 @@
-"""`/pipeline stop`, and an issue that is no longer eligible. Both hold work back until a maintainer says to go on."""
+"""`/pipeline stop`, and an issue that is no longer eligible. Both hold work back until a maintainer resumes it."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -11,7 +11,7 @@ from pipeline.state import ItemState
 
 
 def ask_person(item: ItemState, key: Key, wait: Wait, *, topic: str = "", retry: bool = True) -> Step:
-    """Says it once, and then waits. After other news, or a `retry`, which is recorded under `key`, it is said anew."""
+    """Posts the wait once, and then returns it. It is posted again after other news, or after a `retry` at `key`."""
     if retry and (typed := item.commands.unanswered_retry):
         return item.note(Heard(name="retry", key=key, cites=typed.ref), texts.heard("retry"))
     if item.stops.is_last_word(key, topic):
@@ -41,7 +41,7 @@ def people_to_mention(item: ItemState, wait: Wait | None = None) -> list[str]:
 
 
 def reviewers_to_request(item: ItemState) -> list[str]:
-    """Those whom an offer asks for a review. That notifies them, so it does not mention them as well.
+    """The people whom an offer asks for a review. That notifies them, so the offer does not mention them too.
 
     GitHub refuses to ask the author, and few tokens may ask a team.
     """

@@ -20,7 +20,7 @@ from pipeline.stages.ownership import is_strangers
 from pipeline.stages.stops import ask_person
 from pipeline.state import ItemState, PullState
 
-ATTEMPTS = 3
+MAX_ATTEMPTS = 3
 MAX_EARLIER = 3  # Attempts that are searched for a patch to start from. The last one's runner may have died.
 GRACE = timedelta(minutes=10)
 REVIEW_DELAY = timedelta(seconds=20)
@@ -35,7 +35,7 @@ class WorkRequest:
     task: Task
     key: Key
     shared_series: Key | None = None  # Its attempts count together with those at other keys.
-    limit: int = ATTEMPTS
+    limit: int = MAX_ATTEMPTS
     agent: str | None = None
     fallback: str | None = None  # The agent that starts afresh if `agent` cannot finish.
     branch: str | None = None
@@ -54,7 +54,7 @@ def have_done(
     brief: Callable[[Started], Brief],
     record: Callable[[Started, Success], Step],
 ) -> Step:
-    """The next step towards having it done. In the end that is `record`'s, whose entry has to end the lease."""
+    """The next step towards having the work done. The last comes from `record`, whose entry must end the lease."""
     lease = _own_lease(item, wanted.key)
     if not lease:
         return _take_lease(item, wanted)
@@ -179,7 +179,7 @@ def _falls_back(item: ItemState, wanted: WorkRequest, attempts: list[Started], i
     if not wanted.agent or not fallback.is_left(item, wanted.fallback, wanted.series):
         return False
     own = [lease for lease in attempts if lease.agent != wanted.fallback]
-    if len(attempts) - len(own) >= ATTEMPTS:  # Each of its runs was cut short.
+    if len(attempts) - len(own) >= MAX_ATTEMPTS:  # Each of its runs was cut short.
         return False
     return (
         is_out_of_tries

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pipeline.journal.history import History
 from pipeline.protocol import branches, keys
 from pipeline.protocol.commands import Command
-from pipeline.protocol.entries import Heard, Opened, Replied, Reverted
+from pipeline.protocol.entries import Opened, Replied, Reverted
 
 
 class Backport(NamedTuple):
@@ -27,7 +27,7 @@ class Backports:
     @cached_property
     def all(self) -> list[Backport]:
         history, entries = self._history, self._history.ever
-        calling_off = [each for each in entries.all(Heard) if each.name in ("close", "revert")]
+        calling_off = entries.heard("close", "revert")
         found = []
         for command, heard in history.heard(entries, "backport"):
             is_called_off = bool(history.after(heard, calling_off) or entries.last(Reverted))
@@ -41,7 +41,7 @@ class Backports:
 
     @property
     def due(self) -> Backport | None:
-        """The next to be made. They are made one at a time, and only after the merge."""
+        """The next backport to make. They are made one at a time, and only after the merge."""
         is_merged = self._history.snapshot.state == "merged"
         return next((each for each in self.all if not each.has_ended), None) if is_merged else None
 

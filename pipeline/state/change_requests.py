@@ -29,7 +29,7 @@ class ChangeRequests:
 
     @property
     def unheard(self) -> Event | None:
-        """The first that has had no rework, and that no entry binds to the present head."""
+        """The first request for changes that has had no rework, and that no entry binds to the present head."""
         history = self._history
         bound = {entry.cites for entry in history.on_head.all(Heard)}
         reviews = history.after(history.journal.restart, self.standing)

@@ -8,7 +8,7 @@ from pipeline.journal.history import History
 from pipeline.journal.timeline import last
 from pipeline.protocol import keys
 from pipeline.protocol.commands import Command
-from pipeline.protocol.entries import Asked, Checked, Noted, PassedCheck, Succeeded, Verdict
+from pipeline.protocol.entries import Asked, Checked, Intent, Noted, PassedCheck, Succeeded, Verdict
 from pipeline.protocol.keys import CANCELLED, FAILS_ON_BASE, HELD, UPDATE, Key
 from pipeline.protocol.labels import STATUS_CONTEXT, WORKFLOW_PREFIX
 from pipeline.protocol.orders import REPRODUCTION_CHECK
@@ -21,6 +21,7 @@ from pipeline.state.current_checks import current_checks, run_as_check
 from pipeline.state.stops import Stops
 
 MAX_RECORDED_CHECKS = 100
+MAX_RECORDED_NAME_CHARS = 80
 MAX_EARLIER_HEADS = 5  # Reading the checks of each costs a request.
 
 _STARTED_BY_A_PULL = {"pull_request", "pull_request_target", "push"}
@@ -41,7 +42,16 @@ class Checks:
     def for_the_record(self) -> tuple[PassedCheck, ...]:
         """The checks that have passed on this head, as many as a record has room for."""
         passed = (check for check in self.results + self.command_results(Task.PREMERGE) if check.state == "passed")
-        return tuple(PassedCheck(name=check.name[:80]) for check in passed)[:MAX_RECORDED_CHECKS]
+        return tuple(PassedCheck(name=check.name[:MAX_RECORDED_NAME_CHARS]) for check in passed)[:MAX_RECORDED_CHECKS]
+
+    @property
+    def expired(self) -> list[Check]:
+        """The checks that were recorded as passed for the merge of this head, and that GitHub has deleted since."""
+        intent, is_merged = self._history.ever.last(Intent), self._history.snapshot.state == "merged"
+        recorded = intent.checks or () if is_merged and intent and intent.head == self._pull.head else ()
+        shown = self.results + self.command_results(Task.PREMERGE) if recorded else []
+        names = {check.name[:MAX_RECORDED_NAME_CHARS] for check in shown}
+        return [Check(check.name, "passed") for check in recorded if check.name not in names]
 
     # The project's commands.
 
@@ -139,7 +149,7 @@ class Checks:
 
     @property
     def absent(self) -> list[Check]:
-        """Checks that reported on an earlier head and not on this one, unless a `retry` has gone on without them."""
+        """Checks that reported on an earlier head and not on this one, unless a `retry` has waived them."""
         if self._stops.retries(keys.absent(self._pull.head)):
             return []
         present = {_identity(check) for check in self._pull.checks}
@@ -149,7 +159,7 @@ class Checks:
 
     @property
     def _earlier_heads(self) -> list[str]:
-        """Newest first, back to one whose checks were settled. A head may be replaced before its own have reported."""
+        """Earlier heads, newest first, back to one whose checks had ended. A head can be replaced before that."""
         entries = self._history.ever
         reviewed = {verdict.head for verdict in entries.all(Verdict) if not verdict.one_off}
         heads = dict.fromkeys(each.head for each in reversed(list(entries)) if each.head)

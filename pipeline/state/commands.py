@@ -9,7 +9,7 @@ from pipeline.protocol.command_table import ASIDES
 from pipeline.protocol.commands import Command
 from pipeline.protocol.entries import Heard, Replied, Started
 from pipeline.protocol.keys import Key
-from pipeline.protocol.snapshot import REVIEW_KINDS, Comment, Event, EventKind
+from pipeline.protocol.snapshot import REVIEW_KINDS, Comment, Event, EventKind, is_bot
 from pipeline.protocol.tasks import Task
 
 # A later hint would help nobody. It also keeps an upgrade, or the end of a hold, from answering old comments.
@@ -32,7 +32,7 @@ class Commands:
         """The latest `/pipeline stop`. If its comment is gone or its author has left, our entry stands in for it."""
         if unheard := last(command for command in self.unanswered if command.name == "stop"):
             return unheard
-        entry = last(heard for heard in self._history.ever.all(Heard) if heard.name == "stop")
+        entry = last(self._history.ever.heard("stop"))
         return entry and next((command for command in self.named("stop") if command.ref == entry.cites), entry)
 
     @cached_property
@@ -108,7 +108,10 @@ class Commands:
         return [command for command in theirs if not moment or history.may_follow(command, moment)]
 
     def fresh_talk(self, since: Key | None = None) -> list[Comment]:
-        """Maintainers' recent comments since the last command, and since our last reply with this key or with any."""
+        """Maintainers' recent comments since the last command, and since our last reply with the key `since`.
+
+        Without a key, any reply of ours counts.
+        """
         history = self._history
         fresh = [comment for comment in history.maintainers_comments if self.is_fresh(comment)]
         commands = (command for command in history.commands if history.trust.is_maintainer(command.actor))
@@ -130,5 +133,5 @@ class Commands:
     def another_bot_listens(self) -> bool:
         """Whether a bot has written here that may have slash commands of its own."""
         history = self._history
-        bots = (comment for comment in history.comments if (comment.actor or "").endswith("[bot]"))
+        bots = (comment for comment in history.comments if is_bot(comment.actor))
         return not all(map(history.trust.is_ours, bots))

@@ -45,7 +45,7 @@ class Comments:
         return len(marker) + len(write.text) <= MAX_COMMENT_CHARS
 
     def still_says(self, text: str) -> bool:
-        """Whether our last word to people is this very stop, and no maintainer has written since."""
+        """Whether our last visible comment is a stop with this text, and no maintainer has written since."""
         said = last(record for record in self._history.journal.chain if record.entry.shown)
         if not said or not isinstance(said.entry, Asked) or said.comment.hidden:
             return False
@@ -123,7 +123,7 @@ class Comments:
     # Hiding.
 
     def to_hide(self, more: Iterable[Moment] = ()) -> tuple[str, ...]:
-        """The node ids of what is still in sight of bookkeeping, overtaken stops, losers of a race and `more`."""
+        """The node ids of the comments to hide: bookkeeping, outdated stops, losers of a race, and `more`."""
         history = self._history
         records = [record.entry for record in history.journal.winners]
         bookkeeping = [entry for entry in records if not entry.shown]

@@ -19,7 +19,7 @@ class Findings:
 
     @cached_property
     def overruled(self) -> list[Finding]:
-        """The blocking ones that a maintainer's `pass` let through, unless a `fix` of that commit followed."""
+        """The blocking findings that a maintainer's `pass` let through, unless a `fix` of that commit followed."""
         history, found = self._history, list[Finding]()
         fixes = [heard.entry for heard in history.heard(history.chain, "fix")]
         for command, heard in history.heard(history.chain, "pass"):

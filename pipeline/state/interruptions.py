@@ -31,7 +31,7 @@ class Interruption:
         return self.action.updated_at if isinstance(self.action, Comment) and self.is_edit else self.action.at
 
 
-class Given(NamedTuple):
+class ApprovalTime(NamedTuple):
     """When an approval was given."""
 
     source: Command | Event
@@ -39,16 +39,34 @@ class Given(NamedTuple):
 
 
 class Interruptions:
-    """On one item. The approval may stand on another: the issue's pull request."""
+    """The interruptions on one item. For an issue, the approval stands on its pull request."""
 
     def __init__(self, history: History) -> None:
         self._history = history
 
-    def by_maintainers(self, approval: Given) -> list[Interruption]:
+    def time_of(self, approval: Command | Event) -> ApprovalTime:
+        earlier = last(self._history.before(approval, self._history.comments))
+        return ApprovalTime(approval, earlier.id if earlier else 0)
+
+    def precedes_merge(self, interruption: Interruption) -> bool:
+        """Whether the interruption came before this pull request's merge, or there is no merge."""
+        history, action = self._history, interruption.action
+        merged_at = history.snapshot.pull.merged_at if history.snapshot.pull else None
+        if not merged_at or interruption.at != merged_at:
+            return not merged_at or interruption.at < merged_at
+        # In that very second the merge closes both items, and the pipeline edits its cards and the issue's labels.
+        is_here = interruption.number == history.snapshot.number
+        is_event_here = is_here and isinstance(action, Event) and action.kind is not EventKind.CLOSED
+        is_words = isinstance(action, Command | Comment) and not interruption.is_edit
+        if isinstance(action, Edit) or not (is_words or is_event_here):
+            return False
+        return not history.merge or history.may_follow(history.merge, action)
+
+    def by_maintainers(self, approval: ApprovalTime) -> list[Interruption]:
         trust = self._history.trust
         return self._since(approval, lambda actor, _: trust.is_maintainer(actor))  # gate: maintainers-interrupt
 
-    def may_be_hidden_since(self, approval: Given) -> bool:
+    def may_be_hidden_since(self, approval: ApprovalTime) -> bool:
         """Whether GitHub withholds something, or someone interrupted whose access was not looked up."""
         history, snapshot = self._history, self._history.snapshot
         unchecked = snapshot.unchecked_decisions | snapshot.unchecked_talk
@@ -57,7 +75,7 @@ class Interruptions:
             return True
         return bool(unchecked and self._since(approval, lambda _, node: node in unchecked))
 
-    def _since(self, approval: Given, counts: Callable[[Login, str], bool]) -> list[Interruption]:
+    def _since(self, approval: ApprovalTime, counts: Callable[[Login, str], bool]) -> list[Interruption]:
         history, number = self._history, self._history.snapshot.number
         written = (each for each in history.comments_anywhere if counts(each.actor, each.node))
         found = [Interruption(number, action) for each in written for action in self._in_comment(each, approval)]
@@ -77,12 +95,12 @@ class Interruptions:
         found += (Interruption(number, edit) for edit in edits)
         return sorted(found, key=lambda each: each.at)
 
-    def _follows(self, moment: Comment | Event, approval: Given) -> bool:
+    def _follows(self, moment: Comment | Event, approval: ApprovalTime) -> bool:
         history = self._history
         earlier = last(comment for comment in history.comments if comment.id <= approval.last_comment)
         return history.may_follow(moment, approval.source) and history.is_after(moment, earlier)
 
-    def _in_comment(self, comment: Comment, approval: Given) -> Iterator[Command | Comment]:
+    def _in_comment(self, comment: Comment, approval: ApprovalTime) -> Iterator[Command | Comment]:
         history = self._history
         is_approval = comment.node == approval.source.node
         if not (is_approval or self._follows(comment, approval)) or history.trust.is_ours(comment):
@@ -97,7 +115,7 @@ class Interruptions:
             yield from () if is_kind else (comment,)
 
     def _explains_a_decision(self, comment: Comment) -> bool:
-        """Whether it goes with a `ship`, an Approve or a request for changes, which say what their author wants."""
+        """Whether the comment goes with a `ship`, an Approve or a request for changes. Those say what is wanted."""
         history = self._history
         decisions = {review.node for review in history.events(EventKind.APPROVED, EventKind.CHANGES_REQUESTED)}
         ships = (command.comment for command in history.commands_named("ship") if history.snapshot.pull)

@@ -14,7 +14,7 @@ from pipeline.protocol.entries import DeadEnd, Noted, Replied, Started, Triage
 from pipeline.protocol.keys import Key
 from pipeline.protocol.labels import APPROVED, MANUAL, NEEDS_DECISION, READY_FIX
 from pipeline.protocol.proofs import Proof
-from pipeline.protocol.snapshot import Comment, Edit, Event, EventKind
+from pipeline.protocol.snapshot import Comment, Edit, Event, EventKind, is_bot
 from pipeline.state.issue_approval import IssueApproval, IssueApprovals
 from pipeline.state.issue_pulls import IssuePulls
 from pipeline.state.item import ItemState
@@ -124,7 +124,7 @@ class IssueState(ItemState):
 
     @cached_property
     def last_handoff(self) -> Handoff | None:
-        """The last one that got as far as its question."""
+        """The last handoff that got as far as its question."""
         return last(handoff for handoff in self._handoffs if handoff.question or handoff.done)
 
     def handoff_before(self, command: Command) -> Handoff | None:
@@ -168,7 +168,7 @@ class IssueState(ItemState):
     def outside_reporter(self) -> str | None:
         """The reporter, if that is a person who is no maintainer."""
         is_ours = self.trust.is_maintainer(self.author) or self.trust.is_identity(self.author)
-        return None if is_ours or (self.author or "").endswith("[bot]") else self.author
+        return None if is_ours or is_bot(self.author) else self.author
 
     @property
     def question_for_reporter(self) -> Triage | Comment | None:

@@ -46,7 +46,7 @@ class IssueApprovals:
 
     @property
     def has_lapsed(self) -> bool:
-        """Whether one would stand but for a stranger's edit."""
+        """Whether an approval would stand if a stranger had not edited the issue."""
         return not self.current and self.is_after_reset(self.approved or self._ready_fix)
 
     @property

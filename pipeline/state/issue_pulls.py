@@ -19,7 +19,7 @@ def marked_task(body: str, issue: int) -> Task | None:
 
 
 class IssuePulls:
-    """A restart forgets none of this, but for the leases."""
+    """The issue's commits and pull requests. A restart forgets none of them."""
 
     def __init__(self, history: History) -> None:
         self._history = history
@@ -71,7 +71,7 @@ class IssuePulls:
         return entry.pull if entry else None
 
     def endings(self, pull: int) -> list[Settled]:
-        """There can be two: a pull request may be closed, reopened and merged."""
+        """The entries about that pull request's end. There can be two: it may be closed, reopened and merged."""
         return [settled for settled in self._history.ever.all(Settled) if settled.pull == pull]
 
     def revert_of(self, pull: int) -> Settled | None:

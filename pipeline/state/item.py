@@ -33,14 +33,14 @@ from pipeline.state.stops import Stops
 from pipeline.state.strangers import Strangers
 from pipeline.state.work import WorkLog
 
-MAX_PENDING_CHARS = 30_000  # Characters. The rest of the card is for its text.
+MAX_PENDING_CHARS = 30_000  # The rest of the card is for its text.
 MAKING_ROOM = "Moved the records out of the card, to make room."
 
 Other = TypeVar("Other", bound="ItemState")
 
 
 class ItemState:
-    """Each part is worked out when a rule first looks at it, and may raise `Unanswered`."""
+    """One read of an item. Each part is worked out when a rule first looks at it, and may raise `Unanswered`."""
 
     is_pull: ClassVar[bool]
 

@@ -16,11 +16,11 @@ class Labels:
         self.present = history.snapshot.labels
 
     def __contains__(self, label: str) -> bool:
-        """Whether it is there, whoever added it."""
+        """Whether the item has the label, whoever added it."""
         return label in self.present
 
     def by_maintainer(self, label: str) -> Event | None:
-        """The event in which a maintainer added it, if it is there."""
+        """The event in which a maintainer added the label, if the item still has it."""
         return self._history.labelled(label)
 
     def by_maintainer_or_us(self, label: str) -> Event | None:

@@ -71,12 +71,12 @@ class Merges:
         return self._pull.queue_required and bool(self.enqueued)
 
     def left_queue(self, intent: Intent, key: Key) -> Event | None:
-        """The last event that took it out of the merge queue, since the intent and any `retry` under `key`."""
+        """The pull request's last removal from the merge queue, since the intent and any `retry` under `key`."""
         event = last(self._history.events(EventKind.DEQUEUED))
         return event if self._history.is_after(event, intent, *self._stops.retries(key)) else None
 
     def was_taken_out_by_us(self, removal: Event) -> bool:
-        """Whether the pipeline took it out of the merge queue. With a personal token, only an entry shows that."""
+        """Whether the pipeline made this removal from the queue. With a personal token, only an entry shows that."""
         trust = self._history.trust
         return trust.is_identity(removal.actor) and (
             not trust.is_maintainer(removal.actor) or self.has_announced_leaving
@@ -126,7 +126,7 @@ class Merges:
     @cached_property
     def _begun(self) -> list[Task]:
         """The tasks that follow a merge and have been started. Nothing that changes later takes those back."""
-        typed = next(iter(self._heard_deploys), None)  # What that command has started is no part of the intent.
+        typed = next(iter(self._history.ever.heard("deploy")), None)  # Its runs are no part of the intent.
         deploys = self._history.before(typed, self._starts(Task.DEPLOY))  # gate: typed-deploy-apart
         return [task for task in AFTER_MERGE if (deploys if task is Task.DEPLOY else self._starts(task))]
 
@@ -134,17 +134,13 @@ class Merges:
         entries = (entry for entry in self._history.ever if isinstance(entry, Started | Launched | Deferred))
         return [entry for entry in entries if entry.key.is_for(task)]
 
-    @property
-    def _heard_deploys(self) -> list[Heard]:
-        return [heard for heard in self._history.ever.all(Heard) if heard.name == "deploy"]
-
     @cached_property
     def typed_deploy(self) -> Heard | None:
         """The last `/pipeline deploy`. It counts while a maintainer's command is there, or once its run has begun."""
-        history = self._history
+        history, typed = self._history, self._history.ever.heard("deploy")
         standing = {command.ref for command in self._commands.named("deploy")}
-        begun = (heard for heard in self._heard_deploys if history.after(heard, self._starts(Task.DEPLOY)))
-        wanted = (heard for heard in self._heard_deploys if heard.cites in standing)  # gate: deploy-cites-command
+        begun = (heard for heard in typed if history.after(heard, self._starts(Task.DEPLOY)))
+        wanted = (heard for heard in typed if heard.cites in standing)  # gate: deploy-cites-command
         return history.latest(*begun, *wanted)
 
     @cached_property
@@ -172,7 +168,7 @@ class Merges:
 
     @property
     def was_merged_by_us(self) -> bool:
-        """Whether it was certainly our own call, which we make just after a look at the approval."""
+        """Whether the merge was certainly our own API call, which we make just after checking the approval."""
         trust, actor = self._history.trust, self.event.actor if self.event else None
         return trust.is_identity(actor) and not trust.is_maintainer(actor) and not self.went_through_queue
 
@@ -197,7 +193,7 @@ class Merges:
 
     @property
     def _end(self) -> Finished | Reverted | None:
-        """The first entry to end what was to follow the merge. A `deploy` that is typed later begins it anew."""
+        """The first entry that ended the work after the merge. A `deploy` that is typed later starts it again."""
         ends = (entry for entry in self._history.ever if isinstance(entry, Finished | Reverted))
         return next(iter(self._history.after(self.typed_deploy, ends)), None)
 
@@ -218,7 +214,7 @@ class Merges:
     def _was_closed_before(self) -> bool:
         """Whether a `close` came between the merge and the typed deploy, which takes it back for the deploy alone."""
         history, typed = self._history, self.typed_deploy
-        closes = (heard for heard in history.ever.all(Heard) if heard.name == "close")
+        closes = history.ever.heard("close")
         return bool(typed and history.before(typed, history.after(self.event, closes)))  # gate: close-outlives-deploy
 
     def finished_before(self, command: Command) -> bool:

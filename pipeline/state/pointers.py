@@ -29,7 +29,7 @@ class Pointer(NamedTuple):
         return is_earlier and (not comment.edited_at or comment.edited_at < self.at)  # gate: pointed-at-edited
 
     def links(self, comments: Iterable[Comment]) -> list[Comment]:
-        """Those whose address it gives. A review's address stands for its inline comments too."""
+        """The comments whose address this text gives. A review's address stands for its inline comments too."""
         comments = list(comments)
         anchors = {(Place.THREAD if place == "r" else place, int(id_)) for place, id_ in _ANCHOR.findall(self.text)}
         named = [each for each in comments if (each.place, each.id) in anchors]
@@ -37,7 +37,7 @@ class Pointer(NamedTuple):
         return [each for each in comments if each in named or each.review in reviews]
 
     def quotes_or_names(self, comments: Iterable[Comment]) -> list[Comment]:
-        """Those that it quotes, and those of the people whom it mentions."""
+        """The comments that this text quotes, and those by the people whom it mentions."""
         quoted = (_words(line) for line in split_lines(self.text) if line.lstrip().startswith(">"))
         quotes = [words for words in quoted if len(words) >= MIN_QUOTE_CHARS][:MAX_QUOTED_LINES]
         own = " ".join(line.text for line in own_lines(self.text)) if "@" in self.text else ""

@@ -1,7 +1,7 @@
 """The state of a pull request."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import Self
@@ -20,28 +20,27 @@ from pipeline.protocol.entries import (
     Opened,
     Prepared,
     Pushed,
-    Started,
-    Written,
 )
 from pipeline.protocol.keys import Key
-from pipeline.protocol.questions import PresenceOf
-from pipeline.protocol.reverts import commits_named_in, is_branch_for, our_branch, pull_named_by
-from pipeline.protocol.snapshot import Check, Comment, Edit, Event, EventKind, Login, Snapshot
+from pipeline.protocol.reverts import our_branch, pull_named_by
+from pipeline.protocol.snapshot import EventKind, Login, Snapshot, is_bot
 from pipeline.protocol.tasks import Task
 from pipeline.protocol.text import marker
 from pipeline.protocol.worker import Worker
 from pipeline.settings import Config
+from pipeline.state.after_merge import AfterMerge
 from pipeline.state.backports import Backports
 from pipeline.state.change_requests import ChangeRequests
 from pipeline.state.checks import Checks
 from pipeline.state.dispatches import Dispatches
 from pipeline.state.findings import Findings
-from pipeline.state.interruptions import Given, Interruption
+from pipeline.state.interruptions import Interruption
 from pipeline.state.issue import IssueState
 from pipeline.state.issue_pulls import marked_task
 from pipeline.state.item import ItemState
 from pipeline.state.merges import Merges
-from pipeline.state.production import Deploy, Deployer, Production
+from pipeline.state.production import Deployer, Production
+from pipeline.state.pull_commits import PullCommits
 from pipeline.state.references import referred_to
 from pipeline.state.reverts import Reverts
 from pipeline.state.reviews import Reviews
@@ -82,6 +81,7 @@ class PullState(ItemState):
         self.merge_commit = pull.merge_commit
         self.merged_at = pull.merged_at
 
+        self.commits = PullCommits(history, pull)
         self.checks = Checks(history, pull, config, worker, self.stops)
         self.ship_requests = ShipRequests(history, self.commands, config.merge.ship_on_approve)
         self.change_requests = ChangeRequests(history, self.commands, self.ship_requests)
@@ -94,6 +94,7 @@ class PullState(ItemState):
         self.reverts = Reverts(history, pull)
         self.backports = Backports(history)
         self.dispatches = Dispatches(history, pull, self.merges, self.stops)
+        self.after_merge = AfterMerge(history, self.merges, self.dispatches, self._settings_at_merge)
         self.production = Production(history, config, self._deployer)
 
     @property
@@ -138,7 +139,7 @@ class PullState(ItemState):
         other = self.other(named.pull, PullState) if named and named.pull < self.number else None
         if not named or not other or not (other.is_merged or named.kind == "repair"):
             return None
-        is_recorded = any(prepared.branch == self.branch for prepared in other.our_commits)
+        is_recorded = any(prepared.branch == self.branch for prepared in other.commits.ours)
         return other if is_recorded or marker(self.body, f"{named.kind} pr={other.number}") else None
 
     def _source_if(self, kind: str) -> "PullState | None":
@@ -162,7 +163,7 @@ class PullState(ItemState):
 
     @property
     def command_behind(self) -> Command | None:
-        """The maintainer's `revert` or `backport` for which we opened it."""
+        """The maintainer's `revert` or `backport` for which we opened this pull request."""
         if source := self._source_if("revert"):
             asked = (each.command for each in source.reverts.requests)
             return next((each for each in asked if our_branch(source.number, each.comment.id) == self.branch), None)
@@ -171,39 +172,16 @@ class PullState(ItemState):
 
     @property
     def is_stacked(self) -> bool:
-        """Whether it goes into a branch that we do not merge into."""
+        """Whether the pull request goes into a branch that we do not merge into."""
         return not self.into_default and not self.backport_of
 
     @property
     def is_another_bots(self) -> bool:
-        return (self.author or "").endswith("[bot]") and not self.is_ours
-
-    @property
-    def ship_defaults(self) -> tuple[str, ...]:
-        """The options that a `ship` without any is offered. The revert of what was deployed is deployed too."""
-        defaults = self.config.merge.defaults
-        if Task.DEPLOY in defaults or not self.config.workflows_for(Task.DEPLOY):
-            return defaults
-        # A workflow that a push starts deploys the revert by itself.
-        needs_deploy = any(not deploy.by_push for deploy in self._deploys_it_undoes())
-        return (*defaults, Task.DEPLOY.value) if needs_deploy else defaults
-
-    def _deploys_it_undoes(self) -> Iterator[Deploy]:
-        """The deploys of what this pull request says that it reverts, if its files bear that out."""
-        undone = self.undone
-        if undone and is_branch_for(self.branch, undone.number, undone.branch):
-            deploys = undone.production.deploys_with(undone.merge_commit or "", undone.merged_at)
-            if deploys and (self.is_our_revert or self.ask(PresenceOf(undone.reverts.change, self.head)).lacks_some):
-                yield from deploys
-        elif not self.is_fork:
-            for change in self.reverts.changes_named(commits_named_in(f"{self.head_message}\n{self.body}"), self.head):
-                deploys = self.production.deploys_with(change.commit, None)
-                if deploys and self.ask(PresenceOf(change, self.head)).lacks_some:
-                    yield from deploys
+        return is_bot(self.author) and not self.is_ours
 
     @property
     def is_ours(self) -> bool:
-        """Whether the pipeline opened it."""
+        """Whether the pipeline opened this pull request."""
         return bool(self.issue or self.source)
 
     @cached_property
@@ -217,12 +195,12 @@ class PullState(ItemState):
 
     @property
     def first_commit(self) -> Prepared | None:
-        """Our commit that it was opened with."""
+        """Our commit with which this pull request was opened."""
         return last(each for each in self._commits_before_opening if each.branch == self.branch)
 
     @property
     def _commits_before_opening(self) -> list[Prepared]:
-        return self.issue.pulls.commits if self.issue else self.source.our_commits if self.source else []
+        return self.issue.pulls.commits if self.issue else self.source.commits.ours if self.source else []
 
     def closes(self, issue: int) -> bool:
         """Whether its description says "Fixes" or the like of that issue."""
@@ -257,35 +235,17 @@ class PullState(ItemState):
     # What has happened since an approval, here and on its issue.
 
     def interruptions_of(self, request: ShipRequest) -> list[Interruption]:
-        """What maintainers have done since, and before any merge, that is not harmless. Oldest first."""
-        found = [
-            each for item in self.with_its_issue for each in item.interruptions.by_maintainers(self._given(request))
-        ]
+        """What maintainers have done since the request, and before any merge, that is not harmless. Oldest first."""
+        given = self.interruptions.time_of(request.source)
+        found = [each for item in self.with_its_issue for each in item.interruptions.by_maintainers(given)]
         intent = last(each for each in self._history.ever.all(Intent) if each.cites == request.ref)
-        if intent and intent.is_of_first_rules:
+        if intent and intent.has_looser_rules:
             found = [each for each in found if each.at > intent.at]
-        return sorted(filter(self._precedes_merge, found), key=lambda each: each.at)
-
-    def _given(self, request: ShipRequest) -> Given:
-        earlier = self._history.before(request.source, self._history.comments)
-        return Given(request.source, earlier[-1].id if earlier else 0)
-
-    def _precedes_merge(self, interruption: Interruption) -> bool:
-        merge, action = self._history.merge, interruption.action
-        if not self.merged_at or interruption.at != self.merged_at:
-            return not self.merged_at or interruption.at < self.merged_at
-        # In that very second the merge closes both items, and the pipeline edits its cards and the issue's labels.
-        is_event_here = (
-            isinstance(action, Event) and interruption.number == self.number and action.kind is not EventKind.CLOSED
-        )
-        is_words = isinstance(action, Command | Comment) and not interruption.is_edit
-        if isinstance(action, Edit) or not (is_words or is_event_here):
-            return False
-        return not merge or self._history.may_follow(merge, action)
+        return sorted(filter(self.interruptions.precedes_merge, found), key=lambda each: each.at)
 
     @property
     def objectors(self) -> list[str]:
-        """Those whose request for changes blocks the merge under a branch rule. A `ship` does not overrule that."""
+        """The people whose request for changes blocks the merge under a branch rule. A `ship` cannot overrule it."""
         if not (self.snapshot.pull and self.snapshot.pull.has_objection):
             return []
         reviews = self._history.events(EventKind.CHANGES_REQUESTED)
@@ -301,7 +261,8 @@ class PullState(ItemState):
         # Only a typed word overrules what came before it.
         if request.is_review and self.snapshot.unchecked_decisions:
             return True
-        return any(item.interruptions.may_be_hidden_since(self._given(request)) for item in self.with_its_issue)
+        given = self.interruptions.time_of(request.source)
+        return any(item.interruptions.may_be_hidden_since(given) for item in self.with_its_issue)
 
     def _was_merged_over_objection(self, request: ShipRequest) -> bool:
         """Whether something stood against the merge when it happened. A merge queue does not wait for us."""
@@ -317,27 +278,9 @@ class PullState(ItemState):
 
     # Its commits.
 
-    def lease_of(self, prepared: Prepared) -> Started | None:
-        return next((lease for lease in self._history.ever.all(Started) if lease.id == prepared.lease), None)
-
-    @property
-    def our_commits(self) -> list[Prepared]:
-        """The commits that we recorded on this pull request, whether or not they were pushed."""
-        return self._history.ever.all(Prepared)
-
     def our_commit(self, commit: str) -> Prepared | None:
         """Our entry about that commit, here or on the item that this pull request was opened from."""
-        return last(each for each in (*self._commits_before_opening, *self.our_commits) if each.commit == commit)
-
-    @property
-    def is_asked_for_rework(self) -> bool:
-        """Whether the head is a rework that a maintainer asked for."""
-        asked = {keys.rework(each.head or "", each.cites) for each in self._history.ever.all(Heard) if each.cites}
-        return any(each.commit == self.head and each.key in asked for each in self.our_commits)
-
-    @property
-    def was_force_pushed(self) -> bool:
-        return bool(self._history.events(EventKind.FORCE_PUSHED))
+        return last(each for each in (*self._commits_before_opening, *self.commits.ours) if each.commit == commit)
 
     def was_handed_back(self, heads: Sequence[str]) -> bool:
         """Whether a maintainer has given a `fix` or a `ship` for one of these commits."""
@@ -358,35 +301,23 @@ class PullState(ItemState):
         return any(map(is_for_them, self.ship_requests.all))
 
     @property
-    def our_commits_since_restart(self) -> list[Prepared]:
-        return self._history.chain.all(Prepared)
-
-    @property
     def unannounced_commit(self) -> Prepared | None:
         """Our commit that is the head, or was to follow it, until its push has been recorded."""
-        here = [each for each in self.our_commits if each.branch == self.branch]
+        here = [each for each in self.commits.ours if each.branch == self.branch]
         prepared = last(each for each in here if each.commit == self.head)
         prepared = prepared or last(each for each in here if each.parent == self.head)
         return prepared if prepared and not self._history.ever.ending(prepared.lease, Pushed) else None
-
-    @property
-    def known_heads(self) -> set[str]:
-        return {self.head, *(entry.head for entry in self._history.ever if entry.head)}
-
-    @property
-    def known_commits(self) -> set[str]:
-        return self.known_heads | {e.subject for e in self._history.events(EventKind.COMMITTED) if e.subject}
 
     # The results of other work.
 
     @property
     def repairs_opened(self) -> list[Opened]:
-        """On a bot's pull request, the entries about our own."""
+        """The entries about the pull requests that we opened to repair this one, which is a bot's."""
         return [each for each in self._history.ever.all(Opened) if each.task is Task.REPAIR]
 
     @property
     def source_ended(self) -> Noted | None:
-        """Our word that this is closed because the bot's pull request has ended."""
+        """Our entry that says we are closing this repair, because the bot's pull request has ended."""
         return self._history.ever.last(Noted, keys.SOURCE_ENDED)
 
     def was_reopened_since(self, entry: Entry) -> bool:
@@ -395,71 +326,25 @@ class PullState(ItemState):
     def dead_end_since_restart(self, key: Key) -> DeadEnd | None:
         return self._history.chain.last(DeadEnd, key)
 
-    def diagnosis(self, key: Key) -> Written | None:
-        return self._history.chain.last(Written, key)
-
-    @property
-    def written_notes(self) -> Written | None:
-        return self._history.ever.last(Written, keys.NOTES)
-
     @property
     def conflict_was_announced(self) -> bool:
         return bool(self._history.on_head.last(Asked, keys.conflict(self.head).about("")))
 
-    # What maintainers have called off. Our entry keeps it so, whatever becomes of their comment or their access.
-
     @property
     def close_request(self) -> Heard | None:
-        """The `close` that has not been undone by a reopening, or by a `deploy`."""
-        heard = last(entry for entry in self._history.ever.all(Heard) if entry.name == "close")
+        """Our entry about a `close` that no reopening or `deploy` has undone. It outlasts the maintainer's comment."""
+        heard = last(self._history.ever.heard("close"))
         undoings: list[Moment | None] = [*self._history.events(EventKind.REOPENED), self.merges.typed_deploy]
         return heard if self._history.is_after(heard, *undoings) else None
 
-    @property
-    def release_is_skipped(self) -> bool:
-        was_heard = any(entry.name == "skip-release" for entry in self._history.ever.all(Heard))
-        return was_heard or any(not command.unknown_word for command in self.commands.named("skip-release"))
-
-    # What follows the merge.
-
-    def workflows_at_merge(self, task: Task) -> Sequence[str]:
-        """The files that the intent names. An earlier version's names none, so the merge commit's settings do."""
-        intent = self.merges.last_intent
-        if task is Task.DEPLOY and self.merges.typed_deploy:
-            return self.merges.typed_deploy.workflows
-        if intent and intent.workflows is not None:  # gate: intent-names-workflows
-            return intent.workflows.get(task, ())
-        return (self.settings_at(self.merge_commit or self.head) or self.config).workflows_for(task)
-
-    def workflows_after_merge(self, task: Task) -> Sequence[str]:
-        """The workflows to run after the merge. If others were already dispatched for it, returns those."""
-        named, started = self.workflows_at_merge(task), self.dispatches.workflows_started(task)
-        is_typed = task is Task.DEPLOY and self.merges.typed_deploy
-        return named if is_typed or set(started) <= set(named) else started
-
-    def has_given_up(self, task: Task) -> bool:
-        if task is Task.DEPLOY:
-            return self.merges.was_given_up
-        return self.merges.was_ever_given_up or self.release_is_skipped
+    def _settings_at_merge(self) -> Config:
+        return self.settings_at(self.merge_commit or self.head) or self.config
 
     def _deployer(self, number: int) -> Deployer | None:
         pull = self if number == self.number else self.other(number, PullState)
         if not pull or not pull.is_merged or not pull.merge_commit:
             return None
         return Deployer(pull.merge_commit, pull.dispatches, pull.merges.is_finished and not pull.merges.was_given_up)
-
-    @property
-    def expired_checks(self) -> list[Check]:
-        """The checks that were recorded as passed for the merge of this head, and that GitHub has deleted since."""
-        intent = self.merges.last_intent
-        recorded = intent.checks or () if self.is_merged and intent and intent.head == self.head else ()
-        shown = self.checks.results + self.checks.command_results(Task.PREMERGE) if recorded else []
-        names = {check.name[:80] for check in shown}  # A record keeps no more of a name.
-        return [Check(check.name, "passed") for check in recorded if check.name not in names]
-
-    @property
-    def last_diagnosis(self) -> Written | None:
-        return last(each for each in self._history.ever.all(Written) if each.key.is_for(Task.DIAGNOSE))
 
     # Time.
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from pipeline.journal.history import HeardCommand, History
 from pipeline.journal.timeline import Moment, last
 from pipeline.protocol import reverts
-from pipeline.protocol.entries import Heard, Opened, Reverted
+from pipeline.protocol.entries import Opened, Reverted
 from pipeline.protocol.questions import Change, Contains, FullSha, Presence, PresenceOf, Revert, RevertsSince, Tip
 from pipeline.protocol.snapshot import EventKind, Pull
 from pipeline.protocol.tasks import Task
@@ -111,7 +111,7 @@ class Reverts:
     def open_request(self) -> HeardCommand | None:
         """The `revert` that has no pull request yet, unless a `close` has called it off."""
         history, request = self._history, last(self.requests)
-        ends: list[Moment | None] = [self.opened, *(each for each in history.ever.all(Heard) if each.name == "close")]
+        ends: list[Moment | None] = [self.opened, *history.ever.heard("close")]
         return request if request and not self.recorded and history.is_after(request.entry, *ends) else None
 
     @property

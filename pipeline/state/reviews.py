@@ -80,7 +80,7 @@ class Reviews:
 
     @property
     def verdict(self) -> Verdict | None:
-        """The latest on this head, in this epoch."""
+        """The latest verdict on this head, in this epoch."""
         return last(self._on_head)
 
     @property
@@ -90,7 +90,7 @@ class Reviews:
 
     @property
     def used(self) -> int:
-        """How many count towards `review.max-reviews`."""
+        """The number of verdicts that count towards `review.max-reviews`."""
         return sum(verdict.counted for verdict in self.ours_ever)
 
     @property
@@ -103,7 +103,7 @@ class Reviews:
         history, verdict = self._history, last(self.verdicts)
         if not verdict or verdict.one_off or not verdict.diff_id or self.results[-1].head != verdict.head:
             return None
-        asked = (each for each in history.chain.all(Heard) if each.name in ("review", "dispute"))
+        asked = history.chain.heard("review", "dispute")
         disagrees = any(loser.passed != verdict.passed for loser in history.lost.all(Verdict, verdict.key))
         return None if disagrees or history.after(verdict, asked) else verdict
 
@@ -200,8 +200,8 @@ class Reviews:
     def _by_vanished_commands(self) -> Iterator[ReviewChange]:
         """The reviews that a maintainer asked for in a comment that no longer counts. They stay due."""
         present = {command.ref for command in self._history.commands}
-        for heard in self._history.on_head.all(Heard):
-            if heard.name == "review" and heard.cites and heard.cites not in present:  # gate: review-stays-asked
+        for heard in self._history.on_head.heard("review"):
+            if heard.cites and heard.cites not in present:  # gate: review-stays-asked
                 yield ReviewChange(ReviewState.DUE, heard.cites, heard)
 
     def _by_declines(self) -> Iterator[ReviewChange]:
@@ -231,10 +231,10 @@ class Reviews:
 
     @property
     def was_disputed(self) -> bool:
-        return any(heard.name == "dispute" for heard in self._history.on_head.all(Heard))
+        return bool(self._history.on_head.heard("dispute"))
 
     def limit_said_before(self, moment: Moment) -> Asked | None:
-        """Our word that the limit of reviews is reached, if no verdict or pass came between it and that moment."""
+        """Our comment that the review limit is reached, if no verdict or pass came between it and that moment."""
         history = self._history
         stops = (each for each in history.chain.all(Asked) if each.key.is_review_limit)
         said, result = last(history.before(moment, stops)), last(self.results_before(moment))

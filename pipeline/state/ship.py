@@ -33,7 +33,7 @@ class ShipRequest:
 
     @property
     def is_review(self) -> bool:
-        """Whether it is GitHub's Approve."""
+        """Whether the request is an approving review on GitHub."""
         return isinstance(self.source, Event) and self.source.kind is EventKind.APPROVED
 
 
@@ -45,7 +45,7 @@ def read_ship_command(command: Command) -> ShipRequest:
 
 
 class ShipRequests:
-    """GitHub shows only today's access and text. So whatever ends a request is recorded, and then ends it for good."""
+    """The requests to merge. GitHub shows only today's access and text, so whatever ends one is recorded for good."""
 
     def __init__(self, history: History, commands: Commands, on_approve: bool) -> None:
         self._history, self._commands, self._on_approve = history, commands, on_approve
@@ -73,7 +73,7 @@ class ShipRequests:
         return found
 
     def _is_plain_approve(self, review: Event) -> bool:
-        """Whether it was meant for us and for the defaults. An edit or a slip may hide a `ship none`."""
+        """Whether the Approve was meant for us, with the default options. An edit or a typo may hide a `ship none`."""
         history = self._history
         texts = (comment for comment in history.comments_anywhere if comment.review == review.node)
         if any(text.edited_at or _NAMES_A_COMMAND.search(text.body) for text in texts):  # gate: approve-is-plain
@@ -106,7 +106,7 @@ class ShipRequests:
 
     @cached_property
     def current(self) -> ShipRequest | None:
-        """The latest, unless it was refused. It replaces all before it even then: `ship cancel` must not merge."""
+        """The latest request, unless it was refused. Even then it replaces the others: `ship cancel` must not merge."""
         request = last(self.all)
         return request if request and self._could_count(request) else None
 
@@ -135,7 +135,10 @@ class ShipRequests:
         return self._history.is_after(self._history.journal.restart, request.source)
 
     def withdrawals(self, request: ShipRequest) -> list[Event]:
-        """Holds, closes, removals of `ship`, a dismissal. A close shows by its reopening, as a merge closes too."""
+        """The events that withdrew the request: a hold, a close, a removal of `ship` or a dismissed review.
+
+        A close is found by its reopening, because a merge closes the pull request too.
+        """
         history = self._history
         removals = history.events(EventKind.UNLABELED, subject=SHIP)
         events = [event for event in removals if request.is_label or history.by_maintainer(event)]

@@ -27,16 +27,16 @@ class Stops:
         return self._history.chain.last(Asked, key and key.about(""))
 
     def is_announced(self, key: Key, topic: str = "") -> bool:
-        """Whether this has been said since the last retry."""
+        """Whether this stop has been announced since the last retry."""
         return self._history.is_after(self._history.chain.last(Asked, key.about(topic)), *self.retries(key))
 
     def is_last_word(self, key: Key, topic: str = "") -> bool:
-        """Whether it is announced, and nothing has overtaken the announcement."""
+        """Whether this stop has been announced, and the announcement is not out of date."""
         asked = self._history.chain.last(Asked, key.about(topic))
         return asked is not None and self.is_announced(key, topic) and not self.is_overtaken(asked)
 
     def is_overtaken(self, asked: Asked) -> bool:
-        """Whether later news, or the end of the work, has made it out of date."""
+        """Whether later news, or the end of the work, has made the announcement out of date."""
         later = self._history.after(asked, self._history.ever)
         has_news = any(entry.shown and not isinstance(entry, Replied) for entry in later)
         # A backport is made beside whatever else follows the merge, and says nothing about that.

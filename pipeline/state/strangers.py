@@ -7,7 +7,7 @@ from pipeline.journal.history import History
 from pipeline.journal.timeline import Moment
 from pipeline.protocol.commands import is_aside
 from pipeline.protocol.labels import APPROVED, READY_FIX
-from pipeline.protocol.snapshot import Comment, Edit, Event, EventKind, Login
+from pipeline.protocol.snapshot import Comment, Edit, Event, EventKind, Login, Place, is_bot
 
 
 class Strangers:
@@ -16,18 +16,13 @@ class Strangers:
 
     @cached_property
     def comments(self) -> list[Comment]:
-        """Strangers' comments, except hidden ones and those of bots other than the reporter."""
-        trust, reporter = self._history.trust, self._history.snapshot.author
-        return [
-            comment
-            for comment in self._history.comments
-            if not (comment.hidden or trust.is_maintainer(comment.actor) or trust.is_identity(comment.actor))
-            and (comment.actor == reporter or not (comment.actor or "").endswith("[bot]"))
-        ]
+        """Strangers' comments in the conversation, except hidden ones and those of bots other than the reporter."""
+        here = (comment for comment in self.comments_anywhere if comment.place is Place.CONVERSATION)
+        return [each for each in here if each.actor == self._history.snapshot.author or not is_bot(each.actor)]
 
     @cached_property
     def comments_anywhere(self) -> list[Comment]:
-        """Their comments, reviews and inline comments, except hidden ones. Other bots' are among them."""
+        """Strangers' and other bots' comments, reviews and inline comments, except hidden ones."""
         trust = self._history.trust
         return [
             comment
@@ -53,18 +48,18 @@ class Strangers:
 
     @property
     def edits(self) -> list[datetime]:
-        """When they changed the title or the body."""
+        """The times at which a stranger changed the title or the body."""
         history = self._history
         changes: list[Edit | Event] = [*history.snapshot.body_edits, *history.events(EventKind.RENAMED)]
         return [change.at for change in changes if self._is_stranger(change.actor)]
 
     @property
     def wrote_the_item(self) -> bool:
-        """Whether one of them wrote or changed the title or the body."""
+        """Whether a stranger wrote or changed the title or the body."""
         return self._is_stranger(self._history.snapshot.author) or bool(self.edits)
 
     def _is_stranger(self, login: Login) -> bool:
-        """The pipeline writes pull requests. An issue under its name may be any workflow's, and repeat anyone."""
+        """Whether the author is a stranger. That includes our account on an issue, which any workflow can open."""
         trust = self._history.trust
         return not (trust.is_maintainer(login) or (self._history.snapshot.pull and trust.is_identity(login)))
 

@@ -25,13 +25,13 @@ class Threads:
         return [thread for thread in self._all if any(map(self.instructs, thread.comments))]
 
     def instructs(self, comment: Comment) -> bool:
-        """Whether it is a maintainer's, no mere question to the pipeline, and no part of a dismissed review."""
+        """Whether a maintainer wrote the comment, and it is neither an `ask` nor part of a dismissed review."""
         history = self._history
         was_dismissed = comment.review and history.events(EventKind.DISMISSED, subject=comment.review)
         return history.trust.is_by_maintainer(comment) and not was_dismissed and not is_aside(comment)
 
     def unanswered_at(self, moment: Moment) -> list[tuple[Thread, list[Comment]]]:
-        """The unresolved ones, each with what maintainers had written there by then and we have not answered."""
+        """Unresolved threads, each with the maintainers' comments from before that moment that we have not answered."""
         history, found = self._history, []
         for thread in (each for each in self.with_maintainers if not each.is_resolved):
             our_last = last(filter(history.trust.is_ours, thread.comments))

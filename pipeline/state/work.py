@@ -23,7 +23,7 @@ DAY = timedelta(days=1)
 
 
 class WorkLog:
-    """A restart voids the leases, and so the count of attempts. It does not void what they cost."""
+    """An item's leases. A restart voids them, and so the count of attempts, but not what they cost."""
 
     def __init__(self, history: History, commands: Commands, worker: Worker) -> None:
         self._history, self._commands, self._worker = history, commands, worker
@@ -125,11 +125,11 @@ class WorkLog:
         return lease.worker != self._worker.id and self._worker.outcome_of(lease.id) is not None
 
     def is_here(self, lease: Started) -> bool:
-        """Whether it is one of this item's."""
+        """Whether the lease is one of this item's agent runs."""
         return any(each.id == lease.id for each in self.agent_runs)
 
     def is_live(self, lease: Started) -> bool:
-        """Whether its worker may still be at it."""
+        """Whether the lease's worker may still be working."""
         if self._history.snapshot.now >= lease.deadline and not self._is_taken_up(lease):  # gate: lease-deadline
             return False
         if not self._history.is_after(lease, self._history.journal.restart) or self.has_result(lease):

@@ -86,7 +86,7 @@ def test_many_files_go_in_several_requests(site, monkeypatch):
 )
 def test_what_the_api_cannot_take_is_refused_before_any_request(site, monkeypatch, files, said):
     sim, github, store = site
-    monkeypatch.setattr(git_data, "MAX_BLOB", 10)
+    monkeypatch.setattr(git_data, "MAX_BLOB_BYTES", 10)
     monkeypatch.setattr(git_data, "MAX_UPLOADS", 1)
     ours = changed(store, sim.tip(), {path: ("100644", content) for path, content in files.items()})
     reply = sign(Sign(ours), github, store)

@@ -270,7 +270,7 @@ def test_a_timeline_past_the_limit_is_refused_without_reading_on(site, monkeypat
 
 
 def test_only_strangers_are_cut_short_in_a_flood(site, monkeypatch):
-    monkeypatch.setattr(access, "WHOLE_CHARACTERS", 10_000)
+    monkeypatch.setattr(access, "MAX_UNCUT_CHARS", 10_000)
     for by in ("outsider", "outsider", "outsider", "maintainer", "github-actions[bot]"):
         site.flood(ISSUE, 1, "x" * 5_000, by)
     lengths = [len(comment.body) for comment in site.github.read(ISSUE).timeline]

@@ -74,7 +74,7 @@ def test_a_read_outlasts_a_passing_fault(stub, fault):
 def test_a_lasting_fault_ends_a_read_as_an_outage(stub, fault):
     with pytest.raises(Outage, match="Try again later"):
         stub.client(fault).transport.rest("GET", "/x")
-    assert len(stub.seen) == transport.READ_ATTEMPTS
+    assert len(stub.seen) == transport.MAX_READ_ATTEMPTS
 
 
 @faults
@@ -144,7 +144,7 @@ def test_a_long_rate_limit_says_when_it_ends(stub, call):
 def test_short_rate_limits_do_not_hold_a_read_for_ever(stub):
     with pytest.raises(Outage, match="rate limit"):
         stub.client(Canned(429, {}, {"Retry-After": 1})).read(1)
-    assert len(stub.seen) == transport.READ_ATTEMPTS
+    assert len(stub.seen) == transport.MAX_READ_ATTEMPTS
 
 
 def test_a_write_held_back_by_a_rate_limit_waits_and_then_asks_for_a_fresh_read(stub):

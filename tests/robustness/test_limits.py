@@ -30,10 +30,10 @@ from tests.world import MOVES
 MIB = 1 << 20
 LIMITS = {
     "An item's timeline": items.MAX_TIMELINE,
-    "The comments of one item": access.WHOLE_CHARACTERS,
-    "Strangers whose access is looked up for one item": access.STRANGERS_ON_AN_ITEM,
-    "Those in one sweep": access.STRANGERS_IN_A_SWEEP,
-    "Either, once half of the hour's REST requests are spent": access.STRANGERS_WHEN_SCARCE,
+    "The comments of one item": access.MAX_UNCUT_CHARS,
+    "Strangers whose access is looked up for one item": access.MAX_STRANGERS_ON_AN_ITEM,
+    "Those in one sweep": access.MAX_STRANGERS_IN_A_SWEEP,
+    "Either, once half of the hour's REST requests are spent": access.MAX_STRANGERS_WHEN_SCARCE,
     "The pending entries in a card": item.MAX_PENDING_CHARS,
     "Commands in one comment": commands.MAX_COMMANDS,
     "Disputes on a pull request, by an author who is no maintainer": commands.MAX_DISPUTES,
@@ -55,7 +55,7 @@ LIMITS = {
     "The time for attachments and logs": downloads.MAX_SECONDS,
     "Checks on one commit": items.MAX_CHECKS,
     "A workflow's runs, searched for a later one": questions.RECENT_RUNS,
-    "Merged pull requests that a sweep finds without their label `shipping`": recent_merges.RECENT_MERGES,
+    "Merged pull requests that a sweep finds without their label `shipping`": recent_merges.MAX_RECENT_MERGES,
     "Commits of the default branch that are searched for a revert": reverts.MAX_COMMITS,
     "Reverted pull requests that one sweep looks at": recent_merges.MAX_REVERTS,
     "Merges since the one that `/pipeline deploy` is typed on": merged_commands.MAX_LATER_MERGES,
@@ -73,7 +73,7 @@ LIMITS = {
     "Files and folders in that commit, or in a pull request's head": sizes.MAX_PATHS,
     "Their paths together": sizes.MAX_PATH_BYTES,
     "Their depth": sizes.MAX_FOLDER_DEPTH,
-    "A file in a commit that GitHub signs": git_data.MAX_BLOB,
+    "A file in a commit that GitHub signs": git_data.MAX_BLOB_BYTES,
     "Binary files, and others over 1 MiB, in such a commit": git_data.MAX_UPLOADS,
     "A pull request template, without its comments": description.MAX_TEMPLATE_CHARS,
     "The result of a work job": files.MAX_RESULT_SIZE,
@@ -95,7 +95,7 @@ LIMITS = {
     "The triage's trial edit": analysis.MAX_TRIAL_EDIT_SIZE,
     "Files in which the number is filled in": placeholders.MAX_FILES,
     "An agent's release notes": terms.MAX_TEXT_SIZE,
-    "The settings file": plain_yaml.MAX_CHARACTERS,
+    "The settings file": plain_yaml.MAX_CHARS,
     "Its nesting": plain_yaml.MAX_DEPTH,
     "Its values, with aliases expanded": plain_yaml.MAX_VALUES,
 }
@@ -218,7 +218,7 @@ def test_endless_output_and_logs_are_cut_to_their_ends(make_world):
     world.sim.finish_run(world.dispatched()[0]["id"], "failure", log="noise\n" * MIB + "The disk is full.")
     assert "The deploy failed" in capped_run(world, 2).stdout
     prompt = world.calls("diagnose")[0]["prompt"]
-    assert "The disk is full." in prompt and 0 < prompt.count("noise\n") * 6 <= rest_lookups.LOG_BYTES
+    assert "The disk is full." in prompt and 0 < prompt.count("noise\n") * 6 <= rest_lookups.MAX_LOG_BYTES
 
 
 # Results and bundles.

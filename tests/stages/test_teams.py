@@ -269,7 +269,7 @@ def test_the_looks_during_work_ask_about_nobody_twice(team):
 @pytest.mark.parametrize("opening", ["Well. ", "!!!!! "])  # The second is harmless as far as it is read.
 @pytest.mark.parametrize("before", [1, BOUND + 1])
 def test_a_flood_of_text_cuts_no_stop_away(team, monkeypatch, before, opening):
-    monkeypatch.setattr("pipeline.github.access.WHOLE_CHARACTERS", 5_000)
+    monkeypatch.setattr("pipeline.github.access.MAX_UNCUT_CHARS", 5_000)
     world = team()
     crowd(world, pull := offered(world), "x" * 5_001, before)
     world.say(pull, "/pipeline ship")

@@ -11,7 +11,7 @@ from ..wire import Refusal, parse_time
 from .commits import git_commit
 from .router import Call, route
 
-MAX_BLOB = 40 * 2**20
+MAX_BLOB_BYTES = 40 * 2**20
 _KINDS = {"100644": "blob", "100755": "blob", "120000": "blob", "040000": "tree", "160000": "commit"}
 
 
@@ -29,7 +29,7 @@ def create_blob(call: Call) -> Json:
         content = base64.b64decode(content) if call.choice("encoding", "utf-8", "base64") == "base64" else content
     except binascii.Error:
         raise Refusal(422, "content is not valid Base64") from None
-    if len(content) > MAX_BLOB:
+    if len(content) > MAX_BLOB_BYTES:
         raise Refusal(422, "Sorry, your input was too large to process.")
     sha = call.hub.objects.write("blob", content)
     return {"sha": sha, "url": f"{call.url}/git/blobs/{sha}"}

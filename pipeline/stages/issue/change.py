@@ -8,16 +8,16 @@ from itertools import count, takewhile
 from pipeline.messages import issue as texts
 from pipeline.messages.stops import working
 from pipeline.protocol import keys
-from pipeline.protocol.entries import DeadEnd, Prepared, Started
+from pipeline.protocol.entries import Prepared, Started
 from pipeline.protocol.keys import Key
-from pipeline.protocol.orders import Brief, Changed, DeadEndReason, GaveUp
+from pipeline.protocol.orders import Brief, Changed, GaveUp
 from pipeline.protocol.proofs import Duty, ProofRun
 from pipeline.protocol.questions import Contains, OpenPulls, PullsFrom, Tip
 from pipeline.protocol.steps import Step
 from pipeline.protocol.tasks import Task
 from pipeline.protocol.writes import CreateBranch
 from pipeline.stages import work
-from pipeline.stages.commits import Description, Destination, have_pushed
+from pipeline.stages.commits import Description, Destination, have_pushed, record_dead_end
 from pipeline.stages.issue import handoff, pull_request
 from pipeline.stages.issue.choice import as_built
 from pipeline.stages.issue.queue import once_admitted
@@ -107,16 +107,12 @@ def _make_commit(
         parent=_base_of,
         brief=brief,
         describe=describe,
-        give_up=lambda lease, reason, account: _dead_end(issue, lease, reason, account),
+        give_up=record_dead_end(issue, texts.DEAD_END),
     )
 
 
 def _base_of(lease: Started) -> str:
     return lease.base or ""
-
-
-def _dead_end(issue: IssueState, lease: Started, reason: DeadEndReason, account: str) -> Step:
-    return issue.note(DeadEnd(key=lease.key, ends=lease.id, reason=reason, text=account), texts.DEAD_END)
 
 
 # The branch.
@@ -161,8 +157,8 @@ def _take_up_earlier(issue: IssueState, stem: str) -> Step | None:
 
 def _create_branch(issue: IssueState, lease: Started, branch: str) -> Step:
     write = CreateBranch(branch, _base_of(lease))
-    refusal = issue.worker.lasting_refusal_of(write)
-    return _dead_end(issue, lease, "scope", texts.branch_refused(branch, refusal.reason)) if refusal else write
+    refusal, give_up = issue.worker.lasting_refusal_of(write), record_dead_end(issue, texts.DEAD_END)
+    return give_up(lease, "scope", texts.branch_refused(branch, refusal.reason)) if refusal else write
 
 
 # The pull request.

@@ -9,6 +9,7 @@ from pipeline.protocol.command_table import START_WORK_AFTER_MERGE
 from pipeline.protocol.commands import Command
 from pipeline.protocol.entries import Opened, Prepared, Settled
 from pipeline.protocol.questions import OpenPulls, PullsFrom, PullSummary, Revert
+from pipeline.protocol.snapshot import is_bot
 from pipeline.protocol.steps import Reason, Step, Wait
 from pipeline.protocol.tasks import Task
 from pipeline.protocol.writes import AddLabels, CloseIssue, RemoveLabels, ReopenIssue
@@ -146,18 +147,21 @@ def claimed(issue: IssueState) -> Step | None:
 
 
 def is_claim(step: Step) -> bool:
-    """Whether it is the wait that `claimed` gives."""
+    """Whether the step is the wait that `claimed` gives."""
     return isinstance(step, Wait) and step.reason is Reason.OTHER_ITEM and step.is_for_person
 
 
 def _names(issue: IssueState, pull: PullSummary) -> bool:
     """Whether the pull request refers to the issue. Bots paste changelogs, so theirs must say that it closes it."""
-    by_bot, here = (pull.author or "").endswith("[bot]"), issue.repository.name
+    by_bot, here = is_bot(pull.author), issue.repository.name
     return any(issue.number in referred_to(text, here, closing_only=by_bot) for text in (pull.title, pull.body))
 
 
 def _may_claim(issue: IssueState, summary: PullSummary) -> bool:
-    """Whether its mention counts. That in our work on another issue does not, nor a stranger's unless we follow."""
+    """Whether this pull request can claim the issue by naming it.
+
+    Our own work on another issue cannot, and nor can a stranger's pull request that we do not follow.
+    """
     if issue.trust.is_identity(summary.author):
         ours = re.match(r"fix/(\d+)|plan/", summary.branch)
         return ours[1] == str(issue.number) if ours else not summary.branch.startswith(("backport/", "repair/"))

@@ -26,7 +26,7 @@ def next_write(pull: PullState, prepared: Prepared) -> Step | None:
 
 def _answer(pull: PullState, prepared: Prepared, change: Changed | None) -> Step | None:
     sent = {node for write in pull.worker.sent(AnswerThreads) for node, _ in write.answers}
-    lease = pull.lease_of(prepared) or prepared
+    lease = pull.commits.lease_of(prepared) or prepared
     said = change.replies if change else {}
     due = [
         thread

@@ -11,6 +11,7 @@ from pipeline.protocol.snapshot import Event, Login, Place
 from pipeline.protocol.status import ReviewState, ShipRefusal, Status
 from pipeline.protocol.tasks import AFTER_MERGE, Task
 from pipeline.settings import SHIP_OPTIONS
+from pipeline.stages.pull.ship_defaults import ship_defaults
 from pipeline.state import PullState
 from pipeline.state.interruptions import Interruption
 from pipeline.state.reviews import ReviewChange, ReviewResult, replacement_in
@@ -91,24 +92,24 @@ def evaluate(pull: PullState, request: ShipRequest) -> Approval | Suspension | I
 
 def _named_commit(pull: PullState, request: ShipRequest, sha: str) -> _Target | ShipRefusal:
     # A commit can be made to begin like another, so every commit that was ever seen here is a candidate.
-    matching = [commit for commit in pull.known_commits if commit.startswith(sha)]
+    matching = [commit for commit in pull.commits.known if commit.startswith(sha)]
     if len(matching) > 1:  # gate: ambiguous-sha
         return ShipRefusal.AMBIGUOUS_SHA
-    heads = pull.known_heads.intersection(matching)
+    heads = pull.commits.known_heads.intersection(matching)
     if not heads:
         return ShipRefusal.UNKNOWN_SHA
     [head] = heads
     passes = [result for result in pull.reviews.results if result.passed and result.head == head]
     seen = [result for result in pull.reviews.results_before(request.source) if result in passes]
     offers = seen[-1:] or passes[:1]  # The one that the maintainer saw, or else the first to come.
-    defaults = offers[0].defaults if offers else pull.ship_defaults
+    defaults = offers[0].defaults if offers else ship_defaults(pull)
     return _Target(head, pull.ship_requests.epoch_of(request), defaults)
 
 
 def _offered_commit(pull: PullState, request: ShipRequest) -> _Target | ShipRefusal:
     earlier = pull.reviews.results_before(request.source)
     if limit := pull.reviews.limit_said_before(request.source):  # It offers a `ship`, which buys the review.
-        earlier.append(ReviewResult(limit, limit.head or "", limit.epoch, True, pull.ship_defaults))
+        earlier.append(ReviewResult(limit, limit.head or "", limit.epoch, True, ship_defaults(pull)))
     if request.is_label:  # It is no comment, so only an earlier second proves that it came after the verdict.
         earlier = [result for result in earlier if result.at < request.source.at]  # gate: label-second
     if not earlier or not earlier[-1].passed:
@@ -136,13 +137,13 @@ def _may_mean_another(pull: PullState, request: ShipRequest, earlier: list[Revie
     # A reply by e-mail or in a thread may answer an old message, and its author need not have seen the page.
     if replacement and (comment.by_email or (comment.place is Place.THREAD and not comment.review)):
         return True
-    names_another = any(head[:7] in comment.body for head in pull.known_heads - {offered, pull.head})
+    names_another = any(head[:7] in comment.body for head in pull.commits.known_heads - {offered, pull.head})
     return names_another and offered[:7] not in comment.body
 
 
 def uncovered_repairs(pull: PullState, request: ShipRequest) -> list[Prepared]:
     """Our repairs between this `ship` and the head that change more than an approval carries over to. Oldest first."""
-    if (intent := pull.merges.intent_for(request)) and intent.is_of_first_rules:
+    if (intent := pull.merges.intent_for(request)) and intent.has_looser_rules:
         return []
     found, commit = [], pull.head
     for prepared in reversed(pull.ship_requests.our_commits_since(request)):

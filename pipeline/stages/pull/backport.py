@@ -61,7 +61,7 @@ def _targets(pull: PullState, command: Command) -> tuple[str, ...]:
 
 
 def make(pull: PullState, backport: Backport) -> Step:
-    """The next step towards its pull request. A dead end gets a reply and is no stop, so other branches go on."""
+    """The next step towards the backport's pull request. A dead end only gets a reply, so other branches continue."""
     target, command, patch = backport.target, backport.command, patch_of(pull, Task.CHERRY_PICK)
 
     def reply(why: str) -> Step:
@@ -115,7 +115,7 @@ def _is_undone(pull: PullState, backport: Backport, base: Branch, number: int) -
     return earlier.reverts.presence_on(base.name, base.tip).lacks_some
 
 
-def is_in_hand(pull: PullState, backport: Backport) -> bool:
-    """Whether this worker has begun work on it."""
+def is_in_progress(pull: PullState, backport: Backport) -> bool:
+    """Whether this worker has begun work on the backport."""
     lease = pull.work.latest_lease
     return bool(lease and lease.branch == backport.branch and pull.work.is_mine(lease) and pull.work.is_live(lease))

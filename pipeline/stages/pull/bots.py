@@ -43,13 +43,13 @@ def repair(pull: PullState, wanted: WorkRequest, brief: Callable[[], Brief], giv
 
 
 def hand_over(pull: PullState) -> Step | None:
-    """The step from the push of a repair on: open our pull request, link it, and leave the rest to that one."""
+    """The next step once a repair is pushed: open our pull request, link it, and leave the rest to that one."""
     if not is_repaired_apart(pull):
         return None
     known = {entry.pull for entry in pull.repairs_opened}
     for branch in _branches(pull):
         opened = pull.ask(PullsFrom(branch))
-        is_pushed_for = any(each.branch == branch for each in pull.our_commits)
+        is_pushed_for = any(each.branch == branch for each in pull.commits.ours)
         is_due = opened[-1].number not in known if opened else is_pushed_for
         if is_due and (step := _open(pull, branch)):
             return step
@@ -73,9 +73,9 @@ def standing_repair(pull: PullState) -> PullSummary | None:
 def _branches(pull: PullState) -> list[str]:
     """The names that a repair of this head may have had."""
     comments: list[int | None] = [command.comment.id for command in pull.commands.named("fix")]
-    if pull.config.fix.rework == "all" or pull.our_commits:
+    if pull.config.fix.rework == "all" or pull.commits.ours:
         comments.append(None)
-    recorded = (each.branch for each in pull.our_commits if each.parent == pull.head)
+    recorded = (each.branch for each in pull.commits.ours if each.parent == pull.head)
     return list(dict.fromkeys([*recorded, *(branches.for_repair(pull.number, pull.head, each) for each in comments)]))
 
 
@@ -107,7 +107,7 @@ def end_outdated(pull: PullState) -> Write | None:
 
 
 def end_with_source(pull: PullState) -> Step | None:
-    """The next step in closing it, if the bot's was closed or replaced. A maintainer who reopens it keeps it."""
+    """The next step in closing our repair, if the bot's pull request ended or moved. A reopened one stays open."""
     source, named, said = pull.repair_of, branches.source_of(pull.branch), pull.source_ended
     if not source or not named:
         return None

@@ -34,7 +34,7 @@ def about(pull: PullState) -> list[Passage]:
 
 
 def _linked_by_description(pull: PullState) -> list[Passage]:
-    """The issues that it says it fixes come first."""
+    """The items that the description refers to. The issues that it says it fixes come first."""
     closed = (f"#{number}" for number in referred_to(pull.body, pull.repository.name, closing_only=True))
     return linked.items(pull, [*closed, pull.title, pull.body], partial(_may_be_read, pull))
 
@@ -115,7 +115,7 @@ def _of_finding(heading: str, finding: Finding) -> Passage:
 
 
 def _says_something(comment: Comment) -> bool:
-    """Whether it holds more than bare commands."""
+    """Whether the comment holds more than bare commands."""
     bare = {c.line for c in commands_in(comment) if c.name not in ("fix", "pass", "retry", "stop") or not c.argument}
     return any(text.strip() for number, text in enumerate(split_lines(comment.body)) if number not in bare)
 

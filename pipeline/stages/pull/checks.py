@@ -24,7 +24,7 @@ from pipeline.stages.work import WorkRequest, have_done
 from pipeline.state import PullState
 
 LOOK_LASTS = timedelta(minutes=1)
-MAX_LOG_CHARS = 8_000  # Characters, shared by the failures in one entry. Escaped, each can take six.
+MAX_LOG_CHARS = 8_000  # Shared by the failures in one entry. An escaped character can take six.
 
 
 def of_project(pull: PullState) -> Step | None:

@@ -11,6 +11,7 @@ from pipeline.stages.commands import Handler
 from pipeline.stages.ownership import is_followed, is_repaired_apart, unpushable
 from pipeline.stages.pull import backport, bots, ending, merged_commands, offer
 from pipeline.stages.pull.approval import approval_of, available_options
+from pipeline.stages.pull.ship_defaults import ship_defaults
 from pipeline.state import PullState
 
 
@@ -120,7 +121,7 @@ def _may_release(pull: PullState) -> bool:
 
 
 def _heard_pass(pull: PullState, command: Command) -> Heard:
-    return Heard(name=command.name, cites=command.ref, defaults=pull.ship_defaults)
+    return Heard(name=command.name, cites=command.ref, defaults=ship_defaults(pull))
 
 
 def _heard_deploy(pull: PullState, command: Command) -> Heard:

@@ -95,7 +95,7 @@ def _working(name: str, status: Status, rule: Callable[[PullState], Step | None]
 
 
 def _of_branch_rule(name: str, rule: Callable[[PullState], Step | None]) -> Condition:
-    """GitHub holds the merge for this itself, and may name the rule only while our status is green."""
+    """A condition that GitHub enforces itself. GitHub may name the rule only while our commit status is green."""
 
     def blocker(pull: PullState) -> Blocker | None:
         return Blocker(step, leaves_queue=False) if (step := rule(pull)) else None
@@ -161,5 +161,5 @@ def next_step(pull: PullState, condition: Condition, blocker: Blocker) -> Step:
 
 
 def in_the_way(pull: PullState) -> Condition | None:
-    """The first condition that takes it out of a merge queue, and takes a green commit status back."""
+    """The first condition that takes the pull request out of a merge queue, and takes a green commit status back."""
     return next((condition for condition, blocker in unmet(pull) if blocker.leaves_queue), None)

@@ -22,7 +22,7 @@ MAX_DIAGNOSIS_CHARS = 3000
 
 def run(pull: PullState, task: Task, inputs: dict[str, str] | None = None) -> Step | None:
     """The next step through this task's workflows, in order. None once all have succeeded."""
-    for file in pull.workflows_after_merge(task):
+    for file in pull.after_merge.workflows(task):
         key = keys.after_merge(task, file)
         if later := pull.dispatches.deferred_to(key):
             step = _await_later(pull, task, key, later)
@@ -68,13 +68,13 @@ def _await_later(pull: PullState, task: Task, key: Key, number: int) -> Step | N
     later = order.deployer_of(pull, key)
     if not later:
         return texts.with_later(task, number, stopped=True)
-    if later.merges.is_finished and not later.has_given_up(task):  # gate: given-up-is-no-success
+    if later.merges.is_finished and not later.after_merge.has_given_up(task):  # gate: given-up-is-no-success
         return None
     if has_succeeded(later, task, key.workflow):
         return None
     if run := order.run_under_way(later, key):
         return deadlines.for_run(pull, key.workflow, run, texts.with_later(task, later.number, stopped=False))
-    if not later.has_given_up(task):
+    if not later.after_merge.has_given_up(task):
         return texts.with_later(task, later.number, stopped=not order.is_starting(later, key))
     successor = order.later_deployer(pull, task, key)
     if successor and successor.number not in (number, later.number):
@@ -88,7 +88,7 @@ def _after_failure(pull: PullState, wanted: WorkRequest, failed: Run) -> Step:
     if later := order.later_deployer(pull, wanted.task, wanted.key):
         return order.defer(pull, wanted.key, later)
     key, topic = keys.diagnosis(failed.id, failed.attempt), keys.topic(failed.id, failed.attempt)
-    announced, diagnosis = pull.stops.is_announced(wanted.key, topic), pull.diagnosis(key)
+    announced, diagnosis = pull.stops.is_announced(wanted.key, topic), pull.after_merge.diagnosis(key)
     if not (announced or diagnosis or pull.commands.unanswered_retry) and (step := _diagnose(pull, key, failed)):
         return step
     log, newer = "" if announced else pull.ask(FailureLog(failed.id)), order.later_run(pull, wanted)

@@ -51,7 +51,7 @@ def later_deployer(pull: PullState, task: Task, key: Key) -> PullState | None:
     """A pull request that was merged later and runs this workflow. One that was given up comes last."""
     intending = (other for other in _other_merges(pull) if other.dispatches.is_intended(key))
     later = [other for other in intending if _is_later(other, pull)]
-    continuing = [other for other in later if not other.has_given_up(task)]
+    continuing = [other for other in later if not other.after_merge.has_given_up(task)]
     started = [other for other in later if other.dispatches.launch(key) or other.dispatches.run(key)]
     return next(iter(continuing + started), None)
 
@@ -101,7 +101,7 @@ def later_run(pull: PullState, wanted: WorkRequest) -> Run | None:
         candidates = [run for run in _runs_since_merge(pull, file) if not _was_started_by_us(pull, file, run)]
     configured = pull.config.workflows_for(task)
     if file not in configured:  # Others have taken its place.
-        successors = (each for each in configured if each not in pull.workflows_after_merge(task))
+        successors = (each for each in configured if each not in pull.after_merge.workflows(task))
         candidates += (run for each in successors for run in _runs_since_merge(pull, each))
     found = next((run for run in candidates if not _is_of_this_commit_or_older(pull, run)), None)
     return found or _oldest_listed_run_after(pull, file, since)
@@ -130,7 +130,7 @@ def _oldest_listed_run_after(pull: PullState, file: str, since: datetime) -> Run
 
 
 def _wait_for_earlier(pull: PullState, task: Task, key: Key) -> Step | None:
-    mine = pull.workflows_after_merge(task)
+    mine = pull.after_merge.workflows(task)
     for other in _other_merges(pull):
         renamed = (file for file in other.dispatches.workflows_started(task) if file not in mine)
         for its_key in (key, *(keys.after_merge(task, file) for file in renamed)):

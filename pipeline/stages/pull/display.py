@@ -115,7 +115,7 @@ def _card(pull: PullState, status: Status, step: Wait | Done) -> str:
             into_default=not pull.is_stacked,
             below=other_base.below(pull) if pull.is_open else None,
             head=pull.head,
-            checks=pull.checks.results + pull.expired_checks,
+            checks=pull.checks.results + pull.checks.expired,
             review=review.state,
             verdict=verdict,
             verdict_url=pull.url_of(verdict),

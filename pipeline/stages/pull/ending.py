@@ -36,7 +36,7 @@ def _with_backports(pull: PullState, decision: Decision) -> Decision:
             status, replace(step, leads_to=max((each.pull for each in pull.backports.all if each.pull), default=None))
         )
     due = pull.backports.due
-    if not due or (isinstance(step, Write | Work) and not backport.is_in_hand(pull, due)):
+    if not due or (isinstance(step, Write | Work) and not backport.is_in_progress(pull, due)):
         return decision
     own = ensure_shipping_label(pull) or backport.make(pull, due)
     if isinstance(step, Done):
@@ -100,8 +100,8 @@ def close(pull: PullState) -> Step | None:
 def _given_up(pull: PullState, intent: Intent | None) -> Decision:
     """The final decision after a maintainer's `close`, with the status at which the work stopped."""
     for task in (task for task in AFTER_MERGE if intent and task in intent.options):
-        is_skipped = task is not Task.DEPLOY and pull.release_is_skipped
-        succeeded = (deploy.has_succeeded(pull, task, file) for file in pull.workflows_after_merge(task))
+        is_skipped = task is not Task.DEPLOY and pull.after_merge.release_is_skipped
+        succeeded = (deploy.has_succeeded(pull, task, file) for file in pull.after_merge.workflows(task))
         if not is_skipped and not all(succeeded):
             return Decision(Status.DEPLOYING if task is Task.DEPLOY else Status.RELEASING, Done(texts.given_up(task)))
     if follow_ups.due(pull):
@@ -146,7 +146,7 @@ def successful_runs(pull: PullState) -> list[texts.RunLink]:
     intent = pull.merges.to_follow
 
     def succeeded(task: Task, file: str) -> bool:
-        if not intent or pull.has_given_up(task):
+        if not intent or pull.after_merge.has_given_up(task):
             return deploy.has_succeeded(pull, task, file)
         # After an intent of format 1, which names no workflows, being finished does not show that the run succeeded.
         run = deploy.run_of(pull, task, file) if intent.workflows is None else None
@@ -187,12 +187,12 @@ def _is_in_use(pull: PullState) -> bool:
 
 def _release(pull: PullState, intent: Intent) -> Step | None:
     tasks = [task for task in (Task.PREVIEW, Task.RELEASE) if task in intent.options]
-    if not tasks or pull.release_is_skipped:
+    if not tasks or pull.after_merge.release_is_skipped:
         return None
     if typed := [command.note for command in pull.commands.named("notes") if command.note]:
         notes = typed[-1]
-    elif pull.written_notes:
-        notes = pull.written_notes.text
+    elif pull.after_merge.release_notes:
+        notes = pull.after_merge.release_notes.text
     else:
         return _write_notes(pull)
     inputs = {"notes": texts.release_notes(notes), "publish": "true"}

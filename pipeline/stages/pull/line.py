@@ -78,7 +78,7 @@ def _moving(pull: PullState, step_of: StepOf) -> Iterator[PullState]:
 
 
 def _is_moving(pull: PullState, step_of: StepOf) -> bool:
-    """Whether it will reach its merge with no person's help. One in a merge queue has left the line."""
+    """Whether the pull request will merge with no person's help. One in a merge queue has left the line."""
     if not pull.is_open or pull.is_queued or pull.is_locked or guards.is_halted(pull):
         return False
     if not is_followed(pull) or not approval_of(pull):

@@ -151,7 +151,7 @@ def _status_for_merge_by_hand(pull: PullState, *, is_reviewed: bool) -> CommitSt
 
 
 def leave_queue(pull: PullState) -> Step | None:
-    """The write that takes it out of the merge queue once it may not merge. `hold` and `paused` let it through."""
+    """The write that dequeues a pull request that may no longer merge. It is sent even under `hold` or `paused`."""
     intended = pull.merges.last_intent or SHIPPING in pull.labels  # The label outlives a damaged record.
     if not (pull.is_open and pull.is_queued and intended and pull.merges.we_enqueued):
         return None

@@ -33,8 +33,8 @@ def cannot_deploy(pull: PullState, _: Command) -> str | None:
     if intent and Task.DEPLOY in intent.options:
         if ending.is_unfinished(pull):
             return texts.DEPLOY_ASKED_ALREADY
-        succeeded = (deploy.has_succeeded(pull, Task.DEPLOY, file) for file in pull.workflows_after_merge(Task.DEPLOY))
-        if not pull.has_given_up(Task.DEPLOY) or all(succeeded):  # gate: deployed-once
+        succeeded = (deploy.has_succeeded(pull, Task.DEPLOY, file) for file in pull.after_merge.workflows(Task.DEPLOY))
+        if not pull.after_merge.has_given_up(Task.DEPLOY) or all(succeeded):  # gate: deployed-once
             return texts.DEPLOYED_ALREADY
     later = pull.ask(MergedSince(pull.merged_at or pull.now))
     return texts.too_old(MAX_LATER_MERGES) if len(later) > MAX_LATER_MERGES else None

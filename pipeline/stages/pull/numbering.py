@@ -4,10 +4,10 @@ import re
 
 from pipeline.messages import pull as texts
 from pipeline.protocol import keys
-from pipeline.protocol.entries import DeadEnd, Started
-from pipeline.protocol.orders import Brief, DeadEndReason
+from pipeline.protocol.orders import Brief
 from pipeline.protocol.steps import Step
 from pipeline.protocol.tasks import Task
+from pipeline.stages.commits import record_dead_end
 from pipeline.stages.ownership import unpushable
 from pipeline.stages.pull import commits
 from pipeline.stages.work import WorkRequest
@@ -29,7 +29,4 @@ def fill_in(pull: PullState) -> Step | None:
         trailers = re.findall(r"(?m)^(?:PP-Agent|Generated-with): .+$", pull.head_message)
         return Brief(commit=pull.head, placeholders=first.placeholders, subject=subject, trailers=tuple(trailers))
 
-    def give_up(lease: Started, reason: DeadEndReason, account: str) -> Step:
-        return pull.note(DeadEnd(key=key, ends=lease.id, reason=reason, text=account), texts.NOT_NUMBERED)
-
-    return commits.add(pull, WorkRequest(Task.NUMBER, key), brief, give_up)
+    return commits.add(pull, WorkRequest(Task.NUMBER, key), brief, record_dead_end(pull, texts.NOT_NUMBERED))

@@ -7,12 +7,12 @@ from typing import Literal
 from pipeline.messages import issue as texts
 from pipeline.protocol import keys
 from pipeline.protocol.entries import DeadEnd, Opened, Started
-from pipeline.protocol.orders import Brief, Changed, DeadEndReason, Patch
+from pipeline.protocol.orders import Brief, Changed, Patch
 from pipeline.protocol.questions import Branch
 from pipeline.protocol.steps import Step
 from pipeline.protocol.tasks import Task
 from pipeline.settings import AgentSettings
-from pipeline.stages.commits import Description, Destination, have_pushed
+from pipeline.stages.commits import Description, Destination, have_pushed, record_dead_end
 from pipeline.stages.opening import open_from_branch
 from pipeline.stages.pull import briefs
 from pipeline.stages.work import WorkRequest
@@ -32,7 +32,7 @@ class PatchRequest:
 
 
 def patch_of(pull: PullState, task: Literal[Task.REVERT, Task.CHERRY_PICK]) -> Patch:
-    commits = tuple(sorted(pull.known_commits))
+    commits = tuple(sorted(pull.commits.known))
     return Patch(task=task, title=pull.title, merge=pull.merge_commit or pull.head, head=pull.head, commits=commits)
 
 
@@ -60,9 +60,6 @@ def open_from_patch(pull: PullState, request: PatchRequest) -> Step:
         passages = tuple(briefs.about(pull)) if lease.agent else ()
         return Brief(commit=lease.base or "", patch=request.patch, passages=passages, focus=request.focus)
 
-    def give_up(lease: Started, reason: DeadEndReason, account: str) -> Step:
-        return pull.note(DeadEnd(key=lease.key, ends=lease.id, reason=reason, text=account), texts.DEAD_END)
-
     return have_pushed(
         pull,
         wanted,
@@ -70,5 +67,5 @@ def open_from_patch(pull: PullState, request: PatchRequest) -> Step:
         parent=lambda lease: lease.base or "",
         brief=brief,
         describe=lambda lease, change: request.describe(change, pull.config.agents.get(lease.agent or "")),
-        give_up=give_up,
+        give_up=record_dead_end(pull, texts.DEAD_END),
     )

@@ -16,7 +16,7 @@ def duties(pull: PullState, findings: Iterable[Finding]) -> tuple[Duty, ...]:
     found = [Duty(proof=each.failing_proof.proof, finding=each.title) for each in findings if each.failing_proof]
     if pull.issue and pull.issue.reproduction and not pull.is_plan:
         is_disputed = any(
-            commit.disputes_reproduction for commit in (*pull.issue.pulls.commits[-1:], *pull.our_commits)
+            commit.disputes_reproduction for commit in (*pull.issue.pulls.commits[-1:], *pull.commits.ours)
         )
         found.insert(0, Duty(proof=pull.issue.reproduction, is_disputed=is_disputed))
     if (proof := for_backport(pull)) and pull.checks.has_run_reproduction:  # It binds only where the fault was.
@@ -38,7 +38,7 @@ def for_backport(pull: PullState) -> Proof | None:
 
 def is_disputed_for_backport(pull: PullState) -> bool:
     original = agents_commits(pull.backport_of) if pull.backport_of else []
-    return any(commit.disputes_reproduction for commit in (*original, *pull.our_commits))
+    return any(commit.disputes_reproduction for commit in (*original, *pull.commits.ours))
 
 
 def may_run(pull: PullState) -> bool:
@@ -70,7 +70,7 @@ def passed_on_head(pull: PullState) -> tuple[str, ...]:
 def agents_commits(pull: PullState) -> list[Prepared]:
     """The commits that an agent made for this pull request, newest first. A refused push may be among them."""
     first = [pull.first_commit] if pull.first_commit else []
-    own = (each for each in pull.our_commits if each.branch == pull.branch)
+    own = (each for each in pull.commits.ours if each.branch == pull.branch)
     return [each for each in reversed((*first, *own)) if each.task.done_by is DoneBy.AGENT]
 
 

@@ -29,7 +29,7 @@ def is_the_issue(pull: PullState, check: Check) -> bool:
 
 
 def _says_it_fails(line: str, names: tuple[str, ...]) -> bool:
-    """Whether it says "CI is red" or "failing CI". "Checks fail to reject it" is about something else."""
+    """Whether the line says "CI is red" or "failing CI". "Checks fail to reject it" is about something else."""
     name = "|".join(re.escape(each) for each in names if each)
     either_order = rf"(?:{name}){_FILLER}{_FAILS}(?!\s+to\b)|{_FAILS}\s+`?(?:{name})"
     return bool(re.search(rf"(?<!\w)(?:{either_order})(?!\w)", line, re.I))

@@ -68,7 +68,7 @@ def outcome(pull: PullState, entry: Reverted) -> str:
 
 
 def _reason_for(pull: PullState, revert: Revert) -> str:
-    by, diagnosis = pull.other(revert.pull, PullState) if revert.pull else None, pull.last_diagnosis
+    by, diagnosis = pull.other(revert.pull, PullState) if revert.pull else None, pull.after_merge.last_diagnosis
     return texts.what_went_wrong(by.body if by else revert.message, diagnosis.text if diagnosis else "")
 
 

@@ -37,7 +37,9 @@ def run(pull: PullState) -> Step | None:
         return _have_reviewed(pull)
     if unreviewed := verdict.carry_over(pull) or verdict.by_command(pull) or verdict.repeat(pull):
         return unreviewed
-    if _repairs_a_passed_commit(pull) or pull.is_asked_for_rework or approval_of(pull):  # gate: ship-buys-review
+    if (
+        _repairs_a_passed_commit(pull) or pull.commits.head_is_requested_rework or approval_of(pull)
+    ):  # gate: ship-buys-review
         return _have_reviewed(pull)
     limit = pull.config.review.max_reviews
     if pull.reviews.used >= limit:  # gate: review-limit
@@ -51,7 +53,7 @@ def _repairs_a_passed_commit(pull: PullState) -> bool:
     results = pull.reviews.results
     if not results or not results[-1].passed or results[-1].head == pull.head:
         return False
-    return descends_by_repairs(pull, results[-1].head, pull.our_commits_since_restart)
+    return descends_by_repairs(pull, results[-1].head, pull.commits.ours_since_restart)
 
 
 def in_progress(pull: PullState) -> Step | None:

@@ -12,6 +12,7 @@ from pipeline.protocol import keys
 from pipeline.protocol.entries import DeadEnd, Declined, Heard, Started, Verdict
 from pipeline.protocol.keys import Key
 from pipeline.protocol.orders import Brief, DeadEndReason, Finding, Passage
+from pipeline.protocol.snapshot import is_bot
 from pipeline.protocol.status import ReviewState, Unpushable
 from pipeline.protocol.steps import Step, Wait
 from pipeline.protocol.tasks import Task
@@ -35,7 +36,7 @@ MAX_UPDATES = 10
 
 def for_author(pull: PullState, wait: Wait) -> Wait:
     """The wait, addressed to the author. A bot or a deleted account cannot be mentioned, so then to a maintainer."""
-    return replace(wait, who="author" if pull.author and not pull.author.endswith("[bot]") else "maintainer")
+    return replace(wait, who="author" if pull.author and not is_bot(pull.author) else "maintainer")
 
 
 # Findings.
@@ -121,7 +122,7 @@ def _decline(pull: PullState, entry: Declined, account: str, before: ReviewState
 
 
 def on_conflict(pull: PullState) -> Step | None:
-    """CI does not start while there is a conflict. One that appears while a person is deciding can wait for them."""
+    """The step for a conflict, which keeps CI from starting. While a person is deciding, the conflict can wait."""
     in_the_way = approval_of(pull) or (review_of(pull).state is ReviewState.DUE and may_repair(pull))
     return resolve_conflict(pull) if pull.conflicts and in_the_way else None
 

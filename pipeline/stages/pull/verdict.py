@@ -13,6 +13,7 @@ from pipeline.protocol.tasks import DoneBy, Task
 from pipeline.stages import stopping
 from pipeline.stages.ownership import is_followed, is_reworked_unasked
 from pipeline.stages.pull import offer, rework
+from pipeline.stages.pull.ship_defaults import ship_defaults
 from pipeline.stages.stops import people_to_mention
 from pipeline.state import PullState
 
@@ -29,7 +30,7 @@ def outcome_of(findings: tuple[Finding, ...], block_at: str) -> VerdictOutcome:
 
 
 def record(pull: PullState, lease: Started, found: Reviewed, focus: str, disputed: bool) -> Append:
-    found = _less_overruled(pull, found)
+    found = _without_overruled(pull, found)
     followed, block_at = is_followed(pull), pull.config.review.block_at
     outcome, order = outcome_of(found.findings, block_at), pull.worker.last_order
     largest_folders = sorted(found.folders.items(), key=lambda folder: -folder[1])[:MAX_FOLDERS]
@@ -45,7 +46,7 @@ def record(pull: PullState, lease: Started, found: Reviewed, focus: str, dispute
         folders={clip(name, 60): files for name, files in largest_folders},
         diff_id=found.diff_id,
         focus=clip(focus, MAX_FOCUS_CHARS),
-        defaults=pull.ship_defaults,
+        defaults=ship_defaults(pull),
         one_off=not followed,
         counted=followed and _uses_up_limit(pull, found, outcome),
         arbitrate=disputed and outcome == "REQUEST_CHANGES",
@@ -53,29 +54,30 @@ def record(pull: PullState, lease: Started, found: Reviewed, focus: str, dispute
     return _fit_into_comment(pull, verdict, found)
 
 
-def _less_overruled(pull: PullState, found: Reviewed) -> Reviewed:
+def _without_overruled(pull: PullState, found: Reviewed) -> Reviewed:
     kept = [n for n, each in enumerate(found.findings) if not pull.findings.is_overruled(each)]  # gate: only-overruled
     inline = tuple(place for place, n in enumerate(kept) if n in found.on_changed_lines)
     return found.model_copy(update={"findings": tuple(found.findings[n] for n in kept), "on_changed_lines": inline})
 
 
 def _uses_up_limit(pull: PullState, found: Reviewed, outcome: VerdictOutcome) -> bool:
-    """Whether it counts towards `review.max-reviews`. A pass of our own repair does not: repairs have their own.
+    """Whether the review counts towards `review.max-reviews`.
 
-    Nor does the review of a rework that a maintainer asked for.
+    A pass of our own repair does not, since repairs have their own limit. Nor does the review of a rework that a
+    maintainer asked for.
     """
-    if pull.is_asked_for_rework:
+    if pull.commits.head_is_requested_rework:
         return False
-    is_repair = any(each.commit == pull.head and each.task is Task.REPAIR for each in pull.our_commits)
+    is_repair = any(each.commit == pull.head and each.task is Task.REPAIR for each in pull.commits.ours)
     return not (is_repair and outcome != "REQUEST_CHANGES") and not _repeats_last_review(pull, found)
 
 
 def _repeats_last_review(pull: PullState, found: Reviewed) -> bool:
-    """Whether the change is the same as then. An agent's push never is, or empty reworks could go on for ever."""
+    """Whether the diff is that of the last review. An agent's push never counts, or empty reworks would not end."""
     earlier = [verdict for verdict in pull.reviews.ours_ever if not verdict.one_off]
     if not earlier or earlier[-1].diff_id != found.diff_id:
         return False
-    by_agent = any(each.commit == pull.head and each.task is not Task.UPDATE for each in pull.our_commits)
+    by_agent = any(each.commit == pull.head and each.task is not Task.UPDATE for each in pull.commits.ours)
     return earlier[-1].head == pull.head or not by_agent
 
 
@@ -129,7 +131,7 @@ def _request_to_person(pull: PullState, verdict: Verdict) -> Wait | None:
 def carry_over(pull: PullState) -> Step | None:
     """The verdict for git's own merge of the base into a head that passed, which needs checks but no new review."""
     made_head = [
-        each for each in pull.our_commits_since_restart if (each.commit, each.epoch) == (pull.head, pull.epoch)
+        each for each in pull.commits.ours_since_restart if (each.commit, each.epoch) == (pull.head, pull.epoch)
     ]
     if not made_head or made_head[-1].task is not Task.UPDATE:  # gate: skip-only-update
         return None
@@ -173,7 +175,7 @@ def repeat(pull: PullState) -> Step | None:
         base_tip=pull.base_tip,
         epoch_sha256=pull.reviews.epoch_sha256(),
         block_at=pull.config.review.block_at,
-        defaults=pull.ship_defaults,
+        defaults=ship_defaults(pull),
         counted=starts_rework,
         arbitrate=old.arbitrate and outcome == "REQUEST_CHANGES",
         carried_from=old.head,
@@ -200,7 +202,7 @@ def by_command(pull: PullState) -> Step | None:
         outcome="APPROVE",
         base=pull.base,
         epoch_sha256=pull.reviews.epoch_sha256(),
-        defaults=pull.ship_defaults,
+        defaults=ship_defaults(pull),
         revert_of=source.number if pull.is_our_revert else None,
         backport_of=None if pull.is_our_revert else source.number,
     )

@@ -119,7 +119,7 @@ def _checks(pull: PullState, then: PullState, intent: Intent | None, merge: Even
     missing = not has_intent and not wanted.issubset(check.name for check in found)
     checked = then.checks.last_checked
     url = then.url_of(checked) if checked else f"{then.url}/checks"
-    if expired := pull.expired_checks:
+    if expired := pull.checks.expired:
         return texts.checks(found, missing, pull.url_of(intent), expired)
     link = texts.checks(found, missing, url)
     is_recorded = intent and has_intent and intent.checks is not None
@@ -202,7 +202,7 @@ def _lost_approval(then: PullState, intent: Intent) -> Link | None:
 
 def _carry_over(then: PullState, approval: Approval) -> list[Link]:
     links, commit = [], then.head
-    for prepared in reversed(then.our_commits_since_restart):
+    for prepared in reversed(then.commits.ours_since_restart):
         if commit != approval.head and prepared.commit == commit:
             links.append(texts.carried(prepared, _commit_url(then, commit)))
             commit = prepared.parent
@@ -236,10 +236,10 @@ def _run(pull: PullState, task: Task, key: Key) -> Link:
     run = deployer.dispatches.run(key) if deployer else None
     if not deployer or not (run or deployer.dispatches.launch(key)):
         return texts.never_ran(task, pull.url)
-    if key.workflow not in pull.workflows_at_merge(task):
+    if key.workflow not in pull.after_merge.named_workflows(task):
         return texts.not_named(task, key.workflow, run.url if run else deployer.url)
     if not run:
-        is_shipped = pull.merges.is_finished and not pull.has_given_up(task)
+        is_shipped = pull.merges.is_finished and not pull.after_merge.has_given_up(task)
         return texts.run_gone(task, key.workflow, is_shipped or deployer.dispatches.was_followed_up(key), deployer.url)
     if overtaken := run_overtaken_by(deployer, key, run):
         return texts.went_over(task, key.workflow, overtaken.url)

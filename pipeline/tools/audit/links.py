@@ -50,7 +50,7 @@ def by_a_person(author: Login, url: str) -> Link:
 
 
 def opened_for(kind: str, number: int, url: str) -> Link:
-    """`kind` is "revert", "backport" or "repair"."""
+    """The link for a pull request that has no issue. `kind` is "revert", "backport" or "repair"."""
     facts = {"issue": None, f"{kind}-of": number}
     return Link("issue", True, f"None: the pipeline opened it to {kind} #{number}.", url, facts)
 

@@ -57,7 +57,7 @@ def ended(pull: PullState, since: datetime) -> EndedPull | None:
 
 def _charges_of_pull(pull: PullState) -> Iterator[Charge]:
     """Yields its costs. Work that led to another pull request is recorded here, but counts for that one."""
-    others = {each.branch for each in pull.our_commits} - {pull.branch}
+    others = {each.branch for each in pull.commits.ours} - {pull.branch}
     yield from charges(pull, counts=lambda lease: lease.branch not in others)
     if pull.issue:
         yield from charges(pull.issue)
@@ -67,9 +67,9 @@ def _charges_of_pull(pull: PullState) -> Iterator[Charge]:
 
 def _was_reworked(pull: PullState) -> bool:
     """Whether an agent's rework or a person changed the pull request. Repairs and merges of the base do not count."""
-    ours = {each.commit: each.task for each in (pull.first_commit, *pull.our_commits) if each}
+    ours = {each.commit: each.task for each in (pull.first_commit, *pull.commits.ours) if each}
     carried = {verdict.head for verdict in pull.reviews.ours_ever if verdict.carried_from}
-    heads = pull.known_heads - carried
+    heads = pull.commits.known_heads - carried
     return any(ours.get(head, Task.REWORK) is Task.REWORK for head in heads)
 
 

@@ -1,8 +1,8 @@
 """Pushes and refs."""
 
 from pipeline.errors import Untried
-from pipeline.github.access import is_bot
 from pipeline.protocol import writes as w
+from pipeline.protocol.snapshot import is_bot
 from pipeline.tools.selftest import fixtures, marks
 from pipeline.tools.selftest.assumption import REPORT, Assumptions, Seen
 from pipeline.tools.selftest.scratch import Scratch, accepted

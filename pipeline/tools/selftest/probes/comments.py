@@ -8,11 +8,10 @@ from vcr.patch import force_reset
 
 from pipeline.errors import Untried
 from pipeline.github import connect
-from pipeline.github.access import is_bot
 from pipeline.github.failures import Denied, GraphError
 from pipeline.protocol import writes as w
 from pipeline.protocol.questions import CommentsSince, IssuesSince
-from pipeline.protocol.snapshot import Comment, Event, EventKind, Snapshot
+from pipeline.protocol.snapshot import Comment, Event, EventKind, Snapshot, is_bot
 from pipeline.tools.selftest import marks
 from pipeline.tools.selftest.assumption import REPORT, Assumptions, Seen
 from pipeline.tools.selftest.scratch import LAG, Scratch, accepted
