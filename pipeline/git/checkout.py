@@ -1,5 +1,6 @@
-"""Which repository a person's own checkout belongs to, and what it ignores."""
+"""Which repository a person's own checkout belongs to, and what it holds and ignores."""
 
+import hashlib
 import re
 import subprocess
 from pathlib import Path
@@ -26,6 +27,27 @@ def checkout_remote(folder: Path) -> tuple[str, str] | None:
 def origins_default_branch(folder: Path) -> str:
     """The default branch of `origin` when it was cloned. Empty if git does not know."""
     return _git_output(folder, "symbolic-ref", "refs/remotes/origin/HEAD").strip().removeprefix("refs/remotes/origin/")
+
+
+def commit_named(folder: Path, name: str) -> str:
+    """The SHA of the commit that a ref names. Empty if there is none."""
+    return _git_output(folder, "rev-parse", "--quiet", "--verify", f"{name}^{{commit}}").strip()
+
+
+def is_pushed(folder: Path, sha: str) -> bool:
+    """Whether a branch of `origin` held the commit at the last fetch or push."""
+    return bool(_git_output(folder, "for-each-ref", "--count=1", f"--contains={sha}", "refs/remotes/origin"))
+
+
+def is_copied(folder: Path, sha: str, path: str, *, to: Path) -> bool:
+    """Whether the commit has files under `path`, and each of them also lies under `to`, byte for byte."""
+    files = re.findall(r"100\d+ blob (\w+)\t([^\0]+)", _git_output(folder, "ls-tree", "-r", "-z", sha, path))
+    return bool(files) and all((to / name).is_file() and _blob_id(to / name) == blob for blob, name in files)
+
+
+def _blob_id(file: Path) -> str:
+    content = file.read_bytes()
+    return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
 
 
 def ignored(folder: Path, names: list[str]) -> list[str]:

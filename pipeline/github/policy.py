@@ -9,7 +9,7 @@ from urllib.parse import quote
 from pipeline.errors import UsageError
 from pipeline.github.client import GitHub
 from pipeline.github.failures import Json
-from pipeline.github.repository import if_visible
+from pipeline.github.repository import if_visible, read
 from pipeline.protocol.questions import RequiredChecks
 from pipeline.protocol.snapshot import MERGE_METHODS, Repository
 
@@ -39,6 +39,7 @@ class Policy:
     rules: tuple[Json, ...] = ()  # Of the default branch's rulesets, as REST gives them.
     signatures: bool = False
     methods: frozenset[str] = MERGE_METHODS  # What both the repository and its branch rules allow.
+    branch_methods: frozenset[str] = MERGE_METHODS  # What the branch rules allow.
     checks_sign_off: bool = False  # A required check is a DCO's, or the web pages add a sign-off.
     bot: str | None = None  # The `Name <address>` under which GitHub signs for the App that was asked about.
 
@@ -58,11 +59,18 @@ class Policy:
 def read_policy(github: GitHub, repository: Repository, identity: str = "") -> Policy:
     about = github.transport.rest("GET", f"/repos/{github.name}")
     checks = github.answer(RequiredChecks(repository.default_branch))
-    has_dco = any(re.search(r"\bdco\b", check.name, re.I) for check in checks)
+    # GraphQL shows classic protection only as far as it binds the viewer, and so may show an admin nothing. But an
+    # admin can read it here. https://github.com/fpicalausa/remove-stale-branches/issues/76
+    classic = read(github, github.name, f"/branches/{quote(repository.default_branch)}/protection") or {}
+    is_on = {rule for rule, setting in classic.items() if isinstance(setting, dict) and setting.get("enabled")}
+    names = [*(check.name for check in checks), *(classic.get("required_status_checks") or {}).get("contexts", ())]
+    has_dco = any(re.search(r"\bdco\b", name, re.I) for name in names)
+    branch_methods = repository.rules.methods - ({"merge"} if "required_linear_history" in is_on else set())
     return Policy(
         rules=branch_rules(github, repository.default_branch),
-        signatures=repository.rules.signatures,
-        methods=repository.merge_methods & repository.rules.methods,
+        signatures=repository.rules.signatures or "required_signatures" in is_on,
+        methods=repository.merge_methods & branch_methods,
+        branch_methods=branch_methods,
         checks_sign_off=has_dco or bool(about.get("web_commit_signoff_required")),
         bot=_bot(github, identity) if identity.endswith("[bot]") else None,
     )

@@ -1,12 +1,13 @@
 """The repository's labels, workflows, secrets and merge settings."""
 
+from base64 import b64decode
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 from urllib.parse import quote
 
 from pipeline.errors import UsageError
 from pipeline.github.client import GitHub
-from pipeline.github.failures import Denied, Rejected, suppress_status, whole_reply
+from pipeline.github.failures import Denied, Json, Rejected, suppress_status, whole_reply
 from pipeline.github.graph import Graph, Query
 
 T = TypeVar("T")
@@ -44,6 +45,34 @@ def switch_workflow(github: GitHub, file: str, *, enabled: bool) -> None:
 
 
 # Each function below returns None if the token cannot see the answer.
+
+
+def commit_of(github: GitHub, repository: str, ref: str) -> str | None:
+    """The commit that a SHA or `tags/NAME` means, or "" if there is none. GitHub follows an annotated tag to it."""
+    with suppress_status(409, 422):  # The repository is empty, or has no such commit.
+        path = f"/repos/{repository}/commits/{quote(ref)}"
+        return if_visible(lambda: str(github.transport.rest("GET", path)["sha"]))
+    return ""
+
+
+def visibility(github: GitHub, repository: str) -> str | None:
+    """`public`, `private` or `internal`. It is "" if GitHub denies that the repository exists."""
+    with suppress_status(403), whole_reply():
+        with suppress_status(404):
+            return str(github.transport.rest("GET", f"/repos/{repository}")["visibility"])
+        return ""
+    return None
+
+
+def read(github: GitHub, repository: str, path: str = "") -> Json:
+    """What GitHub says of any repository, or of a path below it, such as `/actions/permissions`."""
+    return if_visible(lambda: github.transport.rest("GET", f"/repos/{repository}{path}"))
+
+
+def file_text(github: GitHub, repository: str, path: str, ref: str) -> str | None:
+    found = read(github, repository, f"/contents/{quote(path)}?ref={quote(ref, safe='')}")
+    with whole_reply():
+        return b64decode(found["content"]).decode(errors="replace") if found else None
 
 
 def disabled_workflows(github: GitHub) -> set[str] | None:

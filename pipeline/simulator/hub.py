@@ -85,11 +85,14 @@ class Hub:
 
     def repository(self, who: Token, name: str) -> str:
         """The repository's name in its own letter case. Raises 404 if the token cannot see it."""
-        hidden = self.state.private and who.permissions is None and not self.has_role(who.login, "read")
         for known in self.state.refs:
-            if known.lower() == name.lower() and not hidden:
+            is_invited = self.has_role(who.login, "read") if who.permissions is None else known not in self.state.others
+            if known.lower() == name.lower() and (is_invited or not self.is_private(known)):
                 return known
         raise not_found()
+
+    def is_private(self, repo: str) -> bool:
+        return bool(self.state.others.get(repo, self.state.private))
 
     # Look-ups.
 

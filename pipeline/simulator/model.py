@@ -260,6 +260,10 @@ class State:
     known_secrets: list[str] = field(default_factory=list)  # Push protection refuses a commit that holds one.
     withheld: list[int] = field(default_factory=list)  # The ids of what GraphQL lists as null.
     actions_may_open_pulls: bool = True
+    actions_policy: Json = field(default_factory=lambda: {"enabled": True, "allowed_actions": "all"})
+    selected_actions: Json = field(default_factory=dict)
+    others: dict[str, str | None] = field(default_factory=dict)  # Repositories that are no forks, with their `access`.
+    admins_see_ref_update_rules: bool = True
     delete_branch_on_merge: bool = False
     web_commit_signoff_required: bool = False
     merge_methods: list[str] = field(default_factory=lambda: ["merge", "squash", "rebase"])

@@ -250,6 +250,18 @@ class Simulator(Service):
     def fork(self, by: str = "outsider") -> str:
         return str(self.rest(by, "POST", "forks")["full_name"])
 
+    @_locked
+    def add_repository(self, name: str, files: Mapping[str, str], *, access: str | None = None) -> str:
+        """Add an unrelated repository that can be read, such as one that holds actions. Returns its commit's SHA.
+
+        With `access` it is private, and that says whose workflows may use it: `none`, `user` or `organization`.
+        """
+        contents = {path: text.encode() for path, text in files.items()}
+        sha = refs.commit_files(self.hub, "maintainer", None, contents, "Start the project", 0)
+        self.state.refs[name], self.state.others[name] = {refs.HEADS + self.state.default_branch: sha}, access
+        self.state.tips.add(sha)
+        return sha
+
     # CI.
 
     @_locked

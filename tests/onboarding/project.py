@@ -1,6 +1,7 @@
 """A user's checkout, and `pipeline init` run in it."""
 
 import contextlib
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import yaml
 from typer.testing import CliRunner
 
 from pipeline.cli.app import init
+from tests.tools import ROOT
 
 SHA = "1234567890abcdef1234567890abcdef12345678"
 ACTION = f"acme/patch-pipeline@{SHA}"
@@ -39,6 +41,22 @@ def by_hand():
     files = (Path(__file__).parents[2] / "examples/phases/.github/workflows").iterdir()
     texts = {f".github/workflows/{file.name}": file.read_text() for file in files}
     return {path: text.replace("OWNER/", "acme/").replace("0" * 40, SHA) for path, text in texts.items()}
+
+
+def publish(sim, name="acme/patch-pipeline", **options):
+    """Puts our workflows and actions on the simulator, and returns what to give as `--action`."""
+    paths = [*ROOT.glob(".github/workflows/pipeline-*"), *ROOT.glob("actions/*/action.yml"), ROOT / "action.yml"]
+    files = {str(path.relative_to(ROOT)): path.read_text("utf-8") for path in paths}
+    return f"{name}@{sim.add_repository(name, files, **options)}"
+
+
+def install(project, monkeypatch, record, version="1.2.0"):
+    """Makes it look as if the program had been installed from what the record names. Returns the folder."""
+    folder = f"site/patch_pipeline-{version}.dist-info"
+    about = f"Name: patch-pipeline\nVersion: {version}\n"
+    project.write({f"{folder}/direct_url.json": json.dumps(record), f"{folder}/METADATA": about})
+    monkeypatch.syspath_prepend(project.root / "site")
+    return project.root / "site"
 
 
 @dataclass

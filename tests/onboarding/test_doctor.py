@@ -12,7 +12,20 @@ from pipeline.github.repository import create_labels
 from pipeline.protocol.labels import CATALOGUE
 from pipeline.simulator import Reply, Rules, Simulator
 from pipeline.tools.onboarding.installed import Flow
-from tests.onboarding.project import AUTHS, PIPELINE, RELAY, SETTINGS, STEP, TIMER, WAKE, WORK, Project, by_hand
+from tests.onboarding.project import (
+    AUTHS,
+    PIPELINE,
+    RELAY,
+    SETTINGS,
+    SHA,
+    STEP,
+    TIMER,
+    WAKE,
+    WORK,
+    Project,
+    by_hand,
+    publish,
+)
 from tests.schemas import log_problems
 from tests.world import DEPLOY
 
@@ -33,12 +46,14 @@ def sound(tmp_path_factory):
     for auth, options in {**AUTHS, "expanded": ("--expanded",), "by hand": ()}.items():
         project = Project(tmp_path_factory.mktemp(auth))
         project.write({DEPLOY_FILE: DEPLOY} | ({CI_FILE: CI} if auth in ("app", "pat") else {}))
-        project.init(*options)
+        sim = sims[auth] = Simulator()
+        action = publish(sim)
+        project.init(*options, action=action)
         files = project.files()
         if auth == "by hand":
             del files[TIMER]
-            files |= by_hand()
-        sim = sims[auth] = Simulator(files=files)
+            files |= {path: text.replace(SHA, action[-40:]) for path, text in by_hand().items()}
+        sim.commit("main", files)
         sim.state.disabled_workflows = [TIMER]
         create_labels(connect(sim.env("maintainer")), CATALOGUE)
         sim.state.secrets = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "PIPELINE_APP_PRIVATE_KEY", "PIPELINE_TOKEN"]
@@ -183,7 +198,7 @@ def test_what_the_token_cannot_see_is_unknown_and_no_fault(sound):
         state(secrets=[], actions_may_open_pulls=False)(sim)
         status, found = examine(sim, "bot")
     assert (status, {line.split()[0] for line in found}) == (0, {"unknown"})
-    assert all(word in " ".join(found) for word in (*ONLY_KEYS, "may open pull requests"))
+    assert all(word in " ".join(found) for word in (*ONLY_KEYS, "may open pull requests", "which actions"))
 
 
 @pytest.mark.parametrize(("status", "levels"), [(200, []), (403, ["unknown"]), (422, ["fault"])])

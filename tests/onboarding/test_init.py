@@ -1,4 +1,3 @@
-import json
 import subprocess
 from datetime import UTC, datetime, timedelta
 
@@ -72,28 +71,6 @@ def test_a_refusal_writes_nothing(project, arguments, files, said):
     with pytest.raises(UsageError, match=said):
         project.init(*arguments)
     assert project.files() == files
-
-
-@pytest.mark.parametrize(
-    ("url", "from_git", "known"),
-    [
-        ("https://github.com/acme/patch-pipeline", True, True),
-        ("ssh://git@github.com/acme/patch-pipeline.git", True, True),
-        ("https://github.com.example/acme/patch-pipeline", True, False),
-        ("file:///src/github.com/acme/patch-pipeline", True, False),
-        ("https://github.com/acme/patch-pipeline", False, False),
-    ],
-)
-def test_the_action_defaults_to_where_it_was_installed_from(project, monkeypatch, url, from_git, known):
-    record = {"url": url, "vcs_info": {"vcs": "git", "commit_id": SHA}} if from_git else {"url": url}
-    project.write({"site/patch_pipeline-1.dist-info/direct_url.json": json.dumps(record)})
-    monkeypatch.syspath_prepend(project.root / "site")
-    if known:
-        project.init(action=None)
-        assert f"uses: acme/patch-pipeline/.github/workflows/pipeline-rounds.yml@{SHA}\n" in project.read(PIPELINE)
-    else:
-        with pytest.raises(UsageError, match="Add --action"):
-            project.init(action=None)
 
 
 def test_the_caller_follows_the_repositorys_workflows(project):

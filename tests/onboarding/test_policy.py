@@ -211,10 +211,10 @@ MET = [
 ]
 
 
-def unmet(sim, rules=None, writer=BOT, main=(), ours=(), **settings):
+def unmet(sim, rules=None, writer=BOT, main=(), ours=(), token="bot", **settings):
     sim.set_rules(rules)
     with_rules(sim, main=main, ours=ours)
-    github, config = connect(sim.env()), parse_config(json.dumps({"agents": {"a": {"cli": "claude"}}, **settings}))
+    github, config = connect(sim.env(token)), parse_config(json.dumps({"agents": {"a": {"cli": "claude"}}, **settings}))
     found = branch_rules.unmet(github, github.repository(), config, writer)
     return [f"{each.level} {each.problem} {each.remedy}" for each in found]
 
@@ -222,6 +222,21 @@ def unmet(sim, rules=None, writer=BOT, main=(), ours=(), **settings):
 @pytest.mark.parametrize("expected", UNMET)
 def test_doctor_names_each_rule_that_cannot_be_met(sim, expected):
     [only] = unmet(sim, **UNMET[expected])
+    assert re.match(expected, only)
+
+
+@pytest.mark.parametrize("token", ["bot", "maintainer"])
+@pytest.mark.parametrize(
+    ("rule", "given", "expected"),
+    [
+        ({"signatures": True}, {"writer": "octocat"}, "fault main requires signed commits"),
+        ({"linear": True}, {"merge": {"method": "merge"}}, "fault .* do not allow the merge method `merge`"),
+        ({"checks": ["DCO"]}, {}, "warning The repository asks for a sign-off"),
+    ],
+)
+def test_classic_protection_is_seen_by_an_admin_whom_it_does_not_bind(sim, token, rule, given, expected):
+    sim.state.admins_see_ref_update_rules = False
+    [only] = unmet(sim, Rules(classic=True, **rule), token=token, **given)
     assert re.match(expected, only)
 
 

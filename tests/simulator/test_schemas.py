@@ -151,6 +151,11 @@ def use_repository(sim, call):
         collaborators/triager/permission branches branches/main branches/main/protection"""
     for path in paths.split():
         call(f"GET {path}")
+    sim.state.actions_policy["allowed_actions"] = "selected"
+    sim.add_repository("acme/actions", {"action.yml": ""}, access="organization")
+    for path in ("demo/actions/permissions", "demo/actions/permissions/selected-actions"):
+        call(f"GET /repos/acme/{path}")
+    call("GET /repos/acme/actions/actions/permissions/access")
 
 
 def use_rules(sim, call):

@@ -1,4 +1,4 @@
-"""The repository itself: people, forks, branches and their rules."""
+"""The repository itself: people, forks, the policy for Actions, branches and their rules."""
 
 from .. import limits, refs
 from ..hub import ANONYMOUS, NOT_FOR_INTEGRATIONS
@@ -102,6 +102,33 @@ def get_permission(call: Call, login: str) -> Json:
         "user": _collaborator(call, account) | named,
         **named,
     }
+
+
+def _require_admin(call: Call) -> None:
+    if call.who.permissions is None:
+        call.hub.require(call.who, "admin")
+
+
+@route("GET actions/permissions", reads="administration")
+def get_actions_policy(call: Call) -> Json:
+    _require_admin(call)
+    return call.state.actions_policy
+
+
+@route("GET actions/permissions/selected-actions", reads="administration")
+def get_selected_actions(call: Call) -> Json:
+    _require_admin(call)
+    if call.state.actions_policy.get("allowed_actions") != "selected":
+        raise unmodelled("the selected actions under another policy")
+    return call.state.selected_actions
+
+
+@route("GET actions/permissions/access", reads="administration", forks=True)
+def get_actions_access(call: Call) -> Json:
+    _require_admin(call)
+    if not call.hub.is_private(call.repo):
+        raise unmodelled("the access to a public repository's actions")
+    return {"access_level": call.state.others.get(call.repo, "none")}
 
 
 def _rules(call: Call, branch: str, classic: bool | None = None) -> Rules | None:

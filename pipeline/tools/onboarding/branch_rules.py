@@ -81,7 +81,7 @@ def _methods(facts: _Facts) -> Iterator[Finding]:
     remedy = f"Set `merge.method` to {usable} in {SETTINGS_PATH}." if usable else "Allow squash merges there."
     if any(rule["type"] == "merge_queue" for rule in facts.policy.rules):
         return  # A queue merges by its own method.
-    if method not in repository.rules.methods:
+    if method not in facts.policy.branch_methods:
         yield Finding("fault", f"The rules of {branch} do not allow the merge method `{method}`.", remedy)
     elif method == "rebase" and facts.policy.signatures:
         yield Finding("fault", f"{branch} requires signed commits, and GitHub cannot sign a rebase merge.", remedy)

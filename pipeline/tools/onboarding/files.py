@@ -1,23 +1,29 @@
 """Decides what to do with each file, so that running `init` again never loses an edit.
 
-A workflow's first line holds a checksum of the rest. While that matches, the file is ours to replace.
-Once it does not, only the pins of our own actions are moved.
+A workflow's first line holds a checksum of its values and comments, without their layout and the commits of its pins.
+While that matches, the file is ours to replace. Once it does not, only the pins of our own actions are moved.
 """
 
 import difflib
 import hashlib
+import json
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
+
+import yaml
 
 from pipeline.errors import UsageError
 from pipeline.protocol.labels import WORKFLOW_PREFIX
-from pipeline.tools.onboarding.action_ref import parse_action
-from pipeline.tools.onboarding.render import Auth, Wiring
+from pipeline.settings.plain_yaml import read_yaml
+from pipeline.tools.onboarding.action_ref import ActionRef, parse_action, version_key
+from pipeline.tools.onboarding.pins import pins_in, with_pins, without_commits
+from pipeline.tools.onboarding.render import PINS, Auth, Wiring
 
 _STAMP = re.compile(
     r"^\ufeff?# pipeline init: action=(?P<action>\S+) auth=(?P<auth>github-token|app|pat) "
-    r"identity=(?P<identity>[\w\[\]-]+) sum=(?P<sum>\w+)\r?\n",
+    r"identity=(?P<identity>[\w\[\]-]+) sum=(?P<sum>\w+)[ \t]*\r?\n",
     re.MULTILINE,
 )
 
@@ -62,9 +68,13 @@ def write(root: Path, change: Change) -> None:
 
 
 def stamped_wiring(text: str) -> Wiring | None:
-    """Return the choices with which `init` wrote a workflow, or None if it has no line that names them."""
-    stamp = _STAMP.search(text)
-    return Wiring(parse_action(stamp["action"]), Auth(stamp["auth"]), stamp["identity"]) if stamp else None
+    """Return the choices with which `init` wrote a workflow, with its pin as it is now. None if no line names them."""
+    if not (stamp := _STAMP.search(text)):
+        return None
+    written = parse_action(stamp["action"])
+    action = pins_in(_body(text)).get(written.repository, written)
+    action = replace(action, moved_from=written.sha if action.sha != written.sha else "")
+    return Wiring(action, Auth(stamp["auth"]), stamp["identity"])
 
 
 def is_ours(text: str) -> bool:
@@ -72,37 +82,44 @@ def is_ours(text: str) -> bool:
 
 
 def is_edited(text: str) -> bool:
-    stamp = _STAMP.search(text)
-    return not stamp or stamp["sum"] != _checksum(_body(text))
+    if not (stamp := _STAMP.search(text)):
+        return True
+    body, written = _body(text), parse_action(stamp["action"])
+    # The first release's checksum is of the very lines, so the pins that it wrote are put back.
+    as_written = with_pins(body, pins_in("\n".join(PINS.values())) | {written.repository: written})
+    return stamp["sum"] not in (_checksum(body), _digest("\n".join(_lines(as_written))))
 
 
 def workflow_change(path: str, old: str | None, body: str, wiring: Wiring) -> Change:
-    fresh = _stamped(body, wiring)
     if old is None:
-        return Change(path, None, fresh)
+        return Change(path, None, _stamp(wiring, _checksum(body)) + "\n" + body)
     if not is_ours(old):
         raise UsageError(f"{path} is a workflow of your own. Rename it, and run `pipeline init` again.")
-    if not is_edited(old):
-        return Change(path, old, fresh if _diff(path, old, fresh) else old)
-    new = _with_pins_moved(old, wiring)
-    return Change(path, old, new, withheld=_diff(path, _body(new), body))
+    if not (before := stamped_wiring(old)):
+        return Change(path, old, old, withheld=_diff(path, old, body))
+    pins, present = pins_in(body), pins_in(_body(old))
+    for name in pins.keys() & present.keys() - {wiring.action.repository}:
+        if not () < version_key(present[name].version) < version_key(pins[name].version):
+            pins[name] = present[name]  # Another action's pin moves only to a version that is known to be newer.
+    body, checksum = with_pins(body, pins), _checksum(body)
+    if _checksum(_body(old)) == checksum:  # It says the same, so the layout that a formatter gave it can stay.
+        new = _restamped(old, _stamp(wiring, checksum), pins)
+    elif not is_edited(old):
+        new = _stamp(wiring, checksum) + "\n" + body
+    else:
+        stamp = _stamp(replace(before, action=wiring.action), next(_STAMP.finditer(old))["sum"])
+        new = _restamped(old, stamp, {before.action.repository: wiring.action})
+        return Change(path, old, new, withheld=_diff(path, _body(new), body))
+    return Change(path, old, new if _diff(path, old, new) else old)
 
 
-def _with_pins_moved(text: str, wiring: Wiring) -> str:
-    """Move the pins that `init` wrote in the text. One that the user pointed elsewhere is an edit like any other."""
-    before = stamped_wiring(text)
-    if not before or before.action == wiring.action:
-        return text
-    repository, sha = re.escape(before.action.repository), before.action.sha
-    pin = rf"(?<![\w./-]){repository}(/actions/[\w-]+|/\.github/workflows/[\w.-]+)?@{sha}"
-    moved = re.sub(pin, lambda found: f"{wiring.action.repository}{found[1] or ''}@{wiring.action.sha}", text)
-    return moved if is_edited(text) else _stamped(_body(moved), replace(before, action=wiring.action))
+def _stamp(wiring: Wiring, checksum: str) -> str:
+    action = f"{wiring.action.repository}@{wiring.action.moved_from or wiring.action.sha}"
+    return f"# pipeline init: action={action} auth={wiring.auth} identity={wiring.identity} sum={checksum}"
 
 
-def _stamped(body: str, wiring: Wiring) -> str:
-    choices = f"action={wiring.action.uses()} auth={wiring.auth} identity={wiring.identity}"
-    line_end = "\r\n" if "\r\n" in body else "\n"
-    return f"# pipeline init: {choices} sum={_checksum(body)}{line_end}{body}"
+def _restamped(text: str, stamp: str, pins: dict[str, ActionRef]) -> str:
+    return re.sub(r"(?m)(^\ufeff?)# pipeline init: action=[^\r\n]*", rf"\1{stamp}", with_pins(text, pins), count=1)
 
 
 def _body(text: str) -> str:
@@ -113,8 +130,23 @@ def _lines(text: str) -> list[str]:
     return text.removeprefix("\ufeff").splitlines()
 
 
-def _checksum(text: str) -> str:
-    return hashlib.sha256("\n".join(_lines(text)).encode()).hexdigest()[:12]
+def _checksum(body: str) -> str:
+    """Return a checksum that no formatter and no move of a pin changes. It is empty if the text is not YAML."""
+    text = without_commits("\n".join(_lines(body)) + "\n")
+    try:
+        document = read_yaml(text, "")
+        spans = [(token.start_mark.index, token.end_mark.index) for token in yaml.scan(text)]
+    except (UsageError, yaml.YAMLError):
+        return ""
+    # What lies between YAML's tokens is white space and comments. So is the rest of the line after a `|` or `>`.
+    gaps = (text[end:start] for (_, end), (start, _) in pairwise(spans))
+    headers = (text[start:end].partition("\n")[0] for start, end in spans if text[start:end][:1] in ("|", ">"))
+    comments = re.findall("#(.*)", "\n".join((*gaps, *headers)))
+    return _digest(json.dumps([document, sorted(comment.split() for comment in comments)], sort_keys=True))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def _diff(path: str, old: str, new: str) -> str:

@@ -29,8 +29,8 @@ def set_up(
     offline: bool,
 ) -> None:
     root = checkout_root(Path.cwd())
-    wiring = choose_wiring(root, action, Auth(auth) if auth else None, identity, expanded)
     github = None if offline else _connect()
+    wiring = choose_wiring(root, action, Auth(auth) if auth else None, identity, expanded, github)
     rules = read_policy_unless_empty(github, wiring.identity) if github else None
     now = github.transport.now if github else None  # The settings' dates are compared with GitHub's clock.
     proposal = propose(root, wiring, writer=writer, reviewer=reviewer, rules=rules, now=now, home=lambda: _home(github))

@@ -7,10 +7,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from pipeline.errors import UsageError
+from pipeline.github import GitHub
 from pipeline.github.policy import Policy
 from pipeline.settings import ACTIONS_BOT, SETTINGS_PATH, WORKFLOWS_FOLDER, parse_config
 from pipeline.tools.onboarding import policy
-from pipeline.tools.onboarding.action_ref import installed_action, parse_action
+from pipeline.tools.onboarding.action_ref import NO_PIN
 from pipeline.tools.onboarding.files import Change, is_edited, is_ours, read_text, stamped_wiring, workflow_change
 from pipeline.tools.onboarding.installed import survey_workflows
 from pipeline.tools.onboarding.linters import with_linters
@@ -29,6 +30,7 @@ from pipeline.tools.onboarding.render import (
 )
 from pipeline.tools.onboarding.toolchain import propose_toolchain
 from pipeline.tools.onboarding.trust import trust_steps
+from pipeline.tools.onboarding.upgrade import choose_action
 
 NEEDS_AN_APP = (
     "A branch rule requires signed commits, and GitHub signs none for a personal token. "
@@ -56,19 +58,20 @@ def checkout_root(folder: Path) -> Path:
 
 
 def choose_wiring(
-    root: Path, action: str | None, auth: Auth | None, identity: str | None, expanded: bool | None = None
+    root: Path,
+    action: str | None,
+    auth: Auth | None,
+    identity: str | None,
+    expanded: bool | None = None,
+    github: GitHub | None = None,
 ) -> Wiring:
     """Return the choices for the workflows. Any not given stay as `init` left them, but a new install moves pins."""
     texts = [read_text(root, f"{WORKFLOWS_FOLDER}/{file}") or "" for file in WORKFLOWS]
     before = next(filter(None, map(stamped_wiring, texts)), None)
     if expanded is None:
         expanded = _is_expanded(texts[0]) if texts[0] else (root / WORKFLOWS_FOLDER / CALLED[0]).is_file()
-    ref = parse_action(action) if action else installed_action() or (before.action if before else None)
-    if not ref:
-        raise UsageError(
-            "This copy of Patch Pipeline was not installed from GitHub, so it cannot tell where its actions "
-            "are. Add --action OWNER/REPO@SHA, with the repository that holds it and a full commit SHA."
-        )
+    if not (ref := choose_action(root, action, github)):
+        raise UsageError(NO_PIN)
     auth = auth or (before.auth if before else Auth.GITHUB_TOKEN)
     identity = identity or (before.identity if before and before.auth is auth else None)
     return Wiring(ref, auth, _identity(auth, identity), expanded)

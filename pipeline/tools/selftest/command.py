@@ -17,7 +17,8 @@ from rich.text import Text
 
 from pipeline.engine.session import environment, printable
 from pipeline.errors import UsageError
-from pipeline.tools.onboarding.action_ref import installed_action, parse_action
+from pipeline.github import connect
+from pipeline.tools.onboarding.action_ref import NO_PIN, installed_action, parse_action
 from pipeline.tools.selftest import marks, session
 from pipeline.tools.selftest.assumption import COPES, FOLLOW, REPORT
 from pipeline.tools.selftest.probes import story
@@ -38,8 +39,8 @@ def replay(recording: Path, as_json: bool) -> int:
 
 def install(scratch: str | None, action: str | None, wait: int, record: Path | None, as_json: bool) -> int:
     environ = _environment(scratch)
-    if not (source := parse_action(action) if action else installed_action()):
-        raise UsageError("This copy was not installed from GitHub. Add --action OWNER/REPO@SHA to say where it is.")
+    if not (source := parse_action(action, connect(environ)) if action else installed_action()):
+        raise UsageError(NO_PIN)
     record = _writable(record)
     for remark in session.install(environ, source, time.sleep):
         _tell(f"Some rows will stay untried. {printable(remark)}")
