@@ -121,6 +121,11 @@ def test_the_pin_never_goes_back_in_silence(pinned, comment, action, pin, said):
     assert set(re.findall(rf"uses: {NAME}\S*@(.*)", "".join(pinned.files().values()))) == {pin}
 
 
+def test_a_pin_that_was_given_before_does_not_go_in_silence(pinned):
+    pinned.init(action=f"{NAME}@{BOTS}")
+    assert "from bbbbbbb to v1.2.0, which may be older" in pinned.init(action=None)
+
+
 def test_the_bots_pin_outlasts_new_files(pinned):
     after(pinned, lambda text: bumped(text, ""))
     for options in ("--expanded", "--no-expanded"):

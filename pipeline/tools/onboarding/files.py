@@ -9,6 +9,7 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -130,6 +131,7 @@ def _lines(text: str) -> list[str]:
     return text.removeprefix("\ufeff").splitlines()
 
 
+@cache
 def _checksum(body: str) -> str:
     """Return a checksum that no formatter and no move of a pin changes. It is empty if the text is not YAML."""
     text = without_commits("\n".join(_lines(body)) + "\n")

@@ -30,7 +30,7 @@ def choose_action(root: Path, given: str | None, github: GitHub | None) -> Actio
         return present
     elif is_older:
         _say(f"The pin goes back from {_name(present)} to {_name(wanted)}, as --action asks.")
-    elif not is_order_known and (present.moved_from or present.version):
+    elif not is_order_known:
         _say(f"The pin moves from {_name(present)} to {_name(wanted)}, which may be older.")
     return wanted
 
