@@ -146,14 +146,17 @@ class BedrockEvents:
         from botocore.eventstream import EventStreamBuffer
 
         self._buffer = EventStreamBuffer()
+        self.unfinished = 0  # How many of the last bytes belong to a message that is not whole yet.
 
     def __call__(self, chunk: bytes) -> bytes:
         from botocore.eventstream import ParserError
 
         self._buffer.add_data(chunk)
+        self.unfinished += len(chunk)
         events = []
         try:
             for message in self._buffer:
+                self.unfinished -= message.prelude.total_length
                 if kind := message.headers.get(":exception-type") or message.headers.get(":error-code"):
                     error = {"type": kind, "message": message.payload.decode(errors="replace")}
                     events.append(json.dumps({"error": error}).encode())

@@ -52,10 +52,11 @@ class Key:
     def renew(self) -> bool:
         return False
 
-    def scrub(self, text: str) -> str:
-        """Some vendors quote the key in an error."""
-        forms = {*self.secrets, *(secret.replace("/", "\\/") for secret in self.secrets)}  # As some JSON has it.
-        forms.update(*(spellings(secret) for secret in self.secrets if len(secret) >= MIN_VALUE_CHARS))
+    def scrub(self, text: str, min_chars: int = 0) -> str:
+        """Removes each secret of at least `min_chars` from the text, as some vendors quote the key in an error."""
+        secrets = {secret for secret in self.secrets if len(secret) >= min_chars}
+        forms = {*secrets, *(secret.replace("/", "\\/") for secret in secrets)}  # As some JSON has it.
+        forms.update(*(spellings(secret) for secret in secrets if len(secret) >= MIN_VALUE_CHARS))
         for form in sorted(forms, key=len, reverse=True):
             text = text.replace(form, "***")
         return text

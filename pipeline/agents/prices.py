@@ -46,7 +46,9 @@ def listed_cost(model: str, tokens: Tokens) -> float | None:
         cache_write_1h_tokens=tokens.written_for_an_hour,
         output_tokens=tokens.output,
     )
-    name = model.lower().rpartition("/")[2]
+    # The library leaves out most versions of Mythos. Each has the prices of the same version of Fable:
+    # https://platform.claude.com/docs/en/models/fable-5/overview
+    name = model.lower().rpartition("/")[2].replace("claude-mythos-5", "claude-fable-5")
     on_bedrock = [(name, "aws")] if BEDROCK_ID.match(name) else []
     for listed, provider in (*on_bedrock, (_DECORATION.sub("", name), None)):
         with suppress(LookupError):

@@ -31,6 +31,7 @@ from pipeline.settings.wire_formats import WireFormat
 MAX_REQUEST_SIZE = 64 * 1024 * 1024
 MAX_ERROR_SIZE = 64 * 1024
 MAX_DENIALS = 10
+MIN_UNGUESSABLE_CHARS = 20  # A shorter key, such as a local server's "not-needed", may be a word of an answer.
 TIMEOUTS = (30, 900)  # To connect; and for the next byte, which a thinking model can hold back for long.
 # Only these and the wire format's own pass. Others could redirect a request (Host) or bill another project.
 REQUEST_HEADERS = r"accept|content-(type|encoding)|user-agent|x-stainless-.*"
@@ -171,22 +172,31 @@ class _Exchange(BaseHTTPRequestHandler):
 
     def _relay(self, response: requests.Response, reading: Reading) -> None:
         """Passes the reply on, metering each chunk first: a CLI that has what it wants does not wait for the rest."""
-        is_recorded, broke = False, None
+        is_recorded, broke, held = False, None, bytearray()
         is_binary = "amazon.eventstream" in response.headers.get("content-type", "")
-        events: Callable[[bytes], bytes] = BedrockEvents() if is_binary and self.path.startswith("/model/") else bytes
+        bedrock = BedrockEvents() if is_binary and self.path.startswith("/model/") else None
         try:
             while chunk := response.raw.read1(65536, decode_content=True):
-                reading.feed(events(chunk))
+                reading.feed(bedrock(chunk) if bedrock else chunk)
                 is_recorded = is_recorded or self._record_end(reading)
-                # An error inside a reply may quote the key too. Latin-1 leaves every other byte as it is.
-                self._write(self.proxy.key.scrub(chunk.decode("latin-1")).encode("latin-1") if reading.error else chunk)
+                held += chunk  # Only whole events pass, or a key that is split between two chunks would.
+                whole = len(held) - (bedrock or reading).unfinished
+                self._pass_on(held[:whole], is_answer=not reading.error)
+                del held[:whole]
         except urllib3.exceptions.HTTPError as error:
             broke = error
         reading.close()
         if not (is_recorded or self._record_end(reading)) and (broke or reading.has_begun):
             self._record_refusal(None, f"The reply broke off. {broke or ''}")
+        self._pass_on(held, is_answer=reading.has_ended and not reading.error)
         if not broke:
             self._write(b"")
+
+    def _pass_on(self, events: bytearray, *, is_answer: bool) -> None:
+        """Sends them without the key. Latin-1 leaves every other byte as it is."""
+        if events:
+            text = self.proxy.key.scrub(events.decode("latin-1"), MIN_UNGUESSABLE_CHARS if is_answer else 0)
+            self._write(text.encode("latin-1"))
 
     def _record_end(self, reading: Reading) -> bool:
         """Records whether the reply succeeded or failed. Returns False if it has not ended yet."""

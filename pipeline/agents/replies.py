@@ -30,6 +30,7 @@ class Reading:
         self._characters = 0
         self._unread = bytearray()
         self._data: list[bytearray] = []
+        self._event_size = 0  # Of the whole lines of the event that has begun.
         self._is_stream: bool | None = None
 
     def feed(self, chunk: bytes) -> None:
@@ -40,11 +41,17 @@ class Reading:
         if self._is_stream and b"\n" in chunk:
             *lines, self._unread = self._unread.split(b"\n")
             for line in lines:
+                self._event_size += len(line) + 1
                 if line.startswith(b"data:"):
                     self._data.append(line[5:])
                 elif not line.strip():
                     self._parse(b"\n".join(self._data))
-                    self._data = []
+                    self._data, self._event_size = [], 0
+
+    @property
+    def unfinished(self) -> int:
+        """How many of the last bytes belong to an event that is not whole yet, and so may turn out to be an error."""
+        return 0 if self._is_stream is None else self._event_size + len(self._unread)
 
     def close(self) -> None:
         if self._is_stream:

@@ -45,7 +45,8 @@ def find_program(name: str) -> Path | None:
     """Looks for a program in PIPELINE_AGENT_BIN and on the job's PATH, where no sandboxed command can write."""
     folders = filter(None, [os.environ.get("PIPELINE_AGENT_BIN"), *search_path()])
     found = shutil.which(name, path=os.pathsep.join(folders))
-    return Path(found).absolute() if found else None
+    # The program may be a relative link, which leads somewhere only from the real folder.
+    return Path(found).parent.resolve() / Path(found).name if found else None
 
 
 def toolchain_variables() -> dict[str, str]:

@@ -24,7 +24,7 @@ from tests.agents.harness import MODELS, RESULT, run
 from tests.agents.model_server import Answer, ModelServer, Refuse, Say, Shell, bedrock_frame
 from tests.agents.test_logins import LOGINS, PROVIDER
 from tests.agents.test_meter import STREAMS, serving
-from tests.agents.test_proxy import ask
+from tests.agents.test_proxy import ask, relayed
 from tests.agents.token_server import AWS_SECRET, TokenServer
 from tests.sandbox.fixtures import write
 
@@ -170,6 +170,15 @@ def test_an_error_inside_bedrocks_stream(exception, is_outage, tokens):
         _, proxy = proxy_of(agent("bedrock", tokens, model.url), tokens.keys)
         assert ask(proxy, PATHS["bedrock"]) == (200, body.decode(errors="replace"))
     assert (proxy.refusals.last.is_outage, proxy.meter.usage[0].input) == (is_outage, 1200)
+
+
+@pytest.mark.parametrize("size", [1, 50])
+def test_an_error_inside_bedrocks_stream_does_not_hand_the_token_to_the_agent(size, tokens):
+    _, proxy = proxy_of(agent("bedrock", tokens, "http://127.0.0.1"), tokens.keys)
+    proxy.key.secrets.add("sk-1234")
+    body = bedrock_frame(STREAMS["claude"][0]) + bedrock_frame({"message": "Not sk-1234."}, "validationException")
+    got = relayed(proxy, body, size, "application/vnd.amazon.eventstream", PATHS["bedrock"])
+    assert got == body.replace(b"sk-1234", b"***")
 
 
 def test_an_error_inside_a_reply_does_not_hand_the_token_to_the_agent(tokens):

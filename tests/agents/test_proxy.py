@@ -137,11 +137,52 @@ def test_a_stream_arrives_as_it_is_sent_and_a_cut_shows():
     class Slow(BaseHTTPRequestHandler):
         def do_POST(self):
             self.rfile.read(int(self.headers["content-length"]))
-            self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n5\r\nfirst\r\n")
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nC\r\n: first\n\n: s\r\n")
             received.wait(30)
 
     with ModelServer([], Slow) as server, asking(proxy_to(server.url)) as response:
-        assert response.read(5) == b"first"
+        assert response.read(9) == b": first\n\n"
         received.set()
         with pytest.raises(IncompleteRead):
             response.read()
+
+
+def relayed(proxy, reply, size, content_type="text/event-stream", path="/v1/messages"):
+    """What the agent gets of a reply that arrives in chunks of this size."""
+
+    class InChunks(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            chunks = [reply[at : at + size] for at in range(0, len(reply), size)]
+            head = f"HTTP/1.1 200 OK\r\nContent-Type: {content_type}\r\nTransfer-Encoding: chunked\r\n\r\n"
+            self.wfile.write(head.encode() + b"".join(b"%x\r\n%b\r\n" % (len(each), each) for each in [*chunks, b""]))
+
+    with ModelServer([], InChunks) as server:
+        proxy.base_url = server.url
+        with asking(proxy, path) as response:
+            return response.read()
+
+
+LONG, SHORT = "sk-0123456789abcdefghijklmn", "sk-1234"
+ERROR = '{"type": "error", "error": {"message": "Für KEY."}}'
+ANSWER = '{"type": "message_stop", "text": "Use KEY."}'
+
+
+@pytest.mark.parametrize("size", [1, 7, 1000])
+@pytest.mark.parametrize(
+    ("reply", "key", "shown"),
+    [
+        pytest.param(f"data: {{}}\n\nevent: error\ndata: {ERROR}\n\n", SHORT, "***", id="an event"),
+        pytest.param(f"data: {ERROR}\r\n\r\n", SHORT, "***", id="with CRLF"),
+        pytest.param(f"data: {ERROR[:-3]}", SHORT, "***", id="cut short"),
+        pytest.param(f"\n {ERROR}", SHORT, "***", id="one JSON value"),
+        pytest.param("event: error\ndata: Not KEY\n\n", LONG, "***", id="an error that is no JSON"),
+        pytest.param("<p>Not KEY</p>\n\n", LONG, "***", id="a gateway's page"),
+        pytest.param(f"data: {ANSWER}\n\n", SHORT, SHORT, id="a word of a streamed answer"),
+        pytest.param(ANSWER, SHORT, SHORT, id="a word of a whole answer"),
+    ],
+)
+def test_a_key_that_a_reply_quotes_stays_out_of_the_sandbox(reply, key, shown, size):
+    proxy = proxy_to("http://127.0.0.1")
+    proxy.key.secrets = {key}
+    assert relayed(proxy, reply.replace("KEY", key).encode(), size).decode() == reply.replace("KEY", shown)

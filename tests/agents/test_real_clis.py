@@ -186,5 +186,4 @@ def _listed_models(cli, home):
 def test_every_model_that_it_lists_has_a_price(cli, tmp_path):
     models = _listed_models(cli, tmp_path)
     assert len(models) > 5 and MODELS[cli] in models
-    unpriced = {model for model in models if not listed_cost(model, Tokens(input=1000))}
-    assert unpriced <= {"claude-mythos-5"}  # The library lacks it, so it counts as a model without a price.
+    assert [model for model in models if not listed_cost(model, Tokens(input=1000))] == []
