@@ -81,8 +81,7 @@ class Engine:
     def _shelf(self) -> "Shelf":
         from pipeline.work.shelf import Shelf
 
-        disk = self.environ.get("RUNNER_TEMP") or None  # On some runners /tmp is memory.
-        return Shelf(disk, is_shared=not self.does_one_piece)
+        return Shelf.for_job(self.environ, does_one_piece=self.does_one_piece)
 
     def close(self) -> None:
         """Removes what its work has left on the disk. The end of the process does that too."""

@@ -194,9 +194,7 @@ class Clones:
             self.discard(clone)
 
     def discard(self, clone: Clone) -> None:
-        removal = self._job.shelf.throw_away(clone.folder)
-        if not self._has_room:
-            removal.result()
+        self._job.shelf.throw_away(clone.folder, wait=not self._has_room)
 
     def keep_caches(self, used: Clone) -> None:
         """Gives the base's HOME the caches that its own test run has filled in `used`, such as a compiler's."""

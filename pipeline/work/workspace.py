@@ -94,11 +94,9 @@ class Workspace(Job):
 
     def throw_away(self) -> None:
         """Removes the job's folders, and waits for that only if the result needs the room."""
-        folders = self.shelf.folder.glob(f"{self.scratch.name}*")
         is_needed = shutil.disk_usage(self.scratch).free < MIN_FREE_SIZE
-        for removal in [self.shelf.throw_away(folder) for folder in folders]:
-            if is_needed:
-                removal.result()
+        for folder in list(self.shelf.folder.glob(f"{self.scratch.name}*")):
+            self.shelf.throw_away(folder, wait=is_needed)
 
     # The budget.
 
