@@ -11,6 +11,8 @@ from pipeline.protocol.worker import Worker
 def must_be_sealed(entry: Entry, history: History, worker: Worker) -> bool:
     if history.snapshot.locked:
         return True  # A new comment fails on a locked item. It is better to learn that before any work is paid for.
+    if history.journal.chain and history.journal.chain[-1].is_format_1:
+        return True  # A card of format 1 has no entries, and a run that knows only that format would overwrite them.
     has_personal_token = not is_bot(history.snapshot.repository.viewer)
     if has_personal_token and (entry.labels.get(APPROVED) or entry.labels.get(READY_FIX)):  # gate: own-label-sealed
         return True  # Only the entry tells our label from that of the token's owner.
