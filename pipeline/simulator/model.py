@@ -87,6 +87,30 @@ class Token:
 
 
 @dataclass
+class App:
+    """An App that was registered from a manifest."""
+
+    id: int
+    slug: str
+    name: str
+    owner: str
+    at: int
+    manifest: Json
+    client_id: str
+    code: str
+    public_key: str = ""  # Empty until the code is exchanged.
+    installation: int | None = None
+
+    @property
+    def login(self) -> str:
+        return f"{self.slug}[bot]"
+
+    @property
+    def permissions(self) -> dict[str, str]:
+        return {"metadata": "read", **self.manifest.get("default_permissions", {})}
+
+
+@dataclass
 class Label:
     id: int
     name: str
@@ -288,6 +312,8 @@ class State:
     queue: list[int] = field(default_factory=list)
     rulesets: dict[int, tuple[str, str]] = field(default_factory=dict)  # Those made over REST: name and branch.
     secrets: list[str] = field(default_factory=list)
+    secret_values: dict[str, str] = field(default_factory=dict)  # Of those that were stored over REST.
+    apps: dict[str, App] = field(default_factory=dict)  # By slug.
     variables: dict[str, str] = field(default_factory=dict)
     disabled_workflows: list[str] = field(default_factory=list)
     lags: dict[str, int] = field(default_factory=dict)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from email.utils import formatdate
 from typing import Any
 
-from . import attachments, limits, smart_http
+from . import apps, attachments, limits, pages, smart_http
 from .graph.execute import answer as answer_graphql
 from .hub import ANONYMOUS, Hub
 from .model import Token
@@ -94,6 +94,8 @@ class Service:
             try:
                 if request.kind == "attachment":
                     return attachments.serve(self.hub, request)
+                if request.kind == "page":
+                    return pages.serve(self.hub, request)
                 return self._metered(self._authenticate(request), request)
             except Refusal as refusal:
                 return Reply.refusing(refusal)
@@ -104,9 +106,11 @@ class Service:
         if request.kind == "control":
             return ANONYMOUS
         if not request.token:
-            if request.write or request.kind == "graphql":
+            if (request.write and not request.path.startswith("/app-manifests/")) or request.kind == "graphql":
                 raise Refusal(401, "Requires authentication")
             return ANONYMOUS
+        if request.path.endswith("/installation") and (app := apps.signer(self.hub, request)):
+            return Token(app.login, {})
         if request.token not in self.hub.state.tokens:
             raise Refusal(401, "Bad credentials")
         return self.hub.state.tokens[request.token]

@@ -85,6 +85,8 @@ class Request:
             return "control"
         if re.match(r"/(?:api/uploads|storage|user-attachments)/(?:user-attachments/)?(?:assets|files)\b", self.path):
             return "attachment"
+        if re.match(r"(/organizations/[^/]+)?/settings/|/apps/[^/]+/installations/|/[^/]+/[^/]+/pull/\d+$", self.path):
+            return "page"
         is_git = self.path.split("/", 3)[-1] in ("info/refs", "git-upload-pack", "git-receive-pack")
         return "git" if is_git else "rest"
 

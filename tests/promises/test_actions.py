@@ -63,6 +63,10 @@ NOT_PLAYED = {
     "Only an App may, and `add_check` and `finish_check` do the same.": ("POST check-runs", "PATCH check-runs/{n}"),
     "They are the simulator's own controls, and no part of GitHub.": ("POST /_sim/clock", "POST /_sim/runs/{n}"),
     "It decides who may open a pull request, and a shipped one is open.": ("PUT actions/permissions/workflow",),
+    "They belong to the set-up, and no item shows them.": (
+        *("POST /app-manifests/{name}/conversions", "PUT actions/secrets/{name}", "POST actions/variables"),
+        *("PATCH actions/variables/{name}", "DELETE actions/variables/{name}"),
+    ),
     "It opens a new issue, as `POST issues` does.": ("open_from_template",),
     "It stores a file, which no item shows until a text links it.": ("attach",),
     "They only read.": ("env", "git_url", "watch", "read_file", "tip", "head"),

@@ -1,9 +1,11 @@
 """The simulator against the schemas that GitHub publishes."""
 
 import graphql
+import jwt
 import pytest
+from github.PublicKey import encrypt
 
-from pipeline.simulator import Rules, artifacts
+from pipeline.simulator import Rules, apps, artifacts
 from pipeline.simulator.graph.execute import schema
 from pipeline.simulator.nodeids import node_id
 from pipeline.simulator.rest.router import ROUTES, match
@@ -171,15 +173,28 @@ def use_rules(sim, call):
     call("DELETE branches/next/protection")
 
 
+def use_set_up(sim, call):
+    app = apps.register(sim.hub, "acme", "Acme Bot", {"url": "https://example.com"})
+    pem = call(f"POST /app-manifests/{app.code}/conversions", None)["pem"]
+    apps.install(sim.hub, app)
+    call("GET installation", jwt.encode({"iss": app.client_id, "iat": sim.now, "exp": sim.now + 60}, pem, "RS256"))
+    key = call("GET actions/secrets/public-key")
+    call("PUT actions/secrets/NEW", key_id=key["key_id"], encrypted_value=encrypt(key["key"], "value"))
+    call("POST actions/variables", name="NEW", value="1")
+    call("PATCH actions/variables/NEW", value="2")
+    call("DELETE actions/variables/NEW")
+
+
 def test_every_route_has_an_example_that_githubs_description_accepts(sim):
     def call(line, token="maintainer", /, **body):
         reply = sim.request(token, *line.split(), body or None)
         assert reply.status < 400, (line, reply.json)
         return reply.json
 
-    for use in (use_conversation, use_actions, use_git, use_pulls, use_repository, use_rules):
+    for use in (use_conversation, use_actions, use_git, use_pulls, use_repository, use_rules, use_set_up):
         use(sim, call)
-    assert schemas.log_problems(sim.log) == []
+    # The description has an installation's account be a user and an enterprise at once, which none is.
+    assert [each for each in schemas.log_problems(sim.log) if "installation -> 200: $.account:" not in each] == []
     used = {match(line.method, line.path)[0] for line in sim.log if line.path != "/graphql"}
     assert [(one.method, one.path) for one in ROUTES if one not in used and "/_sim/" not in one.path] == []
 
