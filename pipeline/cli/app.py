@@ -111,24 +111,36 @@ def init(
     ] = None,
     auth: Annotated[
         Literal["github-token", "app", "pat"] | None,
-        typer.Option(case_sensitive=False, help="Whose token writes. Default: as before, or github-token."),
+        typer.Option(
+            case_sensitive=False, help="Whose token writes. Default: as before, or a new App; with --yes, github-token."
+        ),
     ] = None,
     identity: Annotated[
         str | None, typer.Option(metavar="NAME", help="The App's name, or the login of the token's owner.")
     ] = None,
-    writer: Annotated[CliName, typer.Option(case_sensitive=False, help="The agent that fixes.")] = "claude",
-    reviewer: Annotated[CliName, typer.Option(case_sensitive=False, help="The agent that reviews.")] = "codex",
+    writer: Annotated[
+        CliName | None,
+        typer.Option(case_sensitive=False, help="The agent that fixes. Default: by your keys, or claude."),
+    ] = None,
+    reviewer: Annotated[
+        CliName | None,
+        typer.Option(case_sensitive=False, help="The agent that reviews. Default: by your keys, or codex."),
+    ] = None,
     expanded: Annotated[
         bool | None,
         typer.Option(help="Also write the workflows that pipeline.yml calls, to edit them. Default: as before."),
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing, and set up only files and labels.")] = False,
     offline: Annotated[bool, typer.Option("--offline", help="Write only files. Needs no token.")] = False,
 ) -> None:
     """Set up the repository that you are in. Running it again keeps your edits."""
-    from pipeline.tools.onboarding import init
+    from pipeline.tools.onboarding.init import set_up
+    from pipeline.tools.onboarding.proposal import Choices
+    from pipeline.tools.onboarding.render import Auth
 
-    init.set_up(action, auth, identity, expanded, writer=writer, reviewer=reviewer, yes=yes, offline=offline)
+    set_up(
+        Choices(action, Auth(auth) if auth else None, identity, expanded, writer, reviewer), yes=yes, offline=offline
+    )
 
 
 @app.command()

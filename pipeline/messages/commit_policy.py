@@ -11,7 +11,7 @@ def cannot_sign(by_rule: bool) -> Wait:
     asker = "A branch rule requires" if by_rule else "The settings ask for"
     way_out = "With a bypass of the rule, set `fix.sign: never`." if by_rule else "Or remove `fix.sign: always`."
     why = f"{asker} signed commits, and GitHub signs none for a personal token."
-    return problem(why, f"Change to an App with `pipeline init --auth app --identity NAME`. {way_out}")
+    return problem(why, f"Change to an App with `pipeline init --auth app`. {way_out}")
 
 
 def not_signed(reason: str) -> str:

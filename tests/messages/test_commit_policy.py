@@ -7,11 +7,11 @@ from tests.messages.samples import read
 def test_signing():
     assert read(commit_policy.cannot_sign(by_rule=True)) == snapshot("""\
 [maintainer, problem] A branch rule requires signed commits, and GitHub signs none for a personal token.
-Change to an App with `pipeline init --auth app --identity NAME`. With a bypass of the rule, set `fix.sign: never`.\
+Change to an App with `pipeline init --auth app`. With a bypass of the rule, set `fix.sign: never`.\
 """)
     assert read(commit_policy.cannot_sign(by_rule=False)) == snapshot("""\
 [maintainer, problem] The settings ask for signed commits, and GitHub signs none for a personal token.
-Change to an App with `pipeline init --auth app --identity NAME`. Or remove `fix.sign: always`.\
+Change to an App with `pipeline init --auth app`. Or remove `fix.sign: always`.\
 """)
     assert commit_policy.not_signed("Too large") == snapshot("""\
 GitHub did not sign the commit, so it was not pushed. The patch is kept with the run, as `change.patch`.

@@ -232,3 +232,23 @@ def test_only_a_first_installation_gets_a_date_for_approvals(project):
     (project.root / PIPELINE).unlink()
     assert f"Add `since: {settings['fix']['since']}` under `fix`" in project.init()
     assert project.read(SETTINGS) == undated
+
+
+def test_a_rehearsal_needs_no_pin_and_a_later_run_adds_it(project):
+    assert "pipeline rehearse" in project.init(action=None)
+    assert set(project.files()) == {SETTINGS}
+    project.init()
+    assert project.read(SETTINGS).count(f"/acme/patch-pipeline/{SHA}/") == 1
+    assert "UNKNOWN" not in project.read(SETTINGS)
+
+
+def test_workflows_need_a_pin(project):
+    with Simulator() as github, pytest.raises(UsageError, match="Add --action"):
+        project.run("--yes", env=github.env("maintainer"))
+    assert not project.files()
+
+
+@pytest.mark.parametrize("auth", AUTHS)
+def test_it_names_the_workflows_that_github_tokens_merge_will_not_start(project, auth):
+    project.write({".github/workflows/a.yml": "on: push", ".github/workflows/b.yml": "on: {push: {tags: ['v*']}}"})
+    assert ("will not start these workflows: a.yml." in project.init(*AUTHS[auth])) == (auth == "github-token")

@@ -45,6 +45,7 @@ def test_it_serves_a_copy_and_cleans_up_when_ended(tmp_path):
             assert sorted(urls) == ["api", "graphql", "server"]
             assert http.get(f"{urls['api']}/repos/me/mine").json()["default_branch"] == "trunk"
             assert http.get(f"{urls['api']}/repos/me/mine/commits/v1").json()["commit"]["message"] == "Start"
+            assert http.get(f"{urls['api']}/repos/simulated/patch-pipeline/commits/tags/v0.0.0").ok
             os.kill(serving_thread(process), signal.SIGTERM)
             process.wait(30)
         finally:

@@ -12,7 +12,7 @@ from pipeline.messages.escape import clip, log_text, redact
 
 INIT = "Run `pipeline init`, then commit and push what it writes."
 AS_ADMIN = "Run this with an admin's token"
-USE_AN_APP = "Change to an App with `pipeline init --auth app --identity NAME`"
+USE_AN_APP = "Change to an App with `pipeline init --auth app`"
 _COLOURS = {"ok": "green", "fault": "red", "warning": "yellow", "unknown": "cyan"}
 _MARGIN = 9
 _MAX_LINE = 500
