@@ -19,11 +19,17 @@ BASELINE = "e082724"
 # What an agent's job imports and installs, at each commit.
 AGENT_JOBS = {
     BASELINE: "import pipeline.engine.work.perform; pipeline.agents.install_cli('claude', Path('cli'))",
-    "HEAD": "import pipeline.work.perform; pipeline.agents.install.install_cli('claude', Path('cli'), Event())",
+    "HEAD": """
+import pipeline.work.perform
+from pipeline.agents import install, prices
+agent = pipeline.settings.AgentSettings(cli='claude')
+with install.installing(['claude'], Path.cwd(), [agent]):
+    install.wait_for_cli(agent)
+assert prices.listed_cost('claude-opus-4-5', prices.Tokens(input=1))
+""",
 }
 IMPORTS = """
 from pathlib import Path
-from threading import Event
 import pipeline.cli.action, pipeline.engine.phases, pipeline.engine.runner
 """
 
@@ -83,7 +89,7 @@ def cold_start(folder):
 
 
 def agent_cold_start(folder):
-    """Compare the CPU time of two commits, which take turns: the action's install, its imports, and Claude Code."""
+    """Compare the CPU time of two commits, which take turns: the action's install, its imports, prices and Claude Code."""
     pairs = [[_agent_start(folder / "job", commit) for commit in AGENT_JOBS] for _ in range(PAIRS)]
     ratio, (old, new) = median(new / old for old, new in pairs), map(median, zip(*pairs, strict=True))
     measured = f"{new:.1f} CPU seconds, {ratio:.2f} of the {old:.1f} at {BASELINE}"

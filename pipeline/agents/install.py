@@ -23,6 +23,8 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
+import requests
+
 from pipeline.agents.clis import NEEDS_NODE
 from pipeline.agents.outcomes import AgentFailed, AgentStopped
 from pipeline.errors import Outage, PipelineError, UsageError
@@ -33,6 +35,7 @@ from pipeline.settings.clis import CLIS
 from pipeline.settings.logins import Login
 
 MAX_INSTALL_SECONDS = 600
+MAX_SILENT_SECONDS = 10
 POLL_SECONDS = 0.1
 PINS = Path(__file__).with_name("pins.json")  # scripts/generate.py copies them from the lock file in requirements/npm.
 PROCESSORS = {"x86_64": "x64", "aarch64": "arm64"}  # In npm's words.
@@ -107,10 +110,7 @@ def install_cli(name: str, prefix: Path, unwanted: Event) -> Path:
     shutil.rmtree(modules, ignore_errors=True)
     (modules / ".bin").mkdir(parents=True)
     with tempfile.TemporaryDirectory(dir=modules.parent) as cache:
-        _download(package, Path(cache), unwanted)
-        files = (path for path in Path(cache).rglob("*") if path.is_file())
-        if not (archive := next((file for file in files if _integrity(file) == integrity), None)):
-            raise PipelineError(f"{package} does not have its pinned hash. Check the registry that npm is set to use.")
+        archive = _download(package, integrity, Path(cache), unwanted)
         with tarfile.open(archive, copybufsize=1 << 20) as tar:  # type: ignore[call-overload]
             tar.extraction_filter = lambda member, _: member  # Its hash vouches for it.
             for member in tar:
@@ -132,13 +132,34 @@ def _pin(name: str) -> tuple[str, str]:
     return pin["package"], pin["integrity"]
 
 
-def _download(package: str, cache: Path, unwanted: Event) -> None:
-    """npm does this, as only it knows the runner's registry, with its login, proxy and certificates."""
+def _download(package: str, integrity: str, folder: Path, unwanted: Event) -> Path:
+    """Returns the package's archive, from the registry that the runner's npm is set to use."""
     if not (npm := find_program("npm")):
         raise UsageError(f"{package} is downloaded with npm, which is not on PATH. {NEEDS_NODE}")
-    _run(
-        [npm, "cache", "add", package, f"--cache={cache}", f"--prefix={cache}", "--no-update-notifier"], cache, unwanted
-    )
+    options = f"--cache={folder}", f"--prefix={folder}", "--no-update-notifier"
+    registry = _run([npm, "config", "get", "registry", *options], folder, unwanted).strip().rstrip("/")
+    name, _, version = package.rpartition("@")
+    archive = folder / f"{name.rpartition('/')[2]}-{version}.tgz"
+    with suppress(requests.RequestException):
+        _fetch(f"{registry}/{name}/-/{archive.name}", archive, unwanted)
+        if _integrity(archive) == integrity:
+            return archive
+    # npm takes five times the processor's time, but only it knows a mirror's login, proxy and certificates.
+    _run([npm, "cache", "add", package, *options], folder, unwanted)
+    for file in folder.rglob("*"):
+        if file.is_file() and _integrity(file) == integrity:
+            return file
+    raise PipelineError(f"{package} does not have its pinned hash. Check the registry that npm is set to use.")
+
+
+def _fetch(url: str, file: Path, unwanted: Event) -> None:
+    deadline = time.monotonic() + MAX_INSTALL_SECONDS
+    with requests.get(url, stream=True, timeout=MAX_SILENT_SECONDS) as response, file.open("wb") as out:
+        response.raise_for_status()
+        for chunk in response.iter_content(1 << 20):
+            if unwanted.is_set() or time.monotonic() > deadline:
+                return
+            out.write(chunk)
 
 
 def _run(installer: Sequence[str | Path], folder: Path, unwanted: Event) -> str:

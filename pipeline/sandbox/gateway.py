@@ -42,6 +42,15 @@ class Gateway:
     reached: set[Address] = field(default_factory=set)
     refused: set[str] = field(default_factory=set)
 
+    def shortcuts(self) -> dict[str, str]:
+        """For a command that has the job's network anyway: the variable that sends pnpm straight to the noted hosts.
+
+        Through a proxy it opens a new connection for each package, which can triple its time.
+        """
+        hosts = sorted(host for host, port in set(self.reached) if port == 443)
+        has_own_proxy = any(name.lower().endswith("proxy") for name in self.job_variables)
+        return {"npm_config_noproxy": ",".join(hosts)} if hosts and not has_own_proxy else {}
+
     def serve(self, listener: socket.socket) -> None:
         with suppress(OSError):
             while True:

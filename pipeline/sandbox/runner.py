@@ -84,6 +84,7 @@ class Sandbox:
                 port = free_port(list(sockets))
                 sockets[port] = stack.enter_context(private_socket(self.gateway.serve))
                 variables |= proxy_variables(port, for_loopback=self.has_network)
+                variables |= self.gateway.shortcuts() if self.has_network else {}
             if not confined:
                 stack.enter_context(self._moved_into_place())
             try:

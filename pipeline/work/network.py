@@ -24,7 +24,7 @@ class Network:
     def __init__(self, job: Job) -> None:
         self._job = job
         self.refused: list[str] = []
-        # Through a proxy pnpm takes twice as long, and a triage or a review seldom sets up a change.
+        # A proxy slows `setup`, and a triage or a review seldom sets up a change.
         self.notes_hosts = job.shelf.is_shared or job.order.task.outcome == "changed"
 
     @property

@@ -5,6 +5,7 @@ import os
 import subprocess
 import tarfile
 import time
+from http.server import BaseHTTPRequestHandler
 from threading import Event
 
 import pytest
@@ -17,6 +18,7 @@ from pipeline.errors import Outage, PipelineError, UsageError
 from pipeline.settings import AgentSettings
 from pipeline.settings.clis import CLIS
 from tests.agents.harness import MODELS
+from tests.agents.model_server import ModelServer
 from tests.sandbox.fixtures import write
 
 CLAUDE = AgentSettings(cli="claude")
@@ -28,10 +30,38 @@ def npm(tmp_path, monkeypatch):
     write(tmp_path / "package/claude", "#!/bin/sh\necho installed")
     with tarfile.open(tmp_path / "cli.tgz", "w:gz") as tar:
         tar.add(tmp_path / "package", "package")
-    pin = {"package": "cli@1.0.0", "integrity": install._integrity(tmp_path / "cli.tgz")}
+    pin = {"package": "@vendor/cli@1.0.0", "integrity": install._integrity(tmp_path / "cli.tgz")}
     monkeypatch.setattr(install, "PINS", write(tmp_path / "pins.json", json.dumps({"claude": {"any": pin}})))
     monkeypatch.setenv("PIPELINE_AGENT_BIN", str(tmp_path / "bin"))
-    return lambda script: write(tmp_path / "bin/npm", f"#!/bin/sh\nT={tmp_path}\n{script}", 0o755)
+
+    def does(script, registry="none"):
+        config = f'if [ "$1" = config ]; then echo {registry}/; exit; fi'
+        write(tmp_path / "bin/npm", f"#!/bin/sh\nT={tmp_path}\n{config}\n{script}", 0o755)
+
+    return does
+
+
+@pytest.mark.parametrize(
+    ("status", "added", "asks_npm"),
+    [
+        pytest.param(200, b"", False, id="an open registry"),
+        pytest.param(401, b"", True, id="a mirror with a login"),
+        pytest.param(200, b"x", True, id="another file"),
+    ],
+)
+def test_npm_downloads_only_what_the_registry_does_not_hand_out(status, added, asks_npm, npm, tmp_path):
+    asked = []
+
+    class Registry(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.wfile.write(b"HTTP/1.0 %d\r\n\r\n%b" % (status, (tmp_path / "cli.tgz").read_bytes() + added))
+
+    with ModelServer([], Registry) as registry:
+        npm("touch $T/asked; cp $T/cli.tgz .", f"{registry.url}/mirror")
+        folder = install_cli("claude", tmp_path / "cli", Event())
+    assert subprocess.check_output(folder / "claude", text=True) == "installed\n"
+    assert (asked, (tmp_path / "asked").exists()) == (["/mirror/@vendor/cli/-/cli-1.0.0.tgz"], asks_npm)
 
 
 def test_the_work_goes_on_during_the_install_and_npm_holds_no_secret(npm, tmp_path, monkeypatch):
@@ -41,7 +71,7 @@ def test_the_work_goes_on_during_the_install_and_npm_holds_no_secret(npm, tmp_pa
         (tmp_path / "go").touch()
         wait_for_cli(CLAUDE)
         assert subprocess.check_output(locate("claude"), text=True) == "installed\n"
-    assert (tmp_path / "asked").read_text() == "cli@1.0.0 key=\n"
+    assert (tmp_path / "asked").read_text() == "@vendor/cli@1.0.0 key=\n"
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from pipeline.protocol.proofs import Duty, Proof
+from pipeline.sandbox import Sandbox
 from pipeline.sandbox.gateway import Gateway
 from pipeline.sandbox.ports import private_socket
+from tests.tools import need
 from tests.work.bench import DONE, FIX, confined, says
 
 HOSTS = {"registry": "127.0.0.2", "locked": "127.0.0.3", "listed": "127.0.0.4", "other": "127.0.0.5"}
@@ -169,3 +171,16 @@ def test_the_gateway_goes_through_the_jobs_own_proxy(servers):
         ask(gateway, f"GET {servers[name].url}a HTTP/1.1\r\n\r\n")
     assert servers["other"].seen == [(f"{servers['registry'].url}a", "Basic bWU6cEBzcw==")]
     assert (servers["registry"].seen, servers["listed"].seen) == ([], [("/a", None)])
+
+
+@pytest.mark.parametrize(
+    ("has_network", "variables", "direct"),
+    [(True, {}, "registry.test"), (True, {"HTTPS_PROXY": "http://proxy.test"}, ""), (False, {}, "")],
+)
+def test_pnpm_skips_the_gateway_only_for_a_noted_host_that_it_can_reach_itself(
+    tmp_path, has_network, variables, direct
+):
+    need("bwrap")
+    gateway = Gateway(lambda address: True, variables, {("registry.test", 443), ("other.test", 80)})
+    sandbox = Sandbox("bubblewrap", tmp_path, tmp_path, has_network=has_network, gateway=gateway)
+    assert sandbox.shell('printf %s "$npm_config_noproxy"', seconds=30).stdout == direct
