@@ -20,10 +20,10 @@ BASELINE = "e082724"
 AGENT_JOBS = {
     BASELINE: "import pipeline.engine.work.perform; pipeline.agents.install_cli('claude', Path('cli'))",
     "HEAD": """
-import pipeline.work.perform
+import sys, pipeline.work.perform
 from pipeline.agents import install, prices
 agent = pipeline.settings.AgentSettings(cli='claude')
-with install.installing(['claude'], Path.cwd(), [agent]):
+with install.installing(['claude'], Path(sys.prefix).parent, [agent]):
     install.wait_for_cli(agent)
 assert prices.listed_cost('claude-opus-4-5', prices.Tokens(input=1))
 """,
@@ -89,7 +89,7 @@ def cold_start(folder):
 
 
 def agent_cold_start(folder):
-    """Compare the CPU time of two commits, which take turns: the action's install, its imports, prices and Claude Code."""
+    """Compare the CPU time of two commits in turn: the action's install, its imports, the prices and Claude Code."""
     pairs = [[_agent_start(folder / "job", commit) for commit in AGENT_JOBS] for _ in range(PAIRS)]
     ratio, (old, new) = median(new / old for old, new in pairs), map(median, zip(*pairs, strict=True))
     measured = f"{new:.1f} CPU seconds, {ratio:.2f} of the {old:.1f} at {BASELINE}"

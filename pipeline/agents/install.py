@@ -24,6 +24,7 @@ from threading import Event
 from typing import Any
 
 import requests
+from isal import igzip
 
 from pipeline.agents.clis import NEEDS_NODE
 from pipeline.agents.outcomes import AgentFailed, AgentStopped
@@ -111,7 +112,10 @@ def install_cli(name: str, prefix: Path, unwanted: Event) -> Path:
     (modules / ".bin").mkdir(parents=True)
     with tempfile.TemporaryDirectory(dir=modules.parent) as cache:
         archive = _download(package, integrity, Path(cache), unwanted)
-        with tarfile.open(archive, copybufsize=1 << 20) as tar:  # type: ignore[call-overload]
+        with (
+            igzip.open(archive) as unzipped,  # type: ignore[no-untyped-call]  # Twice as fast as `gzip`.
+            tarfile.open(fileobj=unzipped, mode="r:", copybufsize=1 << 20) as tar,  # type: ignore[call-overload]
+        ):
             tar.extraction_filter = lambda member, _: member  # Its hash vouches for it.
             for member in tar:
                 tar.extract(member, modules)
