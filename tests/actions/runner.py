@@ -105,6 +105,7 @@ class Runner:
         self.sim, self.folder, self.action = sim, folder, action
         self.ran = []
         self.may_fail = False
+        self.seconds = 200  # The limit for one run.
         self.requests = []  # The job, its token's permissions, and the request.
         self._by_token, self._ids, self._taken = {}, count(1), set()
         self._product = _copy_product(folder / "product", action)
@@ -160,7 +161,7 @@ class Runner:
         with ran.log.open("w") as log:
             act = subprocess.Popen(command, cwd=folder, env=environ, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         try:
-            for _ in range(1000):
+            for _ in range(5 * self.seconds):
                 with suppress(subprocess.TimeoutExpired):
                     act.wait(0.2)
                     break
