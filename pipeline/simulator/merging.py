@@ -5,7 +5,6 @@ import re
 from . import checks, issues, pulls, refs, required_reviews, reviews, signatures
 from .hub import Hub
 from .model import Pull, Thread, Token
-from .objects import Signature
 from .wire import Refusal
 
 CLOSING = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+([\w.-]+/[\w.-]+)?#(\d+)\b", re.IGNORECASE)
@@ -80,10 +79,6 @@ def _require_ready(hub: Hub, thread: Thread, pull: Pull, sha: str | None, bypass
         raise Refusal(405, "Head branch is not up to date with the base branch.")
 
 
-def _github_signature(hub: Hub) -> Signature:
-    return Signature("GitHub", "noreply@github.com", hub.now)
-
-
 def _rebased(hub: Hub, base: str, head: str) -> str:
     objects, tip = hub.objects, base
     for commit in map(objects.commit, objects.between(base, head)):
@@ -93,7 +88,7 @@ def _rebased(hub: Hub, base: str, head: str) -> str:
         stand_in = objects.write_commit(objects.commit(tip).tree, commit.parents, commit.author, commit.author, "-")
         if not (tree := objects.merged_tree(stand_in, commit.sha)):
             raise Refusal(405, "This branch can't be rebased")
-        tip = objects.write_commit(tree, [tip], commit.author, _github_signature(hub), commit.message)
+        tip = objects.write_commit(tree, [tip], commit.author, signatures.github_at(hub.now), commit.message)
     return tip
 
 
@@ -112,10 +107,10 @@ def _write_merge_commit(hub: Hub, login: str, number: int, method: str, title: s
         parents, author, details = [base, pull.head], login, thread.title
         title = title or f"Merge pull request #{number} from {pull.head_repo.partition('/')[0]}/{pull.head_ref}"
     text = f"{title}\n\n{details if message is None else message}"
-    return objects.write_commit(tree, parents, hub.signature(author), _github_signature(hub), text)
+    return objects.write_commit(tree, parents, hub.signature(author), signatures.github_at(hub.now), text)
 
 
-def closing_references(hub: Hub, text: str) -> list[Thread]:
+def _closing_references(hub: Hub, text: str) -> list[Thread]:
     """The issues that closing keywords in the text name."""
     ours = ("", hub.state.repo.lower())
     numbers = dict.fromkeys(int(number) for repo, number in CLOSING.findall(text) if repo.lower() in ours)
@@ -129,8 +124,8 @@ def _complete_merge(hub: Hub, actor: str, number: int, result: str, method: str,
     refs.move(hub, actor, state.repo, refs.HEADS + pull.base_ref, result)
     if closes_issues and pull.base_ref == state.default_branch:
         messages = [hub.objects.commit(sha).message for sha in hub.objects.between(base, result)]
-        for issue in closing_references(hub, "\0".join([thread.body, *messages])):
-            issues.close(hub, actor, issue, closer=number)
+        for issue in _closing_references(hub, "\0".join([thread.body, *messages])):
+            issues.close(hub, actor, issue)
     if state.delete_branch_on_merge and pull.head_repo == state.repo and pull.head_ref != state.default_branch:
         refs.move(hub, actor, state.repo, refs.HEADS + pull.head_ref, None)
 
@@ -180,7 +175,9 @@ def update_branch(hub: Hub, who: Token, number: int, expected: str | None) -> No
     if not (tree := hub.objects.merged_tree(base, pull.head)):
         raise Refusal(422, "merge conflict between base and head")
     message = f"Merge branch '{pull.base_ref}' into {pull.head_ref}"
-    head = hub.objects.write_commit(tree, [pull.head, base], hub.signature(who.login), _github_signature(hub), message)
+    head = hub.objects.write_commit(
+        tree, [pull.head, base], hub.signature(who.login), signatures.github_at(hub.now), message
+    )
     head = signatures.sign(hub.objects, head)
     if reason := refs.objection(hub, who, pull.head_repo, refs.HEADS + pull.head_ref, head):
         raise Refusal(403, reason)
@@ -219,9 +216,6 @@ def advance_queue(hub: Hub, method: str) -> str | None:
 def test_merge(hub: Hub, thread: Thread, pull: Pull) -> str:
     """The commit that REST shows as `merge_commit_sha` before the merge. It is on no branch."""
     base, head = _base(hub, pull), pulls.shown_head(hub, thread, pull)
-    tree, signature = (
-        hub.objects.merged_tree(base, head),
-        Signature("GitHub", "noreply@github.com", thread.at),
-    )
+    tree, signature = hub.objects.merged_tree(base, head), signatures.github_at(thread.at)
     assert tree
     return hub.objects.write_commit(tree, [base, head], signature, signature, f"Merge {head} into {base}")

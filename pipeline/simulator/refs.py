@@ -4,6 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+from pipeline.simulator.hub import NOT_FOR_INTEGRATIONS
+from pipeline.simulator.wire import not_found
+
 from . import issues
 from .hub import Hub
 from .model import Pull, Thread, Token
@@ -86,11 +89,7 @@ def objection(hub: Hub, who: Token, repo: str, ref: str, new: str | None) -> str
 def update(hub: Hub, who: Token, repo: str, ref: str, new: str | None) -> None:
     """Move a ref for a REST call."""
     if not may_push(hub, who, repo, ref):
-        raise (
-            Refusal(404, "Not Found")
-            if who.permissions is None
-            else Refusal(403, "Resource not accessible by integration")
-        )
+        raise not_found() if who.permissions is None else Refusal(403, NOT_FOR_INTEGRATIONS)
     if reason := objection(hub, who, repo, ref, new):
         raise Refusal(403 if "workflow" in reason else 422, reason)
     move(hub, who.login, repo, ref, new)
@@ -180,8 +179,14 @@ def mark_merged(hub: Hub, actor: str, thread: Thread, pull: Pull, base: str, res
     issues.close(hub, actor, thread)
 
 
+def head_repository(hub: Hub, head: str) -> tuple[str, str]:
+    """Split `owner:branch`, or a bare branch, into a repository and a branch."""
+    owner, _, branch = head.rpartition(":")
+    repos = (repo for repo in hub.state.refs if not owner or repo.lower().startswith(f"{owner.lower()}/"))
+    return next(repos, ""), branch.removeprefix(HEADS)
+
+
 def resolve_across_forks(hub: Hub, name: str) -> str | None:
     """Returns the commit that a branch, tag, ref, abbreviated SHA or `owner:branch` means."""
-    owner, _, ref = name.rpartition(":")
-    repos = (repo for repo in hub.state.refs if not owner or repo.lower().startswith(f"{owner.lower()}/"))
-    return hub.resolve(ref, repo) if (repo := next(repos, None)) else None
+    repo, _ = head_repository(hub, name)
+    return hub.resolve(name.rpartition(":")[2], repo) if repo else None

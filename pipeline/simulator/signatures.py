@@ -3,6 +3,8 @@
 import hashlib
 import re
 
+from pipeline.simulator.objects import Signature
+
 from .hub import Hub
 from .model import Json, Pull
 from .objects import Objects
@@ -11,6 +13,11 @@ from .wire import iso
 UNSIGNED_COMMITS = "Commits must have verified signatures."
 UNSIGNED_REBASE = "Base branch requires signed commits. Rebase merges cannot be automatically signed by GitHub"
 _HEADER = re.compile(rb"\ngpgsig (.*(?:\n .*)*)")
+
+
+def github_at(time: int) -> Signature:
+    """GitHub itself, as the committer of the commits that it makes."""
+    return Signature("GitHub", "noreply@github.com", time)
 
 
 def _signature_of(payload: bytes) -> bytes:

@@ -36,7 +36,15 @@ def pull(sim, fields, number=2):
 
 
 def timeline(sim, number=2):
-    return [item["event"] for item in sim.rest("bot", "GET", f"issues/{number}/timeline")]
+    """The type of each item on the timeline."""
+    items = "timelineItems(first: 100) { nodes { __typename } }"
+    found = ask(
+        sim,
+        f"item: issueOrPullRequest(number: {number}) {{ ... on Issue {{ a: {items} }} "
+        f"... on PullRequest {{ b: {items} }} }}",
+    )
+    [listed] = found["item"].values()
+    return [node["__typename"] for node in listed["nodes"]]
 
 
 def dispatch(sim, **inputs):
