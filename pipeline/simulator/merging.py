@@ -10,20 +10,16 @@ from .wire import Refusal
 CLOSING = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+([\w.-]+/[\w.-]+)?#(\d+)\b", re.IGNORECASE)
 
 
-def _base(hub: Hub, pull: Pull) -> str:
-    return hub.tip(pull.base_ref) or pull.base
-
-
 def mergeable(hub: Hub, thread: Thread, pull: Pull) -> bool | None:
     if not thread.is_open or hub.lagging(f"mergeable:{thread.number}"):
         return None
-    return hub.objects.merged_tree(_base(hub, pull), pulls.shown_head(hub, thread, pull)) is not None
+    return hub.objects.merged_tree(hub.base_tip(pull), pulls.shown_head(hub, thread, pull)) is not None
 
 
 def _is_behind(hub: Hub, pull: Pull) -> bool:
     rules = hub.state.rules.get(pull.base_ref)
     strict = rules and rules.strict and not rules.queue
-    return bool(strict and _base(hub, pull) not in hub.objects.ancestors(pull.head))
+    return bool(strict and hub.base_tip(pull) not in hub.objects.ancestors(pull.head))
 
 
 def _unmet_rule(hub: Hub, thread: Thread, pull: Pull) -> str | None:
@@ -71,7 +67,7 @@ def _require_ready(hub: Hub, thread: Thread, pull: Pull, sha: str | None, bypass
         raise Refusal(409, "Head branch was modified. Review and try the merge again.")
     if pull.draft:
         raise Refusal(405, "Pull Request is still a draft")
-    if hub.objects.merged_tree(_base(hub, pull), pull.head) is None:
+    if hub.objects.merged_tree(hub.base_tip(pull), pull.head) is None:
         raise Refusal(405, "Pull Request is not mergeable")
     if not bypass and (unmet := _unmet_rule(hub, thread, pull) or _unsettled_status(hub, pull)):
         raise Refusal(405, unmet)
@@ -94,7 +90,7 @@ def _rebased(hub: Hub, base: str, head: str) -> str:
 
 def _write_merge_commit(hub: Hub, login: str, number: int, method: str, title: str | None, message: str | None) -> str:
     thread, pull = hub.pull(number)
-    objects, base = hub.objects, _base(hub, pull)
+    objects, base = hub.objects, hub.base_tip(pull)
     if method == "rebase":
         return _rebased(hub, base, pull.head)
     tree = objects.merged_tree(base, pull.head)
@@ -119,7 +115,7 @@ def _closing_references(hub: Hub, text: str) -> list[Thread]:
 
 def _complete_merge(hub: Hub, actor: str, number: int, result: str, method: str, closes_issues: bool) -> None:
     thread, pull = hub.pull(number)
-    state, base = hub.state, _base(hub, pull)
+    state, base = hub.state, hub.base_tip(pull)
     refs.mark_merged(hub, actor, thread, pull, base, result, method)
     refs.move(hub, actor, state.repo, refs.HEADS + pull.base_ref, result)
     if closes_issues and pull.base_ref == state.default_branch:
@@ -153,10 +149,10 @@ def merge(
         kind = "Merge commits" if method == "merge" else f"{method.title()} merges"
         raise Refusal(405, f"{kind} are not allowed on this repository.")
     result = _write_merge_commit(hub, who.login, number, method, title, message)
-    if pull.head_repo != state.repo or _base(hub, pull) not in hub.objects.ancestors(pull.head):
+    if pull.head_repo != state.repo or hub.base_tip(pull) not in hub.objects.ancestors(pull.head):
         # A workflow file that no branch of ours holds yet is, to GitHub, written by whoever merges.
         ours = pull.head if pull.head_repo == state.repo else None
-        objections = [refs.workflow_objection(hub, who, state.repo, old, result) for old in (_base(hub, pull), ours)]
+        objections = [refs.workflow_objection(hub, who, state.repo, old, result) for old in (hub.base_tip(pull), ours)]
         if objections[0] and objections[1]:
             raise Refusal(403, objections[0])
     bot_closes = state.readings.bot_merges_close_issues and hub.may(who, "write", "issues")
@@ -167,7 +163,7 @@ def merge(
 def update_branch(hub: Hub, who: Token, number: int, expected: str | None) -> None:
     thread, pull = hub.pull(number)
     hub.require(who, "none", "pull_requests")
-    base = _base(hub, pull)
+    base = hub.base_tip(pull)
     if not thread.is_open or expected not in (None, pull.head):
         raise Refusal(422, "expected head sha didn\u2019t match current head ref.")
     if base in hub.objects.ancestors(pull.head):
@@ -203,7 +199,7 @@ def enqueue(hub: Hub, who: Token, number: int, sha: str | None) -> None:
 def advance_queue(hub: Hub, method: str) -> str | None:
     """Merge the first entry, or evict it if it now conflicts."""
     thread, pull = hub.pull(hub.state.queue[0])
-    if hub.objects.merged_tree(_base(hub, pull), pull.head) is None:
+    if hub.objects.merged_tree(hub.base_tip(pull), pull.head) is None:
         issues.leave_queue(hub, None, thread, "merge_conflict")
         return None
     actor = thread.entries("AddedToMergeQueueEvent")[-1].actor or thread.actor
@@ -215,7 +211,7 @@ def advance_queue(hub: Hub, method: str) -> str | None:
 
 def test_merge(hub: Hub, thread: Thread, pull: Pull) -> str:
     """The commit that REST shows as `merge_commit_sha` before the merge. It is on no branch."""
-    base, head = _base(hub, pull), pulls.shown_head(hub, thread, pull)
+    base, head = hub.base_tip(pull), pulls.shown_head(hub, thread, pull)
     tree, signature = hub.objects.merged_tree(base, head), signatures.github_at(thread.at)
     assert tree
     return hub.objects.write_commit(tree, [base, head], signature, signature, f"Merge {head} into {base}")

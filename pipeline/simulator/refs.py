@@ -4,14 +4,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from pipeline.simulator.hub import NOT_FOR_INTEGRATIONS
-from pipeline.simulator.wire import not_found
-
 from . import issues
-from .hub import Hub
+from .hub import NOT_FOR_INTEGRATIONS, Hub
 from .model import Pull, Thread, Token
 from .objects import TREE
-from .wire import Refusal
+from .wire import Refusal, not_found
 
 HEADS = "refs/heads/"
 WORKFLOWS = ".github/workflows"
@@ -106,7 +103,7 @@ def commit_files(
 def set_head(hub: Hub, thread: Thread, pull: Pull, head: str) -> None:
     state = hub.state
     pull.previous_head, pull.head = pull.head, head
-    pull.base = hub.tip(pull.base_ref) or pull.base
+    pull.base = hub.base_tip(pull)
     state.refs[state.repo][f"refs/pull/{thread.number}/head"] = head
     thread.updated = hub.now
     hub.lag(f"mergeable:{thread.number}", state.readings.mergeable_lag)
@@ -158,7 +155,7 @@ def _base_moved(
         below = [other for _, other in hub.pulls() if other.merged_at and other.head_ref == pull.base_ref]
         if below and hub.state.readings.deleting_a_base_retargets:
             previous, pull.base_ref = pull.base_ref, below[-1].base_ref
-            pull.base = hub.tip(pull.base_ref) or pull.base
+            pull.base = hub.base_tip(pull)
             hub.add_entry(thread, "AutomaticBaseChangeSucceededEvent", actor, previous=previous, current=pull.base_ref)
         else:
             hub.add_entry(thread, "BaseRefDeletedEvent", actor, name=pull.base_ref)

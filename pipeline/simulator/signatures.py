@@ -3,11 +3,9 @@
 import hashlib
 import re
 
-from pipeline.simulator.objects import Signature
-
 from .hub import Hub
 from .model import Json, Pull
-from .objects import Objects
+from .objects import Objects, Signature
 from .wire import iso
 
 UNSIGNED_COMMITS = "Commits must have verified signatures."
@@ -53,5 +51,5 @@ def are_required(hub: Hub, pull: Pull) -> bool:
 
 def are_lacking(hub: Hub, pull: Pull) -> bool:
     """Whether a required signature is missing. That blocks even a squash, which would drop the unsigned commit."""
-    commits = hub.objects.between(hub.tip(pull.base_ref) or pull.base, pull.head) if are_required(hub, pull) else []
+    commits = hub.objects.between(hub.base_tip(pull), pull.head) if are_required(hub, pull) else []
     return not all(verification(hub.objects, sha)["verified"] for sha in commits)

@@ -4,12 +4,11 @@ import base64
 import binascii
 from urllib.parse import quote
 
-from pipeline.simulator.rest.commits import git_commit, plain, resolve
-
 from .. import refs
 from ..model import Json
 from ..objects import TREE
 from ..wire import Refusal, Reply, not_found
+from .commits import git_commit, plain, resolve
 from .router import Call, route
 
 

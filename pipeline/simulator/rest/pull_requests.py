@@ -1,8 +1,6 @@
 """Pull requests and merging."""
 
-from pipeline.simulator import refs
-
-from .. import diffs, issues, merging, pulls
+from .. import diffs, issues, merging, pulls, refs
 from ..model import Json, Thread
 from ..wire import Refusal, Reply, invalid, iso
 from . import commits, shapes
