@@ -69,7 +69,7 @@ NOT_PLAYED = {
     "It opens a new issue, as `POST issues` does.": ("open_from_template",),
     "It stores a file, which no item shows until a text links it.": ("attach",),
     "They only read.": ("env", "git_url", "watch", "read_file", "tip", "head"),
-    "They set a world up, or copy it.": ("add_bot", "set_rules", "clone", "save", "load"),
+    "They set a world up, or copy it.": ("add_bot", "add_repository", "set_rules", "clone", "save", "load"),
     "GitHub does these, and no maintainer.": ("advance", "advance_queue", "expire_checks", "withhold"),
 }
 
