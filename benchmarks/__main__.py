@@ -11,11 +11,13 @@ from benchmarks import busy, idle, outage, scale, start, story, wait
 
 SCENARIOS = {
     "issue": story.to_a_deploy,
+    "deploys": story.deploys,
     "wait": wait.to_the_offer,
     "rework": story.rework,
     "pushes": story.pushes,
     "history": story.history,
     "idle": idle.month,
+    "red-base": idle.red_base,
     "unfollowed": idle.unfollowed_pull_request,
     "default-branch": idle.push_to_the_default_branch,
     "long-issue": idle.comment_on_a_long_issue,

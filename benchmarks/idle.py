@@ -1,7 +1,7 @@
 """What the workflows cost when there is nothing for the pipeline to do."""
 
 from benchmarks.measure import Row
-from benchmarks.site import DAY, MINUTE, bill, site, with_each_token
+from benchmarks.site import DAY, MINUTE, Spent, bill, site, with_each_token
 
 
 @with_each_token
@@ -12,6 +12,18 @@ def month(folder, token):
         spent = here.since(with_idle_runs=True)
     yield Row("An idle repository, for 30 days", f"{len(spent.jobs)} jobs", "31 jobs", len(spent.jobs) <= 31)
     yield bill(spent)
+
+
+@with_each_token
+def red_base(folder, token):
+    """Measure a wait for a person whose remedy starts no workflow. The person never acts."""
+    with site(folder, token, settings={"checks": [{"name": "unit", "run": "false"}]}) as here:
+        here.world.pull()
+        here.hosted.wait(3 * DAY)
+        waiting = Spent(here.since(with_idle_runs=True).timers, [], 0)
+    jobs = len(waiting.jobs)
+    yield Row("A base that stays red for three days: the timer", f"{jobs} jobs", "6 jobs", jobs <= 6)
+    yield bill(waiting)
 
 
 @with_each_token

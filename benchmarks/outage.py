@@ -1,39 +1,54 @@
-"""The agents' vendor is down for six hours, with many approved issues in the queue."""
+"""The agents' vendor is down, with approved issues in the queue."""
 
 from benchmarks.measure import Row
-from benchmarks.site import GITHUB_TOKEN, HOUR, MINUTE, bill, site
+from benchmarks.site import HOUR, MINUTE, bill, site, with_each_token
+from pipeline.stages.outages import MAX_OUTAGE
 from tests.world import MOVES
 
+OUTAGES = ((1, 20 * MINUTE), (1, 6 * HOUR), (30, 6 * HOUR), (5, 48 * HOUR))  # How many issues wait, and for how long.
 
-def down(folder, issues=30, hours=6):
+
+@with_each_token
+def down(folder, token):
     """The settings are the defaults, so the daily cap is too. Nobody types anything."""
+    for issues, seconds in OUTAGES:
+        with site(folder / f"{issues}-{seconds}", token, prepare=filing(issues)) as here:
+            numbers = list(here.world.sim.state.threads)
+            late, spent, refused = resumed_after(here, seconds)
+            here.hosted.settle()
+            stopped = sum("Waiting for a maintainer." in (here.world.card(number) or "") for number in numbers)
+            offered = sum("reviewed" in here.labels(number) for number in here.world.pulls())
+        work = f"A vendor is down for {seconds / HOUR:.1f} hours; issues: {issues}. Work resumes after"
+        # After a day a maintainer has been asked, and no runner is held any longer.
+        target = ("90 minutes", late <= 90 * MINUTE) if seconds < MAX_OUTAGE.total_seconds() else ()
+        yield Row(work, f"{late // MINUTE} minutes", *target)
+        failed = {job.run.id for job in spent.jobs if job.result == "failure"}
+        yield Row("  refused agent runs, and failed runs", f"{refused}, {len(failed)}")
+        yield Row("  jobs, and the timer's among them", f"{len(spent.jobs)}, {len(spent.timers)}")
+        yield Row("  comments and mentions", f"{len(spent.comments)}, {spent.mentions}")
+        yield bill(spent)
+        yield Row("  afterwards", f"{offered} offered, {stopped} need a `retry`")
 
+
+def filing(issues):
     def file_issues(world):
-        world.script(**{task: [{"exit": 75}] for task in MOVES})
         for n in range(issues):
             world.issue(f"Fault {n}", labels=())
 
-    with site(folder, GITHUB_TOKEN, prepare=file_issues) as here:
-        world, numbers = here.world, list(here.world.sim.state.threads)
-        for number in numbers:
-            world.label(number, "approved")
-        here.hosted.wait(hours * HOUR)
-        spent, refused, back = here.since(), len(world.calls()), world.sim.now
-        failed = {job.run.id for job in spent.jobs if job.result == "failure"}
-        world.script(**MOVES)
-        here.hosted.wait(2 * HOUR, until=lambda: len(world.calls()) > refused)
-        minutes = (world.sim.now - back) // MINUTE
-        here.hosted.wait(HOUR)
-        here.hosted.settle()
-        stopped = sum("Waiting for a maintainer." in (world.card(number) or "") for number in numbers)
-        offered = sum("reviewed" in here.labels(number) for number in world.pulls())
-    for row in (
-        Row(
-            f"A vendor is down: {issues} issues, {hours} hours",
-            f"{refused} refused agent runs, {len(failed)} failed runs",
-        ),
-        Row("  jobs, comments and mentions", f"{len(spent.jobs)}, {len(spent.comments)}, {spent.mentions}"),
-        bill(spent),
-        Row("  afterwards", f"resumes in {minutes} minutes; {offered} offered, {stopped} need a `retry`"),
-    ):
-        yield Row(row.work, "", beside=row.measured)
+    return file_issues
+
+
+def resumed_after(here, seconds):
+    """Approve every issue as an outage begins.
+
+    Return the seconds from its end until an agent runs again, what it took until its end, and how many were refused.
+    """
+    world = here.world
+    world.script(**{task: [{"exit": 75}] for task in MOVES})
+    for number in list(world.sim.state.threads):
+        world.label(number, "approved")
+    here.hosted.wait(seconds)
+    spent, refused, back = here.since(), len(world.calls()), world.sim.now
+    world.script(**MOVES)
+    here.hosted.wait(48 * HOUR, until=lambda: len(world.calls()) > refused)
+    return world.sim.now - back, spent, refused

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from benchmarks.measure import Cost, Row, requests_in
 from pipeline.simulator.hub import ACTIONS_BOT
 from tests.actions.hosted import Hosted
+from tests.actions.hosted.plays import dispatch
 from tests.onboarding.project import Project
 from tests.world import DEPLOY, World
 
@@ -43,6 +44,10 @@ class Spent:
         return [job for job in self.jobs if set(job.phases) - {"work"}]
 
     @property
+    def timers(self) -> list:
+        return [job for job in self.jobs if job.phases == ["timer"]]
+
+    @property
     def minutes(self) -> int:
         return sum(job.minutes for job in self.jobs)
 
@@ -64,10 +69,11 @@ class Site:
     identity: str
 
     def __post_init__(self):
-        self.hosted.wait(HOUR)  # A new set-up may take a sweep to come to rest.
+        if self.world.sim.state.threads:  # What was there before the workflows takes a sweep to come to rest.
+            dispatch(self.hosted, "pipeline")
+        self.hosted.wait(HOUR)
         self.hosted.settle()
         self._start = self.mark()
-        self._always_on = set(self.workflows) - set(self.world.sim.state.disabled_workflows)
 
     def mark(self):
         return len(self.hosted.jobs), len(self.world.sim.history)
@@ -76,7 +82,7 @@ class Site:
         """Return what was spent since the mark. An idle run is a scheduled one that writes nothing."""
         first_job, first_change = mark or self._start
         jobs = [job for job in self.hosted.jobs[first_job:] if job.run.path in self.workflows]
-        idle = {job.run.id for job in jobs if job.run.event == "schedule" and job.run.path in self._always_on}
+        idle = {job.run.id for job in jobs if job.run.event == "schedule"}
         idle -= {job.run.id for job in jobs if requests_in(job.requests).writes}
         jobs = [job for job in jobs if with_idle_runs or job.run.id not in idle]
         ours = [change for change in self.world.sim.history[first_change:] if change.actor == self.identity]
@@ -122,10 +128,13 @@ class Site:
 
 
 @contextmanager
-def site(folder, token=APP, *, ci=0, settings=None, files=None, prepare=lambda world: None, **simulator):
-    """`ci` counts the project's CI workflows. What `prepare` does happens before the workflows are played."""
+def site(folder, token=APP, *, ci=0, deploy=120, settings=None, files=None, prepare=lambda world: None, **simulator):
+    """`ci` counts the project's CI workflows, and `deploy` is how many seconds its deploy takes.
+
+    What `prepare` does happens before the workflows are played.
+    """
     own = {f".github/workflows/ci-{n}.yml": CI.format(n=n, seconds=60 + 30 * n) for n in range(1, ci + 1)}
-    own[".github/workflows/deploy.yml"] = DEPLOY.replace('"true"', "sleep 120")
+    own[".github/workflows/deploy.yml"] = DEPLOY.replace('"true"', f"sleep {deploy}")
     project = Project(folder / "checkout")
     project.write(own)
     project.init(*TOKENS[token])

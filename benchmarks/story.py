@@ -3,8 +3,8 @@
 import os
 import shlex
 
-from benchmarks.measure import Row, pipeline
-from benchmarks.site import APP, GITHUB_TOKEN, HOUR, SETTINGS, SHIP, SLIM, bill, site, with_each_token
+from benchmarks.measure import Row, pipeline, requests_in
+from benchmarks.site import APP, GITHUB_TOKEN, HOUR, MINUTE, SETTINGS, SHIP, SLIM, bill, site, with_each_token
 from tests.world import MOVES, World, finding, reviewed
 
 # REST requests, GraphQL points and writes in an hour:
@@ -31,7 +31,7 @@ def to_a_deploy(folder, token):
     )
     slim = sum(job.label == SLIM for job in spent.trusted)
     measured = f"{jobs}; {slim} of {len(spent.trusted)} trusted are slim"
-    yield Row("  jobs", measured, "12; all slim", jobs <= 12 and slim == len(spent.trusted))
+    yield Row("  jobs", measured, "11; all slim", jobs <= 11 and slim == len(spent.trusted))
     yield Row("  API requests", _described(cost), "90", cost.requests <= 90)
     yield bill(spent)
     held = sum(job.slept for job in spent.jobs)
@@ -40,6 +40,28 @@ def to_a_deploy(folder, token):
     hourly = min(allowed // each for allowed, each in zip(BUDGETS[token], used, strict=True))
     yield Row("  issues an hour that the rate limits allow", str(hourly))
     yield Row("  filing that issue, before its approval", f"{len(filing.jobs)} jobs, {filing.cost.requests} requests")
+
+
+@with_each_token
+def deploys(folder, token):
+    for minutes in (3, 20, 45, 120):
+        with site(folder / str(minutes), token, deploy=minutes * MINUTE) as here:
+            late, spent = reported_after(here)
+        work = f"A deploy of {minutes} minutes: reported after its end"
+        yield Row(work, f"{late / MINUTE:.1f} minutes", "5 minutes", late <= 5 * MINUTE)
+        yield Row("  jobs and requests, from `ship` on", f"{len(spent.jobs)}, {spent.cost.requests}")
+        yield bill(spent)
+
+
+def reported_after(here):
+    """Take an issue to its deploy. Return the seconds from the deploy's end to its report, and what `ship` took."""
+    issue = here.filed()
+    pull, start = here.approve(issue), here.mark()
+    here.ship(issue, pull)
+    [deploy] = (job for job in here.hosted.jobs if job.run.path.endswith("deploy.yml"))
+    spent = here.since(start)
+    last_write = max(job.ended for job in spent.jobs if job.phases == ["step"] and requests_in(job.requests).writes)
+    return last_write - deploy.ended, spent
 
 
 @with_each_token

@@ -1,5 +1,6 @@
 # Generated from pipeline/tools/onboarding/templates/ by scripts/generate.py. Edit it there.
 # One run: a step job, then up to 5 jobs that work or sleep, each followed by a step job.
+# A run that is dispatched for `timer-N` has only the job `timer`.
 # The step job and the work lie in workflows of their own, so that each is passed only the secrets that it needs.
 # The caller grants `id-token: write`. Every job names its permissions, so that only an agent's gets that.
 name: Patch Pipeline rounds with OIDC
@@ -50,7 +51,8 @@ jobs:
     # A near miss such as `/ship` may need a hint, and so may plain words on a pull request of ours.
     # Any words on a pull request in a merge queue, or on its issue, may end the approval.
     if: >-
-      github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+      github.event_name == 'schedule'
+      || github.event_name == 'workflow_dispatch' && !startsWith(github.event.inputs.number, 'timer-')
       || github.event_name == 'issues'
       && !(github.event.sender.type == 'Bot' && github.event.sender.login == inputs.identity)
       || github.event_name == 'issue_comment'
@@ -397,17 +399,142 @@ jobs:
       app-private-key: ${{ secrets.app-private-key }}
       token: ${{ secrets.token }}
 
-  # A step job that failed, was cancelled or found the queue full has started nothing. The timer takes over.
-  set-timer:
-    needs: [step-1, step-2, step-3, step-4, step-5, step-6]
-    if: always() && (cancelled() || contains(needs.*.result, 'cancelled') || contains(needs.*.result, 'failure'))
+  # Watches every wait whose end starts no workflow. It makes way for the next one in its queue.
+  timer:
+    if: startsWith(github.event.inputs.number, 'timer-')
     runs-on: ${{ inputs.trusted-runner }}
-    timeout-minutes: 10
-    permissions:
-      actions: write # Enable a workflow.
+    timeout-minutes: 15
+    concurrency:
+      group: patch-pipeline-timer
+      queue: max
+    permissions: {actions: write, checks: read, contents: read, issues: read, pull-requests: read, statuses: read}
     steps:
-      - run: >-
-          curl --silent --show-error --fail --retry 4 --request PUT --header "Authorization: Bearer $TOKEN"
-          "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/workflows/pipeline-timer.yml/enable"
+      - uses: $/actions/job
+        with:
+          phase: timer
+          number: ${{ github.event.inputs.number }}
+          stages: ${{ inputs.stages }}
+
+  # A job that failed, was cancelled or found the queue full has started nothing, so the timer takes over.
+  # The runs' names count the failures, which ends the chain. The daily sweep gets one more try only.
+  # If GitHub refuses the request, the later jobs repeat it for as long as a rate limit can last.
+  set-timer-1:
+    needs: [timer, step-1, step-2, step-3, step-4, step-5, step-6]
+    if: >-
+      always() && !endsWith(github.event.inputs.number, '-8') && !(cancelled() && startsWith(github.event.inputs.number, 'timer-'))
+      && (cancelled() || contains(needs.*.result, 'cancelled') || contains(needs.*.result, 'failure'))
+    runs-on: ${{ inputs.trusted-runner }}
+    timeout-minutes: 15
+    concurrency: patch-pipeline-set-timer
+    permissions:
+      actions: write # Dispatch a workflow.
+    steps:
+      - run: |
+          case "$NAME" in schedule) n=8 ;; *-[0-7]) n=$((${NAME##*-} + 1)) ;; *) n=1 ;; esac
+          curl --silent --show-error --fail --header "Authorization: Bearer $TOKEN" \
+            --data "{\"ref\": $REF, \"inputs\": {\"number\": \"timer-$n\"}}" \
+            "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/workflows/pipeline.yml/dispatches"
         env:
+          NAME: ${{ github.event.inputs.number || github.event_name }}
+          REF: ${{ toJSON(github.ref_name) }}
+          TOKEN: ${{ github.token }}
+
+  set-timer-2:
+    needs: set-timer-1
+    if: ${{ !cancelled() && needs.set-timer-1.result == 'failure' }}
+    runs-on: ${{ inputs.trusted-runner }}
+    timeout-minutes: 15
+    concurrency: patch-pipeline-set-timer
+    permissions:
+      actions: write # Dispatch a workflow.
+    steps:
+      - run: |
+          sleep 780
+          case "$NAME" in schedule) n=8 ;; *-[0-7]) n=$((${NAME##*-} + 1)) ;; *) n=1 ;; esac
+          curl --silent --show-error --fail --header "Authorization: Bearer $TOKEN" \
+            --data "{\"ref\": $REF, \"inputs\": {\"number\": \"timer-$n\"}}" \
+            "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/workflows/pipeline.yml/dispatches"
+        env:
+          NAME: ${{ github.event.inputs.number || github.event_name }}
+          REF: ${{ toJSON(github.ref_name) }}
+          TOKEN: ${{ github.token }}
+
+  set-timer-3:
+    needs: set-timer-2
+    if: ${{ !cancelled() && needs.set-timer-2.result == 'failure' }}
+    runs-on: ${{ inputs.trusted-runner }}
+    timeout-minutes: 15
+    concurrency: patch-pipeline-set-timer
+    permissions:
+      actions: write # Dispatch a workflow.
+    steps:
+      - run: |
+          sleep 780
+          case "$NAME" in schedule) n=8 ;; *-[0-7]) n=$((${NAME##*-} + 1)) ;; *) n=1 ;; esac
+          curl --silent --show-error --fail --header "Authorization: Bearer $TOKEN" \
+            --data "{\"ref\": $REF, \"inputs\": {\"number\": \"timer-$n\"}}" \
+            "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/workflows/pipeline.yml/dispatches"
+        env:
+          NAME: ${{ github.event.inputs.number || github.event_name }}
+          REF: ${{ toJSON(github.ref_name) }}
+          TOKEN: ${{ github.token }}
+
+  set-timer-4:
+    needs: set-timer-3
+    if: ${{ !cancelled() && needs.set-timer-3.result == 'failure' }}
+    runs-on: ${{ inputs.trusted-runner }}
+    timeout-minutes: 15
+    concurrency: patch-pipeline-set-timer
+    permissions:
+      actions: write # Dispatch a workflow.
+    steps:
+      - run: |
+          sleep 780
+          case "$NAME" in schedule) n=8 ;; *-[0-7]) n=$((${NAME##*-} + 1)) ;; *) n=1 ;; esac
+          curl --silent --show-error --fail --header "Authorization: Bearer $TOKEN" \
+            --data "{\"ref\": $REF, \"inputs\": {\"number\": \"timer-$n\"}}" \
+            "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/workflows/pipeline.yml/dispatches"
+        env:
+          NAME: ${{ github.event.inputs.number || github.event_name }}
+          REF: ${{ toJSON(github.ref_name) }}
+          TOKEN: ${{ github.token }}
+
+  set-timer-5:
+    needs: set-timer-4
+    if: ${{ !cancelled() && needs.set-timer-4.result == 'failure' }}
+    runs-on: ${{ inputs.trusted-runner }}
+    timeout-minutes: 15
+    concurrency: patch-pipeline-set-timer
+    permissions:
+      actions: write # Dispatch a workflow.
+    steps:
+      - run: |
+          sleep 780
+          case "$NAME" in schedule) n=8 ;; *-[0-7]) n=$((${NAME##*-} + 1)) ;; *) n=1 ;; esac
+          curl --silent --show-error --fail --header "Authorization: Bearer $TOKEN" \
+            --data "{\"ref\": $REF, \"inputs\": {\"number\": \"timer-$n\"}}" \
+            "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/workflows/pipeline.yml/dispatches"
+        env:
+          NAME: ${{ github.event.inputs.number || github.event_name }}
+          REF: ${{ toJSON(github.ref_name) }}
+          TOKEN: ${{ github.token }}
+
+  set-timer-6:
+    needs: set-timer-5
+    if: ${{ !cancelled() && needs.set-timer-5.result == 'failure' }}
+    runs-on: ${{ inputs.trusted-runner }}
+    timeout-minutes: 15
+    concurrency: patch-pipeline-set-timer
+    permissions:
+      actions: write # Dispatch a workflow.
+    steps:
+      - run: |
+          sleep 780
+          case "$NAME" in schedule) n=8 ;; *-[0-7]) n=$((${NAME##*-} + 1)) ;; *) n=1 ;; esac
+          curl --silent --show-error --fail --header "Authorization: Bearer $TOKEN" \
+            --data "{\"ref\": $REF, \"inputs\": {\"number\": \"timer-$n\"}}" \
+            "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/workflows/pipeline.yml/dispatches"
+        env:
+          NAME: ${{ github.event.inputs.number || github.event_name }}
+          REF: ${{ toJSON(github.ref_name) }}
           TOKEN: ${{ github.token }}

@@ -12,6 +12,7 @@ from pipeline.engine.phases import Inputs, perform
 from pipeline.engine.report import failure
 from pipeline.engine.session import item_number, open_engine, printable
 from pipeline.engine.sweep import Survey
+from pipeline.engine.timer import tries_in
 from pipeline.errors import PipelineError, UsageError
 from pipeline.messages.escape import clip, prose
 from pipeline.protocol.tasks import AGENT_TASKS, Stage
@@ -35,10 +36,13 @@ def action() -> None:
 
 
 def _inputs(engine: Engine) -> Inputs:
-    environ = engine.environ
+    environ, number = engine.environ, _input(engine.environ, "number")
+    is_job = _input(environ, "action") == "job"
+    is_run_name = is_job and tries_in(number) is not None
     return Inputs(
-        phase=_choice(environ, "phase", JOB_PHASES if _input(environ, "action") == "job" else PHASES),
-        number=item_number(text, engine.observer.github) if (text := _input(environ, "number")) else None,
+        phase=_choice(environ, "phase", JOB_PHASES if is_job else PHASES),
+        number=item_number(number, engine.observer.github) if number and not is_run_name else None,
+        run_name=number if is_run_name else "",
         workflow=_input(environ, "workflow").rpartition("/")[2] or "pipeline.yml",
         dry_run=_choice(environ, "dry-run", ("true", "false"), "false") == "true",
         order_sha256=_input(environ, "order-sha256"),

@@ -3,14 +3,14 @@
 `pipeline run`, the step job of `init`'s workflows and the public actions all run it. They differ only in its fields.
 
 One rule bounds every chain of runs: a job dispatches a run only to take a lease, or after it has recorded an entry, and
-the journal bounds both. After any other failure, the timer or the next scheduled sweep tries again.
+the journal bounds both. After any other failure the timer tries again a few times, and then the daily sweep does.
 """
 
 import math
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from pathlib import PurePosixPath
 
 from pydantic import BaseModel, ValidationError
 
@@ -35,12 +35,15 @@ SPARE_MINUTES = 60  # For a work job to set up its toolchain and fetch the code.
 
 
 class Resume(BaseModel, frozen=True):
-    """What a job tells the next trusted job of its run."""
+    """What a job tells the next trusted job of its run. It holds no free text, which GitHub may take for a secret.
+
+    See https://github.com/ClickHouse/ClickHouse/issues/107152.
+    """
 
     number: int
     issue: int | None = None  # Knowing the item's issue saves a request.
     sender: Sender = "wake"
-    focus: str = ""
+    has_focus: bool = False  # The run's input `focus` has yet to be used.
     leases: tuple[int, ...] = ()  # The leases whose work this run has ordered.
     sleeps: int = 0  # How many `sleep` jobs have run since the last work.
 
@@ -87,6 +90,8 @@ class Driver:
     workflow: str = ""  # The file to dispatch for whatever has to follow. Without one, nothing is dispatched.
     # Step jobs run one at a time in a repository, so each may admit issues. They leave waits to `sleep` and the timer.
     is_step_job: bool = False
+    tries: int = 0  # How many sweeps in a row got nowhere before this job.
+    may_set_timer: bool = True
     _survey: sweep.Survey | None = None
     _resumed: Resume | None = None
     _ends: list[tuple[Report, Worker]] = field(default_factory=list)
@@ -96,7 +101,7 @@ class Driver:
     def begin(self, target: EventTarget | None) -> Ending:
         """Advance the target's items as the first job of a run. Without a target, sweep the queue."""
         if not target:
-            self._sweep(clears_timer=True)
+            self._sweep()
             return self._finish()
         numbers = target.items(self.engine.observer.github)
         self.engine.observer.expect(target.likely)
@@ -108,14 +113,14 @@ class Driver:
         if numbers:
             self._sweep_if_others_may_move(was_closed=target.closes)
         elif target.or_sweep:
-            self._sweep_now_or_later(clears_timer=True)
+            self._sweep_now_or_later()
         return self._finish()
 
     def resume(self, resume: Resume, holder: Worker | None = None) -> Ending:
         """Continue a run after its work or its `sleep` job. After work, `holder` is the worker with the result."""
         self._resumed = resume
         self.engine.observer.expect(before_a_read(resume.number, resume.issue))
-        self._advance(resume.number, replace(holder or self.worker, sender=resume.sender, focus=resume.focus))
+        self._advance(resume.number, replace(holder or self.worker, sender=resume.sender, focus=self._focus(resume)))
         self._sweep_if_others_may_move()
         return self._finish()
 
@@ -124,6 +129,9 @@ class Driver:
     @property
     def _has_ordered(self) -> bool:
         return any(ended.order for ended, _ in self._ends)
+
+    def _focus(self, resume: Resume) -> str:
+        return self.worker.focus if resume.has_focus else ""
 
     def _may_start_work(self, number: int) -> bool:
         return self.phase != "publish" and (self._resumed is None or self._resumed.number == number)
@@ -168,21 +176,18 @@ class Driver:
             changed = ended.moved or self._resumed is not None
             return ended.is_held or waits_for(ended.step, Reason.QUEUED) or (changed and _frees_the_queue(ended))
 
-        if ends := [ended for ended, _ in self._ends if makes_way(ended)]:
-            self._sweep_now_or_later(clears_timer=any(isinstance(ended.step, Done) for ended in ends))
+        if any(makes_way(ended) for ended, _ in self._ends):
+            self._sweep_now_or_later()
 
-    def _sweep_now_or_later(self, *, clears_timer: bool) -> None:
+    def _sweep_now_or_later(self) -> None:
         if self.is_step_job and not self._has_ordered:
-            self._sweep(clears_timer=clears_timer)
+            self._sweep()
         else:
             self._needs_sweep = True
 
-    def _sweep(self, *, clears_timer: bool) -> None:
+    def _sweep(self) -> None:
         """Take the writes that are due on every item, and then the work. Stop once a piece of work is ordered."""
         stuck = {each for ended, _ in self._ends if ended.outcome == "failed" for each in _numbers(ended)}
-        if clears_timer and self.is_step_job:
-            with suppress(PipelineError):  # The timer's own job clears it too, and reports why it cannot.
-                self._timer.clear()
         try:
             deadline = None
             for _ in range(MAX_SURVEYS_WITH_WORK if self.phase == "all" else MAX_SURVEYS):
@@ -199,7 +204,7 @@ class Driver:
             return
         seen = {ended.number for ended, _ in self._ends}
         self._ends += ((ended, self.worker) for ended in (*sweep.stopped_handoffs(found, seen), *found.reports))
-        self._needs_timer |= clears_timer and timer.is_needed_by(found)
+        self._needs_timer |= bool(timer.watched(found))
 
     def _items_with_a_run(self) -> set[int]:
         """Return the items to leave to other runs. A job that can write needs no such list, since it sees leases."""
@@ -231,10 +236,6 @@ class Driver:
     def _now(self) -> datetime:
         return self.engine.observer.github.transport.now
 
-    @property
-    def _timer(self) -> timer.Timer:
-        return timer.Timer(self.engine, self.workflow)
-
     # What follows.
 
     def _fail(self, error: PipelineError) -> None:
@@ -249,11 +250,11 @@ class Driver:
             remarks += self._dispatch([(ended, worker) for ended, worker in latest if isinstance(ended.step, Write)])
         except PipelineError as error:
             self._fail(error)
-            self._needs_timer = True
         self._needs_timer |= any(self._needs_watching(ended) for ended, _ in latest if ended is not continued)
+        # The workflow sets the timer after a job that fails, but one that another job follows always succeeds.
+        self._needs_timer |= bool(next_job) and any(ended.outcome == "failed" for ended, _ in self._ends)
         try:
-            if self.is_step_job and self._needs_timer and self._timer.set():
-                remarks.append("The timer is set.")
+            remarks += self._set_timer()
         except PipelineError as error:
             self._fail(error)
         reports = [ended for ended, _ in self._ends]
@@ -263,6 +264,15 @@ class Driver:
             ended = replace(ended, order=continued.order, order_sha256=continued.order_sha256)
         return Ending(ended, next_job, self._survey)
 
+    def _set_timer(self) -> list[str]:
+        """Set the timer if anything needs it, and return a remark on that."""
+        if not (self.is_step_job and self._needs_timer):
+            return []
+        if not self.may_set_timer:
+            return ["These workflows have no job `timer`, so a wait lasts until the next sweep. Run `pipeline init`."]
+        tries = 0 if any(ended.recorded for ended, _ in self._ends) else self.tries + 1
+        return ["The timer is set."] if timer.Timer(self.engine, self.worker, self.workflow).set(tries) else []
+
     def _next_job(self, ends: Collection[tuple[Report, Worker]]) -> tuple[Report | None, NextJob | None]:
         """Return the report of the item with which this run continues, and the job that comes next."""
         leases, sleeps = (self._resumed.leases, self._resumed.sleeps) if self._resumed else ((), 0)
@@ -271,7 +281,8 @@ class Driver:
                 minutes = math.ceil(parse_config(order.settings).limits.agent_minutes) + SPARE_MINUTES
                 return ended, NextJob(_resume(ended, worker, (*leases, order.lease)), minutes=minutes)
         for ended, worker in ends:
-            until = ended.step.until if isinstance(ended.step, Wait) else None
+            # Nobody knows when a run will end, and the timer can look more often for less.
+            until = ended.step.until if isinstance(ended.step, Wait) and not ended.step.is_polled else None
             if until and ended.number and self._may_start_work(ended.number) and sleeps < len(MIN_SLEEPS):
                 seconds = max(math.ceil((until - self._now).total_seconds()), MIN_SLEEPS[sleeps])
                 if seconds <= MAX_WAIT:
@@ -288,7 +299,7 @@ class Driver:
         for resume in own:
             # A step job cannot see a run that has yet to start, so between two runs an issue loses its admission.
             sender = "wake" if self.is_step_job and resume.sender == "sweep" else resume.sender
-            self.engine.dispatch(self.workflow, number=resume.number, sender=sender, focus=resume.focus)
+            self.engine.dispatch(self.workflow, number=resume.number, sender=sender, focus=self._focus(resume))
             remarks.append(f"A new run for #{resume.number} follows.")
         if self.workflow and (self._needs_sweep or len(cut_short) > len(own)):
             remarks += self._dispatch_sweep()
@@ -302,8 +313,9 @@ class Driver:
         # That sweep may dispatch this item again, and without progress the two would never end.
         if not (self._resumed or any(ended.recorded for ended, _ in self._ends)) or self.engine.observer.is_paused:
             return []
+        path = PurePosixPath(self.workflow)
         try:
-            self.engine.dispatch(timer.sibling_file(self.workflow, "wake"), after=self.worker.run)
+            self.engine.dispatch(f"{path.stem}-wake{path.suffix}", after=self.worker.run)
         except PipelineError as error:  # A hand-written set-up may have no such workflow.
             return [f"{error} The next sweep continues from here."]
         return ["A sweep follows."]
@@ -315,7 +327,7 @@ class Driver:
             return self._resumed is not None  # Another run finishes its work, but this run's own lease just lapses.
         if ended.left_lease and not ended.is_held:
             return True  # The next step job may take that lease for live, and leave the item to us.
-        return ended.outcome == "failed" or timer.may_end_unheard(step)
+        return timer.may_end_unheard(step)
 
 
 def run_here(engine: Engine, worker: Worker, number: int | None = None) -> Report:
@@ -344,4 +356,5 @@ def _resume(ended: Report, worker: Worker, leases: tuple[int, ...] = (), sleeps:
     """Return where to continue. That is the pull request once there is one, which nobody has asked for by number."""
     number = ended.order.number if ended.order else _numbers(ended)[-1]
     sender = worker.sender if number == ended.number else "wake"
-    return Resume(number=number, issue=ended.issue, sender=sender, focus=worker.focus, leases=leases, sleeps=sleeps)
+    has_focus = bool(worker.focus)
+    return Resume(number=number, issue=ended.issue, sender=sender, has_focus=has_focus, leases=leases, sleeps=sleeps)

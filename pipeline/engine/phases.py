@@ -10,10 +10,11 @@ from pipeline.engine.driver import Driver, Ending, Resume, run_here
 from pipeline.engine.events import EventTarget, read_event, target_of
 from pipeline.engine.loop import MAX_WAIT, Engine
 from pipeline.engine.report import Report, report
-from pipeline.engine.timer import Timer
+from pipeline.engine.timer import Timer, tries_in
 from pipeline.errors import Outage, UsageError
+from pipeline.github.repository import disable_workflow
 from pipeline.messages.steps import describe
-from pipeline.protocol.labels import WORKFLOW_PREFIX
+from pipeline.protocol.labels import OLD_TIMER, TIMER_RUN, WORKFLOW_PREFIX
 from pipeline.protocol.orders import Order
 from pipeline.protocol.questions import ItemByNumber, Run
 from pipeline.protocol.steps import Wait
@@ -30,6 +31,7 @@ class Inputs:
 
     phase: str
     number: int | None
+    run_name: str  # `timer-N` or `sweep-N`, if the input `number` was one of those.
     workflow: str
     dry_run: bool
     order_sha256: str
@@ -48,7 +50,7 @@ def perform(engine: Engine, worker: Worker, given: Inputs) -> Ending:
         case "step":
             return _step(engine, worker, given)
         case "timer":
-            return Ending(Timer(engine, given.workflow).ring(worker))
+            return Ending(_timer(engine, worker, given))
         case "wake":
             return _Waker(engine, worker, "plan", given.workflow).begin(_wake_target(engine, worker, given))
         case "plan":
@@ -69,6 +71,9 @@ def _step(engine: Engine, worker: Worker, given: Inputs) -> Ending:
     engine = replace(engine, wait_for_workflows=False, longest_wait=MAX_STEP_JOB_WAIT)
     worker = replace(worker, is_alone=True)
     driver = Driver(engine, worker, "publish" if given.is_last else "plan", given.workflow, is_step_job=True)
+    driver.tries = tries_in(given.run_name) or 0
+    # Edited copies of the workflows may lack the timer's job. Its run then lands here, and must not start another.
+    driver.may_set_timer = not given.run_name.startswith(TIMER_RUN)
     # GitHub drops an output that holds a secret, and starting afresh would hide that.
     if given.resume or given.order_sha256:
         resume = Resume.parse(given.resume)
@@ -81,10 +86,17 @@ def _step(engine: Engine, worker: Worker, given: Inputs) -> Ending:
     return driver.begin(_target(engine, given))
 
 
+def _timer(engine: Engine, worker: Worker, given: Inputs) -> Report:
+    if engine.environ.get("GITHUB_EVENT_NAME") == "schedule":  # Nothing else would stop a leftover schedule.
+        disable_workflow(engine.observer.github, OLD_TIMER)
+        return Report("needs-human", f"{OLD_TIMER} is no longer needed, and is now disabled. Run `pipeline init`.")
+    return Timer(engine, worker, given.workflow).run(tries_in(given.run_name) or 0)
+
+
 def _publish(engine: Engine, worker: Worker, given: Inputs) -> Ending:
     order = _own_order(engine, worker, given.order_sha256)
     sender = worker.sender if given.number in (None, order.number) else "wake"
-    resume = Resume(number=order.number, sender=sender, focus=worker.focus)
+    resume = Resume(number=order.number, sender=sender, has_focus=True)
     holder = engine.deliver(order, given.order_sha256, worker)
     return Driver(engine, worker, "publish", given.workflow).resume(resume, holder)
 

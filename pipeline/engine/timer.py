@@ -1,97 +1,135 @@
-"""The timer: a scheduled workflow that is enabled only while something waits for a time."""
+"""The timer: one job in the repository that holds a runner while something waits whose end will start no workflow.
 
+GitHub's schedules fire hours late (https://github.com/IronSecCo/ironclaw/issues/620), so the timer is a dispatched run
+of the pipeline's own workflow. It only reads and dispatches. It starts a sweep once a step is due, or else the next
+timer before its runner's time is up.
+
+Its runs are named `timer-N`, and the sweeps that it starts `sweep-N`. N counts the sweeps in a row that got nowhere.
+The higher it is, the later the timer takes its first look, and at `MAX_TRIES` a failed run starts no timer.
+"""
+
+import re
+import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from pathlib import PurePosixPath
 
 from pipeline.engine import sweep
 from pipeline.engine.loop import Engine
-from pipeline.engine.report import Report, failure
-from pipeline.errors import Outage
-from pipeline.github.repository import switch_workflow
+from pipeline.engine.report import Report
+from pipeline.errors import Outage, UsageError
+from pipeline.protocol.labels import MAX_TRIES, SWEEP_RUN, TIMER_RUN, WORKFLOW_PREFIX
 from pipeline.protocol.questions import RecentRuns
-from pipeline.protocol.steps import Reason, Step, Wait
+from pipeline.protocol.steps import Reason, Step, Wait, waits_for
 from pipeline.protocol.worker import Worker
-from pipeline.state import Item
+from pipeline.protocol.writes import Write
+from pipeline.stages.schedule import QueueItem
 
-MAX_WATCH_TIME = timedelta(hours=6)  # After an item's last activity. Then only the daily sweep looks at it.
-MAX_FAILED_RUNS = 3
-MAX_FAILED_TIMER_RUNS = 6  # Two hours, which outlasts a rate limit.
+MINUTES = 13  # How long one job waits. The slim runner ends it after 15.
+MINUTES_BETWEEN_READS = 2
+MAX_READS = 5  # Of single items at a time, so that the timer leaves most of the rate limit to others.
+MAX_TIME_AHEAD = timedelta(minutes=90)  # No runner is held for a time that is further off.
+MAX_RUN_AGE = timedelta(minutes=30)  # An older run of the timer that has not ended is stuck, and will serve nobody.
+# How long a wait is watched after its item's last activity. Then it is left to the sweeps.
+MAX_CLOSE_WATCH, MAX_WATCH = timedelta(hours=6), timedelta(hours=1)
+
+_NEVER_WATCHED = (Reason.QUEUED, Reason.OTHER_STAGE, Reason.DAILY_CAP)
+_USUALLY_HEARD = (Reason.CHECKS, Reason.WORKFLOW, Reason.WORKING)
 
 
-def sibling_file(workflow: str, role: str) -> str:
-    """Return the name of a workflow that goes with this one, such as pipeline-timer.yml for pipeline.yml."""
-    path = PurePosixPath(workflow)
-    return f"{path.stem}-{role}{path.suffix}"
+def tries_in(name: str) -> int | None:
+    """Return the count in `timer-N` or `sweep-N`, or None if the input `number` is neither."""
+    found = re.fullmatch(rf"(?:{TIMER_RUN}|{SWEEP_RUN})([0-{MAX_TRIES}])", name)
+    return int(found[1]) if found else None
 
 
 def may_end_unheard(step: Step | None) -> bool:
-    """Return whether the step is a wait that can end, or become overdue, with no event to say so."""
-    if not isinstance(step, Wait) or step.follow or step.reason in (Reason.QUEUED, Reason.OTHER_STAGE):
+    """Return whether the step is a wait that can end soon, with no event to say so."""
+    if not isinstance(step, Wait) or step.follow or step.reason in _NEVER_WATCHED:
         return False
-    return step.ends_unheard or not step.is_for_person
+    return _is_watched_closely(step) or step.ends_unheard or not (step.is_for_person or step.reason in _USUALLY_HEARD)
 
 
-def is_needed_by(found: sweep.Survey) -> bool:
-    return any(may_end_unheard(each.step) and _is_recent(each.item) for each in found.queue)
+def watched(found: sweep.Survey) -> list[QueueItem]:
+    """Return the items that are worth holding a runner for."""
+    return [each for each in found.queue if may_end_unheard(each.step) and _is_worth_watching(each)]
 
 
-def _is_recent(item: Item) -> bool:
-    # GitHub does not promise that an edit of the card counts as an update of its item.
-    return item.now - max(item.snapshot.updated_at, item.last_activity) < MAX_WATCH_TIME
+def _is_worth_watching(queued: QueueItem) -> bool:
+    item, step = queued.item, queued.step
+    if isinstance(step, Wait) and step.until and step.until > item.now + MAX_TIME_AHEAD:
+        return False
+    return item.now - item.last_activity < (MAX_CLOSE_WATCH if _is_watched_closely(step) else MAX_WATCH)
+
+
+def _is_watched_closely(step: Step) -> bool:
+    """Return whether the wait is for a time or for a machine. Others get only the look with which each job begins."""
+    return isinstance(step, Wait) and (bool(step.until) or step.is_polled or step.reason is Reason.OUTAGE)
 
 
 @dataclass(frozen=True)
 class Timer:
-    """The timer's workflow. Set it after recording a wait and clear it before looking for waits, and none is lost."""
-
     engine: Engine
+    worker: Worker
     workflow: str  # The file that runs the step jobs.
 
-    @property
-    def _file(self) -> str:
-        return sibling_file(self.workflow, "timer")
-
-    def set(self) -> bool:
-        return self._switch(enabled=True)
-
-    def clear(self) -> None:
-        self._switch(enabled=False)
-
-    def _switch(self, *, enabled: bool) -> bool:
-        """Enable or disable the timer and return True. During a pause leave it alone, to resume the work afterwards."""
+    def set(self, tries: int = 0) -> bool:
+        """See that a timer takes a look after all that this job has written. Return False during a pause."""
         if self.engine.observer.is_paused:  # gate: paused-timer
             return False
-        switch_workflow(self.engine.observer.github, self._file, enabled=enabled)
+        if self._count_others() < 2:  # They run one at a time, so the second has yet to begin.
+            self.engine.dispatch(self.workflow, number=f"{TIMER_RUN}{min(tries, MAX_TRIES)}")
         return True
 
-    def ring(self, worker: Worker) -> Report:
-        """Run the timer's own job: dispatch a sweep if a step is due, and stay set while anything waits."""
-        self.clear()
+    def run(self, tries: int) -> Report:
+        """Run the timer's own job. If it fails, the workflow starts another, so a fault that will last is a warning."""
         try:
-            found = sweep.survey(self.engine, worker)
-            ended, still_needed = sweep.summed([self._start_sweep(found), *found.reports]), is_needed_by(found)
-        except Outage as error:
-            ended, still_needed = failure(None, error), False
-        if still_needed or (ended.outcome == "failed" and not self._keeps_failing(self._file, MAX_FAILED_TIMER_RUNS)):
-            self.set()
-            return replace(ended, detail=f"{ended.detail} The timer stays set.")
-        return ended
+            return self._wait(tries)
+        except UsageError as error:
+            return Report("needs-human", str(error))
 
-    def _start_sweep(self, found: sweep.Survey) -> Report:
-        due = [each.item for each, _ in sweep.choose(self.engine, found)]
-        if not due:
-            return Report("empty", sweep.IDLE)
-        if not any(map(_is_recent, due)) and self._keeps_failing(self.workflow, MAX_FAILED_RUNS):
-            return Report("needs-human", f"{self.workflow} keeps failing, so only the daily sweep tries again.")
-        self.engine.dispatch(self.workflow)
-        return Report("done", f"Started a sweep for #{due[0].number}.", moved=True)
+    def _wait(self, tries: int) -> Report:
+        began, first_look = time.monotonic(), min(2**tries, MINUTES - 1)
+        waiting: list[QueueItem] = []
+        for minute in range(1, MINUTES + 1):
+            self.engine.sleep(60)
+            with suppress(Outage):  # The delay before the first look is there to outlast one.
+                if self._count_others():
+                    return Report("empty", "A newer timer takes over.")
+            changed = self._changed(waiting) if minute % MINUTES_BETWEEN_READS == 0 else []
+            if any(isinstance(step, Write) for step in changed):
+                return self._start_sweep(tries)
+            if changed or minute == first_look:
+                found = sweep.survey(self.engine, self.worker)
+                if sweep.choose(self.engine, found):
+                    return self._start_sweep(tries)
+                waiting = watched(found)
+                if found.is_paused or not waiting:
+                    return sweep.summed([each for each in found.reports if not each.bad_usage])
+            if time.monotonic() - began > 60 * (MINUTES - 1):  # Reading takes time too.
+                break
+        self.set()
+        return Report("done", "The next timer follows.", moved=True)
 
-    def _keeps_failing(self, file: str, times: int) -> bool:
-        """Return whether the workflow's last scheduled or dispatched runs have all failed.
+    def _start_sweep(self, tries: int) -> Report:
+        self.engine.dispatch(self.workflow, number=f"{SWEEP_RUN}{tries}")
+        return Report("done", "A step is due, so a sweep follows.", moved=True)
 
-        A failed run sets the timer, which starts another run. This is what ends that chain.
-        """
-        runs = self.engine.observer.github.answer(RecentRuns(file))
-        ends = [run.conclusion for run in runs if run.conclusion and run.event in ("schedule", "workflow_dispatch")]
-        return len(ends) >= times and "success" not in ends[:times]
+    def _changed(self, waiting: list[QueueItem]) -> list[Step]:
+        """Read the items whose time has come, which costs less than a survey. Return the steps that end a wait."""
+        now, worker = self.engine.observer.github.transport.now, replace(self.worker, sender="wake")
+        waits = [(each.number, each.step) for each in waiting if isinstance(each.step, Wait)]
+        ripe = [(number, wait) for number, wait in waits if _is_watched_closely(wait) and (wait.until or now) <= now]
+        steps = ((self.engine.next_step(number, worker)[1], wait) for number, wait in ripe[:MAX_READS])
+        return [step for step, wait in steps if not (waits_for(step, wait.reason) and _is_watched_closely(step))]
+
+    def _count_others(self) -> int:
+        """Count the timer's runs that have not ended, apart from this one."""
+        github = self.engine.observer.github
+        return sum(
+            run.title.startswith(f"{WORKFLOW_PREFIX} #{TIMER_RUN}")
+            and run.id != self.worker.run
+            and run.conclusion is None
+            and github.transport.now - run.created_at < MAX_RUN_AGE
+            for run in github.answer(RecentRuns(self.workflow))
+        )

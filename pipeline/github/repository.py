@@ -5,9 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 from urllib.parse import quote
 
-from pipeline.errors import UsageError
 from pipeline.github.client import GitHub
-from pipeline.github.failures import Denied, Json, Rejected, suppress_status, whole_reply
+from pipeline.github.failures import Json, Rejected, suppress_status, whole_reply
 from pipeline.github.graph import Graph, Query
 
 T = TypeVar("T")
@@ -33,15 +32,10 @@ def create_labels(github: GitHub, labels: Mapping[str, tuple[str, str]]) -> None
                 raise
 
 
-def switch_workflow(github: GitHub, file: str, *, enabled: bool) -> None:
-    """Enables or disables a workflow. GitHub may refuse if it is in that state already, which is no error."""
-    path, verb = f"/repos/{github.name}/actions/workflows/{quote(file, safe='')}", "enable" if enabled else "disable"
-    try:
-        github.transport.rest("PUT", f"{path}/{verb}")
-    except (Denied, Rejected) as error:
-        if if_visible(lambda: github.transport.rest("GET", path)["state"] == "active") != enabled:
-            remedy = "It must be on the default branch, and the token needs `actions: write`. Run `pipeline doctor`."
-            raise UsageError(f"GitHub refused to {verb} {file} ({error.reason}). {remedy}") from None
+def disable_workflow(github: GitHub, file: str) -> None:
+    """Disables a workflow. GitHub refuses if it is disabled already, or gone, which is no error."""
+    with suppress_status(*_HIDDEN):
+        github.transport.rest("PUT", f"/repos/{github.name}/actions/workflows/{quote(file, safe='')}/disable")
 
 
 # Each function below returns None if the token cannot see the answer.

@@ -25,6 +25,10 @@ STATUS_CONTEXT = "pipeline"
 INLINE_MARKER = "<!-- pp:inline -->"  # On our inline comments, and on the review that holds them.
 WORKFLOW_PREFIX = "Patch Pipeline"
 RELAY_NAME = f"{WORKFLOW_PREFIX} relay"
+# What the input `number` starts with in a run of the timer, and in a sweep that it starts. A count of tries follows.
+TIMER_RUN, SWEEP_RUN = "timer-", "sweep-"
+MAX_TRIES = 8  # They take about an hour and a half, which outlasts a rate limit.
+OLD_TIMER = "pipeline-timer.yml"  # A workflow that `init` no longer writes, and deletes.
 
 _YOURS, _OURS, _ASKING = "0e8a16", "1d76db", "d93f0b"
 

@@ -76,6 +76,7 @@ class Wait:
     task: Task | None = None  # What is being worked on.
     follow: int | None = None  # The pull request where the work continues.
     ends_unheard: bool = False  # A person has to act, but what they do may wake nobody.
+    is_polled: bool = False  # It is for a check or a run whose end starts no workflow, so we have to keep looking.
 
     @property
     def is_problem(self) -> bool:

@@ -18,6 +18,7 @@ MAX_DELAY = timedelta(hours=1)
 # For one piece of work. Past either, a person is asked.
 MAX_OUTAGE = timedelta(days=1)
 MAX_REFUSALS = 30
+DELAY_AFTER_A_DAY = timedelta(hours=6)  # Too long for the timer to hold a runner, so the daily sweep tries.
 
 
 def stop(item: ItemState, task: Task, series: Key) -> Step | None:
@@ -43,7 +44,8 @@ def back_off(item: ItemState, agent: str, series: Key, *, silent: bool) -> Step 
     if own and item.stops.retried_since(series, own[-1].lease):
         return None
     first, last = (pick(refusals, key=_time_of) for pick in (min, max))
-    resume = _time_of(last) + min(max(_time_of(last) - _time_of(first), MIN_DELAY), MAX_DELAY)
+    lasted = _time_of(last) - _time_of(first)
+    resume = _time_of(last) + (min(max(lasted, MIN_DELAY), MAX_DELAY) if lasted < MAX_OUTAGE else DELAY_AFTER_A_DAY)
     if item.config.fix.fallback and _time_of(last) < (an_hour_on := _time_of(first) + LONGEST_OUTAGE):
         resume = min(resume, an_hour_on)  # One more refusal then lets the fallback take over.
     is_being_tried = any(

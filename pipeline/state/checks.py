@@ -118,6 +118,12 @@ class Checks:
         return [self._with_its_run(check) for check in self.reported]
 
     @property
+    def has_rerun_under_way(self) -> bool:
+        """Whether a run that has not ended has a failed job, as it does while that job is run again."""
+        with_failure = {check.run for check in self._pull.checks if check.run and check.state == "failed"}
+        return any(check.state == "pending" and check.run in with_failure for check in self.listed)
+
+    @property
     def unlisted_runs(self) -> list[Check]:
         """Runs that have not passed, where no job may show that: held, queued or unable to start."""
         latest = {(run.file, run.event): run for run in self._runs}

@@ -19,6 +19,7 @@ from pathlib import Path
 
 import yaml
 
+from pipeline.protocol.labels import TIMER_RUN
 from pipeline.settings import WORKFLOWS_FOLDER
 from pipeline.tools.onboarding.render import CALLED, CALLER, PINS, RUNNER, TRUSTED_RUNNER, WORKFLOWS
 from tests.tools import ROOT, TOOLS, need
@@ -136,6 +137,8 @@ class Runner:
     def _deliver_dispatches(self, skip=()):
         def waiting():
             runs = [run for run in list(self.sim.state.runs.values()) if run.event == "workflow_dispatch"]
+            # The timer would sleep by the real clock, while the test cannot end its wait.
+            runs = [run for run in runs if not run.inputs.get("number", "").startswith(TIMER_RUN)]
             return [run for run in runs if run.id not in self._taken and Path(run.path).name not in skip]
 
         while runs := waiting():

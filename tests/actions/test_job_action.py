@@ -8,7 +8,7 @@ from pipeline.engine.events import target_of
 from pipeline.exchange.files import RESULT
 from pipeline.simulator import Reply
 from tests.actions.jobs import Jobs
-from tests.onboarding.project import SETTINGS, TIMER, Project
+from tests.onboarding.project import SETTINGS, Project
 from tests.world import finding, reviewed
 
 
@@ -62,12 +62,12 @@ def test_a_focus_lasts_until_a_review_has_used_it(jobs, world):
     pull = world.pull()
     run = jobs.start(pull)
     first = jobs.step("step", run=run, action="job", number=pull, focus="The\nunits")
-    given = {"run": run, "action": "job", "order_sha256": first["order-sha256"]}
+    given = {"run": run, "action": "job", "order_sha256": first["order-sha256"], "focus": "The\nunits"}
     work = jobs.step("work", "reader", **given)
 
     second = jobs.step("step", **given, resume=first["resume"], result_sha256=work["result-sha256"])
 
-    assert [json.loads(step["resume"])["focus"] for step in (first, second)] == ["The\nunits", ""]
+    assert [json.loads(step["resume"])["has_focus"] for step in (first, second)] == [True, False]
 
 
 @pytest.mark.slow
@@ -90,26 +90,24 @@ def test_a_run_that_has_done_work_leaves_other_items_to_a_sweep(jobs, world):
     assert len(world.comments(waiting)) == 1
 
 
-@pytest.mark.parametrize(("disabled", "status"), [([TIMER], 0), ([], 2)])
-def test_a_refusal_to_disable_the_timer_matters_only_if_it_is_enabled(jobs, world, disabled, status):
-    refusal = Reply(403, {"message": "No"})
-    world.sim.state.disabled_workflows = disabled
+def test_a_leftover_timer_that_is_disabled_already_is_no_failure(jobs, world):
+    refusal = Reply(403, {"message": "Unable to disable a workflow that is not active"})
     world.sim.intercept = lambda request, proceed: refusal if request.path.endswith("/disable") else proceed()
-    step = jobs.step("timer", "waker", action="job")
-    assert (step.status, "`actions: write`" in step["detail"]) == (status, bool(status))
+    step = jobs.step("timer", "waker", action="job", environ=jobs.variables_of("schedule", {}))
+    assert (step.status, jobs.waiting()) == (0, [])
 
 
-@pytest.mark.parametrize(("hours", "stays_set"), [(5, True), (7, False)])
-def test_a_wait_is_watched_from_the_cards_last_entry(jobs, world, hours, stays_set):
+@pytest.mark.parametrize(("minutes", "runs"), [(50, ["timer-1"]), (70, [])])
+def test_a_wait_is_watched_from_the_cards_last_entry(jobs, world, minutes, runs):
     world.configure(checks=[{"name": "unit", "run": "false"}])
     pull = world.pull()
     world.run(pull)
-    world.sim.advance(hours * 3600)
-    world.sim.state.threads[pull].updated -= 86_400
+    world.sim.advance(minutes * 60)
+    world.say(pull, "Any news?", by="outsider")
 
-    jobs.step("timer", "waker", action="job")
+    jobs.step("step", action="job")
 
-    assert (TIMER not in world.sim.state.disabled_workflows) == stays_set
+    assert [inputs["number"] for inputs in jobs.waiting()] == runs
 
 
 def test_the_relays_title_names_a_forks_pull_request():

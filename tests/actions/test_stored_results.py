@@ -14,7 +14,7 @@ from pipeline.simulator import Reply, workflows
 from pipeline.simulator.artifacts import upload
 from tests.actions.hosted import groups
 from tests.actions.test_steps_and_timer import NO_CHECKS, fail_requests, kinds, reviewed_pulls, until_work_begins
-from tests.onboarding.project import TIMER, by_hand
+from tests.onboarding.project import by_hand
 from tests.promises.judge import uphold
 from tests.world import completed, finding, reviewed
 
@@ -41,9 +41,13 @@ def until_done(here, task):
     return next(job.run for job in reversed(here.hosted.jobs) if "work" in job.phases)
 
 
+def until_over(here, run):
+    here.hosted.wait(HOUR, until=lambda: run.attempts[-1].status == "completed")
+
+
 def cancel(here, run):
     here.world.sim.rest("maintainer", "POST", f"actions/runs/{run.id}/cancel")
-    here.hosted.settle()
+    until_over(here, run)
 
 
 def rate_limit(here, run):
@@ -65,12 +69,12 @@ def broken_settings(here, run):
 def turned_away(here, run):
     with pytest.MonkeyPatch.context() as full:
         full.setattr(groups, "LONGEST_QUEUE", 0)
-        here.hosted.settle()
+        until_over(here, run)
 
 
 def failed_push(here, run):
     fail_requests(here.world.sim, lambda request: request.write and request.kind == "git")
-    here.hosted.settle()
+    until_over(here, run)
     here.world.sim.intercept = None
 
 
@@ -158,7 +162,7 @@ def garbled(here, run):
 
 def out_of_reach(here, run):
     fail_requests(here.world.sim, lambda request: request.path.startswith("/_sim/artifacts"))
-    here.hosted.wait(2 * HOUR)
+    here.hosted.wait(DAY)  # The timer gives up before the search does, so the daily sweep ends it.
 
 
 @pytest.mark.parametrize("fate", [replaced, vouched_for_by_commands, expired, garbled, out_of_reach])
@@ -200,9 +204,7 @@ def test_after_a_maintainers_comment_the_agent_goes_on_from_its_patch(start, wor
 
 
 def test_hand_written_workflows_take_a_result_up_too(start):
-    here = start(
-        token=GITHUB_TOKEN, files=by_hand() | {TIMER: "on: workflow_call\njobs: {a: {runs-on: a, steps: [run: a]}}"}
-    )
+    here = start(token=GITHUB_TOKEN, files=by_hand())
     here.world.issue()
     cancel(here, until_done(here, "fix"))
     here.hosted.wait(DAY, until=lambda: here.world.calls("review"))

@@ -4,6 +4,7 @@ import pytest
 
 from benchmarks.site import APP, DAY, GITHUB_TOKEN, site
 from pipeline.engine.timer import Timer
+from tests.onboarding.project import by_hand
 
 pytestmark = pytest.mark.slow
 
@@ -47,8 +48,8 @@ def test_a_pause_stops_a_run_and_every_write_and_a_sweep_takes_the_work_up(tmp_p
         assert "reviewed" in world.labels(PULL)
 
 
-def test_a_pause_leaves_the_timer_as_it_is(make_world):
-    world = make_world(settings={"paused": True}, files={".github/workflows/pipeline-timer.yml": "on: schedule\n"})
+def test_a_pause_starts_no_timer(make_world):
+    world = make_world(settings={"paused": True}, files=by_hand())
     engine = world.engine()
-    assert "paused" in Timer(engine, "pipeline.yml").ring(engine.worker()).detail
+    assert not Timer(engine, engine.worker(), "pipeline.yml").set()
     assert not world.writes()

@@ -16,7 +16,7 @@ from pipeline.simulator import Simulator
 from pipeline.tools.onboarding.render import TOOLCHAIN
 from scripts.generate import PLACEHOLDER
 from tests.actions.runner import APP_TOKEN, Runner, install_packages
-from tests.onboarding.project import ACTION, SETTINGS, TIMER, Project, by_hand
+from tests.onboarding.project import ACTION, SETTINGS, Project, by_hand
 from tests.schemas import log_problems
 from tests.tools import ROOT, loopback_only, need
 from tests.world import World
@@ -174,11 +174,10 @@ def test_the_workflows_of_init_do_so_with_an_app_and_the_projects_ci(tmp_path):
 
     assert jobs(runner.ended(world.sim.add_run(world.sim.head(pull)))) == ["step-1 agent-1 step-2"]
     assert jobs(commented(world, runner, pull, "/pipeline ship deploy delete-branch")) == ["step-1", "deploy"]
-    assert not world.sim.state.disabled_workflows
     assert jobs(runner.ended(world.dispatched()[0]["id"])) == ["step-1"]
 
     assert_deployed(world, runner, pull)
-    assert (world.get(issue)["state"], world.sim.state.disabled_workflows) == ("closed", [TIMER])
+    assert world.get(issue)["state"] == "closed"
     assert_only_trusted_jobs_could_write(runner, {"work"})
     assert {job for job, _, request in runner.requests if request.token == APP_TOKEN} == {"step"}
     assert log_problems(world.sim.log) == []
@@ -187,11 +186,10 @@ def test_the_workflows_of_init_do_so_with_an_app_and_the_projects_ci(tmp_path):
 @in_namespace
 def test_the_review_only_example_says_that_its_key_is_missing(tmp_path):
     world, runner = start(tmp_path, example("review-only"), PLACEHOLDER.uses())
-    runner.may_fail, world.sim.state.disabled_workflows = True, [TIMER]
+    runner.may_fail = True
     pull = world.pull()
 
     (run,) = runner.dispatch(number=pull)
 
     assert run.jobs == {"step-1": "success", "agent-1": "success", "step-2": "failure"}
     assert "Add it as a repository secret" in world.shown(pull)[-1]
-    assert not world.sim.state.disabled_workflows

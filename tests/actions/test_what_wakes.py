@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.site import site
+from benchmarks.site import MINUTE, site
 from pipeline.engine import sweep
 from pipeline.journal.records import CARD
 from pipeline.simulator import Rules
@@ -102,8 +102,8 @@ def test_whatever_can_end_an_approval_takes_it_out_of_the_merge_queue(tmp_path, 
         world = here.world
         world.sim.rest("maintainer", "POST", f"pulls/{QUEUED}/reviews", {"event": "COMMENT", "body": "Looks good"})
         world.say(QUEUED, "/pipeline ship")
-        here.hosted.settle()
+        here.hosted.wait(2 * MINUTE)
         assert world.sim.state.queue == [QUEUED]
         OBJECTIONS[move](world)
-        here.hosted.settle()
+        here.hosted.wait(2 * MINUTE)
         assert world.sim.state.queue == []

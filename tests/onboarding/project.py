@@ -17,7 +17,8 @@ ACTION = f"acme/patch-pipeline@{SHA}"
 PIPELINE = ".github/workflows/pipeline.yml"
 WAKE = ".github/workflows/pipeline-wake.yml"
 RELAY = ".github/workflows/pipeline-relay.yml"
-TIMER = ".github/workflows/pipeline-timer.yml"
+TIMER = ".github/workflows/pipeline-timer.yml"  # Only the first release wrote it.
+RELEASED_TIMER = (ROOT / "tests/onboarding/first_release/pipeline-timer.yml").read_text("utf-8")
 ROUNDS, STEP, WORK = CALLED = [f".github/workflows/pipeline-{name}.yml" for name in ("rounds", "step", "work")]
 SETTINGS = ".github/pipeline.yml"
 AUTHS = {

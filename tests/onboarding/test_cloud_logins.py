@@ -12,7 +12,7 @@ from pipeline.simulator import Simulator
 from pipeline.tools.onboarding import doctor
 from tests.agents.test_logins import LOGINS
 from tests.git.remote import git
-from tests.onboarding.project import AUTHS, PIPELINE, ROUNDS, SETTINGS, STEP, TIMER, WORK, Project
+from tests.onboarding.project import AUTHS, PIPELINE, ROUNDS, SETTINGS, STEP, WORK, Project
 from tests.tools import ROOT
 
 OIDC_WORK = ".github/workflows/pipeline-work-oidc.yml"
@@ -47,7 +47,6 @@ def test_only_an_agents_job_gets_the_token_and_only_while_the_settings_need_it(o
     project, _ = set_up(tmp_path, LOGINS["bedrock"], *options)
     with_login = dict(permissions_of_jobs(project))
     assert [name for name, own in with_login.items() if own.get("id-token")] == [f"agent-{n}/work" for n in range(1, 6)]
-    assert "id-token" not in project.read(TIMER)
     project.write({SETTINGS: WITH_KEYS})
     project.init()
     others = {name: {scope: own[scope] for scope in own.keys() - {"id-token"}} for name, own in with_login.items()}

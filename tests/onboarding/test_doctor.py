@@ -19,7 +19,6 @@ from tests.onboarding.project import (
     SETTINGS,
     SHA,
     STEP,
-    TIMER,
     WAKE,
     WORK,
     Project,
@@ -51,10 +50,8 @@ def sound(tmp_path_factory):
         project.init(*options, action=action)
         files = project.files()
         if auth == "by hand":
-            del files[TIMER]
             files |= {path: text.replace(SHA, action[-40:]) for path, text in by_hand().items()}
         sim.commit("main", files)
-        sim.state.disabled_workflows = [TIMER]
         create_labels(connect(sim.env("maintainer")), CATALOGUE)
         sim.state.secrets = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "PIPELINE_APP_PRIVATE_KEY", "PIPELINE_TOKEN"]
         sim.state.variables = {"PIPELINE_APP_CLIENT_ID": "1"}
@@ -114,7 +111,6 @@ HARMS = {
             "maintainer", "DELETE", "labels/ship"
         ),
         "fault .*`pipeline` in pipeline.yml lacks issues: write. Add": edit(PIPELINE, "issues: write", "issues: read"),
-        "fault .*`timer` in pipeline-timer.yml lacks actions: write": edit(TIMER, "actions: write", "actions: none"),
         r'fault .*Add "github-actions\[bot\]" to `identities`': edit(SETTINGS, "github-actions[bot]", "octocat"),
         "fault .*may not open pull requests.*Allow GitHub Actions": state(actions_may_open_pulls=False),
         "fault main has a merge queue.*--auth app": lambda sim: sim.set_rules(Rules(queue=True)),
@@ -126,7 +122,6 @@ HARMS = {
         "fault deploy.yml requires the input `zone`.*default": edit(DEPLOY_FILE, "notes: {}", "zone: {required: true}"),
         "fault deploy.yml also runs on a push to main.*Remove `push`": edit(DEPLOY_FILE, "\non:", "\non:\n  push:"),
         "fault `deploy` names deploy.yml.*Commit it": commit({DEPLOY_FILE: None}),
-        "fault pipeline-timer.yml is missing.*pipeline init": commit({TIMER: None}),
         "fault pipeline.yml does not declare the input `sender`": edit(PIPELINE, "      sender:", "      who:"),
         "fault .*gh workflow enable pipeline.yml": state(disabled_workflows=[PIPELINE]),
         "unknown ci.yml could not be read.*line 1": commit({CI_FILE: "a: b: c"}),
@@ -188,7 +183,7 @@ def test_a_sound_repository_has_no_fault(sound, auth, unknown):
 
 def test_without_workflows_the_writer_is_this_tokens_account(sound):
     with sound["github-token"].clone() as sim:
-        sim.commit("main", {PIPELINE: None, TIMER: None})
+        sim.commit("main", {PIPELINE: None})
         status, (workflows, identity) = examine(sim)
     assert status == 1 and "No workflow on main" in workflows and 'Add "maintainer"' in identity
 

@@ -9,7 +9,7 @@ from pipeline.protocol.labels import CATALOGUE
 from pipeline.settings import parse_config
 from pipeline.simulator import Simulator
 from pipeline.tools.onboarding.proposal import checkout_root
-from tests.onboarding.project import ACTION, AUTHS, CALLED, PIPELINE, RELAY, SETTINGS, SHA, TIMER, WORK
+from tests.onboarding.project import ACTION, AUTHS, CALLED, PIPELINE, RELAY, RELEASED_TIMER, SETTINGS, SHA, TIMER, WORK
 
 NEWER = "acme/patch-pipeline@" + "f" * 40
 
@@ -17,7 +17,7 @@ NEWER = "acme/patch-pipeline@" + "f" * 40
 def test_a_first_run_writes_the_workflows_and_valid_settings(project):
     said = project.init()
 
-    assert set(project.files()) == {PIPELINE, TIMER, RELAY, SETTINGS}
+    assert set(project.files()) == {PIPELINE, RELAY, SETTINGS}
     config = parse_config(project.read(SETTINGS))
     assert {name: agent.cli for name, agent in config.agents.items()} == {
         "writer": "claude",
@@ -50,7 +50,7 @@ def test_it_asks_before_writing(project):
         project.run("--offline", "--action", ACTION, answer="")
     assert not project.files()
     project.run("--offline", "--action", ACTION, answer="\n")
-    assert len(project.files()) == 4
+    assert len(project.files()) == 3
 
 
 @pytest.mark.parametrize(
@@ -137,14 +137,23 @@ def test_an_upgrade_moves_the_pins_and_keeps_every_edit(project, line_end):
 
     assert project.read(PIPELINE) == edited.replace(SHA, "f" * 40)
     assert project.read(SETTINGS) == settings
-    assert SHA not in project.read(TIMER)
     assert "-    with: {runner: large}" in said
 
 
 @pytest.mark.parametrize("auth", AUTHS)
 def test_the_workflows_are_short(project, auth):
     project.init(*AUTHS[auth])
-    assert sum(project.read(path).count("\n") for path in (PIPELINE, RELAY, TIMER)) <= 90
+    assert sum(project.read(path).count("\n") for path in (PIPELINE, RELAY)) <= 90
+
+
+@pytest.mark.parametrize(("edit", "stays"), [("", False), ("timeout-minutes: 5\n", True)])
+def test_the_timers_workflow_is_deleted_unless_it_has_edits(project, edit, stays):
+    project.init()
+    project.write({TIMER: RELEASED_TIMER.replace(f"job@{SHA}", "job@" + "f" * 40) + edit})  # A bot has moved its pin.
+
+    said = project.init()
+
+    assert (TIMER in project.files(), f"Delete {TIMER}." in said) == (stays, stays)
 
 
 def test_expanded_workflows_can_be_edited_and_are_kept_up_to_date(project):
@@ -165,7 +174,7 @@ def test_going_back_from_expanded_workflows_deletes_only_those_without_edits(pro
 
     said = project.init("--no-expanded")
 
-    assert set(project.files()) == {PIPELINE, TIMER, RELAY, SETTINGS, WORK}
+    assert set(project.files()) == {PIPELINE, RELAY, SETTINGS, WORK}
     assert f"Delete {WORK}." in said
 
 

@@ -11,7 +11,7 @@ from pipeline.protocol.labels import NEEDS_DECISION, SHIP, SHIPPING, STATUS_CONT
 from pipeline.settings import parse_config
 from pipeline.tools.onboarding.render import KEYS
 from scripts.generate import ACTIONS, EXAMPLES, generated_files
-from tests.onboarding.project import AUTHS, CALLED, PIPELINE, RELAY, ROUNDS, SETTINGS, SHA, STEP, TIMER, WORK, Project
+from tests.onboarding.project import AUTHS, CALLED, PIPELINE, RELAY, ROUNDS, SETTINGS, SHA, STEP, WORK, Project
 from tests.tools import ROOT
 
 
@@ -45,8 +45,8 @@ def test_an_action_pins_what_it_uses_and_puts_no_value_into_shell_text(stage):
 def test_the_workflows_use_only_inputs_and_outputs_that_exist(written):
     # GitHub only warns of an action's unknown input, and reads an unknown output as empty.
     action = load_action("job")
-    for path in (STEP, WORK, TIMER):
-        (job,) = written.load(path)["jobs"].values()
+    for path, name in ((STEP, "step"), (WORK, "work"), (ROUNDS, "timer")):
+        job = written.load(path)["jobs"][name]
         given = {name for step in job["steps"] if step["uses"].startswith("acme/") for name in step["with"]}
         assert "phase" in given <= set(action["inputs"])
         assert set(re.findall(r"steps\.(?:step|work)\.outputs\.([\w-]+)", written.read(path))) <= set(action["outputs"])
@@ -67,7 +67,7 @@ def test_no_job_holds_both_the_repositorys_code_and_a_way_to_write(written):
         kind = name.partition("-")[0]
         assert set(re.findall(r"secrets\.([\w-]+)", json.dumps(job))) == passed.get(kind, set())
         assert job.get("uses") == {"step": f"$/{STEP}", "agent": f"$/{WORK}", "commands": f"$/{WORK}"}.get(kind)
-        assert all(set(step) == {"run", "env"} for step in job.get("steps", ()))
+        assert kind == "timer" or all(set(step) == {"run", "env"} for step in job.get("steps", ()))
     (work,), (step,) = (written.load(path)["jobs"].values() for path in (WORK, STEP))
     assert set(work["permissions"].values()) == {"read"}
     assert work["cache-mode"] == "none"
@@ -79,15 +79,16 @@ def test_no_job_holds_both_the_repositorys_code_and_a_way_to_write(written):
 
 
 def test_the_timer_can_only_dispatch_and_the_relay_nothing(written):
-    assert "secrets." not in written.read(TIMER) + written.read(RELAY)
-    granted = written.load(TIMER)["jobs"]["timer"]["permissions"]
-    assert [scope for scope, level in granted.items() if level != "read"] == ["actions"]
+    timer = written.load(ROUNDS)["jobs"]["timer"]
+    assert "secrets." not in json.dumps(timer) + written.read(RELAY)
+    assert [step["with"]["phase"] for step in timer["steps"]] == ["timer"]
+    assert [scope for scope, level in timer["permissions"].items() if level != "read"] == ["actions"]
     assert written.load(RELAY)["permissions"] == {}
     assert "permissions" not in written.load(RELAY)["jobs"]["relay"]
 
 
 def test_the_names_are_those_that_the_code_looks_for(written):
-    assert all(written.load(path)["name"].startswith(WORKFLOW_PREFIX) for path in (PIPELINE, TIMER, RELAY))
+    assert all(written.load(path)["name"].startswith(WORKFLOW_PREFIX) for path in (PIPELINE, RELAY))
     assert all(written.load(path)["run-name"].startswith(WORKFLOW_PREFIX) for path in (PIPELINE, RELAY))
     assert PIPELINE.endswith("/" + load_action("")["inputs"]["workflow"]["default"])
     skip = written.load(ROUNDS)["jobs"]["step-1"]["if"]
@@ -99,5 +100,4 @@ def test_an_example_has_valid_settings_and_only_its_own_stages(name):
     folder = ROOT / "examples" / name
     config = parse_config((folder / SETTINGS).read_text("utf-8"))
     assert all((folder / ".github/workflows" / entry.workflow).is_file() for entry in config.deploy)
-    for path in (PIPELINE, TIMER):
-        assert re.findall(r"stages: ([\w -]+)", (folder / path).read_text("utf-8")) == [" ".join(EXAMPLES[name])]
+    assert re.findall(r"stages: ([\w -]+)", (folder / PIPELINE).read_text("utf-8")) == [" ".join(EXAMPLES[name])]

@@ -127,7 +127,6 @@ def test_a_request_that_fails_unexpectedly_fails_the_selftest(tmp_path):
         (creates_a_branch_twice, "branch-is-created-once"),
         (refuses_pulls, "token-opens-pulls"),
         (refuses("/permission"), "writers-are-seen"),
-        (refuses("/disable"), "token-switches-workflows"),
     ],
 )
 def test_a_difference_that_matters_fails_the_selftest(tmp_path, fault, row):

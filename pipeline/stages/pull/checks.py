@@ -1,6 +1,7 @@
 """Checks come before the review: the project's own, then GitHub's. Pre-merge checks take the same path."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from pipeline.messages import backport
@@ -16,7 +17,7 @@ from pipeline.protocol.snapshot import Check
 from pipeline.protocol.steps import Reason, Step, waits_for
 from pipeline.protocol.tasks import Stage, Task
 from pipeline.protocol.writes import Rerun
-from pipeline.settings import Runnable
+from pipeline.settings import ACTIONS_BOT, Runnable
 from pipeline.stages.pull import briefs, deadlines, dispatch, proofs, red_base, rework
 from pipeline.stages.pull.approval import approval_of
 from pipeline.stages.stops import ask_person
@@ -179,7 +180,7 @@ def _wait_for_start(pull: PullState, key: Key, seen: list[Check]) -> Step | None
         return texts.settling(settled, absent) if pull.now < settled else None
     if deadlines.is_overdue(pull, key, _last_start(since, checks.listed)):
         return ask_person(pull, keys.absent(pull.head), texts.never_came(awaited, pull.config.limits.checks_minutes))
-    return texts.awaited(awaited)
+    return replace(texts.awaited(awaited), is_polled=True)
 
 
 def _verify_if_unchecked(pull: PullState) -> Step | None:
@@ -202,7 +203,9 @@ def _wait_for(pull: PullState, key: Key, pending: list[Check]) -> Step:
         # A job that failed counts as pending until its run has ended, and ignoring it would not help.
         unfinished = (check for check in pending if not check.finished_at)
         return _ask_about_delay(pull, key, pending, ignorable=not all(map(pull.checks.is_required, unfinished)))
-    return texts.running(pending)
+    # No event comes for a check that never starts, or for the end of a re-run that `GITHUB_TOKEN` asked for.
+    is_silent = pull.checks.has_rerun_under_way and pull.trust.is_identity(ACTIONS_BOT)
+    return replace(texts.running(pending), is_polled=is_silent or not any(check.reported for check in pending))
 
 
 def _last_start(since: Noted, checks: list[Check]) -> datetime:
@@ -219,7 +222,7 @@ def _rerun(pull: PullState, key: Key, failed: list[Check]) -> Step | None:
     retries = pull.stops.retries(key)
     for run in filter(None, (pull.ask(RunById(check.run)) for check in failed if check.run)):
         if run.conclusion in (None, "success"):  # It changed between two reads.
-            return texts.running([check for check in failed if check.run == run.id])
+            return replace(texts.running([check for check in failed if check.run == run.id]), is_polled=True)
         # People's own re-runs raise the count too, so a `retry` after the latest attempt counts in any case.
         retried_since = any(run.started_at and retry.at > run.started_at for retry in retries)
         write = Rerun(run.id, run.attempt)

@@ -1,5 +1,6 @@
 """Every wait for CI or GitHub ends: after `limits.checks-minutes` a person is asked."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from pipeline.messages import release
@@ -24,7 +25,8 @@ def is_overdue(pull: PullState, key: Key, began: datetime) -> bool:
 def since(pull: PullState, key: Key, wait: Wait, began: datetime, remedy: str = texts.GITHUB_REMEDY) -> Step:
     """The wait, until it is overdue. It still ends by itself after that."""
     if is_overdue(pull, key, began):  # gate: wait-ends
-        return ask_person(pull, key, texts.overdue(wait, pull.config.limits.checks_minutes, remedy))
+        overdue = texts.overdue(wait, pull.config.limits.checks_minutes, remedy)
+        return ask_person(pull, key, replace(overdue, is_polled=wait.is_polled))
     return wait
 
 

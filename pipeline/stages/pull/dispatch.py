@@ -189,7 +189,8 @@ def _wait_for_run(pull: PullState, file: str, run: Run) -> Step:
     age = pull.now - (run.started_at or run.created_at)
     delay = min(max(age / 2, timedelta(seconds=2)), timedelta(seconds=30))
     # The end of a run that `GITHUB_TOKEN` started causes no event, so the wait says when to look again.
-    wait = texts.running(file, run.url, pull.now + delay if run.actor == ACTIONS_BOT else None)
+    is_silent = run.actor == ACTIONS_BOT
+    wait = replace(texts.running(file, run.url, pull.now + delay if is_silent else None), is_polled=is_silent)
     if pull.is_open:  # The checks have a deadline of their own.
         return deadlines.held(pull, file, run) or wait
     return deadlines.for_run(pull, file, run, wait)

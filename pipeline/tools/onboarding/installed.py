@@ -62,7 +62,7 @@ class Flow:
             for step in map(as_mapping, as_list(as_mapping(job).get("steps"))):
                 # The phase `step` has only what its caller gives it, so the call stands for it.
                 phase = str(as_mapping(step.get("with")).get("phase")).strip().lower()
-                if "uses" in step and phase in (*PHASES, "timer"):
+                if "uses" in step and phase in PHASES:
                     yield Use(self, name, job, step)
 
 

@@ -14,7 +14,7 @@ from pipeline.git.checkout import origins_default_branch
 from pipeline.github import GitHub
 from pipeline.github.policy import Policy, read_policy_unless_empty
 from pipeline.github.repository import label_names
-from pipeline.protocol.labels import CATALOGUE
+from pipeline.protocol.labels import CATALOGUE, OLD_TIMER
 from pipeline.settings import ACTIONS_BOT, SETTINGS_PATH, WORKFLOWS_FOLDER, Config, parse_config
 from pipeline.tools.onboarding import policy
 from pipeline.tools.onboarding.action_ref import NO_PIN, ActionRef
@@ -207,10 +207,11 @@ def _workflows(root: Path, wiring: Wiring, watched: list[str]) -> tuple[list[Cha
     wanted = fitting | {path: wanted[path] for path in edited}
     changes = [workflow_change(path, read_text(root, path), body, wiring) for path, body in wanted.items()]
     is_expanded = _is_expanded(changes[0].new or "")
-    unneeded = [each for each in _delete_called_workflows(root) if each.path not in wanted]
+    unneeded = [each for each in _delete(root, *EVER_CALLED) if each.path not in wanted]
     if is_expanded:  # Edited files may still call what `init` no longer writes.
         texts = "".join(each.new or "" for each in changes)
         unneeded = [each for each in unneeded if wiring.expanded and each.path not in texts]
+    unneeded += _delete(root, OLD_TIMER)
     by_hand = [CALL_BY_HAND] if is_expanded != wiring.expanded else []
     if rounds and not _fits(rounds, wiring):
         by_hand.append(LOGIN_BY_HAND)
@@ -230,8 +231,8 @@ def _is_expanded(caller: str) -> bool:
     return re.search(rf"[.$]/{WORKFLOWS_FOLDER}/{CALLED[0]}", caller) is not None
 
 
-def _delete_called_workflows(root: Path) -> Iterator[Change]:
-    """Yield a deletion of each file that `--expanded` wrote. A file with edits stays as it is."""
-    for path in (f"{WORKFLOWS_FOLDER}/{file}" for file in EVER_CALLED):
+def _delete(root: Path, *files: str) -> Iterator[Change]:
+    """Yield a deletion of each of these workflows that `init` wrote. A file with edits stays as it is."""
+    for path in (f"{WORKFLOWS_FOLDER}/{file}" for file in files):
         if (text := read_text(root, path)) and is_ours(text):
             yield Change(path, text, text if is_edited(text) else None)

@@ -9,12 +9,12 @@ from enum import StrEnum
 import jinja2
 
 from pipeline.protocol.command_table import NAMES
-from pipeline.protocol.labels import RELAY_NAME
+from pipeline.protocol.labels import MAX_TRIES, RELAY_NAME, TIMER_RUN
 from pipeline.settings import ACTIONS_BOT, WORKFLOWS_FOLDER
 from pipeline.settings.clis import CLIS, KEY_NAMES
 from pipeline.tools.onboarding.action_ref import ActionRef
 
-CALLER, RELAY, TIMER = WORKFLOWS = ("pipeline.yml", "pipeline-relay.yml", "pipeline-timer.yml")
+CALLER, RELAY = WORKFLOWS = ("pipeline.yml", "pipeline-relay.yml")
 CALLED = ("pipeline-rounds.yml", "pipeline-step.yml", "pipeline-work.yml")
 # Permissions are fixed when workflows load, so an agent's job gets `id-token: write` from files of its own.
 ROUNDS_WITH_OIDC, WORK_WITH_OIDC = "pipeline-rounds-oidc.yml", "pipeline-work-oidc.yml"
@@ -146,9 +146,11 @@ def _render(files: tuple[str, ...], **values: object) -> dict[str, str]:
         "commands": NAMES,
         "count": ROUNDS,
         "here": HERE,
+        "max_tries": MAX_TRIES,
         "pins": PINS,
         "relay": RELAY_NAME,
         "runner": RUNNER,
+        "timer_run": TIMER_RUN,
         "toolchain": TOOLCHAIN,
         "trusted_runner": TRUSTED_RUNNER,
         "write_permissions": WRITE_PERMISSIONS,

@@ -12,6 +12,7 @@ from tests.actions.hosted.graph import Graph
 from tests.actions.hosted.groups import Groups, Scope
 from tests.actions.hosted.language import node, render, text
 from tests.actions.hosted.records import Durations, Played
+from tests.actions.hosted.schedule import Schedule
 from tests.actions.hosted.sources import Source, Sources
 
 DAY = 86_400
@@ -21,9 +22,10 @@ class Hosted:
     """Plays all that happens on `sim` from now on, whose clock must be frozen. It moves only in `settle` and `wait`.
 
     `product` is the repository whose actions and workflows are this checkout's, and `path` is the jobs' PATH.
+    `seed` chooses how late scheduled runs start. With None they are on time.
     """
 
-    def __init__(self, sim, folder, *, product="acme/patch-pipeline", secrets=None, durations=None, path=None):
+    def __init__(self, sim, folder, *, product="acme/patch-pipeline", secrets=None, durations=None, path=None, seed=0):
         node()  # A test without it is skipped here, and not inside a job's thread.
         folder.mkdir(parents=True, exist_ok=True)
         self.sim, self.folder, self.path = sim, folder, path or os.environ["PATH"]
@@ -32,7 +34,7 @@ class Hosted:
         self.groups = Groups(self.clock)
         self.jobs = []
         self._events, self._seen, self._played = Events(sim), len(sim.history), {}
-        self._scheduled = sim.now  # The schedule has been played up to here.
+        self._schedule = Schedule(sim.now, seed)
         self._files = None, {}
 
     def __enter__(self):
@@ -67,13 +69,8 @@ class Hosted:
 
     def _advance(self, limit):
         """To the next alarm, the next scheduled run or `limit`, whichever comes first."""
-        target, due = math.ceil(min(limit, self.clock.next_alarm)), []
         crons = [(path, each["cron"]) for path, file in self._enabled() for each in file["on"].get("schedule", ())]
-        for minute in range(self._scheduled // 60 * 60 + 60, target + 1, 60):
-            if due := [(path, cron) for path, cron in crons if triggers.is_due(cron, minute)]:
-                target = minute
-                break
-        self._scheduled = target
+        target, due = self._schedule.advance(crons, math.ceil(min(limit, self.clock.next_alarm)))
         self.sim.advance(max(0, target - self.sim.now))
         for path, cron in due:
             self._start(path, self._events.new("schedule", None, "maintainer", lambda _, cron=cron: {"schedule": cron}))

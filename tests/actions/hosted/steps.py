@@ -17,6 +17,8 @@ LONGEST_MINUTES = {"ubuntu-slim": 15}
 DEFAULT_MINUTES = 360
 # A script's sleeps are noted, and the clock moves by their sum when it has ended.
 _PREAMBLE = 'sleep() { echo "$1" >>"$RUNNER_TEMP/sleeps"; }\n'
+# GitHub drops a job's output that only looks like a secret: https://github.com/ClickHouse/ClickHouse/issues/107152
+_LIKE_A_SECRET = re.compile(r"\bBearer\s+\S", re.IGNORECASE)
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
@@ -78,7 +80,8 @@ class Runner:
         self.job.ended = self.sim.now
         self.job.result = "cancelled" if self._cancelled else "failure" if frame.failed else "success"
         masked = [*self._tokens, *filter(None, self._graph.secrets.values())]
-        return self.job.result, {name: value for name, value in outputs.items() if not any(m in value for m in masked)}
+        kept = {name: value for name, value in outputs.items() if not any(secret in value for secret in masked)}
+        return self.job.result, {name: value for name, value in kept.items() if not _LIKE_A_SECRET.search(value)}
 
     def mint(self, **grant):
         """A token that ends with this job."""

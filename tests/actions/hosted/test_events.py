@@ -1,9 +1,13 @@
 """What starts a run."""
 
+from itertools import pairwise
+from statistics import median
+
 import pytest
 
 from tests.actions.hosted import NotModelled
 from tests.actions.hosted.plays import dispatch, job, open_pull, printed, results, runs, workflow
+from tests.actions.hosted.schedule import Schedule
 from tests.actions.hosted.triggers import is_due
 
 pytestmark = pytest.mark.slow
@@ -136,13 +140,29 @@ def test_github_token_can_dispatch_but_that_run_wakes_nobody(host, token, ran):
 
 
 def test_the_schedule_runs_only_while_its_workflow_is_enabled(host):
-    hosted = host(main=workflow("schedule: [{cron: '7-59/20 * * * *'}]"))
+    hosted = host(main=workflow("schedule: [{cron: '7-59/20 * * * *'}]"), seed=None)
     began = hosted.sim.now
     assert [(each.started - began) // 60 for each in hosted.wait(HOUR)] == [7, 27, 47]
     hosted.sim.state.disabled_workflows.append(".github/workflows/main.yml")
     assert hosted.wait(HOUR) == []
     hosted.sim.state.disabled_workflows.clear()
     assert len(hosted.wait(HOUR)) == 3
+
+
+def test_a_short_schedule_fires_hours_apart(host):
+    hosted = host(main=workflow("schedule: [{cron: '*/10 * * * *'}]"))
+    starts = [hosted.sim.now, *(each.started for each in hosted.wait(24 * HOUR))]
+    assert len(starts) > 3 and all(2 <= (later - earlier) / HOUR <= 6.5 for earlier, later in pairwise(starts))
+
+
+def test_a_daily_schedule_is_late_by_hours_and_the_seed_says_how_many():
+    def lags(seed):
+        schedule = Schedule(0, seed)
+        return [schedule.advance([("main", "1 0 * * *")], 10**9)[0] % (24 * HOUR) / HOUR for _ in range(41)]
+
+    found = lags(1)
+    assert found == lags(1) != lags(2)
+    assert 4 < median(found) < 6 and min(found) >= 2 and 10 < max(found) < 12.1
 
 
 @pytest.mark.parametrize(

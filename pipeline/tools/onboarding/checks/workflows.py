@@ -10,14 +10,7 @@ from pipeline.settings.triggers import matches
 from pipeline.tools.onboarding.checks.site import Site
 from pipeline.tools.onboarding.findings import INIT, Finding
 from pipeline.tools.onboarding.installed import Flow, Use
-from pipeline.tools.onboarding.render import (
-    CALLED,
-    CALLER,
-    EVER_CALLED,
-    RELAY,
-    TIMER,
-    WORKFLOWS,
-)
+from pipeline.tools.onboarding.render import CALLED, CALLER, EVER_CALLED, RELAY, WORKFLOWS
 
 _OFFERED_INPUTS = ("sha", "pr", "notes", "publish", "pipeline-id")
 
@@ -35,7 +28,6 @@ def ours(site: Site) -> Iterator[Finding]:
     for listener in {use.flow.file: use.flow for use in site.uses("wake", "step")}.values():
         yield from _check_watched(site, listener)
     needed = {use.flow.file for use in site.uses()} | {CALLER, RELAY} | {file for _, file in site.entries}
-    needed.discard(TIMER)  # It is disabled while nothing waits.
     disabled = facts.disabled_workflows(site.github)
     if disabled is None:
         yield Finding("unknown", "This token cannot see whether a workflow is disabled.", "Give it `actions: read`.")
@@ -46,8 +38,9 @@ def ours(site: Site) -> Iterator[Finding]:
 def _check_call(site: Site, call: Use) -> Iterator[Finding]:
     """Check the files and the inputs that a job needs if it calls the reusable workflow."""
     yield from _check_dispatchable(site, CALLER, "number", "focus", "sender")
-    if TIMER not in site.flows:
-        yield Finding("fault", f"{TIMER} is missing, so a wait may last until the daily sweep.", INIT)
+    rounds = site.flows.get(CALLED[0])
+    if rounds and "timer" not in as_mapping(rounds.document.get("jobs")):
+        yield Finding("warning", f"{CALLED[0]} has no job `timer`, so a wait may last until the daily sweep.", INIT)
     called = EVER_CALLED if site.config.uses_oidc else CALLED
     for file in called if str(call.job["uses"]).startswith(("./", "$/")) else ():
         if file not in site.flows and file not in site.unreadable:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from pipeline.errors import Untried
 from pipeline.github import HttpError, parsing
-from pipeline.github.failures import Denied, Json
+from pipeline.github.failures import Json
 from pipeline.protocol import questions as q
 from pipeline.protocol import writes as w
 from pipeline.settings import ACTIONS_BOT
@@ -17,7 +17,7 @@ from pipeline.tools.selftest.scratch import LAG, PATIENCE, Pull, Scratch
 ASSUMPTIONS = Assumptions()
 MAX_RUN = 300
 _SECONDS_AT_WORK = 10
-_WAKES = "How soon the pipeline continues: at once, or at the timer's next run."
+_WAKES = "How soon the pipeline continues: at once, or at the next sweep."
 
 
 def _dispatch(scratch: Scratch, file: str, inputs: dict[str, str]) -> int:
@@ -85,26 +85,6 @@ def runs_catch_up(scratch: Scratch) -> Seen:
 
     shown = bool(scratch.until(look))
     return shown, "It was." if shown else f"After {LAG} seconds it was not."
-
-
-@ASSUMPTIONS.add("The timer, which ends every wait for a time.", "Give the token `actions: write`, or use an App.")
-def token_switches_workflows(scratch: Scratch) -> Seen:
-    """The token can disable a workflow and enable it again."""
-    scratch.once(fixtures.workflows)
-    path = f"actions/workflows/{marks.QUEUE}"
-
-    def switch(verb: str, state: str) -> bool:
-        scratch.rest("PUT", f"{path}/{verb}")
-        return bool(scratch.until(lambda: scratch.rest("GET", path)["state"] == state))
-
-    try:
-        try:
-            was_off = switch("disable", "disabled_manually")
-        finally:
-            is_on = switch("enable", "active")
-    except Denied as error:
-        return False, f"GitHub refused: {error.reason}"
-    return was_off and is_on, "It did both." if was_off and is_on else "The workflow's state did not follow."
 
 
 @ASSUMPTIONS.add(_WAKES)
