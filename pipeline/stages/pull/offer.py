@@ -139,8 +139,6 @@ def to_ship(pull: PullState, defaults: tuple[str, ...]) -> Wait:
     sha = pull.head if _next_ship_needs_sha(pull) else None
     defaults = tuple(option for option in available if option in defaults)
     wait = texts.offer(sha, available, defaults)
-    if files := _not_started_by_merge(pull):
-        wait = texts.with_unstarted_workflows(wait, files)
     for commit in proofs.agents_commits(pull)[:1]:
         wait = texts.with_warning(wait, commit, is_head=commit.commit == proofs.tested_commit(pull))
     for request in pull.ship_requests.all[-1:]:
@@ -154,21 +152,22 @@ def to_ship(pull: PullState, defaults: tuple[str, ...]) -> Wait:
     return texts.with_branch_rule(wait, pull.objectors) if pull.lacks_approval else wait
 
 
-def _not_started_by_merge(pull: PullState) -> list[str]:
-    """The workflows that a push to the base would start, if GITHUB_TOKEN merges. Its pushes start none."""
-    # A job that only looks has GITHUB_TOKEN even where an App writes, and must come to the same card.
+def _as_announced(pull: PullState, offer: Wait) -> Wait:
+    """Adds the workflows that a merge by GITHUB_TOKEN will not start. On the card it would cost each run a request."""
+    # A job that only looks has GITHUB_TOKEN even where an App writes.
     writer = pull.comments.ours[-1].actor if pull.comments.ours else pull.repository.viewer
     if writer != ACTIONS_BOT:
-        return []
+        return offer
     workflows = pull.ask(Workflows(pull.repository.tip if pull.into_default or not pull.base_tip else pull.base_tip))
-    return left_to_a_push({file: each.filters for file, each in workflows.items()}, pull.base, pull.config)
+    files = left_to_a_push({file: each.filters for file, each in workflows.items()}, pull.base, pull.config)
+    return texts.with_unstarted_workflows(offer, files) if files else offer
 
 
 def after_pass(pull: PullState, defaults: tuple[str, ...]) -> Wait | None:
     """What a passing verdict asks of a person, if anything."""
     if pull.is_stacked:
         return other_base.wait(pull)
-    return None if approval_of(pull) else while_suspended(pull) or to_ship(pull, defaults)
+    return None if approval_of(pull) else while_suspended(pull) or _as_announced(pull, to_ship(pull, defaults))
 
 
 def request_review(pull: PullState, step: Step) -> Write | None:
@@ -201,4 +200,4 @@ def until_approved(pull: PullState) -> Step | None:
     was_offered = verdict and (verdict.shown or pull.was_asked_to_approve_again) and not verdict.one_off
     if was_offered and passed.moment == verdict:
         return wait
-    return ask_person(pull, keys.offer(passed.cause), wait, retry=False)
+    return ask_person(pull, keys.offer(passed.cause), _as_announced(pull, wait), retry=False)
