@@ -55,12 +55,12 @@ class Browser:
 
 
 class Terminal:
-    def __init__(self, folder, env):
+    def __init__(self, folder, env, command=(*PIPELINE, "init", "--action", ACTION)):
         self.shown, self.seen = "", 0
         self.pid, self.screen = pty.fork()
         if not self.pid:
             os.chdir(folder)
-            os.execve(sys.executable, [*PIPELINE, "init", "--action", ACTION], env)
+            os.execvpe(command[0], command, env)
 
     def wait_for(self, pattern):
         while not (found := re.compile(pattern).search(self.shown, self.seen)):
