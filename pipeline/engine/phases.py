@@ -27,7 +27,7 @@ MAX_STEP_JOB_WAIT = 10  # Seconds that a step job may wait for GitHub to catch u
 
 @dataclass(frozen=True)
 class Inputs:
-    """An action's inputs, except those that the worker carries. docs/actions.md explains them."""
+    """An action's inputs, except those that the worker carries. docs/workflows.md explains them."""
 
     phase: str
     number: int | None
