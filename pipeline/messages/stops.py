@@ -93,7 +93,11 @@ def outage_lasts(task: Task, tries: int, why: str) -> Wait:
 
 def red_base(task: Task, base: str, why: str) -> Wait:
     stopped = f"The set-up or the tests fail on {code(base)} itself, so {task.noun} could not be verified."
-    todo = f"Fix {code(base)}, and the work continues by itself. To have the agent fix it, type `{RETRY}`."
+    todo = (
+        f"Fix {code(base)}, and the work continues by itself. To have the agent fix it, type `{RETRY}`. "
+        f"If your own CI passes there, the settings may be at fault: try `setup` and `fix.verify` of `{SETTINGS_PATH}` "
+        "with `pipeline doctor --run`."
+    )
     return unheard(problem(stopped, todo, RETRY, log_block(why, 1500), Reason.RED_BASE))
 
 

@@ -133,7 +133,7 @@ def test_a_red_base_is_run_twice_and_shows_the_end_of_its_log(doctor):
         ({"verify": ["no-such-tool"]}, "fault", "`no-such-tool` is not installed"),
         ({"verify": ["echo 'item: not found'; false"]}, "fault", "The base is red"),
         ({"setup": ["echo requires a different Python; false"]}, "fault", "another version of its language"),
-        ({"setup": ["false"]}, "fault", "The base is red: `false` in `setup`"),
+        ({"setup": ["false"]}, "fault", "The base is red: `false` in `setup`.*the settings may be at fault"),
     ],
 )
 @pytest.mark.slow

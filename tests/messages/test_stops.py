@@ -111,7 +111,9 @@ Remove `paused` from `.github/pipeline.yml` to continue.\
 def test_a_red_base():
     assert read(stops.red_base(Task.FIX, "main", "`pytest` fails on 1a2b3c4, without the change.")) == snapshot("""\
 [maintainer, red_base] The set-up or the tests fail on `main` itself, so the fix could not be verified.
-Fix `main`, and the work continues by itself. To have the agent fix it, type `/pipeline retry`.
+Fix `main`, and the work continues by itself. To have the agent fix it, type `/pipeline retry`. \
+If your own CI passes there, the settings may be at fault: try `setup` and `fix.verify` of `.github/pipeline.yml` \
+with `pipeline doctor --run`.
 ```text
 `pytest` fails on 1a2b3c4, without the change.
 ```\

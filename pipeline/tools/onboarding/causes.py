@@ -18,7 +18,8 @@ from pipeline.work.workspace import Workspace
 
 _MIRROR_VARIABLE = re.compile(
     r"(https?|all|no)_proxy|pip_((extra_)?index_url|find_links|trusted_host)|uv_((extra_|default_)?index(_url)?)"
-    r"|(npm_config|yarn)_registry|yarn_npm_registry_server|goproxy|gosumdb|gonosumdb|goprivate|rustup_dist_server",
+    r"|(npm_config|yarn)_registry|yarn_npm_registry_server|goproxy|gosumdb|gonosumdb|goprivate|rustup_dist_server"
+    r"|pdm_pypi_url|mvnw_repourl",
     re.IGNORECASE,
 )
 # A file under HOME, its key for a mirror, and the command that sets the same in the sandbox.
@@ -101,7 +102,7 @@ def _program(case: _Case) -> str | None:
         return None
     name, setup = names[-1], case.space.config.setup
     why = f"`{name}` is not installed in the sandbox."
-    if name in ("pnpm", "yarn"):
+    if name in ("pnpm", "yarn", "bun"):
         return _in_setup(why, "first", _manager(case, name) or f"{NPM_INSTALL} {name}")
     if name in _FROM_PIP and not any(" install " in line and name in line for line in setup):
         return _in_setup(why, "first", f"{VENV} && pip install --quiet {name}")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.tools.onboarding.toolchain import VENV, Toolchain, read
+from pipeline.tools.onboarding.toolchain.python import LOCKS
 
 HOOKS_ARE_INSTALLED = ".pre-commit-is-installed"  # In HOME.
 
@@ -77,7 +78,7 @@ def _pin(root: Path, package: str) -> str:
     rev = r"""rev: *['"]?(?:\w{40}['"]? *# *frozen: *)?v?([\d.]+)\b"""
     hook = rf"repo: *\S*/(?:mirrors-)?{package}(?:-pre-commit\S*)?\s+{rev}"
     locked = rf'(?m)^name = "{package}"\r?\nversion = "([\d.]+)"'
-    files = ((hook, _HOOKS), (locked, "uv.lock"), (locked, "poetry.lock"))
+    files = ((hook, _HOOKS), *((locked, name) for name in LOCKS))
     return next(
         (f"=={found[1]}" for form, name in files if (found := re.search(form, read(root / name))) and "." in found[1]),
         "",
@@ -86,7 +87,7 @@ def _pin(root: Path, package: str) -> str:
 
 def _for_node(root: Path, toolchain: Toolchain) -> list[str]:
     package = read(root / "package.json")
-    manager = next((each.split()[0] for each in toolchain.setup if re.match(r"(?:pnpm|yarn) install", each)), "npm")
+    manager = next((each.split()[0] for each in toolchain.setup if re.match(r"(?:pnpm|yarn|bun) install", each)), "npm")
     commands = []
     has_settings = (
         any(root.glob(".prettierrc*"))

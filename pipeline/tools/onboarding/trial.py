@@ -131,7 +131,8 @@ def _fault(space: Workspace, failed: FailedCommand) -> Finding:
     if space.order.passages:
         return Finding("fault", f"{name} failed twice.", "First get the submodules that the clone lacks.")
     problem = f"The base is red: {name} failed twice with no change made, so no fix can pass."
-    return Finding("fault", problem, f"Fix what the log shows, or correct the command in {SETTINGS_PATH}.")
+    remedy = f"If your own CI passes, the settings may be at fault: compare `{SETUP}` and `{VERIFY}` in {SETTINGS_PATH}"
+    return Finding("fault", problem, f"{remedy} with what it installs and runs. Otherwise fix what the log shows.")
 
 
 def _slowness(seconds: Mapping[str, int], limit: float) -> Iterator[Finding]:
