@@ -12,6 +12,7 @@ from pipeline.errors import PipelineError, UsageError
 from pipeline.sandbox import mounts
 from pipeline.sandbox.environment import clean_environment, find_program, make_home, refuse_secrets
 from pipeline.sandbox.gateway import Gateway, proxy_variables
+from pipeline.sandbox.java import java_variables
 from pipeline.sandbox.ports import free_port, private_socket, sockets_for
 from pipeline.sandbox.process import PYTHON, SUPERVISOR, Finished, Hear, NeverStarted, never, supervise
 
@@ -80,11 +81,13 @@ class Sandbox:
             forwarded = self.service_ports if confined and not self.has_network else ()
             sockets = {**stack.enter_context(sockets_for(forwarded)), **self.sockets}
             variables = clean_environment(self.home_inside, self.passed_env)
+            port = None
             if confined and self.gateway:
                 port = free_port(list(sockets))
                 sockets[port] = stack.enter_context(private_socket(self.gateway.serve))
                 variables |= proxy_variables(port, for_loopback=self.has_network)
                 variables |= self.gateway.shortcuts() if self.has_network else {}
+            variables |= java_variables(self.home_inside, port, variables)
             if not confined:
                 stack.enter_context(self._moved_into_place())
             try:

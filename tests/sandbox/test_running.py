@@ -4,6 +4,7 @@ import pytest
 
 from pipeline.errors import PipelineError, UsageError
 from pipeline.sandbox import MAX_OUTPUT_SIZE, Finished, Sandbox, probe
+from pipeline.sandbox.gateway import Gateway
 from tests import tools
 from tests.sandbox.fixtures import KINDS, write
 
@@ -116,3 +117,16 @@ def test_rustup_finds_the_jobs_toolchains_and_can_add_a_pinned_one(sandbox, monk
     seen = sandbox.shell("cd $RUSTUP_HOME; cat settings.toml toolchains/stable/rustc; ls toolchains", seconds=20)
     assert seen.stdout.split() == ["default", "stable", "1.70", "stable"]
     assert [path.name for path in (installed / "toolchains").iterdir()] == ["stable"]
+
+
+def test_java_is_told_of_home_after_the_users_own_options(sandbox_of):
+    sandbox = sandbox_of("none", passed_env={"JAVA_TOOL_OPTIONS": "-Xmx1g"})
+    assert sandbox.shell("echo $JAVA_TOOL_OPTIONS", seconds=20).stdout == f"-Xmx1g -Duser.home={sandbox.home}\n"
+
+
+@pytest.mark.slow
+def test_java_is_told_of_the_proxy(sandbox_of):
+    sandbox = sandbox_of("bubblewrap", gateway=Gateway(lambda address: False))
+    proxy, *options = sandbox.shell("echo $HTTPS_PROXY $JAVA_TOOL_OPTIONS", seconds=20).stdout.split()
+    host, port = proxy.removeprefix("http://").split(":")
+    assert {f"-Dhttps.proxyHost={host}", f"-Dhttps.proxyPort={port}"} <= set(options)
