@@ -71,6 +71,12 @@ PIP = {
         "'pytest<9' trio -r ci/needs.txt -e .",
         "",
     ),
+    "other words than packages": (ci("pip install --upgrade-strategy eager --no-binary a > log", "pytest"), *PLAIN),
+    "setup.py": (
+        {**ci("pip install .[cli]", "pytest"), "pyproject.toml": "", "setup.py": "extras_require={'cli': []}"},
+        "pytest -e '.[cli]'",
+        "",
+    ),
     "another index": (ci("pip install --extra-index-url=https://example.com ours", "pytest"), *PLAIN),
     "workers": (ci("pip install --group qa", "pytest -n 4 --cov tests"), "pytest --group qa -e .", "-n 4"),
     "workers without their plugin": ({**ci("pytest -n 4"), "pyproject.toml": "[project]"}, *PLAIN),

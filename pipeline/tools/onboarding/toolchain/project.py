@@ -58,7 +58,7 @@ def read(path: Path) -> str:
 
 
 def load(path: Path) -> dict[str, Any]:
-    parsers = {".toml": tomllib.loads, ".json": json.loads, ".ini": _parse_ini}
+    parsers: dict[str, Callable[[str], Any]] = {".toml": tomllib.loads, ".json": json.loads, ".ini": _parse_ini}
     try:
         document = parsers[path.suffix](read(path)) if path.suffix in parsers else read_yaml(read(path), path.name)
     except (ValueError, configparser.Error, UsageError):
