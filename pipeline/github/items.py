@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pipeline.errors import Outage, Unworkable, UsageError
-from pipeline.github import parsing, threads
+from pipeline.github import checks, parsing, threads
 from pipeline.github.access import Access, LookUps
 from pipeline.github.failures import TRY_LATER, Json
 from pipeline.github.graph import Graph, Query, item_query
@@ -11,7 +11,6 @@ from pipeline.protocol.questions import RequiredChecks
 from pipeline.protocol.snapshot import (
     REVIEW_KINDS,
     THREAD_KINDS,
-    Check,
     Comment,
     Edit,
     Pull,
@@ -22,7 +21,6 @@ from pipeline.protocol.snapshot import (
 from pipeline.settings import SETTINGS_PATH
 
 MAX_TIMELINE = 10_000  # GitHub itself stops a thread at 2,500 comments.
-MAX_CHECKS = 5_000
 MAX_PASSES = 5
 _OPEN_TO_ANYONE = (*REVIEW_KINDS, *THREAD_KINDS)
 
@@ -34,10 +32,6 @@ REPOSITORY_QUERIES = (
 
 def gone(number: int) -> Unworkable:
     return Unworkable(f"There is no issue or pull request #{number}: it was deleted, moved or never made.")
-
-
-def commit_query(commit: str) -> Query:
-    return Query("object(expression: $commit) { ...Checks }", {"commit": commit})
 
 
 def require_commit(node: Json, commit: str) -> Json:
@@ -95,13 +89,6 @@ class Items:
         self.label_ids |= ids
         return frozenset(ids)
 
-    def checks(self, commit: Json) -> tuple[Check, ...]:
-        if commit["statusCheckRollup"] is None:
-            return ()
-        path = ("object", "statusCheckRollup", "contexts")
-        nodes = self.graph.nodes(commit_query(commit["oid"]), {"object": commit}, *path, limit=MAX_CHECKS)
-        return tuple(map(parsing.check, nodes))
-
     def _read_once(self, node: Json, repository: Repository, look_ups: LookUps) -> Snapshot:
         number, is_pull = node["number"], node["__typename"] == "PullRequest"
         self.item_ids[number] = node["id"]
@@ -141,8 +128,8 @@ class Items:
         # The commit that GitHub lists last need not be the head.
         commit = next((last["commit"] for last in node["commits"]["nodes"]), None)
         if commit is None or commit["oid"] != head:
-            commit = require_commit(self.graph.ask(commit_query(head))[0]["object"], head)
-        return parsing.pull(node, commit["message"], self.checks(commit), discussed)
+            commit = require_commit(self.graph.ask(checks.commit_query(head))[0]["object"], head)
+        return parsing.pull(node, commit["message"], checks.read(self.graph, commit), discussed)
 
 
 def _stable_part(snapshot: Snapshot, look_ups: LookUps) -> Snapshot:

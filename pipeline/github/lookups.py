@@ -6,13 +6,13 @@ from datetime import datetime
 from itertools import takewhile
 from typing import Any
 
-from pipeline.github import parsing, reverts, workflows
+from pipeline.github import checks, parsing, reverts, workflows
 from pipeline.github.failures import Json
 from pipeline.github.graph import Query, item_query
-from pipeline.github.items import REPOSITORY_QUERIES, Items, commit_query, require_commit
+from pipeline.github.items import REPOSITORY_QUERIES, Items, require_commit
 from pipeline.protocol import labels
 from pipeline.protocol import questions as q
-from pipeline.protocol.snapshot import Snapshot
+from pipeline.protocol.snapshot import Check, Snapshot
 from pipeline.settings import SETTINGS_PATH, WORKFLOWS_FOLDER
 
 MAX_NUMBER = 2**31 - 1  # GraphQL's Int.
@@ -61,10 +61,8 @@ def lookup(question: q.Question[Any], items: Items, own: int | None = None) -> L
             return _required_checks(items, branch)
         case q.BranchByName(branch):
             return Lookup((_branch_query(branch),), lambda data: data["ref"] and parsing.branch_of(data["ref"]))
-        case q.ChecksAt(commit, may_be_gone=True):
-            return Lookup((commit_query(commit),), lambda data: items.checks(data["object"]) if data["object"] else ())
-        case q.ChecksAt(commit):
-            return Lookup((commit_query(commit),), lambda data: items.checks(require_commit(data["object"], commit)))
+        case q.ChecksAt(commit, may_be_gone):
+            return _checks(items, commit, may_be_gone=may_be_gone)
     return None
 
 
@@ -76,6 +74,15 @@ def _item(items: Items, number: int, *, is_linked: bool) -> Lookup:
     if not 0 < number <= MAX_NUMBER:
         return Lookup((), lambda: None)
     return Lookup((*REPOSITORY_QUERIES, item_query(number, "...Item")), parse)
+
+
+def _checks(items: Items, commit: str, *, may_be_gone: bool) -> Lookup:
+    def parse(data: Json) -> tuple[Check, ...]:
+        if may_be_gone and not data["object"]:
+            return ()
+        return checks.read(items.graph, require_commit(data["object"], commit))
+
+    return Lookup((checks.commit_query(commit),), parse)
 
 
 def _pulls(items: Items, arguments: str, **variables: str) -> Lookup:

@@ -18,6 +18,9 @@ COUNTED_EVENTS = (
     "deployment",
     "deployment_status",
 )
+# Jobs of these runs land on the default branch's tip: https://github.com/koala73/worldmonitor/issues/2130
+# Whether its rollup lists them is not documented, and here it does.
+EVENTS_ON_THE_TIP = ("workflow_run", "check_run", "check_suite", "status", "issue_comment", "issues")
 
 
 def add_status(
@@ -70,11 +73,20 @@ def set_check(hub: Hub, check: Check, conclusion: str | None, status: str = "in_
     )
 
 
-def rollup(hub: Hub, sha: str) -> list[Check]:
+def rollup(hub: Hub, sha: str, events: tuple[str, ...] = COUNTED_EVENTS) -> list[Check]:
     """Every check run that shows on the commit, superseded ones included."""
     runs = hub.state.runs
     on_commit = (check for check in hub.state.checks.values() if check.sha == sha)
-    return [check for check in on_commit if check.run is None or runs[check.run].event in COUNTED_EVENTS]
+    return [check for check in on_commit if check.run is None or runs[check.run].event in events]
+
+
+def suites(hub: Hub, sha: str) -> dict[tuple[str, int | None], list[Check]]:
+    """The commit's check runs by their App and their workflow run, oldest first."""
+    found: dict[tuple[str, int | None], list[Check]] = {}
+    for check in hub.state.checks.values():
+        if check.sha == sha:
+            found.setdefault((check.app, check.run), []).append(check)
+    return found
 
 
 def newest(hub: Hub, checks: list[Check]) -> list[Check]:

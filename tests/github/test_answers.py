@@ -23,6 +23,20 @@ def test_expected_questions_are_answered_by_the_read_itself(site):
     assert snapshot.answers == expected
 
 
+@pytest.mark.parametrize(("runs", "requests"), [(2, 1), (30, 3), (180, 4)])
+def test_the_jobs_that_comments_start_on_the_tip_are_no_checks_and_cost_little(site, runs, requests):
+    tip = site.sim.tip()
+    site.sim.add_run(tip, conclusion="failure", jobs={"unit": "failure", "lint": "success"}, event="push")
+    site.sim.add_check(tip, "outside")
+    site.sim.rest("maintainer", "POST", f"statuses/{tip}", {"context": "legacy", "state": "pending"})
+    before = site.client("reader").answer(q.ChecksAt(tip))
+    site.sim.add_run(tip, "deploy.yml", "failure", event="workflow_dispatch")
+    for _ in range(runs):
+        site.sim.add_run(tip, "pipeline.yml", jobs={f"step-{n}": "failure" for n in range(28)}, event="issue_comment")
+    with site.costs(requests):
+        assert set(site.github.answer(q.ChecksAt(tip))) == set(before) and len(before) == 4
+
+
 def test_an_expected_item_past_a_limit_does_not_spoil_the_read(site, monkeypatch):
     monkeypatch.setattr(items, "MAX_TIMELINE", 100)
     site.flood(ISSUE, 101)

@@ -32,6 +32,7 @@ def problems(site):
 def test_every_question(site):
     head, now = site.sim.head(PULL), site.now
     run = site.sim.add_run(head, conclusion="failure", jobs={"unit": "failure"}, log="Failed")
+    site.sim.add_run(head, jobs={f"step-{n}": "success" for n in range(101)}, event="issue_comment")  # A crowd.
     site.comment(ISSUE)
     questions = [
         *(

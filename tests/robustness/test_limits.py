@@ -11,7 +11,18 @@ import pytest
 
 from pipeline.agents import run, transcript
 from pipeline.exchange import files, placeholders, sizes, terms
-from pipeline.github import access, downloads, git_data, items, recent_merges, rest_lookups, reverts, threads, transport
+from pipeline.github import (
+    access,
+    checks,
+    downloads,
+    git_data,
+    items,
+    recent_merges,
+    rest_lookups,
+    reverts,
+    threads,
+    transport,
+)
 from pipeline.messages import description
 from pipeline.protocol import commands, orders, plain_json, proofs, questions
 from pipeline.protocol.snapshot import Comment
@@ -53,7 +64,7 @@ LIMITS = {
     "Runs and jobs whose logs are fetched": downloads.MAX_LOG_LINKS,
     "Failed jobs of one run": rest_lookups.MAX_LOGGED_JOBS,
     "The time for attachments and logs": downloads.MAX_SECONDS,
-    "Checks on one commit": items.MAX_CHECKS,
+    "Checks on one commit": checks.MAX_CHECKS,
     "A workflow's runs, searched for a later one": questions.RECENT_RUNS,
     "Merged pull requests that a sweep finds without their label `shipping`": recent_merges.MAX_RECENT_MERGES,
     "Commits of the default branch that are searched for a revert": reverts.MAX_COMMITS,

@@ -110,6 +110,8 @@ class CodeNodes:
             "tree": lambda: self._content(TREE, commit.tree),
             "history": paged(lambda: self.hub.objects.log(sha), self._commit),
             "statusCheckRollup": lambda: self.rollup(sha),
+            "status": lambda: self._status(sha),
+            "checkSuites": paged(lambda: [each[0] for each in checks.suites(self.hub, sha).values()], self.check_suite),
         }
 
     def _context(self, status: Status) -> Json:
@@ -124,11 +126,17 @@ class CodeNodes:
             "creator": self.actor(status.actor),
         }
 
+    def _status(self, sha: str) -> Json | None:
+        self.hub.require_read(self.who, "statuses")
+        latest = checks.latest_statuses(self.hub, sha)
+        return {"contexts": list(map(self._context, latest))} if latest else None
+
     def rollup(self, sha: str) -> Json | None:
         """A commit's StatusCheckRollup. Superseded runs stay in it, out of order, and count towards its state."""
         self.hub.require_read(self.who, "checks")
         self.hub.require_read(self.who, "statuses")
-        runs = sorted(checks.rollup(self.hub, sha), key=lambda check: (check.id % 2, -check.id))
+        listed = checks.rollup(self.hub, sha, (*checks.COUNTED_EVENTS, *checks.EVENTS_ON_THE_TIP))
+        runs = sorted(listed, key=lambda check: (check.id % 2, -check.id))
         nodes = [*map(self._check_run, runs), *map(self._context, checks.latest_statuses(self.hub, sha))]
         if not nodes:
             return None
@@ -151,11 +159,19 @@ class CodeNodes:
             "detailsUrl": check.details_url or checks.page_url(self.html, check),
             "title": check.title,
             "summary": check.summary,
-            "checkSuite": {
-                "databaseId": zlib.crc32(f"{check.app} {check.run} {check.sha}".encode()),
-                "app": lambda: self._app(check.app),
-                "workflowRun": lambda: self._workflow_run(check.run) if check.run else None,
-            },
+            "checkSuite": lambda: self.check_suite(check),
+        }
+
+    def check_suite(self, check: Check) -> Json:
+        """The suite that holds this check run. Its node id names the check run."""
+        self.hub.require_read(self.who, "checks")
+        return {
+            "__typename": "CheckSuite",
+            "id": node_id("CheckSuite", check.id),
+            "databaseId": zlib.crc32(f"{check.app} {check.run} {check.sha}".encode()),
+            "app": lambda: self._app(check.app),
+            "workflowRun": lambda: self._workflow_run(check.run) if check.run else None,
+            "checkRuns": paged(lambda: checks.suites(self.hub, check.sha)[check.app, check.run], self._check_run),
         }
 
     def _app(self, slug: str) -> Json:

@@ -60,6 +60,8 @@ class Roots(Nodes):
         kind, _ = nodeids.parse(node)
         if kind == "IssueComment":
             return self.entry(*self._comment(node))
+        if kind == "CheckSuite" and (check := self.state.checks.get(nodeids.parse(node)[1])):
+            return self.check_suite(check)
         if kind == "PullRequestReviewThread":
             return self.review_thread(self._review_thread(node))
         return self.thread(self._thread(node))

@@ -110,16 +110,13 @@ interactions:
       ...Said ...IssueEvent } } }\nfragment PullOutline on PullRequest { number title
       body headRefName baseRefName isCrossRepository pullState: state author { ...Who
       } ...Labels }\nfragment Checks on Commit { oid message statusCheckRollup { contexts(first:
-      100, after: $after) { pageInfo { ...More } nodes { __typename ... on StatusContext
-      { context state description targetUrl createdAt } ... on CheckRun { databaseId
-      name status conclusion title summary detailsUrl startedAt completedAt checkSuite
-      { databaseId app { databaseId } workflowRun { databaseId event workflow { databaseId
-      name } } } } } } } }\nfragment Thread on PullRequestReviewThread { id path originalLine
-      originalStartLine isResolved isOutdated ...ThreadComments }\nfragment PullTimeline
-      on PullRequest { timelineItems(first: $depth, after: $after, itemTypes: [ ISSUE_COMMENT,
-      LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT,
-      COMMENT_DELETED_EVENT, MERGED_EVENT, PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT,
-      HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT, BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT,
+      100, after: $after) { pageInfo { ...More } nodes { ...CommitStatus ...Job }
+      } } }\nfragment Thread on PullRequestReviewThread { id path originalLine originalStartLine
+      isResolved isOutdated ...ThreadComments }\nfragment PullTimeline on PullRequest
+      { timelineItems(first: $depth, after: $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT,
+      UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT,
+      MERGED_EVENT, PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT, HEAD_REF_DELETED_EVENT,
+      HEAD_REF_RESTORED_EVENT, BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT,
       BASE_REF_DELETED_EVENT, AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT,
       REMOVED_FROM_MERGE_QUEUE_EVENT, PULL_REQUEST_REVIEW, REVIEW_DISMISSED_EVENT,
       LOCKED_EVENT, UNLOCKED_EVENT, MARKED_AS_DUPLICATE_EVENT, BLOCKED_BY_ADDED_EVENT,
@@ -135,26 +132,31 @@ interactions:
       { ...Who } } ... on UnlockedEvent { createdAt actor { ...Who } } ... on MarkedAsDuplicateEvent
       { createdAt actor { ...Who } } ... on BlockedByAddedEvent { createdAt actor
       { ...Who } } ... on ConvertedToDiscussionEvent { createdAt actor { ...Who }
-      } ... on TransferredEvent { createdAt actor { ...Who } } }\nfragment ThreadComments
-      on PullRequestReviewThread { comments(first: 50, after: $after) { pageInfo {
-      ...More } nodes { ...Written fullDatabaseId state pullRequestReview { id submittedAt
-      } } } }\nfragment PullEvent on PullRequestTimelineItems { ... on PullRequestCommit
-      { commit { oid committedDate } } ... on MergedEvent { createdAt actor { ...Who
-      } result: commit { oid } } ... on HeadRefForcePushedEvent { createdAt actor
-      { ...Who } result: afterCommit { oid } } ... on HeadRefDeletedEvent { createdAt
-      actor { ...Who } } ... on HeadRefRestoredEvent { createdAt actor { ...Who }
-      } ... on BaseRefChangedEvent { createdAt actor { ...Who } } ... on BaseRefForcePushedEvent
-      { createdAt actor { ...Who } } ... on BaseRefDeletedEvent { createdAt actor
-      { ...Who } } ... on AutomaticBaseChangeSucceededEvent { createdAt actor { ...Who
-      } } ... on AddedToMergeQueueEvent { createdAt actor { ...Who } } ... on RemovedFromMergeQueueEvent
-      { createdAt actor { ...Who } reason } ... on PullRequestReview { ...Written
-      fullDatabaseId submittedAt reviewState: state result: commit { oid } } ... on
-      ReviewDismissedEvent { createdAt actor { ...Who } previousReviewState review
-      { id } } ... on ConvertToDraftEvent { createdAt actor { ...Who } } ... on AutoMergeDisabledEvent
-      { createdAt actor { ...Who } } }\nfragment Written on Comment { id createdAt
-      body lastEditedAt createdViaEmail authorAssociation author { ...Who } editor
-      { ...Who } }", "variables": {"owner": "acme", "name": "demo", "path0": "HEAD:.github/pipeline.yml",
-      "number2": 1}}'
+      } ... on TransferredEvent { createdAt actor { ...Who } } }\nfragment CommitStatus
+      on StatusContext { __typename context state description targetUrl createdAt
+      }\nfragment Job on CheckRun { __typename databaseId name status conclusion title
+      summary detailsUrl startedAt completedAt checkSuite { databaseId app { databaseId
+      } workflowRun { databaseId event workflow { databaseId name } } } }\nfragment
+      ThreadComments on PullRequestReviewThread { comments(first: 50, after: $after)
+      { pageInfo { ...More } nodes { ...Written fullDatabaseId state pullRequestReview
+      { id submittedAt } } } }\nfragment PullEvent on PullRequestTimelineItems { ...
+      on PullRequestCommit { commit { oid committedDate } } ... on MergedEvent { createdAt
+      actor { ...Who } result: commit { oid } } ... on HeadRefForcePushedEvent { createdAt
+      actor { ...Who } result: afterCommit { oid } } ... on HeadRefDeletedEvent {
+      createdAt actor { ...Who } } ... on HeadRefRestoredEvent { createdAt actor {
+      ...Who } } ... on BaseRefChangedEvent { createdAt actor { ...Who } } ... on
+      BaseRefForcePushedEvent { createdAt actor { ...Who } } ... on BaseRefDeletedEvent
+      { createdAt actor { ...Who } } ... on AutomaticBaseChangeSucceededEvent { createdAt
+      actor { ...Who } } ... on AddedToMergeQueueEvent { createdAt actor { ...Who
+      } } ... on RemovedFromMergeQueueEvent { createdAt actor { ...Who } reason }
+      ... on PullRequestReview { ...Written fullDatabaseId submittedAt reviewState:
+      state result: commit { oid } } ... on ReviewDismissedEvent { createdAt actor
+      { ...Who } previousReviewState review { id } } ... on ConvertToDraftEvent {
+      createdAt actor { ...Who } } ... on AutoMergeDisabledEvent { createdAt actor
+      { ...Who } } }\nfragment Written on Comment { id createdAt body lastEditedAt
+      createdViaEmail authorAssociation author { ...Who } editor { ...Who } }", "variables":
+      {"owner": "acme", "name": "demo", "path0": "HEAD:.github/pipeline.yml", "number2":
+      1}}'
     headers:
       X-GitHub-Api-Version:
       - '2022-11-28'
@@ -376,32 +378,33 @@ interactions:
       requireLastPushApproval } ... on PullRequestParameters { allowedMergeMethods
       } ... on MergeQueueParameters { mergeMethod } } } } }\nfragment Checks on Commit
       { oid message statusCheckRollup { contexts(first: 100, after: $after) { pageInfo
-      { ...More } nodes { __typename ... on StatusContext { context state description
-      targetUrl createdAt } ... on CheckRun { databaseId name status conclusion title
+      { ...More } nodes { ...CommitStatus ...Job } } } }\nfragment More on PageInfo
+      { hasNextPage endCursor }\nfragment Thread on PullRequestReviewThread { id path
+      originalLine originalStartLine isResolved isOutdated ...ThreadComments }\nfragment
+      PullTimeline on PullRequest { timelineItems(first: $depth, after: $after, itemTypes:
+      [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT,
+      REOPENED_EVENT, COMMENT_DELETED_EVENT, MERGED_EVENT, PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT,
+      HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT, BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT,
+      BASE_REF_DELETED_EVENT, AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT,
+      REMOVED_FROM_MERGE_QUEUE_EVENT, PULL_REQUEST_REVIEW, REVIEW_DISMISSED_EVENT,
+      LOCKED_EVENT, UNLOCKED_EVENT, MARKED_AS_DUPLICATE_EVENT, BLOCKED_BY_ADDED_EVENT,
+      CONVERTED_TO_DISCUSSION_EVENT, TRANSFERRED_EVENT, CONVERT_TO_DRAFT_EVENT, AUTO_MERGE_DISABLED_EVENT
+      ]) { filteredCount pageInfo { ...More } nodes { __typename ...Said ...IssueEvent
+      ...PullEvent } } }\nfragment Said on IssueComment { ...Written fullDatabaseId
+      isMinimized }\nfragment IssueEvent on Node { id ... on LabeledEvent { createdAt
+      actor { ...Who } label { name } } ... on UnlabeledEvent { createdAt actor {
+      ...Who } label { name } } ... on RenamedTitleEvent { createdAt actor { ...Who
+      } } ... on ClosedEvent { createdAt actor { ...Who } } ... on ReopenedEvent {
+      createdAt actor { ...Who } } ... on CommentDeletedEvent { createdAt actor {
+      ...Who } deletedCommentAuthor { ...Who } } ... on LockedEvent { createdAt actor
+      { ...Who } } ... on UnlockedEvent { createdAt actor { ...Who } } ... on MarkedAsDuplicateEvent
+      { createdAt actor { ...Who } } ... on BlockedByAddedEvent { createdAt actor
+      { ...Who } } ... on ConvertedToDiscussionEvent { createdAt actor { ...Who }
+      } ... on TransferredEvent { createdAt actor { ...Who } } }\nfragment CommitStatus
+      on StatusContext { __typename context state description targetUrl createdAt
+      }\nfragment Job on CheckRun { __typename databaseId name status conclusion title
       summary detailsUrl startedAt completedAt checkSuite { databaseId app { databaseId
-      } workflowRun { databaseId event workflow { databaseId name } } } } } } } }\nfragment
-      More on PageInfo { hasNextPage endCursor }\nfragment Thread on PullRequestReviewThread
-      { id path originalLine originalStartLine isResolved isOutdated ...ThreadComments
-      }\nfragment PullTimeline on PullRequest { timelineItems(first: $depth, after:
-      $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT,
-      CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT, MERGED_EVENT, PULL_REQUEST_COMMIT,
-      HEAD_REF_FORCE_PUSHED_EVENT, HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT,
-      BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT, BASE_REF_DELETED_EVENT,
-      AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT,
-      PULL_REQUEST_REVIEW, REVIEW_DISMISSED_EVENT, LOCKED_EVENT, UNLOCKED_EVENT, MARKED_AS_DUPLICATE_EVENT,
-      BLOCKED_BY_ADDED_EVENT, CONVERTED_TO_DISCUSSION_EVENT, TRANSFERRED_EVENT, CONVERT_TO_DRAFT_EVENT,
-      AUTO_MERGE_DISABLED_EVENT ]) { filteredCount pageInfo { ...More } nodes { __typename
-      ...Said ...IssueEvent ...PullEvent } } }\nfragment Said on IssueComment { ...Written
-      fullDatabaseId isMinimized }\nfragment IssueEvent on Node { id ... on LabeledEvent
-      { createdAt actor { ...Who } label { name } } ... on UnlabeledEvent { createdAt
-      actor { ...Who } label { name } } ... on RenamedTitleEvent { createdAt actor
-      { ...Who } } ... on ClosedEvent { createdAt actor { ...Who } } ... on ReopenedEvent
-      { createdAt actor { ...Who } } ... on CommentDeletedEvent { createdAt actor
-      { ...Who } deletedCommentAuthor { ...Who } } ... on LockedEvent { createdAt
-      actor { ...Who } } ... on UnlockedEvent { createdAt actor { ...Who } } ... on
-      MarkedAsDuplicateEvent { createdAt actor { ...Who } } ... on BlockedByAddedEvent
-      { createdAt actor { ...Who } } ... on ConvertedToDiscussionEvent { createdAt
-      actor { ...Who } } ... on TransferredEvent { createdAt actor { ...Who } } }\nfragment
+      } workflowRun { databaseId event workflow { databaseId name } } } }\nfragment
       ThreadComments on PullRequestReviewThread { comments(first: 50, after: $after)
       { pageInfo { ...More } nodes { ...Written fullDatabaseId state pullRequestReview
       { id submittedAt } } } }\nfragment PullEvent on PullRequestTimelineItems { ...
@@ -546,51 +549,52 @@ interactions:
       CONVERTED_TO_DISCUSSION_EVENT, TRANSFERRED_EVENT ]) { filteredCount pageInfo
       { ...More } nodes { __typename ...Said ...IssueEvent } } }\nfragment Checks
       on Commit { oid message statusCheckRollup { contexts(first: 100, after: $after)
-      { pageInfo { ...More } nodes { __typename ... on StatusContext { context state
-      description targetUrl createdAt } ... on CheckRun { databaseId name status conclusion
+      { pageInfo { ...More } nodes { ...CommitStatus ...Job } } } }\nfragment Thread
+      on PullRequestReviewThread { id path originalLine originalStartLine isResolved
+      isOutdated ...ThreadComments }\nfragment PullTimeline on PullRequest { timelineItems(first:
+      $depth, after: $after, itemTypes: [ ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT,
+      RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT, COMMENT_DELETED_EVENT, MERGED_EVENT,
+      PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT, HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT,
+      BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT, BASE_REF_DELETED_EVENT,
+      AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT,
+      PULL_REQUEST_REVIEW, REVIEW_DISMISSED_EVENT, LOCKED_EVENT, UNLOCKED_EVENT, MARKED_AS_DUPLICATE_EVENT,
+      BLOCKED_BY_ADDED_EVENT, CONVERTED_TO_DISCUSSION_EVENT, TRANSFERRED_EVENT, CONVERT_TO_DRAFT_EVENT,
+      AUTO_MERGE_DISABLED_EVENT ]) { filteredCount pageInfo { ...More } nodes { __typename
+      ...Said ...IssueEvent ...PullEvent } } }\nfragment Said on IssueComment { ...Written
+      fullDatabaseId isMinimized }\nfragment IssueEvent on Node { id ... on LabeledEvent
+      { createdAt actor { ...Who } label { name } } ... on UnlabeledEvent { createdAt
+      actor { ...Who } label { name } } ... on RenamedTitleEvent { createdAt actor
+      { ...Who } } ... on ClosedEvent { createdAt actor { ...Who } } ... on ReopenedEvent
+      { createdAt actor { ...Who } } ... on CommentDeletedEvent { createdAt actor
+      { ...Who } deletedCommentAuthor { ...Who } } ... on LockedEvent { createdAt
+      actor { ...Who } } ... on UnlockedEvent { createdAt actor { ...Who } } ... on
+      MarkedAsDuplicateEvent { createdAt actor { ...Who } } ... on BlockedByAddedEvent
+      { createdAt actor { ...Who } } ... on ConvertedToDiscussionEvent { createdAt
+      actor { ...Who } } ... on TransferredEvent { createdAt actor { ...Who } } }\nfragment
+      CommitStatus on StatusContext { __typename context state description targetUrl
+      createdAt }\nfragment Job on CheckRun { __typename databaseId name status conclusion
       title summary detailsUrl startedAt completedAt checkSuite { databaseId app {
       databaseId } workflowRun { databaseId event workflow { databaseId name } } }
-      } } } } }\nfragment Thread on PullRequestReviewThread { id path originalLine
-      originalStartLine isResolved isOutdated ...ThreadComments }\nfragment PullTimeline
-      on PullRequest { timelineItems(first: $depth, after: $after, itemTypes: [ ISSUE_COMMENT,
-      LABELED_EVENT, UNLABELED_EVENT, RENAMED_TITLE_EVENT, CLOSED_EVENT, REOPENED_EVENT,
-      COMMENT_DELETED_EVENT, MERGED_EVENT, PULL_REQUEST_COMMIT, HEAD_REF_FORCE_PUSHED_EVENT,
-      HEAD_REF_DELETED_EVENT, HEAD_REF_RESTORED_EVENT, BASE_REF_CHANGED_EVENT, BASE_REF_FORCE_PUSHED_EVENT,
-      BASE_REF_DELETED_EVENT, AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT,
-      REMOVED_FROM_MERGE_QUEUE_EVENT, PULL_REQUEST_REVIEW, REVIEW_DISMISSED_EVENT,
-      LOCKED_EVENT, UNLOCKED_EVENT, MARKED_AS_DUPLICATE_EVENT, BLOCKED_BY_ADDED_EVENT,
-      CONVERTED_TO_DISCUSSION_EVENT, TRANSFERRED_EVENT, CONVERT_TO_DRAFT_EVENT, AUTO_MERGE_DISABLED_EVENT
-      ]) { filteredCount pageInfo { ...More } nodes { __typename ...Said ...IssueEvent
-      ...PullEvent } } }\nfragment Said on IssueComment { ...Written fullDatabaseId
-      isMinimized }\nfragment IssueEvent on Node { id ... on LabeledEvent { createdAt
-      actor { ...Who } label { name } } ... on UnlabeledEvent { createdAt actor {
-      ...Who } label { name } } ... on RenamedTitleEvent { createdAt actor { ...Who
-      } } ... on ClosedEvent { createdAt actor { ...Who } } ... on ReopenedEvent {
-      createdAt actor { ...Who } } ... on CommentDeletedEvent { createdAt actor {
-      ...Who } deletedCommentAuthor { ...Who } } ... on LockedEvent { createdAt actor
-      { ...Who } } ... on UnlockedEvent { createdAt actor { ...Who } } ... on MarkedAsDuplicateEvent
-      { createdAt actor { ...Who } } ... on BlockedByAddedEvent { createdAt actor
-      { ...Who } } ... on ConvertedToDiscussionEvent { createdAt actor { ...Who }
-      } ... on TransferredEvent { createdAt actor { ...Who } } }\nfragment ThreadComments
-      on PullRequestReviewThread { comments(first: 50, after: $after) { pageInfo {
-      ...More } nodes { ...Written fullDatabaseId state pullRequestReview { id submittedAt
-      } } } }\nfragment PullEvent on PullRequestTimelineItems { ... on PullRequestCommit
-      { commit { oid committedDate } } ... on MergedEvent { createdAt actor { ...Who
-      } result: commit { oid } } ... on HeadRefForcePushedEvent { createdAt actor
-      { ...Who } result: afterCommit { oid } } ... on HeadRefDeletedEvent { createdAt
-      actor { ...Who } } ... on HeadRefRestoredEvent { createdAt actor { ...Who }
-      } ... on BaseRefChangedEvent { createdAt actor { ...Who } } ... on BaseRefForcePushedEvent
-      { createdAt actor { ...Who } } ... on BaseRefDeletedEvent { createdAt actor
-      { ...Who } } ... on AutomaticBaseChangeSucceededEvent { createdAt actor { ...Who
-      } } ... on AddedToMergeQueueEvent { createdAt actor { ...Who } } ... on RemovedFromMergeQueueEvent
-      { createdAt actor { ...Who } reason } ... on PullRequestReview { ...Written
-      fullDatabaseId submittedAt reviewState: state result: commit { oid } } ... on
-      ReviewDismissedEvent { createdAt actor { ...Who } previousReviewState review
-      { id } } ... on ConvertToDraftEvent { createdAt actor { ...Who } } ... on AutoMergeDisabledEvent
-      { createdAt actor { ...Who } } }\nfragment Written on Comment { id createdAt
-      body lastEditedAt createdViaEmail authorAssociation author { ...Who } editor
-      { ...Who } }", "variables": {"owner": "acme", "name": "demo", "path0": "HEAD:.github/pipeline.yml",
-      "number2": 2, "branch3": "fix/1", "commit4": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
+      }\nfragment ThreadComments on PullRequestReviewThread { comments(first: 50,
+      after: $after) { pageInfo { ...More } nodes { ...Written fullDatabaseId state
+      pullRequestReview { id submittedAt } } } }\nfragment PullEvent on PullRequestTimelineItems
+      { ... on PullRequestCommit { commit { oid committedDate } } ... on MergedEvent
+      { createdAt actor { ...Who } result: commit { oid } } ... on HeadRefForcePushedEvent
+      { createdAt actor { ...Who } result: afterCommit { oid } } ... on HeadRefDeletedEvent
+      { createdAt actor { ...Who } } ... on HeadRefRestoredEvent { createdAt actor
+      { ...Who } } ... on BaseRefChangedEvent { createdAt actor { ...Who } } ... on
+      BaseRefForcePushedEvent { createdAt actor { ...Who } } ... on BaseRefDeletedEvent
+      { createdAt actor { ...Who } } ... on AutomaticBaseChangeSucceededEvent { createdAt
+      actor { ...Who } } ... on AddedToMergeQueueEvent { createdAt actor { ...Who
+      } } ... on RemovedFromMergeQueueEvent { createdAt actor { ...Who } reason }
+      ... on PullRequestReview { ...Written fullDatabaseId submittedAt reviewState:
+      state result: commit { oid } } ... on ReviewDismissedEvent { createdAt actor
+      { ...Who } previousReviewState review { id } } ... on ConvertToDraftEvent {
+      createdAt actor { ...Who } } ... on AutoMergeDisabledEvent { createdAt actor
+      { ...Who } } }\nfragment Written on Comment { id createdAt body lastEditedAt
+      createdViaEmail authorAssociation author { ...Who } editor { ...Who } }", "variables":
+      {"owner": "acme", "name": "demo", "path0": "HEAD:.github/pipeline.yml", "number2":
+      2, "branch3": "fix/1", "commit4": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b",
       "path4": "d17ab1aeb0d1d91d3c8958fe47a724c8a55f230b:"}}'
     headers:
       X-GitHub-Api-Version:

@@ -1,0 +1,62 @@
+"""Reads a commit's checks.
+
+GitHub puts the jobs of a run that a comment or another run started on the default branch's tip
+(https://github.com/koala73/worldmonitor/issues/2130). They say nothing about that commit, and each run of ours adds
+some thirty. So they are left out, and where they crowd the list, only the other runs' suites are read.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from pipeline.github import parsing
+from pipeline.github.failures import Json
+from pipeline.github.graph import Graph, Query
+from pipeline.protocol.snapshot import Check
+
+MAX_CHECKS = 5_000
+MAX_SUITES = 1_000  # Each run has one. The push of a commit starts its first runs.
+
+# The runs of these events are not about their commit. Any other counts, so that no unknown check is passed over.
+_UNRELATED_EVENTS = (
+    "check_run",
+    "check_suite",
+    "issue_comment",
+    "issues",
+    "schedule",
+    "status",
+    "workflow_dispatch",
+    "workflow_run",
+)
+
+
+def commit_query(commit: str, fields: str = "...Checks") -> Query:
+    return Query("object(expression: $commit) { " + fields + " }", {"commit": commit})
+
+
+def read(graph: Graph, commit: Json) -> tuple[Check, ...]:
+    """The checks of a commit that was fetched with `commit_query`."""
+    if commit["statusCheckRollup"] is None:
+        return ()
+    path, found = ("object", "statusCheckRollup", "contexts"), []
+    is_long = commit["statusCheckRollup"]["contexts"]["pageInfo"]["hasNextPage"]
+    for node in graph.nodes(commit_query(commit["oid"]), {"object": commit}, *path, limit=MAX_CHECKS):
+        if _is_about_the_commit(node and node.get("checkSuite")):
+            found.append(node)
+        elif is_long:
+            return tuple(map(parsing.check, _by_suite(graph, commit["oid"])))
+    return tuple(map(parsing.check, found))
+
+
+def _by_suite(graph: Graph, commit: str) -> Iterator[Json]:
+    listing = commit_query(commit, "...Suites")
+    [data] = graph.ask(listing)
+    yield from parsing.within(data["object"], "status", "contexts") or ()
+    suites = islice(graph.nodes(listing, data, "object", "checkSuites"), MAX_SUITES)
+    wanted = [suite for suite in suites if suite and _is_about_the_commit(suite)]
+    queries = [Query("...SuiteRuns", {"id": suite["id"]}, root="node(id: $id)") for suite in wanted]
+    for query, reply in zip(queries, graph.ask(*queries) if queries else (), strict=True):
+        yield from graph.nodes(query, reply, "checkRuns", limit=MAX_CHECKS)
+
+
+def _is_about_the_commit(suite: Json) -> bool:
+    return parsing.within(suite, "workflowRun", "event") not in _UNRELATED_EVENTS
