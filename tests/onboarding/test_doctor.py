@@ -14,11 +14,14 @@ from pipeline.simulator import Reply, Rules, Simulator
 from pipeline.tools.onboarding.installed import Flow
 from tests.onboarding.project import (
     AUTHS,
+    CALLED,
     PIPELINE,
     RELAY,
+    RELEASED_TIMER,
     SETTINGS,
     SHA,
     STEP,
+    TIMER,
     WAKE,
     WORK,
     Project,
@@ -141,6 +144,7 @@ HARMS = {
     },
     "expanded": {
         "fault .*`work` in pipeline-work.yml .* can write.*`read`": edit(WORK, "contents: read", "contents: write"),
+        "warning pipeline-rounds.yml has no job `timer`.*pipeline init": edit(CALLED[0], "  timer:", "  mine:"),
         "fault pipeline-step.yml is missing.*pipeline init": commit({STEP: None}),
         "fault .*OPENAI_API_KEY is missing": state(secrets=ONLY_KEYS[:1]),
     },
@@ -179,6 +183,13 @@ def test_a_sound_repository_has_no_fault(sound, auth, unknown):
         status, found = examine(sim)
     assert status == 0
     assert all(line.startswith("unknown") and word in line for line, word in zip(found, unknown, strict=True))
+
+
+def test_a_leftover_timer_is_no_fault_though_it_is_disabled(sound):
+    with sound["github-token"].clone() as sim:
+        sim.commit("main", {TIMER: RELEASED_TIMER})
+        sim.state.disabled_workflows = [TIMER]
+        assert examine(sim) == (0, [])
 
 
 def test_without_workflows_the_writer_is_this_tokens_account(sound):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from pipeline.engine.timer import MAX_TIME_AHEAD
 from tests.world import MOVES
 
 DOWN = [{"exit": 75}]
@@ -52,6 +53,18 @@ def test_a_retry_tries_at_once_and_an_outage_ends_at_its_bound(world):
     world.script(fix=MOVES["fix"])
     world.say(issue, "/pipeline retry")
     assert world.run(issue).verdict == "APPROVE"
+
+
+@pytest.mark.slow
+def test_after_a_day_the_others_wait_too_long_for_the_timer(world):
+    world.script(fix=DOWN)
+    first = world.issue()
+    world.run(first), world.run(first)
+    sweep_for(world, 24, every=12)
+
+    wait = world.run(world.issue()).step
+
+    assert wait.until.timestamp() - world.sim.now > MAX_TIME_AHEAD.total_seconds()
 
 
 @pytest.mark.slow

@@ -39,9 +39,10 @@ def test_what_follows_a_job(host, first, ran, conclusion):
     assert runs(hosted) == [conclusion]
 
 
-def test_outputs_reach_the_next_job_unless_they_hold_a_secret(host):
+@pytest.mark.parametrize("text", ["is ${{ secrets.KEY }}", "the Bearer token"])
+def test_outputs_reach_the_next_job_unless_they_may_hold_a_secret(host, text):
     last = job("echo '${{ needs.a.outputs.value }}|${{ needs.b.outputs.value }}'", needs=["a", "b"])
-    jobs = {"a": giving("plain"), "b": giving("is ${{ secrets.KEY }}"), "last": last}
+    jobs = {"a": giving("plain"), "b": giving(text), "last": last}
     hosted = host(main=workflow(jobs=jobs), secrets={"KEY": "the-key"})
     dispatch(hosted)
     assert printed(hosted.settle())[-1] == "plain|"
