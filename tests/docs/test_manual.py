@@ -78,3 +78,9 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in PAGES[0].read_text()] == []
+
+
+def test_the_source_names_only_pages_that_exist():
+    sources = (path for ending in ("py", "jinja") for path in (ROOT / "pipeline").rglob(f"*.{ending}"))
+    named = {page for path in sources for page in re.findall(r"docs/[a-z/-]+\.md", path.read_text("utf-8"))}
+    assert named and [page for page in named if not (ROOT / page).exists()] == []

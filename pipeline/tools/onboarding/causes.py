@@ -151,7 +151,7 @@ def _network(case: _Case) -> str | None:
     if not re.search(_OFFLINE, case.log):
         return None
     if case.setting != VERIFY or case.space.config.sandbox == "none":
-        return "A host cannot be reached from this machine. If you use a mirror, see docs/toolchains.md in the manual."
+        return "A host cannot be reached from this machine. If you use a mirror, see docs/project.md in the manual."
     return "`fix.verify` has no network. Download what it needs in `setup`, or move those tests to `checks`."
 
 
