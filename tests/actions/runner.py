@@ -209,8 +209,9 @@ class Runner:
 
 def _copy_product(target, action):
     """What an action needs of this repository, compiled once: act copies all of it for every step."""
+    unused = shutil.ignore_patterns("__pycache__", "simulator", "selftest", "onboarding", "rehearsal", "evaluation")
     for name in ("actions", "pipeline", "prompts", "requirements"):
-        shutil.copytree(ROOT / name, target / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(ROOT / name, target / name, symlinks=True, ignore=unused)
     shutil.copy(ROOT / "action.yml", target)
     (target / WORKFLOWS_FOLDER).mkdir(parents=True)
     for path in (f"{WORKFLOWS_FOLDER}/{file}" for file in CALLED):

@@ -84,7 +84,8 @@ class Recorder:
             str(path),
             serializer="json",
             record_mode=mode,
-            match_on=("method", "uri", "raw_body"),
+            # While it records, vcrpy would compare each request with all earlier ones, though it plays none back.
+            match_on=("method", "uri", "raw_body") if self.is_replay else (),
             decode_compressed_response=True,
             before_record_request=self._request,
             before_record_response=None if self.is_replay else self._response,

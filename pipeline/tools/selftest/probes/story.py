@@ -18,6 +18,7 @@ from pipeline.git import Store
 from pipeline.github import GitHub, connect
 from pipeline.protocol import questions as q
 from pipeline.protocol import writes as w
+from pipeline.protocol.snapshot import is_bot
 from pipeline.protocol.steps import Done, Reason, Wait, waits_for
 from pipeline.protocol.worker import Worker
 from pipeline.settings import ACTIONS_BOT, SETTINGS_PATH
@@ -98,7 +99,7 @@ def _in_this_process(scratch: Scratch) -> _Story:
 def _in_the_workflows(scratch: Scratch) -> _Story:
     if not scratch.action:
         raise Untried("It needs the workflows that `init` writes. Run the command with --install.")
-    if scratch.repository.viewer.endswith("[bot]"):
+    if is_bot(scratch.repository.viewer):
         raise Untried("A bot is no maintainer, so it can approve nothing. Run the command with your own token.")
     fixtures.allow_pull_requests(scratch)
     scratch.once(fixtures.workflows)
