@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import NamedTuple
 
 from pipeline.exchange import how_tests_run, inline_tests, manifests, sizes, terms
 from pipeline.git.objects import TreeEntry
@@ -51,6 +52,12 @@ class Hunk:
     @property
     def kind(self) -> str:
         return _kind_of(self.file.path)
+
+
+class _Edit(NamedTuple):
+    at: int  # The index in the new file's lines.
+    removed: list[bytes]
+    added: list[bytes]
 
 
 class Undoing:
@@ -136,13 +143,32 @@ def _hunks(space: Workspace, file: TreeEntry) -> Iterator[Hunk | None]:
         yield Hunk(file, _span(1, len(new_lines)), None) if meaning != _meaning(file.path, b"") else None
         return
     old_lines = _lines(objects.git("cat-file", "blob", file.old_id))
+    edits = []
     for header in _HEADER.findall(objects.git("diff", "--no-ext-diff", "-U0", file.old_id, file.id)):
         old_first, old_count, first, count = (int(number or 1) for number in header)
         at = first - 1 if count else first  # A hunk that only removes lines is placed by the line before it.
-        undone = b"".join(
-            [*new_lines[:at], *old_lines[old_first - 1 : old_first - 1 + old_count], *new_lines[at + count :]]
-        )
-        yield Hunk(file, _span(max(first, 1), count), undone) if _meaning(file.path, undone) != meaning else None
+        edits.append(_Edit(at, old_lines[old_first - 1 : old_first - 1 + old_count], new_lines[at : at + count]))
+    for part in _with_moves_joined(edits):
+        lines = new_lines.copy()
+        for edit in sorted(part, reverse=True):
+            lines[edit.at : edit.at + len(edit.added)] = edit.removed
+        at, _, added = part[0]
+        undone, span = b"".join(lines), _span(at + 1 if added else max(at, 1), len(added))
+        yield Hunk(file, span, undone) if _meaning(file.path, undone) != meaning else None
+
+
+def _with_moves_joined(edits: list[_Edit]) -> list[list[_Edit]]:
+    """Pairs the two halves of a move. Undoing only the removal would leave the lines twice, which tests rarely see."""
+
+    def text(lines: list[bytes]) -> bytes:
+        return b" ".join(b"".join(lines).split())
+
+    arrivals = {text(edit.added): edit for edit in edits if not edit.removed}
+    parts = {edit.at: [edit] for edit in edits}
+    for edit in edits:
+        if not edit.added and (arrival := arrivals.pop(text(edit.removed), None)):
+            parts[arrival.at] += parts.pop(edit.at)
+    return list(parts.values())
 
 
 def _lines(content: bytes) -> list[bytes]:

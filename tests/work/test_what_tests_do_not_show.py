@@ -124,6 +124,13 @@ def test_parts_that_no_test_notices(tmp_path, script, unnoticed):
     assert (found.unnoticed, found.untried) == (unnoticed, 0)
 
 
+@pytest.mark.parametrize(("tests", "unnoticed"), [("test $a$b = 21", ()), ("test $b = 1", ("a.sh:4",))])
+def test_a_moved_line_is_one_part(tmp_path, tests, unnoticed):
+    bench = Bench(tmp_path, {"a.sh": "b=0\n\na=$n\nn=2\n"})
+    found = undone(bench, "printf 'b=1\\n\\nn=2\\na=$n\\n' > a.sh", f"n=1; . ./a.sh; {tests}")
+    assert (found.unnoticed, found.untried) == (unnoticed, 0)
+
+
 def test_parts_are_counted_when_there_is_no_time_for_any(tmp_path, monkeypatch):
     monkeypatch.setattr(hunks, "MIN_SECONDS", 0)
     assert undone(Bench(tmp_path, FILES), f"{FIXES}; {STRAY}").untried == 2
