@@ -7,7 +7,7 @@ import pytest
 from pipeline.simulator import Reply, Request
 from pipeline.simulator.model import Readings
 from pipeline.tools.selftest import fixtures, session
-from pipeline.tools.selftest.probes import ASSUMPTIONS
+from pipeline.tools.selftest.probes import ASSUMPTIONS, branches, rules, runs
 from pipeline.tools.selftest.probes.runners import SANDBOX_STEP
 from tests.selftest.scratch import results, scratch
 
@@ -75,8 +75,10 @@ def test_every_reading_is_flipped_or_needs_more_than_one_account():
 @pytest.mark.parametrize("reading", FLIPS)
 def test_a_flipped_reading_flips_its_row(tmp_path, reading):
     value, token, row = FLIPS[reading]
-    with scratch(tmp_path) as site:
-        site.install()
+    about_runs = row in {each.name for each in runs.ASSUMPTIONS}
+    with scratch(tmp_path, runners=about_runs) as site:
+        if about_runs or row in {each.name for each in (*rules.ASSUMPTIONS, *branches.ASSUMPTIONS)}:
+            site.install()
         setattr(site.sim.readings, reading, value)
         outcome = site.run(token, row)
     assert [(each.result, outcome.left) for each in outcome.rows] == [("differs", [])], outcome.rows[0].detail
