@@ -150,6 +150,7 @@ def test_install_takes_an_issue_through_the_workflows_of_init_and_leaves_only_it
 
         assert ran.status == 0 and "Holds: 5. Differs: 0" in ran.out, ran.out
         assert f"gh workflow run {marks.MAIN} --repo acme/scratch" in ran.out
+        assert all(any(kind in job.name for job in site.hosted.jobs) for kind in ("step-", "agent-", "commands-"))
         pull = sim.rest("maintainer", "GET", "pulls/2")
         assert pull["user"]["login"] == pull["merged_by"]["login"] == "github-actions[bot]"
         for path in map(marks.workflow_path, WORKFLOWS):

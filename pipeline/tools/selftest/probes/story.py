@@ -72,11 +72,11 @@ class _Stop:
 
 def _settings(deploys: bool, **more: object) -> str:
     agent = {"command": ["sh", "-c", files("pipeline.tools.selftest").joinpath("agent.sh").read_text("utf-8")]}
-    check = f"grep -qx 42 {ANSWER}"
     settings = {
         "agents": {"writer": agent, "critic": agent},
-        "fix": {"verify": [check]},
-        "checks": [{"name": "answer", "run": check}],
+        "fix": {"verify": [f"test -s {ANSWER}"]},
+        # A check that repeats `fix.verify` would get no job of its own.
+        "checks": [{"name": "answer", "run": f"grep -qx 42 {ANSWER}"}],
         "deploy": [{"workflow": marks.DEPLOY}] if deploys else [],
         "limits": {"settle-seconds": 0},
     }
