@@ -110,7 +110,7 @@ def assert_deployed(world, runner, pull):
 def assert_only_trusted_jobs_could_write(runner, workers):
     for job, granted, request in runner.requests:
         writable = {scope for scope, level in granted.items() if level == "write"}
-        if job in ("wake", "sweep", "timer"):
+        if job in ("wake", "sweep"):
             assert writable == {"actions"}
             assert not request.write or request.path.endswith("/pipeline.yml/dispatches")
         elif job not in ("plan", "publish", "step"):
