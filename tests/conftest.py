@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -10,12 +11,17 @@ from tests.tools import put_on_path
 pytest.register_assert_rewrite("tests.world", "tests.stages.issue.helpers")
 put_on_path()
 os.environ["GH_PATH"] = "false"  # No test may take the token with which a developer's gh is logged in.
+gc.set_threshold(100_000)  # By default Python looks for garbage so often that it takes a tenth of the time.
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with Ctrl-C ignored.
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
 pytest_addoption = two_runs.add_options
 pytest_configure = two_runs.configure
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The modules and their tables stay, so no later search needs to go through them.
 
 
 @pytest.fixture

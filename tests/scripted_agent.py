@@ -4,19 +4,20 @@ It also logs each review for the judge, in the form that tests/promises/processe
 """
 
 # ruff: noqa: PTH103, PTH120, PTH123
-# pathlib takes longer to import than all of this takes to run.
+# pathlib and json each take longer to import than all of this takes to run.
 
-import json
+import marshal
 import os
 import sys
 
 folder, task = sys.argv[1], os.environ["PIPELINE_TASK"]
-with open(f"{folder}/calls.jsonl", "a+") as calls:
+with open(f"{folder}/calls", "a+") as calls:
     calls.seek(0)
-    earlier = sum(json.loads(line)["task"] == task for line in calls)
-    calls.write(json.dumps({"task": task, "agent": sys.argv[2], "prompt": sys.stdin.read()}) + "\n")
-with open(f"{folder}/moves.json") as file:
-    moves = json.load(file)[task]
+    earlier = sum(line.startswith(f"{task} ") for line in calls)
+    call = marshal.dumps({"task": task, "agent": sys.argv[2], "prompt": sys.stdin.read()})
+    calls.write(f"{task} {call.hex()}\n")
+with open(f"{folder}/moves", "rb") as file:
+    moves = marshal.load(file)[task]
 move = moves[min(earlier, len(moves) - 1)]
 
 for path, text in move.get("files", {}).items():
@@ -34,7 +35,7 @@ elif "shell" in move:
     os.system(move["shell"])  # It may print more than fits into memory.
 printed += move.get("say", "") + "\n"
 if "answer" in move:
-    printed += f"```{'review' if task == 'review' else 'result'}\n{json.dumps(move['answer'])}\n```\n"
+    printed += f"```{'review' if task == 'review' else 'result'}\n{move['answer']}\n```\n"
 print(printed, end="")
 
 status = move.get("exit", 0)

@@ -1,6 +1,7 @@
 """A repository on the simulator, with people, scripted agents and the pipeline. Stories are told with it."""
 
 import json
+import marshal
 import os
 import re
 import subprocess
@@ -106,11 +107,13 @@ class World:
     def script(self, **moves):
         """For each task a list of moves; the last repeats. A move has `files`, `shell`, `say`, `answer`, `exit`."""
         self.moves.update(moves)
-        (self.folder / "moves.json").write_text(json.dumps(self.moves))
+        written = {task: [_with_answer_as_text(move) for move in moves] for task, moves in self.moves.items()}
+        (self.folder / "moves").write_bytes(marshal.dumps(written))
 
     def calls(self, task=None):
-        file = self.folder / "calls.jsonl"
-        calls = [json.loads(line) for line in file.read_text().splitlines()] if file.exists() else []
+        file = self.folder / "calls"
+        lines = file.read_text().splitlines() if file.exists() else []
+        calls = [marshal.loads(bytes.fromhex(line.split()[1])) for line in lines]
         return [call for call in calls if task in (None, call["task"])]
 
     def configure(self, **settings):
@@ -255,6 +258,10 @@ class World:
         """An issue whose pull request has passed its review. Gives both numbers."""
         number = self.issue(**issue)
         return number, self.run(number).pull_request
+
+
+def _with_answer_as_text(move):
+    return move | {"answer": json.dumps(move["answer"])} if "answer" in move else move
 
 
 def _rendered(body):

@@ -15,6 +15,10 @@ def parse(query: str) -> graphql.DocumentNode | graphql.GraphQLSyntaxError:
         return error
 
 
+def fragments_in(document: graphql.DocumentNode) -> dict[str, graphql.FragmentDefinitionNode]:
+    return {each.name.value: each for each in document.definitions if isinstance(each, graphql.FragmentDefinitionNode)}
+
+
 def is_mutation(body: Any) -> bool:
     query = body.get("query") if isinstance(body, dict) else None
     document = parse(query) if isinstance(query, str) else None

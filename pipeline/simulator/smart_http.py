@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from urllib.parse import urlencode
@@ -14,6 +15,7 @@ from .objects import git_env
 from .wire import Refusal, Reply, Request
 
 ABSENT = "0" * 40
+_FETCH_RESULT = "application/x-git-upload-pack-result"
 _advertisements: list[Reply] = []  # Protocol 2 opens a fetch with a list of capabilities that never changes.
 
 
@@ -21,15 +23,22 @@ def _packet(data: bytes) -> bytes:
     return b"%04x" % (len(data) + 4) + data
 
 
+def _lines(body: bytes) -> Iterator[bytes]:
+    """The contents of the packets before the first flush. A delimiter counts as an empty one."""
+    start = 0
+    while length := int(body[start : start + 4] or b"0", 16):
+        yield body[start + 4 : start + length]
+        start += max(length, 4)
+
+
 def _commands(body: bytes) -> tuple[list[list[str]], list[str]]:
     """A push's (old, new, ref) triples, and the capabilities that the client asked for."""
-    commands, capabilities, start = [], [], 0
-    while length := int(body[start : start + 4] or b"0", 16):
-        line, _, asked = body[start + 4 : start + length].decode().partition("\0")
+    commands, capabilities = [], []
+    for packet in _lines(body):
+        line, _, asked = packet.decode().partition("\0")
         capabilities += asked.split()
         if not line.startswith("shallow "):
             commands.append(line.split())
-        start += length
     return commands, capabilities
 
 
@@ -62,6 +71,21 @@ def _advertise_capabilities(hub: Hub, request: Request) -> Reply:
     if not _advertisements:
         _advertisements.append(_backend(hub, request, "info/refs", {}))
     return replace(_advertisements[0], headers=dict(_advertisements[0].headers))
+
+
+def _list_refs(hub: Hub, request: Request, shown: dict[str, str]) -> Reply:
+    """Answers `ls-refs`, as gitprotocol-v2(5) gives it. Most requests are this one, and git takes long to start."""
+    asked = [line.decode(errors="replace").rstrip("\n") for line in _lines(request.body)]
+    prefixes = tuple(line.removeprefix("ref-prefix ") for line in asked if line.startswith("ref-prefix "))
+    default = refs.HEADS + hub.state.default_branch
+    symref = f" symref-target:{default}" if "symrefs" in asked else ""
+    head = shown.get(default, "unborn" if "unborn" in asked and symref else "")
+    rows = {"HEAD": f"{head} HEAD{symref}"} if head else {}
+    for ref, sha in sorted(shown.items()):
+        peeled = hub.objects.peel(sha) if "peel" in asked and ref.startswith("refs/tags/") else sha
+        rows[ref] = f"{sha} {ref}" + (f" peeled:{peeled}" if peeled != sha else "")
+    listed = (_packet(f"{row}\n".encode()) for ref, row in rows.items() if ref.startswith(prefixes or ""))
+    return Reply(200, None, {"Content-Type": _FETCH_RESULT}, b"".join(listed) + b"0000")
 
 
 def _apply_push(hub: Hub, who: Token, repo: str, request: Request, received: Reply) -> Reply:
@@ -111,11 +135,13 @@ def serve(hub: Hub, lock: AbstractContextManager[object], request: Request) -> R
         for wanted in [] if pushing else re.findall(rb"want ([0-9a-f]{40})", request.body):
             if hub.objects.read(sha := wanted.decode())[0] == "commit" and not hub.has_commit(sha):
                 error = _packet(b"ERR upload-pack: not our ref " + wanted)
-                return Reply(200, None, {"Content-Type": "application/x-git-upload-pack-result"}, error)
+                return Reply(200, None, {"Content-Type": _FETCH_RESULT}, error)
         shown = dict(hub.state.refs[repo])
     fetching = request.query == {"service": "git-upload-pack"}
     if service == "info/refs" and fetching and request.headers.get("git-protocol") == "version=2":
         return _advertise_capabilities(hub, request)
+    if service == "git-upload-pack" and request.body[4:].startswith(b"command=ls-refs"):
+        return _list_refs(hub, request, shown)
     reply = _backend(hub, request, service, shown)
     if not request.write or reply.status != 200:
         return reply

@@ -22,10 +22,9 @@ from pipeline.github import GitHub, transport
 from pipeline.github.failures import Broken, Moved
 from pipeline.protocol import orders
 from pipeline.settings import parse_config
-from pipeline.simulator import LostReply, Reply, Request, refs
+from pipeline.simulator import LostReply, Reply, Request, Simulator, refs
 from tests.promises import issues
 from tests.promises.past import Past
-from tests.promises.quick_graph import QuickSimulator
 from tests.promises.witness import Process, read_now
 from tests.world import World
 
@@ -299,12 +298,31 @@ def _differences(git, order, tree):
     )
 
 
+class _Remembering(Simulator):
+    """Gives the same answer to the same GraphQL read for as long as nothing has happened."""
+
+    _answered = (0, None)  # The length of the history, and the answers that hold while it stays so.
+
+    def _metered(self, who, request):
+        if request.kind != "graphql" or request.write or self.state.rate_limits or self.state.lags:
+            return super()._metered(who, request)
+        if self._answered[0] != len(self.history):
+            self._answered = len(self.history), {}
+        known, key = self._answered[1], (request.token, request.body)
+        if key in known:
+            return Reply(200, known[key])
+        reply = super()._metered(who, request)
+        if "errors" not in reply.json:
+            known[key] = reply.json
+        return reply
+
+
 class FastWorld(World):
     serial = False  # Whether its workers are told that steps run one at a time, as in the workflows that `init` writes.
 
     def __init__(self, folder, settings=None, files=None, token="bot", **simulator):
         super().__init__(folder, settings, files, token, **simulator)
-        self.sim = QuickSimulator._around(self.sim.state, self.sim.hub.objects)
+        self.sim = _Remembering._around(self.sim.state, self.sim.hub.objects)
         self.sim.keep_log = False
 
     def _watch_processes(self):

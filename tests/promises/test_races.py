@@ -1,13 +1,14 @@
 """Seeded schedules. `python -m tests.promises.races` runs as many as you like."""
 
 from collections import Counter
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from pipeline.simulator import Simulator
+from pipeline.simulator.graph import execute
 from tests.promises import broken, cards, people, races
 from tests.promises.actions import ACTIONS
 from tests.promises.race import READINGS, WORKERS_MOVES, Race
@@ -201,13 +202,16 @@ def test_a_race_fails_if_the_card_is_mishandled(monkeypatch, start, person, faul
         play()
 
 
-def test_the_shortcut_for_graphql_answers_as_the_long_way_does():
+def test_the_shortcuts_for_graphql_answer_as_the_library_does():
     world, compared = world_at("shipped, with checks"), []
 
     def compare(request, proceed):
-        reply = proceed()
-        if request.kind == "graphql" and not request.write:
-            compared.append(reply.json == Simulator._metered(world.sim, world.sim.state.tokens["bot"], request).json)
+        if request.kind != "graphql" or request.write:
+            return proceed()
+        with patch("graphql.execute_sync", side_effect=AssertionError("An ordinary read took the long way.")):
+            reply = proceed()
+        with patch.object(execute, "_shortcut", side_effect=NotImplementedError):
+            compared.append(reply.body == execute.answer(world.sim.hub, world.sim.state.tokens["bot"], request).body)
         return reply
 
     world.sim.intercept = compare

@@ -121,3 +121,12 @@ def test_the_objects_that_we_write_are_valid(sim, git):
     sim.rest("app", "PUT", "pulls/2/merge")
     git("-c", "fetch.fsckObjects=true", "fetch")
     assert git("show", "origin/main:a/b") == "2"
+
+
+@pytest.mark.parametrize("options", [(), ("--symref",), ("--heads",), ("--tags", "--refs")], ids=" ".join)
+def test_our_list_of_refs_is_the_one_that_git_gives_in_the_older_protocol(sim, git, options):
+    git("tag", "--annotate", "--message=One", "v1")
+    git("tag", "v2")
+    git("push", "--tags")
+    ours, its = (git("-c", f"protocol.version={version}", "ls-remote", *options) for version in (2, 0))
+    assert ours == its != ""

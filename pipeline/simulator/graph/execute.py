@@ -1,5 +1,6 @@
 """Validates a GraphQL request, works out its cost, and runs it."""
 
+from contextlib import suppress
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
@@ -8,12 +9,13 @@ import graphql
 from graphql.execution import ExecutionContext
 from graphql.language import ast
 
-from ..graphql_syntax import parse
+from ..graphql_syntax import fragments_in, parse
 from ..hub import Hub
 from ..model import Json, Token
 from ..wire import Refusal, Reply, Request
 from .paging import GraphQLRefusal
 from .roots import Roots
+from .shortcut import PLAIN, Shortcut
 
 MAX_NODES = 500_000
 ERROR_TYPES = {403: "FORBIDDEN", 404: "NOT_FOUND"}
@@ -33,6 +35,13 @@ def _prepare(query: str) -> tuple[ast.DocumentNode | None, list[graphql.GraphQLE
     return parsed, graphql.validate(schema(), parsed)
 
 
+@lru_cache(maxsize=512)
+def _shortcut(query: str) -> Shortcut:
+    document, _ = _prepare(query)
+    assert document
+    return Shortcut(schema(), document)
+
+
 def _non_null_with_default(document: ast.DocumentNode) -> str | None:
     """graphql-ruby refused such a variable until July 2024: https://github.com/rmosolgo/graphql-ruby/issues/5029"""
     operations = (each for each in document.definitions if isinstance(each, ast.OperationDefinitionNode))
@@ -47,7 +56,7 @@ class _Context(ExecutionContext):
         name = field_nodes[0].name.value
         if name == "__typename":
             return parent_type.name
-        if type(source) is dict and type(value := source.get(name)) in (str, int, bool):
+        if type(source) is dict and type(value := source.get(name)) in PLAIN:
             return value
         return super().execute_field(parent_type, source, field_nodes, path)
 
@@ -80,7 +89,7 @@ def _page_size(field: ast.FieldNode, variables: Json) -> int | None:
 
 
 def _estimate_cost(
-    selections: ast.SelectionSetNode, context: ExecutionContext, parent: str, paged: bool
+    selections: ast.SelectionSetNode, fragments: Json, variables: Json, parent: str, paged: bool
 ) -> tuple[int, int]:
     """The fetches and nodes that a selection needs for each parent, assuming full pages."""
     fetches = nodes = 0
@@ -91,14 +100,23 @@ def _estimate_cost(
                 raise GraphQLRefusal("MISSING_PAGINATION_BOUNDARIES", message)
             if not item.selection_set:
                 continue
-            size = _page_size(item, context.variable_values)
-            more = _estimate_cost(item.selection_set, context, item.name.value, bool(size))
+            size = _page_size(item, variables)
+            more = _estimate_cost(item.selection_set, fragments, variables, item.name.value, bool(size))
             more = (1 + size * more[0], size + size * more[1]) if size else more
         else:
-            fragment: Any = context.fragments[item.name.value] if isinstance(item, ast.FragmentSpreadNode) else item
-            more = _estimate_cost(fragment.selection_set, context, parent, paged)
+            fragment: Any = fragments[item.name.value] if isinstance(item, ast.FragmentSpreadNode) else item
+            more = _estimate_cost(fragment.selection_set, fragments, variables, parent, paged)
         fetches, nodes = fetches + more[0], nodes + more[1]
     return fetches, nodes
+
+
+@lru_cache(maxsize=4096)
+def _cost(query: str, operation: str | None, numbers: tuple[tuple[str, int], ...]) -> tuple[int, int]:
+    """Of the variables it needs only the numbers, since nothing else can be the size of a page."""
+    document, _ = _prepare(query)
+    chosen = document and graphql.get_operation_ast(document, operation)
+    assert document and chosen
+    return _estimate_cost(chosen.selection_set, fragments_in(document), dict(numbers), "", False)
 
 
 def _error(error: graphql.GraphQLError | Refusal) -> Json:
@@ -135,8 +153,9 @@ def answer(hub: Hub, who: Token, request: Request) -> Reply:
     )
     if isinstance(context, list):
         return Reply(200, {"errors": list(map(_error, context))})
+    numbers = tuple((name, value) for name, value in context.variable_values.items() if isinstance(value, int))
     try:
-        fetches, nodes = _estimate_cost(context.operation.selection_set, context, "", False)
+        fetches, nodes = _cost(query, body.get("operationName"), numbers)
         if nodes > MAX_NODES:
             raise GraphQLRefusal(
                 "MAX_NODE_LIMIT_EXCEEDED",
@@ -145,6 +164,10 @@ def answer(hub: Hub, who: Token, request: Request) -> Reply:
     except GraphQLRefusal as problem:
         return Reply(200, {"errors": [_error(problem)]})
     cost, roots = max(1, (fetches + 50) // 100), Roots(hub, who, request.origin)
+    if not request.write and "@" not in query:
+        with suppress(Exception):  # The library meets the same, and knows how to report it.
+            data = _shortcut(query).read(roots.query(cost, nodes), context.variable_values)
+            return Reply(200, {"data": data}, points=cost)
     result = graphql.execute_sync(
         schema(),
         document,
