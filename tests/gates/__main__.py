@@ -4,6 +4,7 @@ A gate is held if a test named for it fails by an assertion or by the judge, and
 """
 
 import argparse
+import os
 import sys
 import tempfile
 import time
@@ -19,14 +20,17 @@ def main(arguments=None, gates=GATES, project=ROOT):
     parser.add_argument(
         "names", nargs="*", metavar="NAME", help="a part of a gate's area, id or sentence; by default all"
     )
-    names = parser.parse_args(arguments).names
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="how many at once; by default one a core")
+    given = parser.parse_args(arguments)
+    names = given.names
     for name in names:
         if not any(_matches(gate, name) for gate in gates):
             parser.error(f"no gate matches {name!r}. The gates are listed in tests/gates/table/.")
     chosen = [gate for gate in gates if not names or any(_matches(gate, name) for name in names)]
     started = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="gates-") as folder:
-        problems = unheld(Copy(project, Path(folder)), chosen, _tell)
+        copies = [Copy(project, Path(folder, str(number))) for number in range(max(1, min(given.jobs, len(chosen))))]
+        problems = unheld(copies, chosen, _tell)
     for id, problem in problems.items():
         print(f"\nNOT HELD: {id}\n  {problem}")
     seconds = time.monotonic() - started

@@ -8,9 +8,11 @@ import site
 import subprocess
 import sysconfig
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib.util import cache_from_source
 from pathlib import Path
+from queue import SimpleQueue
 
 from tests.gates.outcomes import OBJECTED, PASSED
 
@@ -69,10 +71,14 @@ def _rewrite(file, text):
     Path(cache_from_source(file)).unlink(missing_ok=True)
 
 
-def unheld(copy, gates, tell=lambda gate, problem: None):
-    """The gates that no test holds, by id, each with the reason."""
-    problems, objectors = {}, {}
-    for gate in gates:
+def unheld(copies, gates, tell=lambda gate, problem: None):
+    """The gates that no test holds, by id, each with the reason. The copies work side by side."""
+    problems, objectors, idle = {}, {}, SimpleQueue()
+    for copy in copies:
+        idle.put(copy)
+
+    def try_out(gate):
+        copy = idle.get()
         try:
             with copy.without(gate):
                 outcomes = copy.run(gate.tests_in(copy.root), "--until-objection")
@@ -83,8 +89,16 @@ def unheld(copy, gates, tell=lambda gate, problem: None):
                 objectors[gate.id] = objector
             else:
                 problems[gate.id] = _no_objection(outcomes)
-        tell(gate, problems.get(gate.id))
-    intact = copy.run(sorted(set(objectors.values()))) if objectors else {}
+        finally:
+            idle.put(copy)
+        return gate
+
+    with ThreadPoolExecutor(len(copies)) as pool:
+        for gate in pool.map(try_out, gates):
+            tell(gate, problems.get(gate.id))
+        tests = sorted(set(objectors.values()))
+        shares = [tests[start :: len(copies)] for start in range(min(len(copies), len(tests)))]
+        intact = {test: ended for outcomes in pool.map(Copy.run, copies, shares) for test, ended in outcomes.items()}
     for id, test in objectors.items():
         if intact.get(test) != PASSED:
             problems[id] = f"{test} does not pass with the gate in place either."
