@@ -24,6 +24,14 @@ def pytest_collection_finish():
     gc.freeze()  # The modules and their tables stay, so no later search needs to go through them.
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _temporary_folder(tmp_path_factory):
+    """What the product keeps for its user, or a killed run leaves, goes where pytest clears up."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("tempfile.tempdir", str(tmp_path_factory.mktemp("tmp")))
+        yield
+
+
 @pytest.fixture
 def make_world(tmp_path):
     """Builds worlds, and after the test closes them and has the judge read their histories."""
@@ -36,7 +44,9 @@ def make_world(tmp_path):
         worlds.append(World(tmp_path / f"world-{len(worlds)}", **options))
         return worlds[-1]
 
-    yield make
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("no_proxy", "127.0.0.1")  # Otherwise each request searches the whole environment for a proxy.
+        yield make
     try:
         for each in worlds:
             if each.judged:

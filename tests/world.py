@@ -19,7 +19,7 @@ from pipeline.engine.loop import Engine
 from pipeline.engine.observer import Observer
 from pipeline.git import Store
 from pipeline.github import connect
-from pipeline.simulator import Simulator
+from pipeline.simulator import Request, Simulator
 from tests.promises.processes import watch_processes
 from tests.promises.witness import Witness
 
@@ -69,6 +69,21 @@ class _Engine(Engine):
         self.during.pop(order.task, lambda: None)()
         with patch.dict(os.environ, PATH=self.environ["PATH"]):  # The shell is looked for on this process's own PATH.
             super().work(order, worker)
+
+
+class _Store(Store):
+    """Asks for a branch's tip without starting git, which takes a sixth of a story. Real git meets every trouble."""
+
+    def __init__(self, sim, *arguments):
+        super().__init__(*arguments)
+        self.sim = sim
+
+    def tip(self, repository, branch):
+        if self.sim.intercept or repository != self.sim.repo:
+            return super().tip(repository, branch)
+        headers = {"authorization": f"Bearer {self.token}", "git-protocol": "version=2"}
+        reply = self.sim.handle(Request("GET", f"/{repository}.git/info/refs?service=git-upload-pack", headers))
+        return self.sim.tip(branch) if reply.status == 200 else super().tip(repository, branch)
 
 
 class World:
@@ -130,7 +145,7 @@ class World:
         """A new one remembers nothing of earlier runs."""
         environ, folder = self.environ(token, **environ), self.folder / f"run-{next(self._stores)}"
         github = connect(environ, sleep=self.sim.advance)
-        store = Store(folder / "store", github.server, github.name, github.token)
+        store = _Store(self.sim, folder / "store", github.server, github.name, github.token)
         self.witness.watch(self.sim, github, store)
         self.witness.workflows.add(environ.get("GITHUB_WORKFLOW", ""))
         observer = Observer(github, store)

@@ -28,6 +28,7 @@ _ENVIRONMENT = {
 }
 _SETTINGS = {
     "core.hooksPath": os.devnull,
+    "core.fsync": "none",  # Our repositories end with the run, so git need not wait for the disk.
     "core.quotePath": "false",
     "gc.auto": "0",
     "maintenance.auto": "false",
