@@ -34,3 +34,5 @@ jobs:
       - name: Allow the user namespaces that the sandbox and its tests need
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
+        env:
+          PYTHON: python${{ matrix.python }}

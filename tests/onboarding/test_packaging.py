@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tarfile
 import tomllib
 import zipfile
 from pathlib import Path
@@ -64,8 +63,8 @@ def build(source, target, folder):
 
 @pytest.mark.slow
 def test_wheels_carry_the_prompts_and_templates(tmp_path):
-    with tarfile.open(build(ROOT, "sdist", tmp_path / "sdist")) as sdist:
-        sdist.extractall(tmp_path / "unpacked", filter="data")
+    (tmp_path / "unpacked").mkdir()
+    subprocess.run(["tar", "-xf", build(ROOT, "sdist", tmp_path / "sdist"), "-C", tmp_path / "unpacked"], check=True)
     (unpacked,) = (tmp_path / "unpacked").iterdir()
     prompts = {f"pipeline/{path.relative_to(ROOT)}" for path in ROOT.glob("prompts/**/*.*")}
     assert prompts
