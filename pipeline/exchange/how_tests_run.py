@@ -90,7 +90,8 @@ PATTERNS: dict[str, Part] = {
         *("test", "lib", "bin", "package.autotests", "profile.test", "features.default"),
         *("workspace.members", "workspace.default-members", "workspace.exclude"),
     ),
-    "pom.xml": _all_but(r"(?s)<dependency>(?:(?!</?dependency>).)*+</dependency>"),
+    # Debian 12's Python misreads `*+` after a look-ahead: https://github.com/python/cpython/issues/106052
+    "pom.xml": _all_but(r"(?s)<dependency>(?>(?:(?!</?dependency>).)*)</dependency>"),
     "*.gradle *.gradle.kts": _all_but(r"(?mi)^[ \t]*\w*(?:implementation|api|compileOnly|runtimeOnly)[ (][^;{\n]*$"),
     "build.sbt": _all_but(r'(?:libraryDependencies \+= )?"[\w.-]+" %+ "[\w.-]+" % "[\w.+-]+"(?: % Test)?,?'),
     "*.csproj *.fsproj Directory.Build.*": _all_but(r"<PackageReference\b[^<>]*>"),
