@@ -11,7 +11,7 @@ from tests.tools import put_on_path
 pytest.register_assert_rewrite("tests.world", "tests.stages.issue.helpers")
 put_on_path()
 os.environ["GH_PATH"] = "false"  # No test may take the token with which a developer's gh is logged in.
-gc.set_threshold(100_000)  # By default Python looks for garbage so often that it takes a tenth of the time.
+gc.set_threshold(100_000)  # By default Python looks for garbage so often that it slows every story.
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with Ctrl-C ignored.
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

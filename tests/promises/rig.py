@@ -5,6 +5,7 @@ search for what a repair changes beyond an approval.
 Stand-ins: HTTP, git's network commands, and the work phase with its exchange of files.
 """
 
+import gc
 import hashlib
 import json
 import subprocess
@@ -31,6 +32,8 @@ from tests.world import World
 ORIGIN = "http://simulator.invalid"
 LONGEST_TIMELINE = 150  # A story leaves about 30 entries.
 LONGEST_HISTORY = 1500  # An edit of a card adds to this alone.
+
+gc.set_threshold(100_000)  # As in tests/conftest.py, which the campaigns do not load.
 
 
 class Wire:
