@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import tempfile
+from dataclasses import replace
 from unittest import mock
 
 from pipeline.cli.action import action
@@ -59,6 +60,9 @@ class _Process(contextlib.ExitStack):
             new_transport(made, api, graphql, token, self._sleep)
 
         def keep():
+            if runner.job.phases == ["timer"]:  # It lists 100 runs each minute, and a day of those fills gigabytes.
+                log = runner.sim.log
+                log[start:] = [replace(line, reply=None) if line.status == 200 else line for line in log[start:]]
             runner.job.requests += runner.sim.log[start:]
             runner.job.log += output.getvalue()
 
