@@ -6,7 +6,6 @@ some thirty. So they are left out, and where they crowd the list, only the other
 """
 
 from collections.abc import Iterator
-from itertools import islice
 
 from pipeline.github import parsing
 from pipeline.github.failures import Json
@@ -14,7 +13,6 @@ from pipeline.github.graph import Graph, Query
 from pipeline.protocol.snapshot import Check
 
 MAX_CHECKS = 5_000
-MAX_SUITES = 1_000  # Each run has one. The push of a commit starts its first runs.
 
 # The runs of these events are not about their commit. Any other counts, so that no unknown check is passed over.
 _UNRELATED_EVENTS = (
@@ -48,11 +46,9 @@ def read(graph: Graph, commit: Json) -> tuple[Check, ...]:
 
 
 def _by_suite(graph: Graph, commit: str) -> Iterator[Json]:
-    listing = commit_query(commit, "...Suites")
-    [data] = graph.ask(listing)
+    [data] = graph.ask(commit_query(commit, "...Suites"))
     yield from parsing.within(data["object"], "status", "contexts") or ()
-    suites = islice(graph.nodes(listing, data, "object", "checkSuites"), MAX_SUITES)
-    wanted = [suite for suite in suites if suite and _is_about_the_commit(suite)]
+    wanted = [suite for suite in data["object"]["checkSuites"]["nodes"] if suite and _is_about_the_commit(suite)]
     queries = [Query("...SuiteRuns", {"id": suite["id"]}, root="node(id: $id)") for suite in wanted]
     for query, reply in zip(queries, graph.ask(*queries) if queries else (), strict=True):
         yield from graph.nodes(query, reply, "checkRuns", limit=MAX_CHECKS)

@@ -23,7 +23,7 @@ def test_expected_questions_are_answered_by_the_read_itself(site):
     assert snapshot.answers == expected
 
 
-@pytest.mark.parametrize(("runs", "requests"), [(2, 1), (30, 3), (180, 4)])
+@pytest.mark.parametrize(("runs", "requests"), [(2, 1), (30, 3), (180, 3)])
 def test_the_jobs_that_comments_start_on_the_tip_are_no_checks_and_cost_little(site, runs, requests):
     tip = site.sim.tip()
     site.sim.add_run(tip, conclusion="failure", jobs={"unit": "failure", "lint": "success"}, event="push")
