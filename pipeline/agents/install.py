@@ -141,10 +141,10 @@ def _download(package: str, integrity: str, folder: Path, unwanted: Event) -> Pa
     if not (npm := find_program("npm")):
         raise UsageError(f"{package} is downloaded with npm, which is not on PATH. {NEEDS_NODE}")
     options = f"--cache={folder}", f"--prefix={folder}", "--no-update-notifier"
-    registry = _run([npm, "config", "get", "registry", *options], folder, unwanted).strip().rstrip("/")
     name, _, version = package.rpartition("@")
     archive = folder / f"{name.rpartition('/')[2]}-{version}.tgz"
-    with suppress(requests.RequestException):
+    with suppress(Outage, requests.RequestException):  # npm refuses to print an address with a password or a UUID.
+        registry = _run([npm, "config", "get", "registry", *options], folder, unwanted).strip().rstrip("/")
         _fetch(f"{registry}/{name}/-/{archive.name}", archive, unwanted)
         if _integrity(archive) == integrity:
             return archive

@@ -64,6 +64,11 @@ def test_npm_downloads_only_what_the_registry_does_not_hand_out(status, added, a
     assert (asked, (tmp_path / "asked").exists()) == (["/mirror/@vendor/cli/-/cli-1.0.0.tgz"], asks_npm)
 
 
+def test_npm_downloads_from_a_registry_whose_address_it_keeps_secret(npm, tmp_path):
+    npm("cp $T/cli.tgz .", registry="protected >&2; exit 1; :")
+    assert (install_cli("claude", tmp_path / "cli", Event()) / "claude").exists()
+
+
 def test_the_work_goes_on_during_the_install_and_npm_holds_no_secret(npm, tmp_path, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "secret")
     npm('until test -e $T/go; do sleep 0.01; done; echo "$3 key=$ANTHROPIC_API_KEY" > $T/asked; cp $T/cli.tgz .')
