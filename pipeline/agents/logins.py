@@ -54,7 +54,7 @@ class Key:
 
     def scrub(self, text: str, min_chars: int = 0) -> str:
         """Removes each secret of at least `min_chars` from the text, as some vendors quote the key in an error."""
-        secrets = {secret for secret in self.secrets if len(secret) >= min_chars}
+        secrets = {secret for secret in self.secrets.copy() if len(secret) >= min_chars}  # A renewal adds to them.
         forms = {*secrets, *(secret.replace("/", "\\/") for secret in secrets)}  # As some JSON has it.
         forms.update(*(spellings(secret) for secret in secrets if len(secret) >= MIN_VALUE_CHARS))
         for form in sorted(forms, key=len, reverse=True):

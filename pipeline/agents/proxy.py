@@ -180,7 +180,7 @@ class _Exchange(BaseHTTPRequestHandler):
                 reading.feed(bedrock(chunk) if bedrock else chunk)
                 is_recorded = is_recorded or self._record_end(reading)
                 held += chunk  # Only whole events pass, or a key that is split between two chunks would.
-                whole = len(held) - (bedrock or reading).unfinished
+                whole = max(len(held) - (bedrock or reading).unfinished, 0)  # Leading white space has passed.
                 self._pass_on(held[:whole], is_answer=not reading.error)
                 del held[:whole]
         except urllib3.exceptions.HTTPError as error:

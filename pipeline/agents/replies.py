@@ -30,7 +30,7 @@ class Reading:
         self._characters = 0
         self._unread = bytearray()
         self._data: list[bytearray] = []
-        self._event_size = 0  # Of the whole lines of the event that has begun.
+        self._event_size = 0  # Of the whole lines of the event that has begun. A keep-alive comment begins none.
         self._is_stream: bool | None = None
 
     def feed(self, chunk: bytes) -> None:
@@ -41,7 +41,8 @@ class Reading:
         if self._is_stream and b"\n" in chunk:
             *lines, self._unread = self._unread.split(b"\n")
             for line in lines:
-                self._event_size += len(line) + 1
+                if self._event_size or not line.startswith(b":"):
+                    self._event_size += len(line) + 1
                 if line.startswith(b"data:"):
                     self._data.append(line[5:])
                 elif not line.strip():

@@ -131,17 +131,18 @@ def test_an_unreachable_api_is_noted():
     assert proxy.refusals.last.status is None
 
 
-def test_a_stream_arrives_as_it_is_sent_and_a_cut_shows():
+@pytest.mark.parametrize("first", [b"data: 1\n\n", b": pinged\n"])
+def test_a_stream_arrives_as_it_is_sent_and_a_cut_shows(first):
     received = threading.Event()
 
     class Slow(BaseHTTPRequestHandler):
         def do_POST(self):
             self.rfile.read(int(self.headers["content-length"]))
-            self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nC\r\n: first\n\n: s\r\n")
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nC\r\n%b: s\r\n" % first)
             received.wait(30)
 
     with ModelServer([], Slow) as server, asking(proxy_to(server.url)) as response:
-        assert response.read(9) == b": first\n\n"
+        assert response.read(9) == first
         received.set()
         with pytest.raises(IncompleteRead):
             response.read()
@@ -176,6 +177,8 @@ ANSWER = '{"type": "message_stop", "text": "Use KEY."}'
         pytest.param(f"data: {ERROR}\r\n\r\n", SHORT, "***", id="with CRLF"),
         pytest.param(f"data: {ERROR[:-3]}", SHORT, "***", id="cut short"),
         pytest.param(f"\n {ERROR}", SHORT, "***", id="one JSON value"),
+        pytest.param("\n" * 21 + ERROR, SHORT, "***", id="one JSON value after keep-alive lines"),
+        pytest.param(f"data: {ERROR}\r\r", SHORT, "***", id="with CR"),
         pytest.param("event: error\ndata: Not KEY\n\n", LONG, "***", id="an error that is no JSON"),
         pytest.param("<p>Not KEY</p>\n\n", LONG, "***", id="a gateway's page"),
         pytest.param(f"data: {ANSWER}\n\n", SHORT, SHORT, id="a word of a streamed answer"),
