@@ -56,7 +56,8 @@ class Shelf:
         return self._kept
 
     def throw_away(self, folder: Path, *, wait: bool = False) -> None:
-        if self._is_left_behind:
+        """With `wait` the room is needed at once."""
+        if self._is_left_behind and not wait:
             self._left_lying.append(folder)
             self._make_room()
             return

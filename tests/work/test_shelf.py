@@ -25,6 +25,12 @@ def test_clones_stay_only_on_a_machine_that_ends_with_the_work(tmp_path, runner,
     assert (used.exists(), shelf.folder.exists(), list((tmp_path / "temp").iterdir())) == (stays, stays, [])
 
 
+def test_a_clone_whose_room_is_needed_is_never_left_lying(tmp_path):
+    with shelf_in(tmp_path) as shelf:
+        shelf.throw_away(used := shelf.new_folder("clone"), wait=True)
+        assert not used.exists()
+
+
 def test_used_clones_make_way_when_the_disk_fills(tmp_path, monkeypatch):
     def disk_usage(folder):
         return SimpleNamespace(free=100 - 10 * len(list(folder.iterdir())))
