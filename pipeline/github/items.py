@@ -17,6 +17,7 @@ from pipeline.protocol.snapshot import (
     Repository,
     Snapshot,
     Thread,
+    is_bot,
 )
 from pipeline.settings import SETTINGS_PATH
 
@@ -113,8 +114,24 @@ class Items:
             body_edits=self._edits(node),
             locked=node["locked"],
             pull=self._pull(node, discussed) if is_pull else None,
-            answers=_rules_of_base(node) if is_pull else {},
+            answers=self._rules_of_base(node) if is_pull else {},
         )
+
+    def may_hide_protection(self, ref: Json) -> bool:
+        """GraphQL shows classic protection only as far as it binds the viewer, so it may show an admin none.
+
+        See https://github.com/fpicalausa/remove-stale-branches/issues/76.
+        """
+        is_app = self.access.repository and is_bot(self.access.repository.viewer)
+        return not is_app and not parsing.within(ref, "refUpdateRule", "requiredStatusCheckContexts")
+
+    def _rules_of_base(self, pull: Json) -> dict[object, object]:
+        """The base branch's required checks, as an answer. Nearly every decision on a pull request asks for them."""
+        base = pull["baseRef"]
+        if base is None or parsing.within(base["rules"], "pageInfo", "hasNextPage") or self.may_hide_protection(base):
+            return {}
+        rules = parsing.within(base["rules"], "nodes") or ()
+        return {RequiredChecks(pull["baseRefName"]): parsing.required_checks(base, rules)}
 
     def _edits(self, node: Json) -> tuple[Edit, ...]:
         if node["lastEditedAt"] is None:
@@ -149,12 +166,3 @@ def _agree(earlier: Snapshot, later: Snapshot) -> bool:
     """Whether two reads differ only by new comments at the end. A new event may have outdated the first page."""
     shared, appended = later.timeline[: len(earlier.timeline)], later.timeline[len(earlier.timeline) :]
     return replace(later, timeline=shared) == earlier and all(isinstance(new, Comment) for new in appended)
-
-
-def _rules_of_base(pull: Json) -> dict[object, object]:
-    """The base branch's required checks, as an answer. Nearly every decision on a pull request asks for them."""
-    base = pull["baseRef"]
-    if base is None or parsing.within(base["rules"], "pageInfo", "hasNextPage"):
-        return {}
-    rules = parsing.within(base["rules"], "nodes") or ()
-    return {RequiredChecks(pull["baseRefName"]): parsing.required_checks(base, rules)}

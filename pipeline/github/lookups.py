@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
 from typing import Any
+from urllib.parse import quote
 
 from pipeline.github import checks, parsing, reverts, workflows
 from pipeline.github.failures import Json
@@ -163,6 +164,10 @@ def _required_checks(items: Items, branch: str) -> Lookup:
         if data["ref"] is None:
             return ()
         rules = items.graph.nodes(query, data, "ref", "rules") if data["ref"]["rules"] else ()
-        return parsing.required_checks(data["ref"], rules)
+        hidden = None
+        if items.may_hide_protection(data["ref"]):
+            about = items.graph.transport.rest("GET", f"/repos/{items.graph.repository}/branches/{quote(branch)}")
+            hidden = parsing.within(about, "protection", "required_status_checks", "contexts")
+        return (*map(q.RequiredCheck, hidden or ()), *parsing.required_checks(data["ref"], rules))
 
     return Lookup((query,), parse)

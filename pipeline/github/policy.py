@@ -63,8 +63,7 @@ def read_policy(github: GitHub, repository: Repository, identity: str = "") -> P
     # admin can read it here. https://github.com/fpicalausa/remove-stale-branches/issues/76
     classic = read(github, github.name, f"/branches/{quote(repository.default_branch)}/protection") or {}
     is_on = {rule for rule, setting in classic.items() if isinstance(setting, dict) and setting.get("enabled")}
-    names = [*(check.name for check in checks), *(classic.get("required_status_checks") or {}).get("contexts", ())]
-    has_dco = any(re.search(r"\bdco\b", name, re.I) for name in names)
+    has_dco = any(re.search(r"\bdco\b", check.name, re.I) for check in checks)
     branch_methods = repository.rules.methods - ({"merge"} if "required_linear_history" in is_on else set())
     return Policy(
         rules=branch_rules(github, repository.default_branch),

@@ -110,6 +110,14 @@ def test_required_checks_are_kept_for_a_minute(site, classic):
     assert [check.name for check in site.github.answer(q.RequiredChecks("main"))] == ["unit"]
 
 
+@pytest.mark.parametrize("number", [ISSUE, PULL])
+def test_an_admin_whom_classic_protection_does_not_bind_sees_its_checks(site, number):
+    site.sim.set_rules(Rules(checks=["unit"], classic=True))
+    site.sim.state.admins_see_ref_update_rules = False
+    asked = q.RequiredChecks("main")
+    assert site.client("maintainer").read(number, [asked]).answers[asked] == (q.RequiredCheck("unit"),)
+
+
 def test_a_plan_without_rulesets_requires_only_classic_checks(site):
     site.sim.set_rules(Rules(checks=["unit"], classic=True))
 
