@@ -46,24 +46,27 @@ class OwnCheckout:
     def diff(self, commit: str, tree: str) -> str:
         return self._git("diff-tree", "--patch", commit, tree)
 
-    def commit(self, parent: str, tree: str, message: str, login: str) -> str:
-        # GitHub may refuse a push that shows a private address.
-        person = {"NAME": login, "EMAIL": f"{login}@users.noreply.github.com"}
+    def commit(self, parent: str, tree: str, message: str, login: str, *, sign: bool, sign_off: bool) -> str:
+        """Commit as the person, with their own key for `sign`. Their login stands in if git does not know them."""
+        name = self._git("config", "--default", login, "user.name")
+        address = self._git("config", "--default", f"{login}@users.noreply.github.com", "user.email")
+        person = {"NAME": name, "EMAIL": address}
         names = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in person.items()}
-        return self._git("commit-tree", "-p", parent, "-m", message, tree, **names)
+        message += f"\n\nSigned-off-by: {name} <{address}>" * sign_off
+        return self._git("commit-tree", *["--gpg-sign"] * sign, "-p", parent, "-m", message, tree, **names)
 
     def push(self, commit: str, branch: str) -> None:
-        """Push with the token, and never by force."""
-        refspec = f"{commit}:refs/heads/{branch}"
+        """Push with the token, and never by force. The person's configuration must not push anything else."""
+        push, refspec = ("push", "--no-follow-tags", "--recurse-submodules=no"), f"{commit}:refs/heads/{branch}"
         try:
-            self._with_token("push", self._url, refspec)
+            self._with_token(*push, self._url, refspec)
         except GitFailed as error:
             # gh asks for the `workflow` scope only if git uses HTTPS. An SSH key needs no scope.
             is_origin = str(checkout_remote(self.root)).lower() == str((self.server, self.repository)).lower()
             if "`workflow` scope" not in str(error) or not is_origin:
                 raise
             try:
-                self._git("push", "origin", refspec)
+                self._git(*push, "origin", refspec)
             except GitFailed:
                 raise error from None
 

@@ -22,6 +22,7 @@ class Ownership:
     owner_id: int
     is_organization: bool
     is_admin: bool
+    fork_of: str | None
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,8 @@ def ownership(github: GitHub) -> Ownership:
     with whole_reply():
         about = github.transport.rest("GET", f"/repos/{github.name}")
         owner, may = about["owner"], about.get("permissions", {})
-        is_organization = owner["type"] == "Organization"
-        return Ownership(about["id"], owner["login"], owner["id"], is_organization, bool(may.get("admin")))
+        is_organization, parent = owner["type"] == "Organization", (about.get("parent") or {}).get("full_name")
+        return Ownership(about["id"], owner["login"], owner["id"], is_organization, bool(may.get("admin")), parent)
 
 
 def app_exists(github: GitHub, slug: str) -> bool:

@@ -14,13 +14,15 @@ from pipeline.engine.session import environment
 from pipeline.errors import PipelineError, UsageError
 from pipeline.protocol.labels import CATALOGUE
 from pipeline.settings import parse_config
-from pipeline.simulator import Simulator
+from pipeline.simulator import Rules, Simulator
+from pipeline.simulator.rest import shapes
 from pipeline.simulator.wire import Reply
 from pipeline.tools.onboarding import app_page, asking, model_keys, new_app
 from pipeline.tools.onboarding.next_steps import APP_CLIENT_ID, APP_KEY
 from pipeline.tools.signals import Interrupted, signals_raise
 from tests.onboarding.person import CLAUDE, CODEX, FILES, GEMINI, Tab, clone, creates_and_installs, git
 from tests.onboarding.project import ACTION, NO_GITHUB, PIPELINE, SETTINGS, SHA, Project
+from tests.sandbox.fixtures import write
 
 BOT = "acme-demo-pipeline[bot]"
 ENTERS = "\n" * 8
@@ -167,6 +169,14 @@ def test_settings_from_a_rehearsal_are_fitted_to_the_app_and_the_key(desk):
         ((None, None), ["OPENAI_API_KEY", "ANTHROPIC_API_KEY"], [], ("claude", "codex"), {}),
         (("gemini", None), [], [CLAUDE, GEMINI, ""], ("gemini", "gemini"), {"GEMINI_API_KEY": GEMINI}),
         ((None, "codex"), ["OPENAI_API_KEY"], [CLAUDE], ("claude", "codex"), {"ANTHROPIC_API_KEY": CLAUDE}),
+        (
+            ("claude", "claude"),
+            [],
+            [f"ANTHROPIC_API_KEY={CLAUDE}"],
+            ("claude", "claude"),
+            {"ANTHROPIC_API_KEY": CLAUDE},
+        ),
+        ((None, None), [], [f'export OPENAI_API_KEY="{CODEX}"', ""], ("codex", "codex"), {"OPENAI_API_KEY": CODEX}),
         (("claude", "claude"), [], ["sk-of-a-gateway"], ("claude", "claude"), {"ANTHROPIC_API_KEY": "sk-of-a-gateway"}),
     ],
 )
@@ -306,6 +316,36 @@ def test_a_refusal_comes_before_any_change(desk, prepare, options, said):
     prepare(desk)
     with pytest.raises(PipelineError, match=said):
         desk.init(ONE_KEY, *options)
+    assert not desk.writes()
+
+
+@pytest.mark.slow
+def test_the_commit_meets_the_repositorys_rules_and_no_tag_goes_with_it(make_desk, tmp_path):
+    lint = '{"rules": {"type-enum": [2, "always", ["fix", "chore"]]}}'
+    desk = make_desk(files=FILES | {"DCO": "Sign off.", ".commitlintrc.json": lint})
+    desk.sim.state.rules["main"] = Rules(signatures=True, classic=True)
+    desk.sim.state.admins_see_ref_update_rules = False
+    gpg = write(tmp_path / "gpg", "#!/bin/sh\ncat >/dev/null; echo '[GNUPG:] SIG_CREATED ' >&2; echo by-ada", 0o755)
+    own = {"user.name": "Ada L", "user.email": "ada@example.com", "gpg.program": gpg, "push.followTags": "true"}
+    for setting in own.items():
+        git(desk.project.root, "config", *setting)
+    git(desk.project.root, "tag", "-m", "Not yet.", "v9")
+
+    assert "Add one in your name?" in desk.init(NO_APP)
+
+    [(_, pull)] = desk.sim.hub.pulls()
+    commit = git(desk.project.root, "cat-file", "commit", pull.head)
+    assert "\nauthor Ada L <ada@example.com> " in commit and "\ngpgsig by-ada" in commit
+    assert commit.endswith("\nchore: set up Patch Pipeline\n\nSigned-off-by: Ada L <ada@example.com>")
+    assert "refs/tags/v9" not in desk.sim.state.refs["acme/demo"]
+
+
+def test_a_fork_is_set_up_only_on_a_clear_yes(desk, monkeypatch):
+    about = shapes.repository
+    monkeypatch.setattr(shapes, "repository", lambda *given: about(*given) | {"parent": {"full_name": "up/demo"}})
+    with pytest.raises(UsageError, match="GITHUB_REPOSITORY=up/demo pipeline init"):
+        desk.init(ENTERS)
+    assert "No file was written" in desk.init("y\nn\n\nn\nn\nn\n")
     assert not desk.writes()
 
 

@@ -16,9 +16,9 @@ def is_at_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def agrees(question: str) -> bool:
+def agrees(question: str, *, default: bool = True) -> bool:
     try:
-        return typer.confirm(question, default=True)
+        return typer.confirm(question, default=default)
     except typer.Abort:
         raise UsageError("No answer came, so that was not done. Add --yes to write the files unasked.") from None
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import typer
 
+from pipeline.errors import UsageError
 from pipeline.git.own_checkout import OwnCheckout
 from pipeline.github import GitHub, HttpError, app_setup
 from pipeline.github import repository as facts
@@ -41,7 +42,10 @@ def guide(root: Path, choices: Choices, github: GitHub, repository: Repository, 
     pull = SetupPull(github, repository, OwnCheckout(root, github.server, github.name, github.token))
     pull.require_current_checkout()
     is_draft = repository.settings is None  # The pipeline does not run yet, so nothing depends on earlier choices.
-    wiring = _choose_token(root, choices, AppSetup(github, app_setup.ownership(github), stored), is_draft=is_draft)
+    ownership = app_setup.ownership(github)
+    if (parent := ownership.fork_of) and not agrees(f"It is a fork of {parent}. Set up the fork?", default=False):
+        raise UsageError(f"Nothing was changed. To set up {parent}, run `GITHUB_REPOSITORY={parent} pipeline init`.")
+    wiring = _choose_token(root, choices, AppSetup(github, ownership, stored), is_draft=is_draft)
     proposal = _propose_with_keys(root, wiring, choices, Keys(github, stored), is_draft=is_draft)
 
     done = stored | ({steps.ALLOW_PULL_REQUESTS} if _may_open_pulls(github, wiring) else set())
@@ -60,8 +64,7 @@ def guide(root: Path, choices: Choices, github: GitHub, repository: Repository, 
         write(root, change)
     if PENDING in stored and (wiring.auth is Auth.APP or steps.APP_KEY not in stored):
         app_setup.delete_variable(github, PENDING)
-    paths = [change.path for change in proposal.changes]
-    publishing = pull.offer(paths, proposal.config, is_agreed=bool(changes)) if with_pull else None
+    publishing = pull.offer(proposal, is_agreed=bool(changes)) if with_pull else None
 
     left = ["Run `pipeline init` again for the labels."] * bool(labels) + proposal.steps(done, publishing)
     typer.secho("\nDone.", bold=True)

@@ -13,6 +13,7 @@ from pipeline.tools.onboarding.asking import ask
 
 # How the keys of each vendor start. The order is that in which the agents are preferred as the writer.
 _STARTS = {"claude": r"sk-ant-(?!oat|admin)", "codex": r"sk-(?!ant-|or-|admin-)", "gemini": r"AIza|AQ\."}
+_PASTED = re.compile(r"""((export )?[A-Z_]+_(KEY|TOKEN)=["']?)?(?P<key>[!-~]*)""")  # A key, or its line in a .env file.
 
 
 def vendor_of(key: str) -> str | None:
@@ -76,6 +77,6 @@ class Keys:
 
 
 def _ask_hidden(question: str) -> str:
-    while not re.fullmatch("[!-~]*", key := ask(f"{question} (nothing is shown)", hidden=True)):
+    while not (found := _PASTED.fullmatch(ask(f"{question} (nothing is shown)", hidden=True))):
         typer.echo("That holds a space or a character that no key has, so it was not stored.")
-    return key
+    return found["key"]

@@ -74,6 +74,7 @@ class Proposal:
     survey: Survey
     by_hand: tuple[str, ...]
     limits: tuple[str, ...]  # What the chosen token cannot do in this repository.
+    needs_signatures: bool = False  # The default branch takes only signed commits.
 
     def steps(self, done: Container[str] = (), publishing: list[str] | None = None) -> list[str]:
         """Return what only a person can do. The arguments are those of `next_steps`."""
@@ -156,13 +157,14 @@ def propose(
     # On an installation that runs already, a date would stop the approved issues that wait in the queue.
     if workflows[0].old is None and not config.fix.since:
         by_hand.append(f"Add `since: {today}` under `fix` in {SETTINGS_PATH}, or old `approved` labels start agents.")
-    if rules and rules.signatures and wiring.auth is Auth.PAT:
+    signs = bool(rules and rules.signatures)
+    if signs and wiring.auth is Auth.PAT:
         by_hand.append(NEEDS_AN_APP)
     name, branch = _home(root, github)
     if config.uses_oidc:
         by_hand += dict.fromkeys(trust_steps(config, wiring, name or UNKNOWN_HOME[0], branch or UNKNOWN_HOME[1]))
     limits = github_token_limits(config, survey, branch or "main") if wiring.auth is Auth.GITHUB_TOKEN else ()
-    return Proposal((*workflows, settings_change), wiring, config, survey, tuple(by_hand), tuple(limits))
+    return Proposal((*workflows, settings_change), wiring, config, survey, tuple(by_hand), tuple(limits), signs)
 
 
 def _render(root: Path, rules: Policy | None, survey: Survey, today: date, wiring: Wiring, agents: Agents) -> str:

@@ -1,7 +1,6 @@
 """Opens the pull request with the files that `init` wrote, or adds to the one that is open."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -15,6 +14,7 @@ from pipeline.protocol.questions import BranchByName
 from pipeline.protocol.snapshot import Repository
 from pipeline.settings import SETTINGS_PATH, WORKFLOWS_FOLDER, Config
 from pipeline.tools.onboarding.asking import agrees, show_diff
+from pipeline.tools.onboarding.proposal import Proposal
 from pipeline.tools.onboarding.render import EVER_CALLED, WORKFLOWS
 
 BRANCH = "pipeline-init-"
@@ -43,9 +43,11 @@ class SetupPull:
                 "Run `git pull`, and then `pipeline init` again."
             )
 
-    def offer(self, paths: Sequence[str], config: Config, *, is_agreed: bool) -> list[str] | None:
+    def offer(self, proposal: Proposal, *, is_agreed: bool) -> list[str] | None:
         """Return what the person must still do to have the files on the default branch. None if they must commit."""
-        base, title = self.repository.default_branch, self._title(config)
+        base, title = self.repository.default_branch, self._title(proposal.config)
+        paths = [change.path for change in proposal.changes]
+        sign, sign_off = proposal.needs_signatures, bool(proposal.config.fix.sign_off)
         url, branch = app_setup.open_pull_from(self.github, BRANCH, base) or ("", "")
         try:
             parent = self.checkout.fetch(branch or base)
@@ -59,7 +61,11 @@ class SetupPull:
                 # The name follows from the files, so a branch that has it is from a run that was stopped.
                 branch = branch or f"{BRANCH}{tree[:7]}"
                 if url or not self.github.answer(BranchByName(branch)):
-                    self.checkout.push(self.checkout.commit(parent, tree, title, self.repository.viewer), branch)
+                    if sign_off and not agrees("This repository asks for a sign-off. Add one in your name?"):
+                        return None
+                    login = self.repository.viewer
+                    commit = self.checkout.commit(parent, tree, title, login, sign=sign, sign_off=sign_off)
+                    self.checkout.push(commit, branch)
                 url = url or app_setup.open_pull(self.github, branch, base, title, BODY)
         except GitFailed as error:
             typer.echo(f"The files could not be pushed. {error}")
@@ -76,4 +82,5 @@ class SetupPull:
 
     def _title(self, config: Config) -> str:
         plain = f"{'Update' if self.repository.settings else 'Set up'} Patch Pipeline"
-        return plain if re.search(config.fix.title_pattern or "", plain) else f"ci: {plain[0].lower()}{plain[1:]}"
+        typed = (f"{kind}: {plain[0].lower()}{plain[1:]}" for kind in ("ci", "chore", "build", "feat"))
+        return next((each for each in (plain, *typed) if re.search(config.fix.title_pattern or "", each)), plain)
