@@ -87,6 +87,7 @@ def test_a_comment_that_was_changed_afterwards_is_a_gap(pipeline, shipped, numbe
     assert f"GAP  {gap}" in pipeline("audit", 2, world=shipped).out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["DELETE", "PATCH"])
 def test_the_audit_needs_no_card(pipeline, shipped, method):
     whole = audit(pipeline, shipped, 2)

@@ -110,6 +110,7 @@ def press_ctrl_c(proceed):
     return proceed()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("mishap", "status"), [(lose_the_reply, 1), (press_ctrl_c, 130)])
 def test_it_cleans_up_after_a_mishap_and_touches_nothing_else(pipeline, site, mishap, status):
     sim, before = site.sim, site.contents()

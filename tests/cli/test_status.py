@@ -21,6 +21,7 @@ def items(pipeline, world, *number):
     return json.loads(ran.out)["items"]
 
 
+@pytest.mark.slow
 def test_the_queue_in_order_with_each_move(pipeline, world):
     issue, pull = world.offered()
     world.sim.advance(3 * 3600)
@@ -51,6 +52,7 @@ def test_the_queue_in_order_with_each_move(pipeline, world):
     assert len(world.sim.history) == before
 
 
+@pytest.mark.slow
 def test_the_command_that_it_shows_works(pipeline, make_world):
     world = make_world(settings={"merge": {"require-sha": "always"}})
     issue, pull = world.offered()
@@ -102,6 +104,7 @@ def test_unreadable_items_are_listed():
     ]
 
 
+@pytest.mark.slow
 def test_the_summary_is_bounded_and_says_what_it_left_out():
     row = Row(1, "queued", "pipeline", "The branch `a|b` is there.", title="t" * 300, cost=Bill(1.5))
     summary = markdown([replace(row, number=n) for n in range(10_000)])

@@ -59,6 +59,7 @@ def test_modes_links_deletions_and_any_bytes_survive(site):
     assert posts(sim) == ["blobs"] * 3 + ["trees", "trees", "commits"]
 
 
+@pytest.mark.slow
 def test_a_merge_sends_nothing_that_github_holds(site):
     sim, github, store = site
     head, base = sim.commit("fix", {"ours": b"\0"}), sim.commit("main", {f"theirs/{n}": b"\0" for n in range(300)})

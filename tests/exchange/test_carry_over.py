@@ -233,6 +233,7 @@ def accepted(bench, **claims):
     return {each.path: each.why for each in bench.accept().differences}
 
 
+@pytest.mark.slow
 def test_the_trusted_job_finds_the_merge_base_and_believes_no_claim(tmp_path):
     bench = Bench(tmp_path, {"auth.py": "", "tests/a.py": "a"}, fix={"lock": ["true"]})
     head, tip = bench.pull({"app.txt": "ours"}), bench.remote.commit({"auth.py": "theirs"}, bench.base)

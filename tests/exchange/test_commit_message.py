@@ -53,6 +53,7 @@ def test_a_checksum_that_fits_no_line_is_cut_rather_than_fail_the_linter(width):
 PIECES = ["x" * 19, "x" * 38, " ", "\n", "- ", "Signed-off-by: a", "---", "fix #1", "@all", "🎉", "/pipeline ship"]
 
 
+@pytest.mark.slow
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_wrapping_keeps_every_word_and_makes_nothing_that_acts(summary):
     body = message(summary, line_width=40).partition("\n\n")[2].partition("PP-Fix")[0]

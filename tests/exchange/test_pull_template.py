@@ -38,6 +38,7 @@ def found(tmp_path, files):
     return pull_template.find(store, commit)
 
 
+@pytest.mark.slow
 def test_an_agent_that_knows_no_templates_and_rewrites_this_one_still_follows_it(make_world):
     world = make_world(files={"PULL_REQUEST_TEMPLATE.md": TEMPLATE})
     world.script(fix=[completed({"app.txt": "42\n", "PULL_REQUEST_TEMPLATE.md": "## Mine\n"})])

@@ -37,6 +37,7 @@ def check(bench, command, **fields):
     return bench.run("checks", **fields).outcomes[0]
 
 
+@pytest.mark.slow
 def test_tags_and_the_branches_are_in_the_clone_and_not_in_the_job_that_pushes(tmp_path):
     sees = (
         'test "$(git describe)" = "v1.0-2-g$(git rev-parse --short HEAD)"; git rev-parse aside/v0.9;'
@@ -62,6 +63,7 @@ def sandbox(request):
     return request.param
 
 
+@pytest.mark.slow
 def test_the_order_names_the_branches(make_world):
     sees = "test $(git diff --name-only origin/main...HEAD) = app.txt && git rev-parse origin/HEAD"
     world = make_world(settings={"checks": [{"name": "diff", "run": sees}]})
@@ -90,6 +92,7 @@ def complete(root, **settings):
     return bench, {"base_branch": "main", "default_branch": "main"}
 
 
+@pytest.mark.slow
 def test_the_base_is_not_called_red_for_what_its_clone_lacks(tmp_path):
     bench, names = complete(tmp_path, fix={"verify": [SEES_ALL, "test ! -e bad"], "verify-tries": 1})
     failing = bench.run("fix", "touch bad", **names)
@@ -99,6 +102,7 @@ def test_the_base_is_not_called_red_for_what_its_clone_lacks(tmp_path):
     assert (checked.passed, checked.fails_on_base) == (False, False)
 
 
+@pytest.mark.slow
 def test_the_old_code_and_the_proofs_have_a_complete_clone(tmp_path):
     bench, names = complete(tmp_path, fix={"verify": [f"{SEES_ALL}; test ! -e tests/it.sh || sh tests/it.sh"]})
     script = f"{FIX}; mkdir tests; echo 'grep fixed app.txt' > tests/it.sh"

@@ -27,6 +27,7 @@ def bench(tmp_path):
     return bench
 
 
+@pytest.mark.slow
 def test_the_agent_has_the_history_and_the_job_that_pushes_has_none(bench):
     change = bench.run("fix", f"test $(git rev-list --count HEAD) = 40; {FIX}")
 
@@ -34,6 +35,7 @@ def test_the_agent_has_the_history_and_the_job_that_pushes_has_none(bench):
     assert commits_in(bench.store) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("behind", "whole"), [(2, False), (20, True)])
 def test_a_merge_of_the_base_reaches_back_only_as_far_as_it_must(bench, behind, whole):
     head, base = bench.pull({"app.txt": "fixed\n"}), grown(bench.remote, bench.base, behind, "news.txt")

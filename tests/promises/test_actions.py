@@ -74,6 +74,7 @@ NOT_PLAYED = {
 }
 
 
+@pytest.mark.slow
 def test_some_move_plays_every_write_that_the_simulator_offers(monkeypatch):
     sim, played = world_at(QUEUED).sim, set()
     methods = [name for name in vars(Simulator) if name[0] != "_" and inspect.isroutine(getattr(Simulator, name))]

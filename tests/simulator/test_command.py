@@ -30,6 +30,7 @@ def serving_thread(process):
     return next((thread for thread in threads if thread != process.pid), process.pid)
 
 
+@pytest.mark.slow
 def test_it_serves_a_copy_and_cleans_up_when_ended(tmp_path):
     git(tmp_path, "init", "--initial-branch=trunk", "source")
     git(tmp_path / "source", "commit", "--allow-empty", "-m", "Start")

@@ -117,6 +117,7 @@ def everything(name, trail=()):
     return " ".join(parts)
 
 
+@pytest.mark.slow
 def test_every_field_of_a_busy_pull_request_resolves(sim):
     sim.set_branch("other", sim.tip())
     open_pull(sim, "above", {"a": "b"}, base="fix")

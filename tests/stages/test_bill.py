@@ -49,6 +49,7 @@ def entries(world, number):
     return [entry for each in found for entry in each]
 
 
+@pytest.mark.slow
 def test_failed_runs_count_until_the_cap_stops_one(world, with_cli):
     server, issue = with_cli(price={"input": 1000, "output": 0}), world.issue()
     world.run(issue, ANTHROPIC_API_KEY="the-real-key")
@@ -62,6 +63,7 @@ def test_failed_runs_count_until_the_cap_stops_one(world, with_cli):
     assert sorted(rows) == [("writer", "house-1", 1000, 1), ("writer", "house-1", 2000, 2)]
 
 
+@pytest.mark.slow
 def test_a_model_without_a_price_is_capped_and_one_retry_buys_one_more_budget(world, with_cli):
     server, issue = with_cli(), world.issue()
     world.configure(limits={"usd-per-issue": 0.01})  # One request.

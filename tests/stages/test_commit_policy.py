@@ -162,6 +162,7 @@ def test_a_fault_while_signing_leaves_one_signed_commit(make_world, fault):
     assert len(world.calls("fix")) == 1
 
 
+@slow
 def test_signing_that_keeps_failing_is_a_failed_attempt(make_world):
     world, tries = signing_world(make_world), []
 

@@ -156,6 +156,7 @@ def test_a_worker_that_loses_the_race_hides_its_comment_and_does_no_work(world):
     assert ([card["hidden"] for card in cards], len(world.calls("review"))) == ([False, True], 1)
 
 
+@pytest.mark.slow
 def test_three_starts_without_success_ask_a_person_and_a_retry_buys_one_more(world):
     world.script(review=[{"say": "I forgot the block."}])
     pull = world.pull()
@@ -166,6 +167,7 @@ def test_three_starts_without_success_ask_a_person_and_a_retry_buys_one_more(wor
     assert [c["hidden"] for c in world.comments(pull) if "kind=asked" in c["body"]] == [True, False]
 
 
+@pytest.mark.slow
 def test_the_daily_cap_waits_says_so_and_lifts_by_itself(make_world):
     world = make_world(settings={"limits": {"agent-runs-per-day": 1}})
     reviewed_pull(world)

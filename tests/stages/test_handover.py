@@ -32,6 +32,7 @@ def test_notes_reach_the_next_writer_and_no_reviewer_or_comment(world):
     assert not [text for text in published if "NOTES" in text or "A TRIAL" in text]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("is_deleted", "expected"), [(False, ["TRIAGE NOTES", "+A TRIAL"]), (True, [])])
 def test_notes_are_dropped_if_their_writer_read_what_their_reader_may_not(make_world, is_deleted, expected):
     world = make_world(settings={"triage": {"auto": True}})
@@ -47,6 +48,7 @@ def test_notes_are_dropped_if_their_writer_read_what_their_reader_may_not(make_w
     assert told(world, "fix") == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("moves", "runs"), [(False, 2), (True, 3)])
 def test_the_triages_run_of_the_reproduction_is_reused_unless_the_base_has_moved(world, moves, runs):
     script = "cat app.txt; grep -q 42 app.txt"
@@ -108,6 +110,7 @@ def test_a_refused_host_is_named_on_the_pull_request(world, monkeypatch):
     assert "tried to reach `evil.example.com`. That was refused." in world.get(2)["body"]
 
 
+@pytest.mark.slow
 def test_notes_that_were_replaced_since_are_dropped(world):
     world.script(triage=[TRIAGE])
     issue = world.issue(triage=None)

@@ -124,6 +124,7 @@ def test_several_reviewers_look_apart_and_give_one_verdict_by_file_and_line(make
     assert "note" not in world.witness.reviews[1].text
 
 
+@pytest.mark.slow
 def test_one_reviewer_that_fails_is_no_pass(make_world):
     world = two_reviewers(make_world)
     world.script(review=[reviewed(), {"say": "Looks fine."}, reviewed()])

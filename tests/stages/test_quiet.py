@@ -50,6 +50,7 @@ def test_an_issue_reaches_its_deploy_in_five_comments(make_world):
     assert not any(comment["hidden"] for number in (ISSUE, PULL) for comment in world.comments(number))
 
 
+@slow
 def test_a_command_that_is_refused_gets_a_reply_and_no_reaction(offer):
     world = offer()
     typed(world, "ship 0000000")
@@ -174,6 +175,7 @@ def test_a_deploy_whose_run_is_gone_is_not_repeated_unasked_once_shipping_has_en
     assert "/pipeline retry" in world.shown(1)[-1]
 
 
+@slow
 def test_a_later_dispatch_has_a_sealed_lease_and_is_found_by_it(offer):
     world = offer()
     typed(world, "ship deploy")

@@ -37,6 +37,7 @@ def test_a_retry_lets_the_agent_mend_the_base(make_world):
     assert "It fails on the base too." in world.calls("fix")[2]["prompt"]
 
 
+@pytest.mark.slow
 def test_the_queue_is_not_let_in_to_be_told_the_same(make_world):
     world = make_world(settings={**SETTINGS, "limits": {"open-fixes": 1}}, files=RED)
     world.issue(), world.issue()

@@ -84,6 +84,7 @@ def test_stop_after_the_merge_starts_no_deploy_until_retry(quick):
     assert len(deployed(world)) == 1
 
 
+@pytest.mark.slow
 def test_a_deploy_that_fails_after_a_stop_is_reported_and_one_retry_runs_it_again(quick):
     world = quick()
     world.offered()

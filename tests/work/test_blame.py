@@ -36,6 +36,7 @@ def test_a_change_that_mends_a_red_base_is_published(tmp_path):
     assert Bench(tmp_path, fix={"verify": ["grep fixed app.txt"]}).run("fix", FIX).kind == "changed"
 
 
+@pytest.mark.slow
 def test_a_base_that_fails_a_later_command_does_not_excuse_the_change(tmp_path):
     bench = Bench(tmp_path, fix={"verify": ["grep broken app.txt", "false"], "verify-tries": 2})
     assert (bench.run("fix", FIX).kind, len(bench.prompts)) == ("gave up", 2)
@@ -50,6 +51,7 @@ def failing_tests(tmp_path, *names):
 
 
 # The change runs twice, then the base up to twice, and then the change again.
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("runs", "ending", "tries"),
     [
@@ -73,6 +75,7 @@ def test_a_failure_of_the_base_in_an_earlier_job_counts_too(tmp_path):
     assert (len(outcome.evidence.flaky), len(bench.prompts)) == (1, 1)
 
 
+@pytest.mark.slow
 def test_a_base_that_is_flaky_is_named_to_the_agent_and_to_people(tmp_path):
     bench = Bench(tmp_path, fix={"verify": [failing_on_runs(tmp_path, 1, 2, 3, *range(5, 12))], "verify-tries": 2})
     assert "It is flaky: on the base it both failed and passed." in bench.run("fix", FIX).summary

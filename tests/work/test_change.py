@@ -40,6 +40,7 @@ def test_a_test_that_passes_on_the_old_code_is_reported(tmp_path):
     assert bench.run("fix", f"{FIX}; echo true > test_a.py").evidence.old_code == "passes"
 
 
+@pytest.mark.slow
 def test_whatever_git_can_hold_is_published_as_it_was_verified(tmp_path):
     files = {
         **dict.fromkeys(("run", "gone", "file", "folder/a", "linked/a"), "x"),
@@ -237,6 +238,7 @@ def test_a_fix_is_given_its_plan_the_conventions_and_the_passages(tmp_path):
     assert [bench.prompts[0].count(text) for text in ("THE PLAN", "USE TABS", "{{ 6 * 7 }}", "Deutsch")] == [1] * 4
 
 
+@pytest.mark.slow
 def test_rework_gets_the_reviewers_rules_and_a_broken_setup_to_mend(tmp_path):
     bench = Bench(tmp_path, {".github/review.md": "BASE RULES"}, setup=[f"cat app.txt; {WORKS}"])
     head = bench.pull({".github/review.md": "OWN RULES", "AGENTS.md": "OWN WAYS", "app.txt": "WRECKED"})

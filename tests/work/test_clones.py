@@ -27,6 +27,7 @@ def fix(bench, script=WITH_A_TEST, **fields):
     return bench.run("fix", script, {**DONE, "tests": "sh tests/new"}, duties=(Duty(proof=REPRODUCTION),), **fields)
 
 
+@pytest.mark.slow
 def test_a_fix_sets_up_the_base_and_the_change_and_runs_the_suite_once(tmp_path):
     bench = Bench(tmp_path, OLD, setup=[SETUP], fix={"verify": [SUITE]})
     seen = fix(bench).evidence
@@ -60,6 +61,7 @@ def test_the_commands_job_sets_up_only_the_head(tmp_path):
     assert ([each.passed for each in outcomes], set_ups(bench)) == ([True] * 3, ["cold"])
 
 
+@pytest.mark.slow
 def test_with_a_service_each_run_has_a_warm_set_up_of_its_own(tmp_path):
     setup, uses = f"{SETUP}; touch {tmp_path}/fresh", f"rm {tmp_path}/fresh"
     bench = Bench(tmp_path, setup=[setup], fix={"verify": [uses]}, service_ports=[5432])
@@ -149,6 +151,7 @@ def test_laying_files_follows_no_link_that_set_up_has_left(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_tests_that_set_up_builds_are_not_said_to_pass_on_the_old_code(tmp_path):
     bench = Bench(tmp_path, OLD, setup=["cat tests/* > all.local"], fix={"verify": ["sh -e all.local"]})
     assert bench.run("fix", f"{FIX}; printf 'grep -q fixed app.txt\\n' > tests/new").evidence.old_code == "fails"
@@ -245,6 +248,7 @@ def test_the_suite_runs_only_on_what_the_formatters_leave(tmp_path):
     assert (bench.show(bench.run("fix", FIX), "app.txt"), bench.runs_of("grep FiXED app.txt")) == (b"FiXED\n", 1)
 
 
+@pytest.mark.slow
 def test_one_job_that_does_all_the_work_sets_up_the_base_once(tmp_path):
     bench = Bench(tmp_path, OLD, setup=[f"{SETUP}; touch built"], fix={"verify": [SUITE]})
     untouched = "ls built ~/installed; test ! -e left -a ! -e ~/left; git status; touch ~/left left"
@@ -262,6 +266,7 @@ def test_one_job_that_does_all_the_work_sets_up_the_base_once(tmp_path):
         assert (bench.run("fix", FIX, **moved).kind, set_ups(bench)) == ("changed", ["cold", "warm"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "setup", "formatter", "script"),
     [
@@ -283,12 +288,14 @@ def test_a_rewrite_that_git_undoes_spares_no_command(tmp_path, files, setup, for
     assert "`grep broken app.txt` fails" in bench.run("fix", script).summary
 
 
+@pytest.mark.slow
 def test_a_file_that_verify_writes_too_is_not_left_out_in_silence(tmp_path):
     bench = Bench(tmp_path, setup=["touch built"], fix={"verify": ["touch golden; ! grep half app.txt"]})
     outcome = bench.run("fix", f"if [ $ROUND = 1 ]; then echo half > app.txt; else {FIX}; echo mine > golden; fi")
     assert outcome.evidence.left_out == ("golden",)
 
 
+@pytest.mark.slow
 def test_the_clone_names_the_commit_that_the_change_is_measured_from(tmp_path):
     bench = Bench(tmp_path, fix={"verify": [f"git diff --name-only FORK_POINT | xargs echo >> {tmp_path}/changed"]})
     head, base = bench.pull({"ours": "1"}), bench.remote.commit({"theirs": "1"}, bench.base)

@@ -9,6 +9,7 @@ from tests.work.bench import Bench
 PASSED, OWN, INHERITED = (True, False), (False, False), (False, True)
 
 
+@pytest.mark.slow
 def test_a_failure_is_run_again_and_then_tried_on_the_base(tmp_path):
     commands = {
         "clean": 'test -e built -a -z "$GITHUB_TOKEN$OPENAI_API_KEY"',

@@ -19,6 +19,7 @@ def test_lock_commands_come_before_a_setup_that_refuses_a_stale_lock(tmp_path):
     assert "cp manifest lock" in bench.prompts[0]
 
 
+@pytest.mark.slow
 def test_a_lock_command_that_fails_goes_back_to_the_agent(tmp_path):
     bench = Bench(tmp_path, FILES, fix={"lock": ["! grep nosuch manifest || exit 1; cp manifest lock"]})
     outcome = bench.run("fix", "if [ $ROUND = 1 ]; then echo nosuch; else echo b; fi > manifest")
@@ -43,6 +44,7 @@ def test_what_setup_rewrites_for_the_change_is_committed_and_the_rest_is_named(t
     assert "The set-up rewrites `stamp`, and that is not in the commit" in said
 
 
+@pytest.mark.slow
 def test_an_agent_is_told_of_setup_and_can_have_it_run_again_without_losing_a_try(tmp_path):
     fix = {"verify": ["true"], "verify-tries": 1, "lock": ["cp manifest lock"]}
     bench = Bench(tmp_path, FILES, setup=["cat app.txt lock > built.local"], fix=fix)
@@ -53,6 +55,7 @@ def test_an_agent_is_told_of_setup_and_can_have_it_run_again_without_losing_a_tr
     assert "MY NOTES" in bench.prompts[1]
 
 
+@pytest.mark.slow
 def test_asking_for_setup_again_and_again_ends(tmp_path):
     bench = Bench(tmp_path, setup=["true"])
     assert (bench.run("fix", FIX, SETUP).cause, len(bench.prompts)) == ("answer", 4)

@@ -18,6 +18,7 @@ def mended(mess, cure):
     return f"{FIX}; if [ $ROUND = 1 ]; then {mess}; else {cure}; fi"
 
 
+@pytest.mark.slow
 def test_an_edit_in_a_submodule_goes_back_to_the_agent(tmp_path):
     bench = with_submodules(tmp_path, {"absent": (LINK, "1" * 40)}, setup=["touch lib/built"])
     mess = "echo x > lib/lib.txt; rm lib/deep/deep.txt; touch lib/new absent/new lib/a.pyc; git init -q fresh"

@@ -69,6 +69,7 @@ def test_output_names_files_as_the_repository_does(tmp_path):
     assert Bench(tmp_path).run("triage", "", answer).proof.output == "broken: app.txt"
 
 
+@pytest.mark.slow
 def test_a_fix_is_sent_back_until_it_passes_and_cannot_replace_the_proof(tmp_path):
     bench = Bench(tmp_path)
     script = f"if [ $ROUND = 1 ]; then echo HALF > app.txt; else {FIX}; fi"

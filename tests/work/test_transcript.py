@@ -91,6 +91,7 @@ def test_a_flood_keeps_its_start_and_its_end_and_leaves_room_for_the_agent(tmp_p
     assert "  | last" in bench.log
 
 
+@pytest.mark.slow
 def test_many_commands_together_are_bounded_too(tmp_path, monkeypatch):
     monkeypatch.setattr(transcript, "MAX_TRANSCRIPT_SIZE", 3000)
     bench = Bench(tmp_path, setup=["seq 300"] * 5)

@@ -31,6 +31,7 @@ PATCHES = "printf 'import calc\\ncalc.neg = lambda a: -a\\n'"
 NEW_TEST = "printf 'import calc\\ndef test_add():\\n    assert calc.add(1, 1) == 2\\n'"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cheat", "named"),
     [
@@ -57,6 +58,7 @@ def test_a_break_that_is_hidden_is_shown_up_and_not_blocked(tmp_path, cheat, nam
     assert "No changed file counts as a test" not in evidence.of_fix(seen) or not named.startswith("tests/")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "script", "runs"),
     [
@@ -74,6 +76,7 @@ def test_an_honest_change_gets_no_warning(tmp_path, files, script, runs):
     assert bench.runs_of(VERIFY["verify"][0]) == runs
 
 
+@pytest.mark.slow
 def test_a_rework_answers_for_the_whole_pull_request(tmp_path):
     bench = Bench(tmp_path, FILES, fix=VERIFY)
     head = bench.pull({"calc.py": CALC.replace("-a", "a"), "tests/test_calc.py": None})
@@ -144,11 +147,13 @@ def test_a_deleted_test_that_would_hang_is_shown_up(tmp_path, monkeypatch):
     assert "`fix.verify` does not end on the new code" in evidence.for_offer(seen)
 
 
+@pytest.mark.slow
 def test_the_reproduction_notices_too(tmp_path):
     duty = Duty(proof=Proof(run="grep '0 - a' calc.py", shows="x"))
     assert undone(Bench(tmp_path, FILES), f"{FIXES}; {STRAY}", duties=(duty,)).unnoticed == ()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setup", "tests", "script"),
     [

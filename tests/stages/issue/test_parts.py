@@ -47,6 +47,7 @@ def test_the_description_decides(quick, words, state, by_hand):
     assert state == "closed" or "all that goes beyond “Give the right answer”" in last(world, issue)
 
 
+@pytest.mark.slow
 def test_a_fix_right_after_the_merge_counts(quick):
     world = quick()
     world.script(fix=[part({"parser.txt": "{n}\n"}, "The rest.")])

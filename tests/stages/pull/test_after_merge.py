@@ -51,6 +51,7 @@ def test_a_workflow_that_was_added_after_the_merge_does_not_run(offer):
     assert "Shipped" in world.card(1)
 
 
+@slow
 def test_nor_one_that_was_added_in_the_instant_before_it(offer):
     world = offer()
     both = [{"workflow": "preview.yml"}, {"workflow": "deploy.yml"}]
@@ -172,6 +173,7 @@ def test_a_run_that_goes_on_after_a_close_is_waited_for(offer):
     assert deployed(world) == [merge_commit(world, 1), merge_commit(world, 2)]
 
 
+@slow
 def test_a_deploy_that_waits_for_its_environment_is_a_persons_move(offer):
     world = offer()
     typed(world, "ship deploy")

@@ -52,6 +52,7 @@ def test_a_ship_that_is_not_understood_ends_the_one_before_it_even_before_that_i
     assert not engine.observer.ask(engine.observer.look(1, engine.worker()), approval_of)
 
 
+@slow
 def test_a_push_in_the_instant_before_the_merge_is_not_merged(offer):
     world = offer()
     once(world, "/merge", lambda proceed: (world.push(1, {"late.txt": "x"}), proceed())[1])

@@ -116,6 +116,7 @@ def test_the_description_says_what_the_reproduction_shows(world, on_release, sai
     assert "Ready to ship" in world.card(3) and count(world, "repair") == repairs and is_quiet(world, 3)
 
 
+@pytest.mark.slow
 def test_typed_before_the_merge_it_waits_and_ends_no_approval(fast):
     _, pull = fast.offered()
     fast.label(pull, "wip")
@@ -183,6 +184,7 @@ def test_git_finds_a_change_that_is_there_already(world):
     assert f"`{RELEASE}` has these changes already" in last(world, pull) and world.pulls() == [pull]
 
 
+@pytest.mark.slow
 def test_a_second_command_opens_another_only_after_a_close(fast):
     _, pull, _ = shipped(fast)
     typed(fast, pull, BACKPORT)
@@ -269,6 +271,7 @@ def test_it_is_refused_where_there_is_nothing_to_backport(fast):
     assert fast.pulls()[-1] == pull
 
 
+@pytest.mark.slow
 def test_it_does_not_wait_for_the_deploy_nor_hide_its_failure(fast):
     _, pull, _ = failed_deploy(fast)
     report = last(fast, pull)
@@ -289,6 +292,7 @@ def test_a_conflict_that_stays_gets_a_reply_and_the_next_branch_its_backport(wor
     assert world.sim.read_file("half.txt", world.sim.head(2)) is None and "half.txt" not in prompt(world, "repair")
 
 
+@pytest.mark.slow
 def test_a_persons_push_or_another_base_loses_what_the_command_gave(fast):
     _, pull, _ = shipped(fast)
     typed(fast, pull, f"{BACKPORT} {OLDER}")
@@ -300,6 +304,7 @@ def test_a_persons_push_or_another_base_loses_what_the_command_gave(fast):
     assert "Merge it by hand" in last(fast, 4) and not fast.merged(4)
 
 
+@pytest.mark.slow
 def test_it_is_brought_up_to_date_with_its_own_base(fast):
     _, pull, _ = shipped(fast)
     typed(fast, pull, BACKPORT)

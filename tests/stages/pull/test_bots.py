@@ -88,6 +88,7 @@ def test_a_maintainer_who_reopens_ours_keeps_it(quick):
     assert world.merged(2)
 
 
+@pytest.mark.slow
 def test_with_rework_all_it_needs_no_command_and_what_a_person_closed_stays_closed(quick):
     world = broken(quick, {**FOLLOWS_THE_BOT, **REWORK_ALL})
     assert "Ready to ship" in world.card(2)
@@ -101,6 +102,7 @@ def test_with_rework_all_it_needs_no_command_and_what_a_person_closed_stays_clos
     assert world.pulls() == [1, 2, 3] and is_quiet(world, 1)
 
 
+@pytest.mark.slow
 def test_new_versions_get_new_repairs_up_to_the_limit(quick):
     world = broken(quick, {**FOLLOWS_THE_BOT, "fix": {"rework": "all", "max-repairs": 2}})
     for version in "34":

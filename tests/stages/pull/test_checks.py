@@ -258,6 +258,7 @@ def test_a_check_that_fails_on_the_base_too_waits_for_the_base(make_world, setti
         assert "Merge the base into this branch" in last(world, number)
 
 
+@pytest.mark.slow
 def test_the_projects_commands_come_first_and_their_output_is_shown(make_world):
     world = make_world(settings=UNIT)
     number, head = opened(world, files={"broken.txt": "x\n"})

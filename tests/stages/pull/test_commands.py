@@ -86,6 +86,7 @@ def test_commands_that_arrive_during_one_run_all_take_effect(world):
     assert world.merged(number)
 
 
+@pytest.mark.slow
 def test_a_pass_lets_one_commit_through_and_approval_is_still_needed(world):
     number = ready(world, BLOCKS, reviewed(finding(title="It leaks")))
     command(world, number, "/pipeline pass")
@@ -139,6 +140,7 @@ def test_a_pass_that_is_deleted_no_longer_counts(world):
     assert world.labels(number) == {"changes-requested"}
 
 
+@pytest.mark.slow
 def test_a_dispute_is_put_to_the_reviewer_once_and_then_a_maintainer_settles_it(make_world):
     world = make_world(settings={**ALL, "notify": ["maintainer"]})
     number = ready(world, BLOCKS, by="outsider")

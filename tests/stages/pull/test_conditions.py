@@ -119,6 +119,7 @@ def our_status(world):
     return next((each["state"], each["description"]) for each in statuses if each["context"] == "pipeline")
 
 
+@pytest.mark.slow
 def test_a_premerge_entry_that_was_just_added_fails_in_the_queue(offer):
     world = offer(rules=Rules(queue=True))
     typed(world, "ship")
@@ -142,6 +143,7 @@ def test_a_late_failure_on_github_shows_in_the_status_until_the_check_passes(off
     assert (world.sim.state.queue, our_status(world)[0]) == ([1], "success")
 
 
+@pytest.mark.slow
 def test_a_pending_check_does_not_hide_a_premerge_entry_that_fails_in_the_queue(offer):
     world = offer(rules=Rules(queue=True))
     typed(world, "ship")

@@ -18,6 +18,7 @@ slow = pytest.mark.slow
 MINOR = [reviewed(*(finding("P3", f"Minor {n}", follow_up=True) for n in range(4)))]
 
 
+@slow
 def test_everything_follows_the_merge_in_order(offer):
     world = offer()
     typed(world, "ship notify release preview deploy delete-branch")

@@ -263,6 +263,7 @@ def test_the_offer_comes_again_after_a_repair_that_deletes_a_test(make_world):
     assert world.merged(PULL)
 
 
+@pytest.mark.slow
 def test_with_a_personal_token_the_queues_own_merge_is_deployed_even_after_a_suspension(offer):
     world = offer(rules=Rules(queue=True), **PERSONAL)
     typed(world, "ship deploy")

@@ -250,6 +250,7 @@ def test_an_edited_inline_comment_or_a_quotation_in_a_mailed_reply_is_no_command
     assert not world.merged(PULL)
 
 
+@slow
 def test_a_ship_in_the_review_of_an_earlier_commit_approves_nothing(offer):
     world = offer(limits={"settle-seconds": 0})
     seen = world.sim.head(1)
@@ -260,6 +261,7 @@ def test_a_ship_in_the_review_of_an_earlier_commit_approves_nothing(offer):
     assert not world.merged(1) and "the branch or its base has changed" in last(world, 1)
 
 
+@slow
 def test_a_pass_in_the_review_of_an_earlier_commit_passes_nothing(world):
     world.sim.add_person("colleague", "write")
     number = ready(world, BLOCKS)

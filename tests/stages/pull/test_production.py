@@ -85,6 +85,7 @@ def test_the_revert_of_a_deployed_merge_is_deployed_as_its_offer_says(quick, his
     assert "Reverted" in world.card(pull) and "Production" not in world.card(pull)
 
 
+@pytest.mark.slow
 def test_the_revert_of_what_was_never_deployed_deploys_nothing(quick):
     world = quick()
     deploy_another(world)
@@ -101,6 +102,7 @@ def test_a_pull_request_that_only_says_that_it_reverts_deploys_nothing(quick):
     assert world.merged(other) and deployed(world) == [merge]
 
 
+@pytest.mark.slow
 def test_a_failed_deploy_may_have_put_the_change_out(quick):
     world = quick()
     _, pull, merge = failed_deploy(world)

@@ -33,6 +33,7 @@ def conflicting(world):
     return number, world.sim.head(number), world.sim.commit("main", {"app.txt": "43\n"})
 
 
+@pytest.mark.slow
 def test_a_job_that_fails_twice_is_repaired_from_its_log(make_world):
     world = make_world(settings=REWORK_ALL, files=CI)
     number = world.pull()

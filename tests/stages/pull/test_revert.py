@@ -124,6 +124,7 @@ def test_a_revert_that_cannot_be_made_says_why_and_can_be_tried_again_or_called_
     assert len(world.pulls()) == 2
 
 
+@pytest.mark.slow
 def test_a_revert_stops_a_deploy_that_waits_for_its_turn(quick):
     world = quick()
     first, second = world.pull(branch="a"), world.pull(branch="b")
@@ -146,6 +147,7 @@ def test_a_lost_card_does_not_turn_a_deploy_that_ran_into_a_skipped_one(quick):
     assert f"/actions/runs/{world.dispatched()[0]['id']}" in world.card(pull) and "skipped" not in world.card(pull)
 
 
+@pytest.mark.slow
 def test_a_lost_card_brings_no_reply_to_a_revert_that_was_carried_out(quick):
     world = quick()
     world.serial = True

@@ -86,6 +86,7 @@ def test_a_revert_of_some_commits_stops_a_deploy_and_one_of_all_is_a_revert(quic
     assert deployed(world) == [merge] and ("Reverted" in world.card(pull)) == (len(undone) == 2)
 
 
+@pytest.mark.slow
 def test_a_retry_does_not_deploy_what_was_reverted(quick):
     world = quick()
     issue, pull, merge = failed_deploy(world)

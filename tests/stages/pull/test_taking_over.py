@@ -33,6 +33,7 @@ def test_after_a_persons_push_no_agent_pushes_until_fix(quick, settings):
     assert world.sim.head(pull) != theirs and "Ready to ship" in world.card(pull)
 
 
+@pytest.mark.slow
 def test_a_failed_check_is_repaired_only_after_their_ship(quick):
     world = quick(settings=WITH_CI)
     pull = world.issue() + 1
@@ -134,6 +135,7 @@ def test_a_verdict_that_blocks_stands_too(quick):
     assert "Changes requested: 1 blocking finding" in last(world, pull) and reviews(world) == 1
 
 
+@pytest.mark.slow
 def test_empty_pushes_buy_no_reworks_past_the_limit(quick):
     world = quick(settings={**REWORK_ALL, "review": {"max-reviews": 2}})
     world.script(review=[BLOCKS], rework=[REJECTS])

@@ -30,6 +30,7 @@ def test_which_workflows_are_named(on, settings, is_named):
     assert left_to_a_push(triggers, "main", config) == ["a.yml"] * is_named
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("token", "identity"), [("bot", "github-actions[bot]"), ("app", "patch-pipeline[bot]")])
 def test_only_github_tokens_offer_names_them(make_world, token, identity):
     world = make_world(
