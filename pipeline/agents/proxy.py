@@ -188,8 +188,8 @@ class _Exchange(BaseHTTPRequestHandler):
         reading.close()
         if not (is_recorded or self._record_end(reading)) and (broke or reading.has_begun):
             self._record_refusal(None, f"The reply broke off. {broke or ''}")
-        self._pass_on(held, is_answer=reading.has_ended and not reading.error)
-        if not broke:
+        if not broke:  # Otherwise what is held could end in half a key.
+            self._pass_on(held, is_answer=reading.has_ended and not reading.error)
             self._write(b"")
 
     def _pass_on(self, events: bytearray, *, is_answer: bool) -> None:

@@ -144,8 +144,9 @@ def test_a_stream_arrives_as_it_is_sent_and_a_cut_shows(first):
     with ModelServer([], Slow) as server, asking(proxy_to(server.url)) as response:
         assert response.read(9) == first
         received.set()
-        with pytest.raises(IncompleteRead):
+        with pytest.raises(IncompleteRead) as cut:
             response.read()
+    assert cut.value.partial == b""  # The unfinished event could end in half a key.
 
 
 def relayed(proxy, reply, size, content_type="text/event-stream", path="/v1/messages"):

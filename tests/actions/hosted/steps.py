@@ -174,7 +174,7 @@ class Runner:
         named = {name: value for name, value in self._github.items() if name not in ("event", "token")}
         variables = {f"GITHUB_{name.upper()}": text(value) for name, value in named.items()}
         variables |= {"GITHUB_ACTIONS": "true", "GITHUB_EVENT_PATH": str(event), "RUNNER_TEMP": str(self.temp)}
-        return variables | {"PATH": self.hosted.path}
+        return variables | {"PATH": self.hosted.path, "RUNNER_ENVIRONMENT": self._contexts["runner"]["environment"]}
 
     def _shell(self, script, variables):
         (sleeps := self.temp / "sleeps").write_text("")
