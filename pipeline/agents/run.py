@@ -185,9 +185,7 @@ def _run_cli(run: _Run, name: str, sandbox: Sandbox, prompt: str, resume: str | 
     prompt = run.notice + OPENING + prompt
     if mark := cli.mention_mark:
         prompt, proxy.placeholders = prompt.replace(mark, session.placeholder), {session.placeholder: mark}
-    if cli.max_prompt_chars and len(prompt) > cli.max_prompt_chars:
-        limit = f"{cli.title} takes a prompt of at most {cli.max_prompt_chars:,} characters"
-        raise AgentFailed(f"{limit}, and this one is longer. Split the change, or use another agent.", transient=False)
+    _require_room(name, prompt)
     port = free_port(sandbox.service_ports)
     folder = session.renew_cli_folder(keep=adapter.CONVERSATION_FILES if resume else None)
     servers = Servers(run.mcp, folder)
@@ -235,6 +233,13 @@ def _run_cli(run: _Run, name: str, sandbox: Sandbox, prompt: str, resume: str | 
     if run.images and proxy.refusals.reads_only_text:
         raise _TakesNoImages
     raise _failure(run, proxy, finished, report)
+
+
+def _require_room(name: str, prompt: str) -> None:
+    cli = CLIS[name]
+    if cli.max_prompt_chars and len(prompt) > cli.max_prompt_chars:
+        limit = f"{cli.title} takes a prompt of at most {cli.max_prompt_chars:,} characters"
+        raise AgentFailed(f"{limit}, and this one is longer. Split the change, or use another agent.", transient=False)
 
 
 def _tell_of_troubles(part: Part, proxy: KeyProxy, servers: Servers) -> None:

@@ -71,10 +71,10 @@ class Engine:
     sleep: Callable[[float], None] = time.sleep
     tell: Callable[[int, Step], None] = lambda number, step: None  # Called for each step as it is taken.
     wait_for_workflows: bool = True
-    longest_wait: float = MAX_WAIT
+    max_wait: float = MAX_WAIT
     log: Callable[[str], None] = lambda line: None  # Called with the work's progress, in lines that are safe to print.
     announce: Callable[[str | None, str], None] = lambda agent, what: None  # Called with what the work is busy with.
-    does_one_piece: bool = False  # Of work, so nothing that it sets up serves another.
+    does_one_piece: bool = False  # The job does one piece of work, so what it sets up is never reused.
     kept: Path | None = None  # Where agents' results stay for later runs on this machine.
 
     @cached_property
@@ -379,7 +379,7 @@ class _Run:
         if not wait.until or (wait.reason is Reason.WORKFLOW and not self.engine.wait_for_workflows):
             return False
         seconds = max((wait.until - item.now).total_seconds(), 1)
-        if self.slept + seconds > self.engine.longest_wait:
+        if self.slept + seconds > self.engine.max_wait:
             return False
         self.engine.tell(item.number, wait)
         self.slept += seconds

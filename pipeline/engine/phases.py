@@ -68,7 +68,7 @@ def perform(engine: Engine, worker: Worker, given: Inputs) -> Ending:
 
 def _step(engine: Engine, worker: Worker, given: Inputs) -> Ending:
     """Run the step job of `init`'s workflows. Others wait while it runs, so it hardly ever sleeps."""
-    engine = replace(engine, wait_for_workflows=False, longest_wait=MAX_STEP_JOB_WAIT)
+    engine = replace(engine, wait_for_workflows=False, max_wait=MAX_STEP_JOB_WAIT)
     worker = replace(worker, is_alone=True)
     driver = Driver(engine, worker, "publish" if given.is_last else "plan", given.workflow, is_step_job=True)
     driver.tries = tries_in(given.run_name) or 0

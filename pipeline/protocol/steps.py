@@ -43,7 +43,7 @@ class Reason(Enum):
     QUEUED = auto()  # For a sweep that admits the issue.
     OTHER_STAGE = auto()
     OTHER_ITEM = auto()
-    HANDOFF = auto()  # Another worker is in the middle of one.
+    HANDOFF = auto()  # Another worker is in the middle of a handoff.
     CHECKS = auto()
     WORKFLOW = auto()  # A run whose start or end may wake nobody.
     MERGEABILITY = auto()

@@ -8,7 +8,7 @@ from pipeline.protocol.orders import Passage
 from pipeline.stages.ownership import is_strangers
 from pipeline.state import ItemState
 
-LONGEST_OUTAGE = timedelta(hours=1)
+MAX_OUTAGE_BEFORE_FALLBACK = timedelta(hours=1)
 
 
 def is_left(item: ItemState, fallback: str | None, series: Key) -> bool:
@@ -38,7 +38,7 @@ def has_found_no_model(item: ItemState, agent: str, series: Key) -> bool:
     if any(each.lease.agent != agent for each in item.work.refusals(series)[-1:]):
         return False
     times = [each.failure.at for each in item.work.runs_in_repository.refusals(agent)]
-    return bool(times) and max(times) - min(times) >= LONGEST_OUTAGE
+    return bool(times) and max(times) - min(times) >= MAX_OUTAGE_BEFORE_FALLBACK
 
 
 def what_failed(item: ItemState, lease: Started) -> list[Passage]:

@@ -8,7 +8,7 @@ from pipeline.protocol.entries import Asked
 from pipeline.protocol.keys import Key
 from pipeline.protocol.steps import Step
 from pipeline.protocol.tasks import Task
-from pipeline.stages.fallback import LONGEST_OUTAGE
+from pipeline.stages.fallback import MAX_OUTAGE_BEFORE_FALLBACK
 from pipeline.stages.stops import ask_person
 from pipeline.state import ItemState
 from pipeline.state.agent_runs import Refusal
@@ -46,7 +46,7 @@ def back_off(item: ItemState, agent: str, series: Key, *, silent: bool) -> Step 
     first, last = (pick(refusals, key=_time_of) for pick in (min, max))
     lasted = _time_of(last) - _time_of(first)
     resume = _time_of(last) + (min(max(lasted, MIN_DELAY), MAX_DELAY) if lasted < MAX_OUTAGE else DELAY_AFTER_A_DAY)
-    if item.config.fix.fallback and _time_of(last) < (an_hour_on := _time_of(first) + LONGEST_OUTAGE):
+    if item.config.fix.fallback and _time_of(last) < (an_hour_on := _time_of(first) + MAX_OUTAGE_BEFORE_FALLBACK):
         resume = min(resume, an_hour_on)  # One more refusal then lets the fallback take over.
     is_being_tried = any(
         item.now < lease.deadline and not item.work.is_here(lease)

@@ -1,4 +1,4 @@
-"""Runs that go on while the job does something else. Where they cannot, each runs when its result is needed."""
+"""Starts runs in the background. Where that is not possible, each starts when its result is needed."""
 
 import math
 import os

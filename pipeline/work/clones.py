@@ -53,7 +53,7 @@ class Clones:
         self._has_room = True
 
     def can_run_side_by_side(self) -> bool:
-        """Without the sandbox there is one path to run at, and a service has one state."""
+        """Whether two runs can overlap. Without the sandbox they would share a path, and with a service its state."""
         return self._job.config.sandbox != "none" and not self._job.config.service_ports and self._has_room
 
     # Setting up.

@@ -210,7 +210,7 @@ class Observations:
 
 
 def _if_in_time(result: Callable[[], T], otherwise: T) -> T:
-    """The change is good without its evidence."""
+    """Returns `otherwise` if time runs out, as a change is good without its evidence."""
     with suppress(OutOfTime):
         return result()
     return otherwise

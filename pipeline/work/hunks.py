@@ -78,7 +78,7 @@ class Undoing:
         self._each = {hunk: self._start([self._entry(hunk)]) for hunk in tried}
 
     def result(self) -> Undone:
-        """Call it once `fix.verify` has ended."""
+        """Waits for the runs, after `fix.verify` has ended."""
         deadline = (self._began if self._space.beside.is_possible() else time.monotonic()) + MIN_SECONDS
         # If undoing all of one language goes unnoticed, the tests may be running a stale build of it.
         whole = {kind: _noticed(later, deadline) for kind, later in self._whole.items()}

@@ -45,7 +45,7 @@ class Network:
 
     @contextmanager
     def for_change(self, job: Job, sandbox: Sandbox) -> Iterator[Sandbox]:
-        """For `setup` and `fix.lock` on any tree but the base."""
+        """Yields the sandbox for `setup` and `fix.lock` on any tree but the base."""
 
         def allows(address: Address) -> bool:
             return address in self._reached or self._is_listed(address) or address in self._named_in_lock_files

@@ -46,7 +46,7 @@ class OnTheChange:
         self._later = space.beside.start("the base's tests on the change", fails_twice) if is_needed else None
 
     def result(self) -> OldTests | None:
-        """Call it once `fix.verify` has ended. A test that was taken away may be one that now hangs."""
+        """Waits for the runs, after `fix.verify` has ended. A test that was taken away may be one that now hangs."""
         space, seconds = self._space, MIN_SECONDS + 4 * self._space.seconds.get("verify", 0)
         failures = self._later.result_by(time.monotonic() + seconds) if self._later else []
         if failures == [] or (failures and failures[0].setting != VERIFY):

@@ -17,7 +17,7 @@ from pipeline.work.diff import Diff, read_diff
 from pipeline.work.workspace import Workspace
 
 MAX_DIFF_SIZE = 3 * 1024 * 1024
-MAX_FILES = 50 * 1024 * 1024  # The changed files, whole. Binary ones count here, but not in the diff.
+MAX_FILES_SIZE = 50 * 1024 * 1024  # The changed files, whole. Binary ones count here, but not in the diff.
 MAX_SINCE_SIZE = 100_000
 MAX_UNSEEN = 300
 MAX_SUGGESTED_LINES = 20
@@ -32,8 +32,8 @@ def review(space: Workspace) -> Reviewed:
         raise Unworkable("The pull request shares no history with its base. Rebase it.")
     changes = space.store.changes(fork_point, order.commit)
     skipped = _skipped_paths(space, [entry.path for entry in changes])
-    if sizes.total_size(space.store, (entry.id for entry in changes if entry.path not in skipped)) > MAX_FILES:
-        raise _too_large("The changed files are", MAX_FILES)
+    if sizes.total_size(space.store, (entry.id for entry in changes if entry.path not in skipped)) > MAX_FILES_SIZE:
+        raise _too_large("The changed files are", MAX_FILES_SIZE)
     patch = _diff_without(space, fork_point, order.commit, skipped, "--find-renames", "--full-index")
     # Lines are counted first, as splitting millions of them would take gigabytes. Each is two bytes or more.
     if patch.count(b"\n") * 2 > MAX_DIFF_SIZE or len((diff := read_diff(patch)).text.encode()) > MAX_DIFF_SIZE:

@@ -1,4 +1,4 @@
-"""Runs `fix.verify` on commits as they are, to compare a change with. The base's run goes on while the agent works."""
+"""Runs `fix.verify` on commits as they are, to compare a change with. The base is run while the agent works."""
 
 import time
 from collections.abc import Sequence

@@ -45,7 +45,7 @@ _CODE_BLOCK = re.compile(r"(?ms)^(`{3,})text\n(.*?)\n\1$")
 
 @dataclass(eq=False, repr=False)
 class Workspace(Job):
-    """Close it when the work is over, so that nothing runs on."""
+    """Where an agent works. Closing the workspace ends all that still runs in it."""
 
     find_earlier: FindEarlier = lambda: None
     fetched: Fetched = NOTHING_FETCHED

@@ -71,7 +71,7 @@ LIMITS = {
     "Reverted pull requests that one sweep looks at": recent_merges.MAX_REVERTS,
     "Merges since the one that `/pipeline deploy` is typed on": merged_commands.MAX_LATER_MERGES,
     "The diff of a review": review.MAX_DIFF_SIZE,
-    "The changed files of a review, binary ones included, skipped ones not": review.MAX_FILES,
+    "The changed files of a review, binary ones included, skipped ones not": review.MAX_FILES_SIZE,
     "Findings of a review": orders.MAX_FINDINGS,
     "A proof's script": proofs.MAX_SCRIPT_SIZE,
     "Proofs in one answer of a reviewer": reviewers.MAX_PROOFS,

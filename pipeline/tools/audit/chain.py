@@ -26,7 +26,7 @@ from pipeline.tools.audit.links import Link
 
 State = TypeVar("State", bound=ItemState)
 
-SHORTEST_RETENTION = timedelta(days=1)  # A repository can have GitHub delete its checks this soon.
+MIN_RETENTION = timedelta(days=1)  # A repository can have GitHub delete its checks this soon.
 
 
 def chain(item: Item) -> list[Link]:
@@ -123,7 +123,7 @@ def _checks(pull: PullState, then: PullState, intent: Intent | None, merge: Even
         return texts.checks(found, missing, pull.url_of(intent), expired)
     link = texts.checks(found, missing, url)
     is_recorded = intent and has_intent and intent.checks is not None
-    may_have_expired = not then.checks.reported and pull.now - pull.created_at >= SHORTEST_RETENTION
+    may_have_expired = not then.checks.reported and pull.now - pull.created_at >= MIN_RETENTION
     return texts.checks_unknown(found, url) if link.holds and may_have_expired and not is_recorded else link
 
 

@@ -22,13 +22,13 @@ NOWHERE, _NOT_REPLAYED = "http://127.0.0.1", "http://localhost"
 _HEADERS = re.compile(r"date|content-type|link|retry-after|x-ratelimit-.*|x-accepted-github-permissions", re.I)
 # A private repository's replies carry tokens in `temp_clone_token` and in addresses. None of these is ever read.
 _UNREAD = re.compile(r".*token.*|e?mail|payload|signature|body_html|_links|repo|(head_)?repository|(?!html_).*_url")
-_SHORTEST_SECRET = 16  # The simulator's tokens are words, and are logins too.
+_MIN_SECRET_CHARS = 16  # The simulator's tokens are words, and are logins too.
 
 
 class Recorder:
     def __init__(self, api: str = NOWHERE, graphql: str = f"{NOWHERE}/graphql", token: str = "") -> None:
         self._api, self._graphql = api, graphql
-        self._secrets = [token] if len(token) >= _SHORTEST_SECRET else []
+        self._secrets = [token] if len(token) >= _MIN_SECRET_CHARS else []
         self._host = NOWHERE
         self.is_replay = False
         self.notes: dict[str, Json] = {"results": []}
