@@ -29,13 +29,15 @@ def watch_processes(sim, witness, folder):
     bash.parent.mkdir(exist_ok=True)
     bash.write_text(_BASH.format(bash=shlex.quote(shutil.which("bash")), log=shlex.quote(str(commands))))
     bash.chmod(0o755)
-    real_handle = sim.handle
+    real_handle, sizes = sim.handle, {}
 
     def handle(request):
         # A result can only be recorded by a request, so this dates each process before its record.
         with sim.lock:
             for log, seen in ((reviews, witness.reviews), (commands, witness.commands)):
-                seen += [Process(len(sim.history), *entry) for entry in _entries(log)[len(seen) :]]
+                if (size := log.stat().st_size) != sizes.get(log):
+                    sizes[log] = size
+                    seen += [Process(len(sim.history), *entry) for entry in _entries(log)[len(seen) :]]
         return real_handle(request)
 
     sim.handle = handle

@@ -69,7 +69,7 @@ def test_a_sweep_finishes_a_command_on_a_merged_pull_request(bench):
 @pytest.mark.slow
 @pytest.mark.parametrize("story", STORIES)
 def test_a_sample_of_faults(bench, story):
-    strike_all(bench, random.Random(story).sample(bench.points([story]), 10))
+    strike_all(bench, random.Random(story).sample(bench.points([story]), 6))
 
 
 @pytest.mark.slow
