@@ -109,7 +109,7 @@ class GitHub:
             return self._rest.active_runs(workflow_file)
 
     def _ask(self, lookups: list[Lookup]) -> list[Callable[[], object]]:
-        """Sends the look-ups in one request, and returns a parser for each answer. A shared query is sent once."""
+        """For each look-up, what gives its answer, from one request. A query that several share is sent once."""
         queries = []
         for query in (query for found in lookups for query in found.queries):
             if query not in queries:

@@ -87,7 +87,7 @@ class Triggers:
     def _on_test_merge(self, name: str, action: str, change: Change, thread: Thread, pull: Pull) -> Iterator[Trigger]:
         """Yields the event, unless the pull request conflicts: it then has no test merge to run on."""
         hub = self._hub
-        if not thread.is_open or hub.objects.merged_tree(hub.base_tip(pull), change.head or pull.head):
+        if not thread.is_open or hub.objects.merged_tree(hub.tip(pull.base_ref) or pull.base, change.head or pull.head):
             yield Trigger(name, action, held=self._is_first_contribution(thread, pull))
 
     def _is_first_contribution(self, thread: Thread, pull: Pull) -> bool:

@@ -155,10 +155,6 @@ class Hub:
     def tip(self, branch: str, repo: str | None = None) -> str | None:
         return self.state.refs[repo or self.state.repo].get(f"refs/heads/{branch}")
 
-    def base_tip(self, pull: Pull) -> str:
-        """The tip of a pull request's base branch, or its last known tip if the branch is gone."""
-        return self.tip(pull.base_ref) or pull.base
-
     def has_commit(self, sha: str) -> bool:
         """Whether this commit was ever pushed here. The object store also holds those of the simulator's clones."""
         tips = self.state.tips

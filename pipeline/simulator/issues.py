@@ -82,12 +82,12 @@ def leave_queue(hub: Hub, actor: str | None, thread: Thread, reason: str) -> Non
         hub.add_entry(thread, "RemovedFromMergeQueueEvent", actor, reason=reason)
 
 
-def close(hub: Hub, actor: str, thread: Thread, reason: str | None = None) -> None:
+def close(hub: Hub, actor: str, thread: Thread, reason: str | None = None, closer: int | None = None) -> None:
     if thread.is_open:
         leave_queue(hub, actor, thread, "manual")
         thread.closed_at, thread.closed_by = hub.now, actor
         thread.state_reason = None if thread.pull else reason or "completed"
-        hub.add_entry(thread, "ClosedEvent", actor, reason=thread.state_reason)
+        hub.add_entry(thread, "ClosedEvent", actor, reason=thread.state_reason, closer=closer)
 
 
 def reopen(hub: Hub, actor: str, thread: Thread) -> None:

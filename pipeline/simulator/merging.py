@@ -5,21 +5,26 @@ import re
 from . import checks, issues, pulls, refs, required_reviews, reviews, signatures
 from .hub import Hub
 from .model import Pull, Thread, Token
+from .objects import Signature
 from .wire import Refusal
 
 CLOSING = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+([\w.-]+/[\w.-]+)?#(\d+)\b", re.IGNORECASE)
 
 
+def _base(hub: Hub, pull: Pull) -> str:
+    return hub.tip(pull.base_ref) or pull.base
+
+
 def mergeable(hub: Hub, thread: Thread, pull: Pull) -> bool | None:
     if not thread.is_open or hub.lagging(f"mergeable:{thread.number}"):
         return None
-    return hub.objects.merged_tree(hub.base_tip(pull), pulls.shown_head(hub, thread, pull)) is not None
+    return hub.objects.merged_tree(_base(hub, pull), pulls.shown_head(hub, thread, pull)) is not None
 
 
 def _is_behind(hub: Hub, pull: Pull) -> bool:
     rules = hub.state.rules.get(pull.base_ref)
     strict = rules and rules.strict and not rules.queue
-    return bool(strict and hub.base_tip(pull) not in hub.objects.ancestors(pull.head))
+    return bool(strict and _base(hub, pull) not in hub.objects.ancestors(pull.head))
 
 
 def _unmet_rule(hub: Hub, thread: Thread, pull: Pull) -> str | None:
@@ -67,12 +72,16 @@ def _require_ready(hub: Hub, thread: Thread, pull: Pull, sha: str | None, bypass
         raise Refusal(409, "Head branch was modified. Review and try the merge again.")
     if pull.draft:
         raise Refusal(405, "Pull Request is still a draft")
-    if hub.objects.merged_tree(hub.base_tip(pull), pull.head) is None:
+    if hub.objects.merged_tree(_base(hub, pull), pull.head) is None:
         raise Refusal(405, "Pull Request is not mergeable")
     if not bypass and (unmet := _unmet_rule(hub, thread, pull) or _unsettled_status(hub, pull)):
         raise Refusal(405, unmet)
     if not bypass and _is_behind(hub, pull):
         raise Refusal(405, "Head branch is not up to date with the base branch.")
+
+
+def _github_signature(hub: Hub) -> Signature:
+    return Signature("GitHub", "noreply@github.com", hub.now)
 
 
 def _rebased(hub: Hub, base: str, head: str) -> str:
@@ -84,13 +93,13 @@ def _rebased(hub: Hub, base: str, head: str) -> str:
         stand_in = objects.write_commit(objects.commit(tip).tree, commit.parents, commit.author, commit.author, "-")
         if not (tree := objects.merged_tree(stand_in, commit.sha)):
             raise Refusal(405, "This branch can't be rebased")
-        tip = objects.write_commit(tree, [tip], commit.author, signatures.github_at(hub.now), commit.message)
+        tip = objects.write_commit(tree, [tip], commit.author, _github_signature(hub), commit.message)
     return tip
 
 
 def _write_merge_commit(hub: Hub, login: str, number: int, method: str, title: str | None, message: str | None) -> str:
     thread, pull = hub.pull(number)
-    objects, base = hub.objects, hub.base_tip(pull)
+    objects, base = hub.objects, _base(hub, pull)
     if method == "rebase":
         return _rebased(hub, base, pull.head)
     tree = objects.merged_tree(base, pull.head)
@@ -103,10 +112,10 @@ def _write_merge_commit(hub: Hub, login: str, number: int, method: str, title: s
         parents, author, details = [base, pull.head], login, thread.title
         title = title or f"Merge pull request #{number} from {pull.head_repo.partition('/')[0]}/{pull.head_ref}"
     text = f"{title}\n\n{details if message is None else message}"
-    return objects.write_commit(tree, parents, hub.signature(author), signatures.github_at(hub.now), text)
+    return objects.write_commit(tree, parents, hub.signature(author), _github_signature(hub), text)
 
 
-def _closing_references(hub: Hub, text: str) -> list[Thread]:
+def closing_references(hub: Hub, text: str) -> list[Thread]:
     """The issues that closing keywords in the text name."""
     ours = ("", hub.state.repo.lower())
     numbers = dict.fromkeys(int(number) for repo, number in CLOSING.findall(text) if repo.lower() in ours)
@@ -115,13 +124,13 @@ def _closing_references(hub: Hub, text: str) -> list[Thread]:
 
 def _complete_merge(hub: Hub, actor: str, number: int, result: str, method: str, closes_issues: bool) -> None:
     thread, pull = hub.pull(number)
-    state, base = hub.state, hub.base_tip(pull)
+    state, base = hub.state, _base(hub, pull)
     refs.mark_merged(hub, actor, thread, pull, base, result, method)
     refs.move(hub, actor, state.repo, refs.HEADS + pull.base_ref, result)
     if closes_issues and pull.base_ref == state.default_branch:
         messages = [hub.objects.commit(sha).message for sha in hub.objects.between(base, result)]
-        for issue in _closing_references(hub, "\0".join([thread.body, *messages])):
-            issues.close(hub, actor, issue)
+        for issue in closing_references(hub, "\0".join([thread.body, *messages])):
+            issues.close(hub, actor, issue, closer=number)
     if state.delete_branch_on_merge and pull.head_repo == state.repo and pull.head_ref != state.default_branch:
         refs.move(hub, actor, state.repo, refs.HEADS + pull.head_ref, None)
 
@@ -149,10 +158,10 @@ def merge(
         kind = "Merge commits" if method == "merge" else f"{method.title()} merges"
         raise Refusal(405, f"{kind} are not allowed on this repository.")
     result = _write_merge_commit(hub, who.login, number, method, title, message)
-    if pull.head_repo != state.repo or hub.base_tip(pull) not in hub.objects.ancestors(pull.head):
+    if pull.head_repo != state.repo or _base(hub, pull) not in hub.objects.ancestors(pull.head):
         # A workflow file that no branch of ours holds yet is, to GitHub, written by whoever merges.
         ours = pull.head if pull.head_repo == state.repo else None
-        objections = [refs.workflow_objection(hub, who, state.repo, old, result) for old in (hub.base_tip(pull), ours)]
+        objections = [refs.workflow_objection(hub, who, state.repo, old, result) for old in (_base(hub, pull), ours)]
         if objections[0] and objections[1]:
             raise Refusal(403, objections[0])
     bot_closes = state.readings.bot_merges_close_issues and hub.may(who, "write", "issues")
@@ -163,7 +172,7 @@ def merge(
 def update_branch(hub: Hub, who: Token, number: int, expected: str | None) -> None:
     thread, pull = hub.pull(number)
     hub.require(who, "none", "pull_requests")
-    base = hub.base_tip(pull)
+    base = _base(hub, pull)
     if not thread.is_open or expected not in (None, pull.head):
         raise Refusal(422, "expected head sha didn\u2019t match current head ref.")
     if base in hub.objects.ancestors(pull.head):
@@ -171,9 +180,7 @@ def update_branch(hub: Hub, who: Token, number: int, expected: str | None) -> No
     if not (tree := hub.objects.merged_tree(base, pull.head)):
         raise Refusal(422, "merge conflict between base and head")
     message = f"Merge branch '{pull.base_ref}' into {pull.head_ref}"
-    head = hub.objects.write_commit(
-        tree, [pull.head, base], hub.signature(who.login), signatures.github_at(hub.now), message
-    )
+    head = hub.objects.write_commit(tree, [pull.head, base], hub.signature(who.login), _github_signature(hub), message)
     head = signatures.sign(hub.objects, head)
     if reason := refs.objection(hub, who, pull.head_repo, refs.HEADS + pull.head_ref, head):
         raise Refusal(403, reason)
@@ -199,7 +206,7 @@ def enqueue(hub: Hub, who: Token, number: int, sha: str | None) -> None:
 def advance_queue(hub: Hub, method: str) -> str | None:
     """Merge the first entry, or evict it if it now conflicts."""
     thread, pull = hub.pull(hub.state.queue[0])
-    if hub.objects.merged_tree(hub.base_tip(pull), pull.head) is None:
+    if hub.objects.merged_tree(_base(hub, pull), pull.head) is None:
         issues.leave_queue(hub, None, thread, "merge_conflict")
         return None
     actor = thread.entries("AddedToMergeQueueEvent")[-1].actor or thread.actor
@@ -211,7 +218,10 @@ def advance_queue(hub: Hub, method: str) -> str | None:
 
 def test_merge(hub: Hub, thread: Thread, pull: Pull) -> str:
     """The commit that REST shows as `merge_commit_sha` before the merge. It is on no branch."""
-    base, head = hub.base_tip(pull), pulls.shown_head(hub, thread, pull)
-    tree, signature = hub.objects.merged_tree(base, head), signatures.github_at(thread.at)
+    base, head = _base(hub, pull), pulls.shown_head(hub, thread, pull)
+    tree, signature = (
+        hub.objects.merged_tree(base, head),
+        Signature("GitHub", "noreply@github.com", thread.at),
+    )
     assert tree
     return hub.objects.write_commit(tree, [base, head], signature, signature, f"Merge {head} into {base}")

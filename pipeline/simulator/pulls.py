@@ -6,6 +6,13 @@ from .model import Pull, Thread, TimelineItem, Token
 from .wire import Refusal, invalid
 
 
+def head_repository(hub: Hub, head: str) -> tuple[str, str]:
+    """Split `owner:branch`, or a bare branch, into a repository and a branch."""
+    owner, _, branch = head.rpartition(":")
+    repos = (repo for repo in hub.state.refs if not owner or repo.lower().startswith(f"{owner.lower()}/"))
+    return next(repos, ""), branch.removeprefix(refs.HEADS)
+
+
 def _require_no_duplicate(hub: Hub, repo: str, branch: str, base: str) -> None:
     for thread, pull in hub.pulls():
         if thread.is_open and (pull.head_repo, pull.head_ref, pull.base_ref) == (repo, branch, base):
@@ -17,7 +24,7 @@ def open_pull(hub: Hub, who: Token, title: str, body: str, head: str, base: str,
     hub.require(who, "none", "pull_requests")
     if who.login == ACTIONS_BOT and not hub.state.actions_may_open_pulls:
         raise Refusal(403, "GitHub Actions is not permitted to create or approve pull requests.")
-    repo, branch = refs.head_repository(hub, head)
+    repo, branch = head_repository(hub, head)
     if not (base_sha := hub.tip(base)):
         raise invalid("PullRequest", "base", code="invalid")
     if not repo or not (head_sha := hub.tip(branch, repo)):

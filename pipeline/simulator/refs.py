@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from . import issues
-from .hub import NOT_FOR_INTEGRATIONS, Hub
+from .hub import Hub
 from .model import Pull, Thread, Token
 from .objects import TREE
-from .wire import Refusal, not_found
+from .wire import Refusal
 
 HEADS = "refs/heads/"
 WORKFLOWS = ".github/workflows"
@@ -86,7 +86,11 @@ def objection(hub: Hub, who: Token, repo: str, ref: str, new: str | None) -> str
 def update(hub: Hub, who: Token, repo: str, ref: str, new: str | None) -> None:
     """Move a ref for a REST call."""
     if not may_push(hub, who, repo, ref):
-        raise not_found() if who.permissions is None else Refusal(403, NOT_FOR_INTEGRATIONS)
+        raise (
+            Refusal(404, "Not Found")
+            if who.permissions is None
+            else Refusal(403, "Resource not accessible by integration")
+        )
     if reason := objection(hub, who, repo, ref, new):
         raise Refusal(403 if "workflow" in reason else 422, reason)
     move(hub, who.login, repo, ref, new)
@@ -103,7 +107,7 @@ def commit_files(
 def set_head(hub: Hub, thread: Thread, pull: Pull, head: str) -> None:
     state = hub.state
     pull.previous_head, pull.head = pull.head, head
-    pull.base = hub.base_tip(pull)
+    pull.base = hub.tip(pull.base_ref) or pull.base
     state.refs[state.repo][f"refs/pull/{thread.number}/head"] = head
     thread.updated = hub.now
     hub.lag(f"mergeable:{thread.number}", state.readings.mergeable_lag)
@@ -155,7 +159,7 @@ def _base_moved(
         below = [other for _, other in hub.pulls() if other.merged_at and other.head_ref == pull.base_ref]
         if below and hub.state.readings.deleting_a_base_retargets:
             previous, pull.base_ref = pull.base_ref, below[-1].base_ref
-            pull.base = hub.base_tip(pull)
+            pull.base = hub.tip(pull.base_ref) or pull.base
             hub.add_entry(thread, "AutomaticBaseChangeSucceededEvent", actor, previous=previous, current=pull.base_ref)
         else:
             hub.add_entry(thread, "BaseRefDeletedEvent", actor, name=pull.base_ref)
@@ -176,14 +180,8 @@ def mark_merged(hub: Hub, actor: str, thread: Thread, pull: Pull, base: str, res
     issues.close(hub, actor, thread)
 
 
-def head_repository(hub: Hub, head: str) -> tuple[str, str]:
-    """Split `owner:branch`, or a bare branch, into a repository and a branch."""
-    owner, _, branch = head.rpartition(":")
-    repos = (repo for repo in hub.state.refs if not owner or repo.lower().startswith(f"{owner.lower()}/"))
-    return next(repos, ""), branch.removeprefix(HEADS)
-
-
 def resolve_across_forks(hub: Hub, name: str) -> str | None:
     """Returns the commit that a branch, tag, ref, abbreviated SHA or `owner:branch` means."""
-    repo, _ = head_repository(hub, name)
-    return hub.resolve(name.rpartition(":")[2], repo) if repo else None
+    owner, _, ref = name.rpartition(":")
+    repos = (repo for repo in hub.state.refs if not owner or repo.lower().startswith(f"{owner.lower()}/"))
+    return hub.resolve(ref, repo) if (repo := next(repos, None)) else None

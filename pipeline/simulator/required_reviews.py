@@ -54,7 +54,7 @@ def _last_pusher(hub: Hub, pull: Pull) -> str | None:
 
 def _owners_of_changes(hub: Hub, pull: Pull) -> list[list[str]]:
     """For each changed file, the owners on the last line of the base's CODEOWNERS that fits it."""
-    base = hub.base_tip(pull)
+    base = hub.tip(pull.base_ref) or pull.base
     found = next(filter(None, (hub.objects.find(base, path) for path in _OWNERS_FILES)), None)
     text = hub.objects.read(found[1])[1].decode(errors="replace") if found else ""
     lines = [words for line in text.splitlines() if (words := line.partition("#")[0].split())]

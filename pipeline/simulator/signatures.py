@@ -5,17 +5,12 @@ import re
 
 from .hub import Hub
 from .model import Json, Pull
-from .objects import Objects, Signature
+from .objects import Objects
 from .wire import iso
 
 UNSIGNED_COMMITS = "Commits must have verified signatures."
 UNSIGNED_REBASE = "Base branch requires signed commits. Rebase merges cannot be automatically signed by GitHub"
 _HEADER = re.compile(rb"\ngpgsig (.*(?:\n .*)*)")
-
-
-def github_at(time: int) -> Signature:
-    """GitHub itself, as the committer of the commits that it makes."""
-    return Signature("GitHub", "noreply@github.com", time)
 
 
 def _signature_of(payload: bytes) -> bytes:
@@ -51,5 +46,5 @@ def are_required(hub: Hub, pull: Pull) -> bool:
 
 def are_lacking(hub: Hub, pull: Pull) -> bool:
     """Whether a required signature is missing. That blocks even a squash, which would drop the unsigned commit."""
-    commits = hub.objects.between(hub.base_tip(pull), pull.head) if are_required(hub, pull) else []
+    commits = hub.objects.between(hub.tip(pull.base_ref) or pull.base, pull.head) if are_required(hub, pull) else []
     return not all(verification(hub.objects, sha)["verified"] for sha in commits)

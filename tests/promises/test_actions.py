@@ -60,6 +60,7 @@ def test_the_judge_knows_what_becomes_of_the_approval(name):
 
 
 NOT_PLAYED = {
+    "Only an App may, and `add_check` and `finish_check` do the same.": ("POST check-runs", "PATCH check-runs/{n}"),
     "They are the simulator's own controls, and no part of GitHub.": ("POST /_sim/clock", "POST /_sim/runs/{n}"),
     "It decides who may open a pull request, and a shipped one is open.": ("PUT actions/permissions/workflow",),
     "They belong to the set-up, and no item shows them.": (

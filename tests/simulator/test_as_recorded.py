@@ -5,6 +5,7 @@ import pytest
 from pipeline.simulator import Simulator
 
 OWNER = "maintainer"
+TIMES = {"started_at": "2026-03-01T10:00:00Z", "completed_at": "2026-03-01T10:05:00Z"}
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +42,7 @@ def test_what_a_failed_validation_names(github, method, path, body, error):
         ("outsider", "POST", "actions/runs/{run}/cancel", None, 403, "admin rights"),
         ("outsider", "POST", "actions/runs/{run}/rerun", None, 403, "admin rights"),
         (OWNER, "PUT", "pulls/1/update-branch", {"expected_head_sha": "0" * 40}, 422, "didn\u2019t match"),
+        ("app", "POST", "check-runs", {"name": "a", "head_sha": "topic", "status": "completed"}, 422, "conclusion"),
         (OWNER, "POST", "pulls", {"title": "A", "head": "b", "base": "main", "head_repo": "a/b"}, 501, "head_repo"),
     ],
 )
@@ -57,6 +59,12 @@ def test_the_plural_route_lists_the_refs_that_begin_with_a_name(github):
     assert [each["ref"] for each in github.rest(OWNER, "GET", "git/refs/heads/top")] == ["refs/heads/topic"]
     assert github.rest(OWNER, "GET", "git/refs/heads/topic")["ref"] == "refs/heads/topic"
     assert github.request(OWNER, "GET", "git/ref/heads/top").status == 404
+
+
+def test_a_check_run_keeps_what_it_is_given(github):
+    made = github.rest("app", "POST", "check-runs", {"name": "a", "head_sha": github.head(1), "external_id": "7"})
+    found = github.rest("app", "PATCH", f"check-runs/{made['id']}", {"name": "b", "conclusion": "success", **TIMES})
+    assert found.items() >= {"name": "b", "external_id": "7", **TIMES}.items()
 
 
 def test_a_label_is_renamed_by_name_too(github):

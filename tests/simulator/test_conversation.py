@@ -97,7 +97,7 @@ def test_labels_ignore_case_and_adding_one_twice_leaves_one_event(sim):
     for name in ("Queue:P1", "queue:p1"):
         assert [one["name"] for one in sim.rest("triager", "POST", "issues/1/labels", [name])] == ["Queue:P1"]
     sim.rest("bot", "DELETE", "issues/1/labels/QUEUE%3Ap1")
-    assert timeline(sim, 1) == ["LabeledEvent", "UnlabeledEvent"]
+    assert timeline(sim, 1) == ["labeled", "unlabeled"]
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_only_a_change_of_the_body_is_an_edit(sim):
         ("maintainer", "Rarely."),
         ("outsider", "Always."),
     ]
-    assert timeline(sim, 1) == ["RenamedTitleEvent"]
+    assert timeline(sim, 1) == ["renamed"]
 
 
 @pytest.mark.parametrize(

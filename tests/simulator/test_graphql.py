@@ -110,7 +110,7 @@ def everything(name, trail=()):
         )
         if not any(hasattr(schema().type_map[target], part) for part in ("fields", "types")):
             parts.append(call)
-        elif target in ("Repository", "Commit", "Ref", "IssueConnection") and key != "target" and trail:
+        elif target in ("Repository", "Closer", "Commit", "Ref", "IssueConnection") and key != "target" and trail:
             parts.append(call + " { __typename }")
         elif target not in trail:
             parts.append(f"{call} {{ {everything(target, (*trail, name, target))} }}")
@@ -152,12 +152,14 @@ def test_every_field_of_a_busy_pull_request_resolves(sim):
         assert f"'__typename': '{kind}'" in seen
 
 
-def test_files_and_folders(sim):
+def test_files_refs_and_comparisons(sim):
     data = ask(
         sim,
         """file: object(expression: "fix:app.py") { ... on Blob { text } }
         none: object(expression: "main:app.py/x") { oid }
-        folder: object(expression: "HEAD:") { ... on Tree { entries { name type } } }""",
+        folder: object(expression: "HEAD:") { ... on Tree { entries { name type } } }
+        refs(refPrefix: "refs/heads/", query: "IX", first: 9) {
+          nodes { name compare(headRef: "main") { status } } }""",
     )
     assert data["file"]["text"].startswith("line 1\ntwo\n")
     assert data["none"] is None
@@ -165,3 +167,4 @@ def test_files_and_folders(sim):
         {"name": ".github", "type": "tree"},
         {"name": "app.py", "type": "blob"},
     ]
+    assert data["refs"]["nodes"] == [{"name": "fix", "compare": {"status": "BEHIND"}}]

@@ -21,7 +21,7 @@ def test_merging_keeps_both_sides(sim, method, parents, added):
     assert sim.read_file("app.py") == FILES["app.py"].replace("line 2\n", "two\n") + "end\n"
     assert len(sim.rest("bot", "GET", "commits/main")["parents"]) == parents
     assert sim.rest("bot", "GET", f"compare/{base}...main")["ahead_by"] == added
-    assert timeline(sim)[-2:] == ["MergedEvent", "ClosedEvent"]
+    assert timeline(sim)[-2:] == ["merged", "closed"]
     assert [file["filename"] for file in sim.rest("bot", "GET", "pulls/2/files")] == ["app.py", "new"]
     assert merge(sim).status == 405
 
@@ -94,14 +94,14 @@ def test_a_commit_is_placed_by_its_own_date(sim):
     comment(sim, number=2)
     sim.advance(10)
     sim.commit("fix", {"a": "b"}, age=15)
-    assert timeline(sim) == ["PullRequestCommit", "PullRequestCommit", "IssueComment"]
+    assert timeline(sim) == ["committed", "committed", "commented"]
 
 
 @pytest.mark.parametrize(("vanish", "commits"), [(True, 1), (False, 2)])
 def test_a_force_push(sim, vanish, commits):
     sim.readings.force_pushed_commits_vanish = vanish
     sim.commit("fix", {"a": "b"}, parent="main")
-    assert timeline(sim) == ["PullRequestCommit"] * commits + ["HeadRefForcePushedEvent"]
+    assert timeline(sim) == ["committed"] * commits + ["head_ref_force_pushed"]
 
 
 def test_the_head_and_mergeability_lag_but_the_ref_does_not(sim):
@@ -128,7 +128,7 @@ def test_deleting_and_restoring_the_branch(sim):
     assert sim.request("bot", "PATCH", "pulls/2", {"state": "open"}).status == 422
     sim.set_branch("fix", sim.head(2))
     sim.rest("bot", "PATCH", "pulls/2", {"state": "open"})
-    assert timeline(sim)[1:] == ["ClosedEvent", "HeadRefDeletedEvent", "HeadRefRestoredEvent", "ReopenedEvent"]
+    assert timeline(sim)[1:] == ["closed", "head_ref_deleted", "head_ref_restored", "reopened"]
 
 
 @pytest.mark.parametrize(("retargets", "after"), [(True, ["OPEN", "main"]), (False, ["CLOSED", "fix"])])
@@ -174,7 +174,7 @@ def test_the_queue_merges_in_order_and_evicts_a_conflict(sim):
     assert pull(sim, "isInMergeQueue merged") == {"isInMergeQueue": True, "merged": False}
     assert [sim.advance_queue(), sim.advance_queue()] == [sim.tip(), None]
     assert pull(sim, "merged")["merged"]
-    assert timeline(sim, rival)[1:] == ["AddedToMergeQueueEvent", "RemovedFromMergeQueueEvent"]
+    assert timeline(sim, rival)[1:] == ["added_to_merge_queue", "removed_from_merge_queue"]
 
 
 def test_only_its_dismissal_says_what_a_dismissed_review_was(sim):

@@ -7,6 +7,7 @@ from github.PublicKey import encrypt
 
 from pipeline.simulator import Rules, apps, artifacts
 from pipeline.simulator.graph.execute import schema
+from pipeline.simulator.nodeids import node_id
 from pipeline.simulator.rest.router import ROUTES, match
 from tests import schemas
 from tests.simulator.world import comment, dispatch, open_pull
@@ -67,7 +68,7 @@ def use_conversation(sim, call):
         call(f"GET {path}")
     for path in f"issues/1/labels/bug issues/1/labels labels/hold issues/comments/{note}".split():
         call(f"DELETE {path}")
-    for path in ("issues/1", "issues/1/events"):
+    for path in ("issues/1", "issues/1/events", "issues/1/timeline"):
         call(f"GET {path}")
 
 
@@ -77,7 +78,8 @@ def use_actions(sim, call):
     job = call(f"GET actions/runs/{failed}/jobs")["jobs"][0]["id"]
     call("POST actions/workflows/deploy.yml/dispatches", ref="main", inputs={"sha": "abc"})
     call(f"POST statuses/{head}", state="success", context="ours")
-    sim.add_check(head, "extra", title="Fine", summary="All")
+    check = call("POST check-runs", "bot", name="extra", head_sha=head)["id"]
+    call(f"PATCH check-runs/{check}", "bot", conclusion="success", output={"title": "Fine", "summary": "All"})
     for path in (f"{failed}/rerun-failed-jobs", f"{held}/approve", f"{deploy}/cancel", f"{deploy}/rerun"):
         call(f"POST actions/runs/{path}")
     call("PUT actions/workflows/ci.yml/disable")
@@ -85,12 +87,13 @@ def use_actions(sim, call):
     sim.state.secrets, sim.state.variables = ["KEY"], {"NAME": "value"}
     call("PUT actions/permissions/workflow", can_approve_pull_request_reviews=True)
     paths = f"""workflows workflows/ci.yml workflows/ci.yml/runs runs runs/{failed} runs/{failed}/attempts/1
-        runs/{failed}/attempts/2/jobs jobs/{job}/logs secrets variables
+        runs/{failed}/attempts/2/jobs jobs/{job} jobs/{job}/logs secrets variables
         organization-secrets organization-variables permissions/workflow"""
     for path in paths.split():
         call(f"GET actions/{path}")
     for path in ("status", "statuses", "check-runs", "pulls"):
         call(f"GET commits/{head}/{path}")
+    call(f"GET check-runs/{check}")
     artifacts.upload(sim.hub, failed, "result", {"result.json": b"{}"})
     [artifact] = call(f"GET actions/runs/{failed}/artifacts")["artifacts"]
     call(f"GET actions/artifacts/{artifact['id']}/zip")
@@ -127,6 +130,10 @@ def use_pulls(sim, call):
     call(f"PATCH pulls/comments/{answer}", body="So.")
     call(f"GET pulls/comments/{answer}")
     call(f"GET pulls/2/reviews/{review}")
+    for place, key in (("pulls", first), ("issues", call("POST issues/2/comments", body="Hm")["id"])):
+        node = node_id("IssueComment" if place == "issues" else "PullRequestReviewComment", key)
+        sim.query("bot", f'mutation {{ addReaction(input: {{subjectId: "{node}", content: EYES}}) {{ __typename }} }}')
+        assert [each["content"] for each in call(f"GET {place}/comments/{key}/reactions")] == ["eyes"]
     assert call("GET pulls/2/comments")[-1]["in_reply_to_id"] == first
     call(f"DELETE pulls/comments/{answer}")
     call("PUT pulls/2/update-branch")
@@ -134,7 +141,7 @@ def use_pulls(sim, call):
         call(f"GET pulls{path}")
     call("PUT pulls/2/merge", sha=sim.head(2), merge_method="squash")
     call("DELETE git/refs/heads/fix")
-    for path in ("pulls/2", "issues/2"):
+    for path in ("pulls/2/merge", "pulls/2", "issues/2", "issues/2/timeline"):
         call(f"GET {path}")
 
 

@@ -7,7 +7,7 @@ import pytest
 import requests
 
 from pipeline.simulator import LostReply, RateLimits, Reply, Simulator
-from tests.simulator.world import ask, comment, dispatch
+from tests.simulator.world import ask, comment, dispatch, pull
 
 
 @pytest.fixture
@@ -116,9 +116,9 @@ def test_saving_keeps_everything_even_commits_on_no_branch(sim, tmp_path):
 
 def test_reading_again_starts_no_process(sim, monkeypatch):
     sim.commit("main", {"a": "b"})
-    before = sim.rest("bot", "GET", "pulls/2")
+    before = pull(sim, "mergeable changedFiles")
     monkeypatch.delattr(subprocess, "Popen")
-    assert sim.clone().rest("bot", "GET", "pulls/2") == before
+    assert pull(sim.clone(), "mergeable changedFiles") == before
 
 
 @pytest.mark.slow

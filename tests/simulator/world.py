@@ -36,15 +36,7 @@ def pull(sim, fields, number=2):
 
 
 def timeline(sim, number=2):
-    """The type of each item on the timeline."""
-    items = "timelineItems(first: 100) { nodes { __typename } }"
-    found = ask(
-        sim,
-        f"item: issueOrPullRequest(number: {number}) {{ ... on Issue {{ a: {items} }} "
-        f"... on PullRequest {{ b: {items} }} }}",
-    )
-    [listed] = found["item"].values()
-    return [node["__typename"] for node in listed["nodes"]]
+    return [item["event"] for item in sim.rest("bot", "GET", f"issues/{number}/timeline")]
 
 
 def dispatch(sim, **inputs):

@@ -4,7 +4,7 @@ import zlib
 from functools import partial
 from urllib.parse import quote
 
-from .. import checks, refs
+from .. import checks, diffs, refs
 from ..hub import NOT_FOR_INTEGRATIONS, Hub
 from ..model import Check, Json, Rules, Status, Token
 from ..nodeids import node_id
@@ -64,9 +64,16 @@ class CodeNodes:
             "name": full.removeprefix(prefix),
             "prefix": prefix,
             "target": lambda: self.commit(sha),
+            "compare": lambda headRef: self._comparison(sha, headRef),
             "refUpdateRule": classic,
             "rules": paged(lambda: _ruleset(rules) if rules and not rules.classic else [], dict),
         }
+
+    def _comparison(self, base: str, name: str) -> Json:
+        if not (head := refs.resolve_across_forks(self.hub, name)):
+            raise GraphQLRefusal("NOT_FOUND", f"Could not resolve head ref '{name}'.")
+        status, ahead, behind = diffs.distance(self.hub.objects, base, head)
+        return {"status": status.upper(), "aheadBy": len(ahead), "behindBy": behind}
 
     def git_object(self, repo: str, expression: str) -> Json | None:
         self.hub.require_read(self.who, "contents")
@@ -85,6 +92,8 @@ class CodeNodes:
             return None
         binary = b"\0" in content[:8000]
         return _identity("Blob", sha) | {
+            "byteSize": len(content),
+            "isBinary": binary,
             "isTruncated": len(content) > MAX_BLOB_TEXT,
             "text": None if binary else content[:MAX_BLOB_TEXT].decode(errors="replace"),
         }
@@ -104,10 +113,13 @@ class CodeNodes:
         return _identity("Commit", sha) | {
             "url": f"{self.html}/commit/{sha}",
             "message": commit.message,
+            "messageHeadline": commit.message.partition("\n")[0],
+            "authoredDate": iso(commit.author.at),
             "committedDate": iso(commit.committer.at),
             "author": vars(commit.author),
             "committer": vars(commit.committer),
             "tree": lambda: self._content(TREE, commit.tree),
+            "parents": paged(lambda: commit.parents, self._commit),
             "history": paged(lambda: self.hub.objects.log(sha), self._commit),
             "statusCheckRollup": lambda: self.rollup(sha),
             "status": lambda: self._status(sha),
@@ -128,8 +140,15 @@ class CodeNodes:
 
     def _status(self, sha: str) -> Json | None:
         self.hub.require_read(self.who, "statuses")
-        latest = checks.latest_statuses(self.hub, sha)
-        return {"contexts": list(map(self._context, latest))} if latest else None
+        if not (latest := checks.latest_statuses(self.hub, sha)):
+            return None
+        named = {status.context.lower(): self._context(status) for status in latest}
+        state = checks.combined_state(latest).upper()
+        return {
+            "state": state,
+            "contexts": list(named.values()),
+            "context": lambda name: named.get(name.lower()),
+        }
 
     def rollup(self, sha: str) -> Json | None:
         """A commit's StatusCheckRollup. Superseded runs stay in it, out of order, and count towards its state."""
@@ -192,7 +211,7 @@ class CodeNodes:
 
 
 def _identity(kind: str, sha: str) -> Json:
-    return {"__typename": kind, "id": node_id(kind, sha), "oid": sha}
+    return {"__typename": kind, "id": node_id(kind, sha), "oid": sha, "abbreviatedOid": sha[:7]}
 
 
 def _ruleset(rules: Rules) -> list[Json]:

@@ -127,8 +127,10 @@ class Roots(Nodes):
         return {"minimizedComment": self.entry(thread, comment)}
 
     def _relabel(self, adding: bool, given: Json) -> Json:
-        thread = self._thread(given["labelableId"])
-        labels = list(map(self._label, given.get("labelIds") or ()))
+        thread, labels = (
+            self._thread(given["labelableId"]),
+            list(map(self._label, given.get("labelIds") or ())),
+        )
         self.hub.require(self.who, "triage", *issues.CONVERSATION)
         for label in labels:
             if adding:

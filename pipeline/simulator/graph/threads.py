@@ -4,10 +4,11 @@ from functools import partial
 from typing import Any
 
 from .. import issues, merging, pulls, required_reviews, reviews
+from ..diffs import FileChange
 from ..model import Edit, Json, Label, Pull, Thread, TimelineItem
 from ..nodeids import node_id, repository_id
 from ..reviews import Inline
-from ..wire import iso
+from ..wire import iso, parse_time
 from .code import CodeNodes
 from .paging import GraphQLRefusal, Key, connection, paged
 
@@ -15,10 +16,15 @@ MERGEABLE = {None: "UNKNOWN", True: "MERGEABLE", False: "CONFLICTING"}
 KIND_NAMES = {"issue": "an Issue", "pull": "a PullRequest", "any": "an issue or pull request"}
 # For each event, the fields that are plain text, and the keys of `TimelineItem.data` that hold them.
 EVENT_TEXTS = {
+    "RenamedTitleEvent": {"previousTitle": "previous", "currentTitle": "current"},
+    "BaseRefChangedEvent": {"previousRefName": "previous", "currentRefName": "current"},
+    "AutomaticBaseChangeSucceededEvent": {"oldBase": "previous", "newBase": "current"},
+    "BaseRefDeletedEvent": {"baseRefName": "name"},
     "RemovedFromMergeQueueEvent": {"reason": "reason"},
-    "ReviewDismissedEvent": {"previousReviewState": "previous"},
+    "ReviewDismissedEvent": {"previousReviewState": "previous", "dismissalMessage": "message"},
+    "MergedEvent": {"mergeRefName": "base_ref"},
 }
-EVENT_COMMITS = {"after": "afterCommit", "commit": "commit"}
+EVENT_COMMITS = {"before": "beforeCommit", "after": "afterCommit", "commit": "commit"}
 
 
 def _state(thread: Thread) -> str:
@@ -56,6 +62,7 @@ class Nodes(CodeNodes):
             "viewerPermission": role if self.who.permissions is None else None,
             "defaultBranchRef": lambda: self.ref(repo, state.default_branch),
             "ref": lambda qualifiedName: self.ref(repo, qualifiedName),
+            "refs": partial(self._refs, repo),
             "object": lambda expression=None, oid=None: self.git_object(repo, expression or oid or ""),
             "label": lambda name: label_node(label) if (label := hub.label(name)) else None,
             "labels": paged(hub.labels, label_node),
@@ -66,6 +73,13 @@ class Nodes(CodeNodes):
             "pullRequests": partial(self._list_threads, repo, True),
         }
 
+    def _refs(self, repo: str, **arguments: Any) -> Json:
+        prefix, part = arguments["refPrefix"], (arguments.get("query") or "").lower()
+        if not prefix.endswith("/"):
+            raise GraphQLRefusal("INVALID_ARGUMENTS", "refPrefix must end with a /")
+        names = [ref for ref in self.state.refs[repo] if ref.startswith(prefix) and part in ref[len(prefix) :].lower()]
+        return connection(sorted(names), lambda name: self.ref(repo, name, prefix) or {}, arguments)
+
     def _by_number(self, repo: str, kind: str, number: int) -> Json:
         thread = self.state.threads.get(number) if repo == self.state.repo else None
         if not thread or kind not in ("any", "pull" if thread.pull else "issue"):
@@ -75,7 +89,7 @@ class Nodes(CodeNodes):
     def _list_threads(self, repo: str, of_pulls: bool, **arguments: Any) -> Json:
         """A page of issues or pull requests. Unlike in REST, an item needs only one of the labels."""
         self.hub.require_read(self.who, "pull_requests" if of_pulls else "issues")
-        given = {name: value for name, value in arguments.items() if value}
+        given = {name: value for name, value in (arguments | (arguments.get("filterBy") or {})).items() if value}
         threads = self.state.threads.values() if repo == self.state.repo else ()
         found = [thread for thread in threads if (thread.pull is not None) == of_pulls]
         if "labels" in given:
@@ -83,6 +97,11 @@ class Nodes(CodeNodes):
             found = [thread for thread in found if not wanted.isdisjoint(thread.labels)]
         if "states" in given:
             found = [thread for thread in found if _state(thread) in given["states"]]
+        if "since" in given:
+            since = parse_time(given["since"])
+            found = [thread for thread in found if thread.updated >= since]
+        if "createdBy" in given:
+            found = [thread for thread in found if thread.actor.lower() == given["createdBy"].lower()]
         for name, attribute in (("headRefName", "head_ref"), ("baseRefName", "base_ref")):
             if name in given:
                 found = [thread for thread in found if getattr(thread.pull, attribute) == given[name]]
@@ -114,6 +133,7 @@ class Nodes(CodeNodes):
             "fullDatabaseId": str(item.id),
             "author": self.actor(item.actor),
             "authorAssociation": lambda: self.hub.association(item.actor),
+            "viewerDidAuthor": item.actor == self.who.login,
             "body": item.body,
             "createdViaEmail": isinstance(item, TimelineItem) and item.data.get("by_email", False),
             "createdAt": iso(item.at),
@@ -156,7 +176,7 @@ class Nodes(CodeNodes):
 
     def _pull(self, thread: Thread, pull: Pull) -> Json:
         hub, state = self.hub, self.state
-        head = partial(pulls.shown_head, hub, thread, pull)
+        head, files = partial(pulls.shown_head, hub, thread, pull), partial(pulls.files, hub, thread, pull)
         return {
             "isDraft": pull.draft,
             "isCrossRepository": pull.head_repo != state.repo,
@@ -180,7 +200,15 @@ class Nodes(CodeNodes):
             "isInMergeQueue": thread.number in state.queue,
             "mergeQueueEntry": lambda: self.queue_entry(thread),
             "statusCheckRollup": lambda: self.rollup(head()),
+            "additions": lambda: sum(file.count("+") for file in files()),
+            "deletions": lambda: sum(file.count("-") for file in files()),
+            "changedFiles": lambda: len(files()),
+            "files": paged(files, _file),
             "commits": paged(lambda: pulls.commits(hub, thread, pull), partial(self._pull_commit, thread)),
+            "closingIssuesReferences": paged(
+                lambda: merging.closing_references(hub, thread.body) if pull.base_ref == state.default_branch else [],
+                self.thread,
+            ),
             "reviews": paged(lambda: thread.entries("PullRequestReview"), partial(self.entry, thread), _timeline_key),
             "reviewThreads": paged(lambda: reviews.threads(thread), self.review_thread),
         }
@@ -230,6 +258,7 @@ class Nodes(CodeNodes):
             return self._comment_fields(entry.kind, entry) | {
                 "url": f"{self._url(thread)}#issuecomment-{entry.id}",
                 "isMinimized": entry.minimized is not None,
+                "minimizedReason": entry.minimized,
             }
         if entry.kind == "PullRequestReview":
             return self._comment_fields(entry.kind, entry) | {
@@ -261,6 +290,9 @@ class Nodes(CodeNodes):
         node |= {name: partial(self.commit, data[key]) for key, name in EVENT_COMMITS.items() if key in data}
         if "label_id" in data:
             node["label"] = partial(self._label_of_event, entry)
+        elif entry.kind == "ClosedEvent":
+            node["stateReason"] = data["reason"] and data["reason"].upper()
+            node["closer"] = lambda: data["closer"] and self.thread(self.hub.thread(data["closer"]))
         elif entry.kind == "ReviewDismissedEvent":
             node["review"] = lambda: self.entry(*self.hub.entry("PullRequestReview", data["review"]))
         elif entry.kind == "CommentDeletedEvent":
@@ -268,3 +300,7 @@ class Nodes(CodeNodes):
             if not self.hub.may(self.who, "write", "contents", *issues.CONVERSATION):
                 node |= {"actor": None, "deletedCommentAuthor": None}
         return node
+
+
+def _file(file: FileChange) -> Json:
+    return {"path": file.path, "additions": file.count("+"), "deletions": file.count("-")}

@@ -213,6 +213,11 @@ def _find_job(call: Call, job_id: int) -> Check:
     return job
 
 
+@route("GET actions/jobs/{n}", reads=READS)
+def get_job(call: Call, job_id: int) -> Json:
+    return _job(call, _find_job(call, job_id))
+
+
 @route("GET actions/jobs/{n}/logs", reads=READS)
 def get_job_log(call: Call, job_id: int) -> Reply:
     if not _find_job(call, job_id).conclusion:

@@ -8,7 +8,7 @@ from ..issues import CONVERSATION
 from ..model import Json, Label, Thread, TimelineItem
 from ..nodeids import node_id
 from ..wire import Refusal, invalid, iso, not_found
-from . import shapes
+from . import commits, reviewing, shapes
 from .router import Call, route
 
 READS = "issues pull_requests"
@@ -251,6 +251,24 @@ def _event(call: Call, entry: TimelineItem) -> Json:
     return shape
 
 
+def _timeline_item(call: Call, entry: TimelineItem) -> Json:
+    if entry.kind == "IssueComment":
+        return shapes.comment(call, entry) | {"event": "commented", "actor": shapes.user(call, entry.actor)}
+    if entry.kind == "PullRequestReview":
+        return reviewing.review_shape(call, entry) | {
+            "event": "reviewed",
+            "state": entry.data["state"].lower(),
+        }
+    if entry.kind == "PullRequestCommit":
+        return commits.git_commit(call, entry.data["sha"]) | {"event": "committed"}
+    return _event(call, entry)
+
+
 @route("GET issues/{n}/events", reads=READS)
 def list_events(call: Call, number: int) -> list[Json]:
     return call.listing([entry for entry in call.hub.thread(number).timeline if entry.kind.endswith("Event")], _event)
+
+
+@route("GET issues/{n}/timeline", reads=READS)
+def list_timeline(call: Call, number: int) -> list[Json]:
+    return call.listing(pulls.timeline(call.hub, call.hub.thread(number)), _timeline_item)

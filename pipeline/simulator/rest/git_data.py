@@ -100,7 +100,7 @@ def create_commit(call: Call) -> Json:
     author, committer = _person(call, "author"), _person(call, "committer")
     signs = call.who.permissions is not None and not (author or committer)
     author = author or hub.signature(call.who.login)
-    committer = signatures.github_at(hub.now) if signs else committer or author
+    committer = Signature("GitHub", "noreply@github.com", hub.now) if signs else committer or author
     sha = hub.objects.write_commit(tree, parents, author, committer, call.need("message", str))
     sha = signatures.sign(hub.objects, sha) if signs else sha
     hub.state.tips.add(sha)  # It can be fetched by its SHA, like any commit that no ref leads to.

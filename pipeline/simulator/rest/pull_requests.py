@@ -1,8 +1,8 @@
 """Pull requests and merging."""
 
-from .. import diffs, issues, merging, pulls, refs
+from .. import diffs, issues, merging, pulls
 from ..model import Json, Thread
-from ..wire import Refusal, Reply, invalid, iso
+from ..wire import Refusal, Reply, invalid, iso, not_found
 from . import commits, shapes
 from .router import Call, route
 
@@ -22,8 +22,11 @@ def _side(call: Call, repo: str, ref: str, sha: str) -> Json:
 
 def _summary(call: Call, thread: Thread) -> Json:
     pull = call.hub.pull(thread.number)[1]
-    url, html = f"{call.url}/pulls/{thread.number}", shapes.page_url(call, thread)
-    head = pulls.shown_head(call.hub, thread, pull)
+    url, html, head = (
+        f"{call.url}/pulls/{thread.number}",
+        shapes.page_url(call, thread),
+        pulls.shown_head(call.hub, thread, pull),
+    )
     shape = shapes.thread_fields(call, thread) | {
         "url": url,
         "diff_url": f"{html}.diff",
@@ -69,7 +72,7 @@ def _details(call: Call, thread: Thread) -> Json:
 def list_pulls(call: Call) -> list[Json]:
     state, sort = call.choice("state", "open", "closed", "all"), call.choice("sort", "created", "updated")
     base, head = call.given.get("base"), call.given.get("head", "")
-    wanted = refs.head_repository(call.hub, head) if ":" in head else None  # Without an owner it is ignored.
+    wanted = pulls.head_repository(call.hub, head) if ":" in head else None  # Without an owner it is ignored.
     found = [
         thread
         for thread, pull in call.hub.pulls()
@@ -97,7 +100,9 @@ def list_pulls_of_commit(call: Call, ref: str) -> list[Json]:
 
 @route("POST pulls", 201, unsupported="issue head_repo")
 def create_pull(call: Call) -> Json:
-    head = call.need("head", str)
+    head, head_repo = call.need("head", str), call.get("head_repo", str) or ""
+    if "/" in head_repo and ":" not in head:
+        head = f"{head_repo.partition('/')[0]}:{head}"
     title, body, base = call.need("title", str), call.get("body", str) or "", call.need("base", str)
     draft, editable = bool(call.get("draft", bool)), call.get("maintainer_can_modify", bool) is not False
     return _details(call, pulls.open_pull(call.hub, call.who, title, body, head, base, draft, editable))
@@ -140,6 +145,12 @@ def list_files(call: Call, number: int) -> list[Json]:
 @route("GET pulls/{n}/commits", reads=READS)
 def list_commits(call: Call, number: int) -> list[Json]:
     return call.listing(pulls.commits(call.hub, *call.hub.pull(number))[:250], commits.commit)
+
+
+@route("GET pulls/{n}/merge", 204, reads=READS)
+def is_merged(call: Call, number: int) -> None:
+    if not call.hub.pull(number)[1].merged_at:
+        raise not_found()
 
 
 @route("PUT pulls/{n}/merge")

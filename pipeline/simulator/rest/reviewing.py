@@ -1,7 +1,7 @@
-"""Reviews and inline comments."""
+"""Reviews, inline comments, and reactions."""
 
 from .. import issues, reviews
-from ..model import Json, TimelineItem
+from ..model import Json, Thread, TimelineItem
 from ..nodeids import node_id
 from ..reviews import Inline
 from ..wire import invalid, iso, not_found, unmodelled
@@ -9,6 +9,10 @@ from . import shapes
 from .router import Call, route
 
 READS = "pull_requests"
+REACTIONS = {
+    **{"+1": "THUMBS_UP", "-1": "THUMBS_DOWN"},
+    **{name: name.upper() for name in ("laugh", "confused", "heart", "hooray", "rocket", "eyes")},
+}
 
 
 def review_shape(call: Call, review: TimelineItem) -> Json:
@@ -120,3 +124,26 @@ def edit_inline_comment(call: Call, comment_id: int) -> Json:
 @route("DELETE pulls/comments/{n}", 204)
 def delete_inline_comment(call: Call, comment_id: int) -> None:
     reviews.delete_inline(call.hub, call.who, reviews.find_inline(call.hub, comment_id))
+
+
+def _commented(call: Call, comment_id: int) -> tuple[Thread, TimelineItem]:
+    if "/pulls/comments/" not in call.request.path:
+        return call.hub.entry("IssueComment", comment_id)
+    comment = reviews.find_inline(call.hub, comment_id)
+    return comment.thread, comment.as_comment()
+
+
+@route("GET issues/comments/{n}/reactions", reads="issues pull_requests")
+@route("GET pulls/comments/{n}/reactions", reads=READS)
+def list_reactions(call: Call, comment_id: int) -> list[Json]:
+    comment, names = _commented(call, comment_id)[1], {content: name for name, content in REACTIONS.items()}
+    return [
+        {
+            "id": comment.id + index,
+            "node_id": node_id("Reaction", f"{comment.id}/{index}"),
+            "user": shapes.user(call, login),
+            "content": names[content],
+            "created_at": iso(comment.at),
+        }
+        for index, (login, content) in enumerate(call.page(comment.reactions))
+    ]
