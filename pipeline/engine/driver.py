@@ -19,6 +19,7 @@ from pipeline.engine.events import EventTarget
 from pipeline.engine.loop import MAX_WAIT, Engine, Phase, starts_work
 from pipeline.engine.report import Report, failure
 from pipeline.errors import PipelineError, UsageError
+from pipeline.protocol.labels import MAX_TRIES
 from pipeline.protocol.orders import Reviewed
 from pipeline.protocol.steps import Done, Reason, Wait, waits_for
 from pipeline.protocol.worker import Sender, Worker
@@ -271,6 +272,8 @@ class Driver:
         if not self.may_set_timer:
             return ["These workflows have no job `timer`, so a wait lasts until the next sweep. Run `pipeline init`."]
         tries = 0 if any(ended.recorded for ended, _ in self._ends) else self.tries + 1
+        if tries > MAX_TRIES and not (self._survey and timer.watched(self._survey)):
+            return []  # A step that stays due would have the timer and the sweep start each other for ever.
         return ["The timer is set."] if timer.Timer(self.engine, self.worker, self.workflow).set(tries) else []
 
     def _next_job(self, ends: Collection[tuple[Report, Worker]]) -> tuple[Report | None, NextJob | None]:

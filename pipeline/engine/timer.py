@@ -5,7 +5,7 @@ of the pipeline's own workflow. It only reads and dispatches. It starts a sweep 
 timer before its runner's time is up.
 
 Its runs are named `timer-N`, and the sweeps that it starts `sweep-N`. N counts the sweeps in a row that got nowhere.
-The higher it is, the later the timer takes its first look, and at `MAX_TRIES` a failed run starts no timer.
+The higher it is, the later the timer takes its first look, and at `MAX_TRIES` the tries end.
 """
 
 import re
@@ -77,7 +77,7 @@ class Timer:
         """See that a timer takes a look after all that this job has written. Return False during a pause."""
         if self.engine.observer.is_paused:  # gate: paused-timer
             return False
-        if self._count_others() < 2:  # They run one at a time, so the second has yet to begin.
+        if len(self._other_runs()) < 2:  # They run one at a time, so the second has yet to begin.
             self.engine.dispatch(self.workflow, number=f"{TIMER_RUN}{min(tries, MAX_TRIES)}")
         return True
 
@@ -94,19 +94,21 @@ class Timer:
         for minute in range(1, MINUTES + 1):
             self.engine.sleep(60)
             with suppress(Outage):  # The delay before the first look is there to outlast one.
-                if self._count_others():
+                # If each timer made way before it had looked, a stream of events would keep all from looking.
+                if minute > MINUTES_BETWEEN_READS and any(run > (self.worker.run or 0) for run in self._other_runs()):
                     return Report("empty", "A newer timer takes over.")
+            is_late = time.monotonic() - began > 60 * (MINUTES - 1)  # Reading takes time too.
             changed = self._changed(waiting) if minute % MINUTES_BETWEEN_READS == 0 else []
             if any(isinstance(step, Write) for step in changed):
                 return self._start_sweep(tries)
-            if changed or minute == first_look:
+            if changed or minute == first_look or (is_late and minute < first_look):
                 found = sweep.survey(self.engine, self.worker)
                 if sweep.choose(self.engine, found):
                     return self._start_sweep(tries)
                 waiting = watched(found)
                 if found.is_paused or not waiting:
                     return sweep.summed([each for each in found.reports if not each.bad_usage])
-            if time.monotonic() - began > 60 * (MINUTES - 1):  # Reading takes time too.
+            if is_late:
                 break
         self.set()
         return Report("done", "The next timer follows.", moved=True)
@@ -123,13 +125,15 @@ class Timer:
         steps = ((self.engine.next_step(number, worker)[1], wait) for number, wait in ripe[:MAX_READS])
         return [step for step, wait in steps if not (waits_for(step, wait.reason) and _is_watched_closely(step))]
 
-    def _count_others(self) -> int:
-        """Count the timer's runs that have not ended, apart from this one."""
+    def _other_runs(self) -> list[int]:
+        """Return the ids of the timer's runs that have not ended, apart from this one."""
         github = self.engine.observer.github
-        return sum(
-            run.title.startswith(f"{WORKFLOW_PREFIX} #{TIMER_RUN}")
+        return [
+            run.id
+            for run in github.answer(RecentRuns(self.workflow))
+            if run.title.startswith(f"{WORKFLOW_PREFIX} #{TIMER_RUN}")
+            and run.event == "workflow_dispatch"  # A fork's copy of the workflow can give its runs any title.
             and run.id != self.worker.run
             and run.conclusion is None
             and github.transport.now - run.created_at < MAX_RUN_AGE
-            for run in github.answer(RecentRuns(self.workflow))
-        )
+        ]
