@@ -10,21 +10,15 @@ from collections.abc import Iterator
 from pipeline.github import parsing
 from pipeline.github.failures import Json
 from pipeline.github.graph import Graph, Query
+from pipeline.protocol.labels import WORKFLOW_PREFIX
 from pipeline.protocol.snapshot import Check
 
 MAX_CHECKS = 5_000
 
 # The runs of these events are not about their commit. Any other counts, so that no unknown check is passed over.
-_UNRELATED_EVENTS = (
-    "check_run",
-    "check_suite",
-    "issue_comment",
-    "issues",
-    "schedule",
-    "status",
-    "workflow_dispatch",
-    "workflow_run",
-)
+_UNRELATED_EVENTS = ("check_run", "check_suite", "issue_comment", "issues", "status", "workflow_run")
+# A project may run its CI by these, so such a job counts wherever GitHub lists it as a check, unless it is ours.
+_DOUBTFUL_EVENTS = ("schedule", "workflow_dispatch")
 
 
 def commit_query(commit: str, fields: str = "...Checks") -> Query:
@@ -55,4 +49,8 @@ def _by_suite(graph: Graph, commit: str) -> Iterator[Json]:
 
 
 def _is_about_the_commit(suite: Json) -> bool:
-    return parsing.within(suite, "workflowRun", "event") not in _UNRELATED_EVENTS
+    event = parsing.within(suite, "workflowRun", "event")
+    if event in _DOUBTFUL_EVENTS:  # The list of suites gives no names, and holds runs that are no checks.
+        name = suite["workflowRun"].get("workflow", {}).get("name")
+        return bool(name) and not name.startswith(WORKFLOW_PREFIX)
+    return event not in _UNRELATED_EVENTS

@@ -3,7 +3,8 @@ from datetime import timedelta
 import pytest
 
 from pipeline.errors import Outage, Unworkable, UsageError
-from pipeline.github import items
+from pipeline.github import checks, items
+from pipeline.github.graph import Graph
 from pipeline.protocol import questions as q
 from pipeline.protocol import writes as w
 from pipeline.simulator import Rules
@@ -35,6 +36,16 @@ def test_the_jobs_that_comments_start_on_the_tip_are_no_checks_and_cost_little(s
         site.sim.add_run(tip, "pipeline.yml", jobs={f"step-{n}": "failure" for n in range(28)}, event="issue_comment")
     with site.costs(requests):
         assert set(site.github.answer(q.ChecksAt(tip))) == set(before) and len(before) == 4
+
+
+@pytest.mark.parametrize("event", ["schedule", "workflow_dispatch"])
+@pytest.mark.parametrize(("workflow", "counts"), [("CI", True), ("Patch Pipeline", False)])
+def test_a_listed_job_that_a_schedule_or_a_dispatch_started_counts_unless_it_is_ours(site, event, workflow, counts):
+    tip, graph = site.sim.tip(), Graph(site.github.transport, site.github.name)
+    site.sim.add_run(tip, conclusion="failure", jobs={"unit": "failure"}, event="push", name=workflow)
+    commit = graph.ask(checks.commit_query(tip))[0]["object"]
+    commit["statusCheckRollup"]["contexts"]["nodes"][0]["checkSuite"]["workflowRun"]["event"] = event
+    assert bool(checks.read(graph, commit)) == counts
 
 
 def test_an_expected_item_past_a_limit_does_not_spoil_the_read(site, monkeypatch):
