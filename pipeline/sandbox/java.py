@@ -8,7 +8,7 @@ _VARIABLE = "JAVA_TOOL_OPTIONS"  # Every JVM reads it, also one that a build sta
 
 
 def java_variables(home: Path, proxy_port: int | None, variables: Mapping[str, str]) -> dict[str, str]:
-    """Returns the options that Maven, Gradle and their wrappers need, after any that `variables` hold."""
+    """Returns the options that Maven, Gradle and their wrappers need. Those in `variables` come last, and so win."""
     properties: dict[str, object] = {"user.home": home}
     if proxy_port:
         for scheme in ("http", "https"):
@@ -16,4 +16,4 @@ def java_variables(home: Path, proxy_port: int | None, variables: Mapping[str, s
         properties["http.nonProxyHosts"] = variables["NO_PROXY"].replace(",", "|")
         properties["aether.connector.http.useSystemProperties"] = "true"  # Without it, Maven 3.9 ignores the others.
     options = shlex.join(f"-D{name}={value}" for name, value in properties.items())
-    return {_VARIABLE: f"{variables.get(_VARIABLE, '')} {options}".strip()}
+    return {_VARIABLE: f"{options} {variables.get(_VARIABLE, '')}".strip()}

@@ -119,9 +119,9 @@ def test_rustup_finds_the_jobs_toolchains_and_can_add_a_pinned_one(sandbox, monk
     assert [path.name for path in (installed / "toolchains").iterdir()] == ["stable"]
 
 
-def test_java_is_told_of_home_after_the_users_own_options(sandbox_of):
+def test_java_is_told_of_home_before_the_users_own_options(sandbox_of):
     sandbox = sandbox_of("none", passed_env={"JAVA_TOOL_OPTIONS": "-Xmx1g"})
-    assert sandbox.shell("echo $JAVA_TOOL_OPTIONS", seconds=20).stdout == f"-Xmx1g -Duser.home={sandbox.home}\n"
+    assert sandbox.shell("echo $JAVA_TOOL_OPTIONS", seconds=20).stdout == f"-Duser.home={sandbox.home} -Xmx1g\n"
 
 
 @pytest.mark.slow
