@@ -178,6 +178,7 @@ def test_another_runner_than_pytest(project, run, verify):
         (["yarn.lock"], ["npm install"], "yarn install --frozen-lockfile", ["yarn test"]),
         (["package-lock.json"], ["npm ci --legacy-peer-deps"], "npm ci --legacy-peer-deps", ["npm test"]),
         (["package-lock.json"], ["npm run build && npm test"], "npm ci", ["npm run build", "npm test"]),
+        (["package-lock.json"], ["npm run latest", "npm run test:lint", "npx jest"], "npm ci", ["npm test"]),
         (["package-lock.json"], ["npm test", "npm run build"], "npm ci", ["npm test"]),
         (
             ["package-lock.json"],
@@ -188,9 +189,16 @@ def test_another_runner_than_pytest(project, run, verify):
     ],
 )
 def test_node_follows_ci(project, locks, steps, install, verify):
-    package = json.dumps({"scripts": dict.fromkeys(["build", "test", "test:unit", "test:e2e"], "true")})
+    scripts = ["build", "latest", "test", "test:unit", "test:e2e", "test:lint"]
+    package = json.dumps({"scripts": dict.fromkeys(scripts, "true")})
     toolchain = proposed(project, {"package.json": package, **dict.fromkeys(locks, ""), **ci(*steps)})
     assert (toolchain.setup[-1], list(toolchain.verify)) == (install, verify)
+
+
+def test_a_file_with_hashes_is_installed_by_itself(project):
+    files = PYTHON | {"ci/needs.txt": "trio==1 --hash=sha256:00"} | ci("pip install -r ci/needs.txt", "pytest")
+    setup = proposed(project, files).setup
+    assert setup[1:] == ("pip install --quiet -r ci/needs.txt", "pip install --quiet pytest -e .")
 
 
 def test_buns_own_runner_needs_no_script(project):

@@ -1,5 +1,6 @@
 """The proposal for a project with a package.json."""
 
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +26,8 @@ LOCKS = {
     "package-lock.json": "npm",
 }
 
+# The name of a script that runs tests, unlike `latest` or `test:lint`.
+_TEST_SCRIPT = re.compile(r"(?!.*(?:lint|format|types|typecheck|size)).*(?:\b|_|unit)test")
 _OWN_FILES = {"pnpm-workspace.yaml": "pnpm", ".yarnrc.yml": "yarn", "bunfig.toml": "bun"}
 # The release that writes each format of lock file, for a project that pins none.
 _PNPM_BY_FORMAT = {"5.3": "6", "5.4": "7", "6.0": "8", "6.1": "8"}
@@ -109,8 +112,8 @@ def _tests(project: Project, manager: str, scripts: dict[str, Any]) -> tuple[str
         return name if scripts.get(name) and not is_empty and not SPECIAL.search(name) else ""
 
     job = project.job_that(lambda each: script(each) == "test")
-    job = job or project.job_that(lambda each: "test" in script(each)) or [["npm", "test"]]
-    names = [name for name in dict.fromkeys(map(script, job)) if name == "build" or "test" in name]
+    job = job or project.job_that(lambda each: _TEST_SCRIPT.match(script(each))) or [["npm", "test"]]
+    names = [name for name in dict.fromkeys(map(script, job)) if name == "build" or _TEST_SCRIPT.match(name)]
     while names and names[-1] != "test" and ("test" in names or names[-1] == "build"):
         names.pop()
     if not names and manager == "bun" and project.job_that(lambda each: each[:2] == ["bun", "test"]):

@@ -45,6 +45,7 @@ class _Needs:
     has_all_extras: bool  # Then one that a change adds is installed too.
     groups: list[str]
     files: list[str]
+    hashed_files: list[str]  # Beside one of these, pip refuses whatever has no hash.
     packages: dict[str, str]  # Each requirement, by its package's name.
     tests: str
 
@@ -87,16 +88,20 @@ def propose(project: Project) -> Toolchain:
 
 
 def _with_pip(project: Project, pyproject: dict[str, Any], needs: _Needs) -> Toolchain:
-    files = [f"-r {name}" for name in _REQUIREMENTS if project.has(name) and name not in needs.files]
+    named = (*needs.files, *needs.hashed_files)
+    files = [f"-r {name}" for name in _REQUIREMENTS if project.has(name) and name not in named]
     installable = "project" in pyproject or "build-system" in pyproject or project.has("setup.py")
-    if not (installable or files or any(project.root.glob("*.py")) or any(project.root.glob("test*/test_*.py"))):
+    if not (
+        installable or files or named or any(project.root.glob("*.py")) or any(project.root.glob("test*/test_*.py"))
+    ):
         return Toolchain()
     groups = [f"--group {name}" for name in needs.groups if name in table(pyproject, "dependency-groups")]
     itself = f"-e '.[{','.join(needs.extras)}]'" if needs.extras else "-e ."
     arguments = [*["pytest"] * ("pytest" not in needs.packages), *needs.pip_arguments(), *files, *groups]
     newer_pip = ["pip install --quiet 'pip>=25.1'"] if groups else []  # The first to know --group.
     install = " ".join(["pip install --quiet", *arguments, *[itself] * installable])
-    return Toolchain((VENV, *newer_pip, install), (needs.tests,) if needs.tests else ())
+    hashed = [f"pip install --quiet -r {name}" for name in needs.hashed_files]
+    return Toolchain((VENV, *newer_pip, *hashed, install), (needs.tests,) if needs.tests else ())
 
 
 def _with_manager(name: str, project: Project, pyproject: dict[str, Any], needs: _Needs) -> Toolchain:
@@ -106,6 +111,7 @@ def _with_manager(name: str, project: Project, pyproject: dict[str, Any], needs:
     install = (VENV, f"pip install --quiet {shlex.quote(_PACKAGES.get(name, name) + version)}")
     extras = [manager.all_extras] if needs.has_all_extras else [f"{manager.extra} {each}" for each in needs.extras]
     setup = [*install, " ".join([manager.sync, *extras, *(f"{manager.group} {each}" for each in needs.groups)])]
+    setup += [f"{manager.pip} install --quiet -r {file}" for file in needs.hashed_files]
     if lacking := needs.pip_arguments(lock or ""):
         setup.append(" ".join([manager.pip, "install --quiet", *lacking]))
     refresh = manager.refresh + " --no-update" * (name + version).startswith("poetry==1.")
@@ -142,6 +148,7 @@ def _needs(project: Project, pyproject: dict[str, Any]) -> _Needs:
     )
     files = [word if before in ("-r", "--requirement") else found(r"^-r(.+)", word) for before, word in pairs]
     files = list(dict.fromkeys(filter(project.has, files)))
+    hashed = [name for name in files if "--hash=" in read(project.root / name)]
     packages = _packages(project.root, installs)
     texts = [str(pyproject), setuptools, *packages, *(read(project.root / name) for name in files)]
     tests = _test_command(project.root, job, has_xdist="xdist" in "".join(texts))
@@ -150,7 +157,8 @@ def _needs(project: Project, pyproject: dict[str, Any]) -> _Needs:
         _chosen(extras, named, has_all_extras),
         has_all_extras,
         _chosen(groups, named, "--all-groups" in words),
-        files,
+        [name for name in files if name not in hashed],
+        hashed,
         ({"pytest": "pytest"} if "pytest" in tests else {}) | packages,
         tests,
     )
