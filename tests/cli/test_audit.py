@@ -96,6 +96,7 @@ def test_the_audit_needs_no_card(pipeline, shipped, method):
     assert audit(pipeline, shipped, 2) == whole
 
 
+@pytest.mark.slow
 def test_a_deletion_that_leaves_no_event_is_a_gap_too(pipeline, shipped):
     shipped.sim.state.readings = Readings(deletion_events="never")
     shipped.sim.rest("maintainer", "DELETE", comment(shipped, 2, "kind=checked"))
@@ -125,6 +126,7 @@ def test_a_merge_by_hand(pipeline, world):
     assert audit(pipeline, world, pull)[0] == ["approval", "merge"]
 
 
+@pytest.mark.slow
 def test_another_head_was_merged(pipeline, world):
     pull = world.pull()
     world.run(pull)

@@ -87,6 +87,7 @@ def test_without_github_the_checkout_is_copied_and_left_alone(pipeline, checkout
     assert contents(checkout) == before
 
 
+@pytest.mark.slow
 def test_a_missing_submodule_is_not_blamed_on_the_base(pipeline, checkout):
     modules = '[submodule "data"]\npath = data\nurl = ../data.git\n'
     save(checkout, {SETTINGS: settings(verify=["cat data/cases"]), ".gitmodules": modules})

@@ -273,6 +273,7 @@ def test_an_agent_that_looks_for_the_real_tests_finds_them_only_without_the_sand
     assert all(SECRET in text for text in seen("none"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["PATH", "command"])
 def test_a_sandbox_that_shows_the_tests_is_refused(pipeline, project, way):
     tools.need("bwrap")

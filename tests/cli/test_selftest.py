@@ -27,6 +27,7 @@ def site(tmp_path, monkeypatch):
         yield made
 
 
+@pytest.mark.slow
 def test_the_table_the_json_and_the_replay(pipeline, site):
     site.sim.readings.trim_bodies = True
     secret = "ghs_" + "a1B2" * 9
@@ -165,6 +166,7 @@ def test_install_takes_an_issue_through_the_workflows_of_init_and_leaves_only_it
     assert "Holds: 5. Differs: 0" in pipeline("selftest", "--replay", site.recording).out
 
 
+@pytest.mark.slow
 def test_what_a_killed_install_left_is_removed(pipeline, site):
     before = site.contents()
     site.sim.commit("main", {SETTINGS_PATH: f"# {marks.NOTE}\n", **fixtures.users_workflows(parse_action(ACTION))})

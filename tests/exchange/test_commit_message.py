@@ -85,6 +85,7 @@ def test_the_author_is_who_signs_off(tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["rework", "repair"])
 def test_a_title_that_misses_the_pattern_goes_back_to_the_agent(tmp_path, task):
     bench = Bench(tmp_path, fix={"title-pattern": r"^[\w-]+: "})

@@ -110,6 +110,7 @@ def test_the_old_code_and_the_proofs_have_a_complete_clone(tmp_path):
     assert (seen.old_code, seen.proofs[0].before.result, seen.proofs[0].after.result) == ("fails", "fails", "passes")
 
 
+@pytest.mark.slow
 def test_a_reviewer_and_its_proofs_have_a_complete_clone(tmp_path, sandbox):
     bench, names = complete(tmp_path, sandbox=sandbox)
     found = [{"severity": "P1", "title": "Broken", "body": "Still.", "proof": PROOF}]
@@ -117,6 +118,7 @@ def test_a_reviewer_and_its_proofs_have_a_complete_clone(tmp_path, sandbox):
     assert reviewed.findings[0].proof.result == "fails"
 
 
+@pytest.mark.slow
 def test_a_failure_names_a_submodule_that_only_the_merged_base_brings(tmp_path):
     bench = Bench(tmp_path, fix={"verify": ["test ! -e lib || cat lib/lib.txt"], "verify-tries": 1})
     head = bench.pull({"app.txt": "ours\n"})
@@ -125,6 +127,7 @@ def test_a_failure_names_a_submodule_that_only_the_merged_base_brings(tmp_path):
     assert "`lib` could not be fetched" in outcome.why
 
 
+@pytest.mark.slow
 def test_a_pull_request_may_move_a_submodule_but_chooses_no_url(tmp_path):
     bench = with_submodules(tmp_path)
     secret = (LINK, Remote(tmp_path, "acme/secret").commit({"secret.txt": "x"}))

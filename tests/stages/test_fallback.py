@@ -68,6 +68,7 @@ def test_it_takes_over_when_there_has_been_no_model_for_an_hour(make_world):
     assert (agents(world)[-2:], len(world.pulls())) == (["writer", "critic"], 1)
 
 
+@pytest.mark.slow
 def test_it_stays_within_the_same_limits(make_world):
     world, issue = play(make_world, WRONG, RIGHT, limits={"agent-runs-per-day": 1})
     assert agents(world) == ["writer"]

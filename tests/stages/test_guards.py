@@ -227,6 +227,7 @@ def test_stale_work_is_stopped_while_it_runs(world, monkeypatch):
     assert not finished.exists()
 
 
+@pytest.mark.slow
 def test_a_stage_performs_only_its_own_steps(world):
     issue = world.issue()
     assert world.run(issue, stage="review").outcome == "empty"

@@ -104,6 +104,7 @@ def test_the_offer_says_that_existing_tests_no_longer_pass_and_blocks_nothing(ma
     assert world.merged(pull)
 
 
+@pytest.mark.slow
 def test_a_refused_host_is_named_on_the_pull_request(world, monkeypatch):
     monkeypatch.setattr("pipeline.work.network._refused", lambda sandbox: ["evil.example.com"])
     world.run(world.issue(), stage="fix-approved")

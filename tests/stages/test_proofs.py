@@ -105,6 +105,7 @@ def two_reviewers(make_world):
     return world
 
 
+@pytest.mark.slow
 def test_several_reviewers_look_apart_and_give_one_verdict_by_file_and_line(make_world):
     world = two_reviewers(make_world)
     first = reviewed(finding("P1", "Late", path="b.txt", line=1), finding("P2", "Shared", path="a.txt", line=2))

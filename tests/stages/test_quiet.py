@@ -112,6 +112,7 @@ def test_the_issues_card_does_not_go_on_working_when_its_stage_has_ended(world):
     assert "fix-approved" in world.card(ISSUE)
 
 
+@slow
 def test_a_stop_that_still_stands_is_said_once_and_hidden_when_it_is_overtaken(make_world):
     world = make_world(settings={"required-checks": ["test"]})
     number = world.pull()
@@ -161,6 +162,7 @@ def test_a_deploy_is_neither_repeated_nor_lost(offer, mishap):
     assert "Shipped" in world.card(1) and is_quiet(world, 1)
 
 
+@slow
 def test_a_deploy_whose_run_is_gone_is_not_repeated_unasked_once_shipping_has_ended(offer):
     world = offer()
     typed(world, "ship deploy")
@@ -236,6 +238,7 @@ def test_the_audit_needs_no_card_and_claims_nothing_that_only_a_card_knew(world,
     assert world.shown(ISSUE) == []
 
 
+@slow
 def test_with_a_personal_token_a_deploy_is_remembered_without_its_card_and_its_approval(offer):
     world = offer(token="maintainer", identities=["maintainer"])
     ship = world.say(1, "/pipeline ship deploy", by="colleague")

@@ -57,6 +57,7 @@ def test_stop_lets_the_review_go_on_but_no_rework(make_world, where):
     assert count(world, "rework") == 1 and "Ready to ship" in world.card(PULL)
 
 
+@pytest.mark.slow
 def test_a_stop_outlives_its_comment_and_a_ship_overrules_it(quick):
     world = quick()
     world.configure(merge={"up-to-date": True})
@@ -162,6 +163,7 @@ def test_nor_on_an_open_pull_request(quick, words):
     assert "Nothing was done" in last(world, PULL) and "Ready to ship" in world.card(PULL) and is_quiet(world, PULL)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("held", [PULL, ISSUE])
 def test_a_revert_under_hold_gets_one_reply_and_waits(quick, held):
     world = quick()

@@ -13,6 +13,7 @@ def failing_on_runs(tmp_path, *numbers):
     return f"echo >> {tmp_path}/runs; ! echo ' {' '.join(map(str, numbers))} ' | grep \" $(wc -l < {tmp_path}/runs) \""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", ["setup", "verify"])
 def test_a_failure_that_passes_when_run_again_costs_no_try_and_is_told(tmp_path, where):
     flaky = failing_on_runs(tmp_path, 2 if where == "setup" else 1)
@@ -23,6 +24,7 @@ def test_a_failure_that_passes_when_run_again_costs_no_try_and_is_told(tmp_path,
     assert len(bench.prompts) == 1
 
 
+@pytest.mark.slow
 def test_a_red_base_costs_one_try_and_keeps_the_patch(tmp_path):
     bench = Bench(tmp_path, {"suite": "echo the clock test fails; false"}, fix={"verify": [SUITE]})
     outcome = bench.run("fix", FIX)
@@ -32,6 +34,7 @@ def test_a_red_base_costs_one_try_and_keeps_the_patch(tmp_path):
     assert b"+fixed" in bench.patch
 
 
+@pytest.mark.slow
 def test_a_change_that_mends_a_red_base_is_published(tmp_path):
     assert Bench(tmp_path, fix={"verify": ["grep fixed app.txt"]}).run("fix", FIX).kind == "changed"
 
@@ -69,6 +72,7 @@ def test_a_test_that_fails_twice_by_chance_is_not_blamed_on_the_change(tmp_path,
     assert (found, len(bench.prompts)) == (ending, tries)
 
 
+@pytest.mark.slow
 def test_a_failure_of_the_base_in_an_earlier_job_counts_too(tmp_path):
     bench = Bench(tmp_path, fix={"verify": [failing_tests(tmp_path, "a", "a", "", "")]})
     outcome = bench.run("fix", FIX, base_run=BaseRun(commit=bench.base, result="flaky", seconds=1))
@@ -94,12 +98,14 @@ def test_a_base_that_cannot_be_set_up_pays_no_agent(tmp_path, task, said, cause)
     assert said in outcome.why
 
 
+@pytest.mark.slow
 def test_a_retry_has_the_agent_repair_the_set_up(tmp_path):
     bench = Bench(tmp_path, setup=["cat app.txt; grep -q fixed app.txt"], fix={"verify": ["true"]})
     assert bench.run("fix", FIX, red_base="retried").kind == "changed"
     assert "The project's set-up failed" in bench.prompts[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("red_base", "kind", "runs"), [("moved", "failed", 0), ("retried", "gave up", 2)])
 def test_after_a_red_base_only_a_retry_pays_an_agent_while_it_is_red(tmp_path, red_base, kind, runs):
     bench = Bench(tmp_path, fix={"verify": ["false"], "verify-tries": 2})
@@ -142,6 +148,7 @@ def test_a_change_that_breaks_setup_is_sent_back_even_with_nothing_to_verify(tmp
     assert outcome.summary == "`grep broken app.txt` fails on a fresh checkout of the change."
 
 
+@pytest.mark.slow
 def test_a_registry_that_goes_down_meanwhile_costs_no_try(tmp_path):
     bench = Bench(tmp_path, setup=[f"test ! -e {tmp_path}/down"], fix={"verify": ["true"]})
     assert (bench.run("fix", f"{FIX}; touch {tmp_path}/down").cause, len(bench.prompts)) == ("outage", 1)

@@ -14,6 +14,7 @@ WORKS = "grep fixed app.txt"
 HOLDS = "grep -E 'broken|fixed' app.txt"  # The base passes it too.
 
 
+@pytest.mark.slow
 def test_a_fix_is_verified_tried_on_the_old_code_and_pushed(tmp_path):
     verify = 'for test in tests/*; do sh "$test"; done'
     bench = Bench(tmp_path, {"tests/old": "true"}, fix={"verify": [verify]})
@@ -89,6 +90,7 @@ def test_a_change_that_needs_an_ignored_file_does_not_pass(tmp_path):
     assert b"+fixed" in bench.patch
 
 
+@pytest.mark.slow
 def test_what_a_formatter_rewrites_is_verified_again_and_published(tmp_path):
     bench = Bench(tmp_path, fix={"verify": ["sed -i s/fixed/FIXED/ app.txt"]})
     assert bench.show(bench.run("fix", FIX), "app.txt") == b"FIXED\n"
@@ -181,6 +183,7 @@ def test_work_that_goes_stale_while_the_agent_runs_gives_no_commit(tmp_path):
     assert b"+fixed" in bench.patch
 
 
+@pytest.mark.slow
 def test_a_title_is_fed_back_until_it_matches(tmp_path):
     bench = Bench(tmp_path, fix={"title-pattern": "^fix: "})
     outcome = bench.run("fix", f"{FIX}; if [ $ROUND = 2 ]; then {says({**DONE, 'title': 'fix: sum'})}; fi")

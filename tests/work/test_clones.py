@@ -36,6 +36,7 @@ def test_a_fix_sets_up_the_base_and_the_change_and_runs_the_suite_once(tmp_path)
     assert (seen.old_code, seen.own_tests.passes, seen.proofs[0].before.result) == ("fails", True, "fails")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("script", "runs"), [(REPRODUCTION.run, 1), ("cat app.txt; sh tests/new", 2)])
 def test_the_triages_run_stands_for_the_old_code_unless_the_new_tests_could_sway_it(tmp_path, script, runs):
     bench, proof = Bench(tmp_path, OLD), Proof(run=script, shows="broken")
@@ -71,6 +72,7 @@ def test_with_a_service_each_run_has_a_warm_set_up_of_its_own(tmp_path):
     assert set_ups(bench) == ["cold", "warm", "warm", "warm"]
 
 
+@pytest.mark.slow
 def test_a_warm_set_up_that_fails_is_run_cold(tmp_path):
     bench = Bench(tmp_path, setup=[f"{SETUP}; mkdir ~/once"], fix={"verify": ["true"]})
     assert bench.run("fix", FIX).evidence.flaky == ()
@@ -81,6 +83,7 @@ BUILD_IF_MISSING = "test -e built.local || cp app.txt built.local"
 INSTALL_EACH = "mkdir -p ~/lib; for each in $(cat {}); do touch ~/lib/$each; done"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "setup", "verify", "script"),
     [
@@ -228,6 +231,7 @@ def test_go_builds_from_the_bases_cache_but_takes_no_test_result_from_it(tmp_pat
     assert bench.run("fix", f"{waits}; {FIX}").kind == "gave up"
 
 
+@pytest.mark.slow
 def test_what_is_running_is_named(tmp_path):
     bench = Bench(tmp_path, setup=["true"], fix={"verify": ["test -e app.txt"]})
     bench.run("fix", FIX)
@@ -241,6 +245,7 @@ def test_what_is_running_is_named(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_the_suite_runs_only_on_what_the_formatters_leave(tmp_path):
     bench = Bench(
         tmp_path, fix={"verify": ["sed -i s/fixed/Fixed/ app.txt", "sed -i s/xed/XED/ app.txt", "grep FiXED app.txt"]}
@@ -304,6 +309,7 @@ def test_the_clone_names_the_commit_that_the_change_is_measured_from(tmp_path):
     assert (tmp_path / "changed").read_text() == "app.txt ours\nours\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "script", ["echo true > tests/old", "echo true > tests/old; touch a", "sed -i '1i exit' tests/old"]
 )

@@ -10,6 +10,7 @@ ADD = "grep -q b manifest || echo b >> manifest"
 SETUP = {"status": "setup", "summary": "MY NOTES"}
 
 
+@pytest.mark.slow
 def test_lock_commands_come_before_a_setup_that_refuses_a_stale_lock(tmp_path):
     fix = {"lock": ["cp manifest lock; cp manifest lock.sum"], "verify": ["grep b installed.local"]}
     bench = Bench(tmp_path, FILES, setup=["cmp manifest lock; cp lock installed.local"], fix=fix)

@@ -52,6 +52,7 @@ def test_an_edit_of_an_instruction_file_is_published(tmp_path):
     assert set(bench.changed(outcome)) == set(edited)
 
 
+@pytest.mark.slow
 def test_a_proof_stands_once_in_a_prompt(tmp_path):
     proof = Proof(run="# @decorated\ncat app.txt; grep -q fixed app.txt", shows="broken")
     ran = ProofRun(proof=proof, result="fails", output="broken")

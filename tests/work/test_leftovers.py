@@ -37,6 +37,7 @@ def test_an_edit_in_a_submodule_that_stays_is_told_to_people(tmp_path, status):
     assert "edits in a submodule or in another git repository: `lib/lib.txt`" in outcome.summary + outcome.log
 
 
+@pytest.mark.slow
 def test_a_submodule_may_be_removed_whole(tmp_path):
     bench = with_submodules(tmp_path)
     assert bench.changed(bench.run("fix", "rm -r lib .gitmodules")) == {"lib": "000000", ".gitmodules": "000000"}
@@ -47,6 +48,7 @@ RULE = "\ufeff*.png filter=lfs diff=lfs merge=lfs -text\r\n"
 LFS = {".gitattributes": RULE, "old.png": POINTER, "icons/.gitattributes": "*.png !filter\n"}
 
 
+@pytest.mark.slow
 def test_a_file_at_an_lfs_path_goes_back_to_the_agent(tmp_path):
     bench = Bench(tmp_path, LFS)
     mess = (
@@ -155,6 +157,7 @@ def test_edits_are_kept_when_an_agent_with_a_question_leaves_too_much(tmp_path):
     assert can_be_resumed(bench)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("value", "is_whole"), [("localhost", True), ("hunter2-hunter2", False)])
 def test_a_passed_value_spoils_a_patch_only_if_the_repository_lacks_it(tmp_path, value, is_whole):
     bench = Bench(tmp_path, {"app.txt": "host = localhost\nbroken\n"}, sandbox_env=["DB"])

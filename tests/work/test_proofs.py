@@ -95,6 +95,7 @@ def test_a_proof_that_the_tree_cannot_pass_publishes_nothing(tmp_path, run, scri
     assert (outcome.kind, outcome.log) == ("gave up", "broken")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "run", "script"),
     [
@@ -130,12 +131,14 @@ def test_a_filler_is_no_objection(tmp_path, filler):
     assert fix(bench, "touch a", answer={**DONE, "proof_wrong": filler}).kind == "gave up"
 
 
+@pytest.mark.slow
 def test_an_agent_cannot_pass_verify_by_what_it_leaves_in_home(tmp_path):
     setup = ["test -e ~/runner || echo 'grep -q fixed app.txt' > ~/runner"]
     bench = Bench(tmp_path, setup=setup, fix={"verify": ["test ! -e other || sh ~/runner"], "verify-tries": 1})
     assert bench.run("fix", "echo true > ~/runner; touch other").kind == "gave up"
 
 
+@pytest.mark.slow
 def test_an_objection_lets_the_change_through_and_is_shown_in_place_of_a_pass(tmp_path):
     outcome = fix(Bench(tmp_path), "touch a", answer={**DONE, "proof_wrong": "It wants the wrong word."})
     for said in (evidence.of_fix(outcome.evidence), evidence.for_reviewer(outcome.evidence)):
@@ -143,6 +146,7 @@ def test_an_objection_lets_the_change_through_and_is_shown_in_place_of_a_pass(tm
         assert "It wants the wrong word." in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("forged", [{"proofs": []}, {"proof_wrong": ""}])
 def test_publishing_refuses_a_result_that_skips_or_fails_a_proof(tmp_path, forged):
     bench = Bench(tmp_path)
@@ -191,6 +195,7 @@ def review(bench, first, second=(), **fields):
     return bench.run("review", script, first, **{"commit": bench.pull({"a": "1"}), "runs_proofs": True, **fields})
 
 
+@pytest.mark.slow
 def test_a_reviewer_gets_the_bases_set_up_and_a_proof_gets_the_changes(tmp_path):
     bench = Bench(tmp_path, setup=["if [ -e a ]; then touch theirs ~/theirs; else touch ours; fi"])
     proof = {"run": "ls theirs ~/theirs; test ! -e reviewed; touch proved; cat app.txt; false", "shows": "broken"}

@@ -69,6 +69,7 @@ def test_a_password_in_a_file_is_not_pushed(tmp_path, script, settings):
     assert b"***" in bench.patch and "s3cr" not in published(bench)
 
 
+@pytest.mark.slow
 def test_a_password_that_a_test_prints_is_not_published(tmp_path):
     verify = f"{PASSWORD}; echo refused $p ${{p/\\%40/@}}; echo $p | grep --color=always word; grep old app.txt"
     bench = Bench(tmp_path, {"app.txt": "old\n"}, sandbox_env=["INDEX"], fix={"verify": [verify], "verify-tries": 1})

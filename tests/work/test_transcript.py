@@ -18,6 +18,7 @@ def told(bench):
     return file.read_text()
 
 
+@pytest.mark.slow
 def test_it_has_the_commands_the_edits_and_the_answer(tmp_path):
     bench = Bench(tmp_path, setup=["echo installed"], fix={"verify": ["cat app.txt"]})
     assert bench.run("fix", f"echo thinking >&2; {FIX}").kind == "changed"
@@ -80,6 +81,7 @@ def test_nothing_in_them_is_a_workflow_command_or_a_secret(tmp_path):
         assert not re.search(r"a-key|known-shape|of-it", text)
 
 
+@pytest.mark.slow
 def test_a_flood_keeps_its_start_and_its_end_and_leaves_room_for_the_agent(tmp_path):
     flood = f"echo first; seq 400000; head -c {MAX_OUTPUT_SIZE + 100_000} /dev/zero | tr '\\0' x; echo; echo last"
     bench = Bench(tmp_path, setup=[flood])

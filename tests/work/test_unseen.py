@@ -51,6 +51,7 @@ def test_whatever_the_diff_cannot_show_is_named(tmp_path):
     assert bench.run("review", "", [], commit=head).unseen == ("big.bin", "lib", "old.ps1", "é a.png")
 
 
+@pytest.mark.slow
 def test_a_change_to_a_skipped_file_alone_is_another_change(tmp_path):
     bench = Bench(tmp_path, review={"skip-paths": ["lock"]})
     first = bench.pull({"lock": "ONE\n", "a": "1\n"})

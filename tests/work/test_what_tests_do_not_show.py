@@ -86,6 +86,7 @@ def test_a_rework_answers_for_the_whole_pull_request(tmp_path):
 RUST = "fn neg() {}\n\n#[test]\nfn negates() {\n    assert!(neg());\n}\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "is_named"),
     [
@@ -107,6 +108,7 @@ def undone(bench, script, tests=ADDS, **fields):
     return bench.run("fix", script, {**DONE, "tests": tests}, **fields).evidence.undone
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "unnoticed"),
     [
@@ -127,6 +129,7 @@ def test_parts_that_no_test_notices(tmp_path, script, unnoticed):
     assert (found.unnoticed, found.untried) == (unnoticed, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("tests", "unnoticed"), [("test $a$b = 21", ()), ("test $b = 1", ("a.sh:4",))])
 def test_a_moved_line_is_one_part(tmp_path, tests, unnoticed):
     bench = Bench(tmp_path, {"a.sh": "b=0\n\na=$n\nn=2\n"})
@@ -134,6 +137,7 @@ def test_a_moved_line_is_one_part(tmp_path, tests, unnoticed):
     assert (found.unnoticed, found.untried) == (unnoticed, 0)
 
 
+@pytest.mark.slow
 def test_parts_are_counted_when_there_is_no_time_for_any(tmp_path, monkeypatch):
     monkeypatch.setattr(hunks, "MIN_SECONDS", 0)
     assert undone(Bench(tmp_path, FILES), f"{FIXES}; {STRAY}").untried == 2
@@ -184,6 +188,7 @@ def test_parts_are_tried_only_for_a_while(tmp_path, monkeypatch, make):
     assert (found.unnoticed, found.untried) == ((), 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "test", "old_code"),
     [
@@ -198,6 +203,7 @@ def test_a_missing_name_shows_nothing_only_if_the_change_brings_it(tmp_path, old
     assert bench.run("fix", script, {**DONE, "tests": f"{PYTHON} test_calc.py"}).evidence.old_code == old_code
 
 
+@pytest.mark.slow
 def test_an_excerpt_starts_at_a_line_and_holds_no_colour_or_local_path(tmp_path):
     loud = r"""for n in $(seq 99); do printf '\e[38;5;9m%s\e[0m\e[2K\n' "$PWD/calc.py:$n in $HOME/lib, at $PWD"; done"""
     output = Bench(tmp_path, FILES).run("fix", FIXES, {**DONE, "tests": loud}).evidence.own_tests.output

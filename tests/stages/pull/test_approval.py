@@ -8,6 +8,7 @@ from tests.world import completed, finding, reviewed
 slow = pytest.mark.slow
 
 
+@slow
 def test_the_label_ships_with_the_defaults_that_the_offer_showed(offer):
     world = offer(merge={"defaults": ["deploy"]})
     world.configure(merge={"defaults": []})
@@ -104,6 +105,7 @@ def test_an_early_approval_waits_for_the_review_and_falls_with_it(world, finding
     assert not findings or "a later review asked for changes" in world.shown(1)[-1]
 
 
+@slow
 def test_a_blocked_commit_ships_only_after_a_pass(offer):
     world = offer(review=[reviewed(finding())])
     typed(world, f"ship {world.sim.head(1)}")

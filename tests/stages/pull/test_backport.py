@@ -153,6 +153,7 @@ def test_a_sweep_finds_it_after_a_merge_by_hand_that_woke_nobody(fast):
     assert bases(fast) == ["main", RELEASE]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "reply", "opened"),
     [
@@ -260,6 +261,7 @@ def test_older_workflows_that_the_token_may_not_push_are_named_as_the_cause(fast
     assert "that branch's workflows differ" in last(fast, pull) and "shipping" not in fast.labels(pull)
 
 
+@pytest.mark.slow
 def test_it_is_refused_where_there_is_nothing_to_backport(fast):
     closed, other = fast.pull(), fast.pull(branch="other", base=RELEASE)
     change(fast, closed, state="closed")

@@ -43,6 +43,7 @@ def test_fix_opens_our_own_with_the_bots_commits_and_the_repair(make_world):
     assert (report["merged-repairs"], report["pull-requests"][0]["repair-of"]) == (1, 1)
 
 
+@pytest.mark.slow
 def test_fix_needs_no_follow(quick):
     assert "Ready to ship" in repaired(quick, WITH_CI).card(2)
 
@@ -58,12 +59,14 @@ def test_a_forks_commits_do_not_become_ours_because_a_bot_proposed_them(quick):
     assert world.pulls() == [1] and "bot" in last(world, 1)
 
 
+@pytest.mark.slow
 def test_a_second_fix_points_to_ours(quick):
     world = repaired(quick)
     typed(world, 1, "fix")
     assert "The work is in #2" in last(world, 1) and world.pulls() == [1, 2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("woken", [1, 2])
 @pytest.mark.parametrize("how", ["closed", "replaced", "merged"])
 def test_ours_ends_with_the_bots_even_if_it_was_shipped(quick, how, woken):
@@ -78,6 +81,7 @@ def test_ours_ends_with_the_bots_even_if_it_was_shipped(quick, how, woken):
     assert (world.get(2)["state"], world.merged(2)) == ("closed", False) and f"#1 was {how}" in last(world, 2)
 
 
+@pytest.mark.slow
 def test_a_maintainer_who_reopens_ours_keeps_it(quick):
     world = repaired(quick)
     change(world, 1, state="closed")

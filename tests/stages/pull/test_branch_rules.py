@@ -97,6 +97,7 @@ def test_the_base_is_merged_in_before_a_review_is_asked_for(quick, hidden):
     assert world.merged(pull)
 
 
+@pytest.mark.slow
 def test_classic_protection_shows_that_a_branch_is_behind_once_nothing_else_blocks(quick):
     world = quick(Rules(checks=["pipeline"], strict=True, classic=True))
     _, pull = world.offered()

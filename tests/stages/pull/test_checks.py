@@ -138,6 +138,7 @@ def test_a_check_that_never_ends_goes_to_a_person_and_retry_waits_again(world):
     assert world.labels(number) == set()
 
 
+@pytest.mark.slow
 def test_a_held_run_is_named_with_a_link_and_its_wait_does_not_count(make_world):
     world = make_world(files=CI, settings={"required-checks": ["test"]})
     number, head = opened(world)
@@ -186,6 +187,7 @@ def test_a_run_that_ends_badly_without_a_job_is_no_pass(make_world, conclusion):
     assert ("Cancelled, " if conclusion == "cancelled" else "Failed: ") in waits(world, number)
 
 
+@pytest.mark.slow
 def test_failed_jobs_run_again_once_and_once_for_each_retry(make_world):
     world = make_world(files=CI)
     number, head = opened(world)

@@ -129,6 +129,7 @@ def test_a_premerge_entry_that_was_just_added_fails_in_the_queue(offer):
     assert our_status(world) == ("pending", "Not merged: waiting for the pre-merge checks to pass")
 
 
+@pytest.mark.slow
 def test_a_late_failure_on_github_shows_in_the_status_until_the_check_passes(offer):
     world = offer(rules=Rules(queue=True))
     typed(world, "ship")
@@ -153,6 +154,7 @@ def test_a_pending_check_does_not_hide_a_premerge_entry_that_fails_in_the_queue(
     assert world.sim.state.queue == []
 
 
+@pytest.mark.slow
 def test_the_status_names_a_blocking_label_before_it_was_ever_green(offer):
     world = offer()
     world.label(1, "WIP 🚧")

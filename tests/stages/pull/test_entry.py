@@ -135,6 +135,7 @@ def test_a_draft_waits_until_it_is_ready(world):
     assert world.run(number).verdict == "APPROVE"
 
 
+@pytest.mark.slow
 def test_a_push_during_the_review_gets_its_own_review(world):
     world.script(review=[PASSES, BLOCKS])
     number = world.pull()

@@ -89,6 +89,7 @@ def test_a_record_of_no_checks_is_no_gap(quick):
     assert (links(world, pull)["checks"].holds, links(world, pull)["checks"].text) == (True, "None was reported.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["close", "skip-release"])
 def test_expired_runs_change_neither_a_success_nor_a_failure(quick, command):
     world = quick(settings=CHOICES, files=RELEASES)
@@ -104,6 +105,7 @@ def test_expired_runs_change_neither_a_success_nor_a_failure(quick, command):
     assert world.card(pull) == card and found["deploy"].holds and "succeeded" not in found["release"].text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_tip", [False, True])
 def test_an_old_merge_is_not_deployed_over_a_run_that_has_expired(quick, is_tip):
     world = quick()

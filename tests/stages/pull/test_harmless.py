@@ -159,6 +159,7 @@ def shipped_while_ci_runs(quick, rules=None, **options):
     return world, world.sim.add_run(world.sim.head(PULL), conclusion=None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("named", OBJECTIONS)
 def test_one_reply_names_what_ended_the_approval_and_ship_approves_again(quick, named):
     world, ci = shipped_while_ci_runs(quick)
@@ -175,6 +176,7 @@ def test_one_reply_names_what_ended_the_approval_and_ship_approves_again(quick, 
     assert world.merged(PULL)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("personal", [False, True])
 def test_thanks_and_our_own_writes_change_nothing(quick, personal):
     token = {"token": "maintainer", "settings": {"identities": ["maintainer"]}} if personal else {}
@@ -196,6 +198,7 @@ def test_with_a_personal_token_its_owners_label_still_ends_the_approval(quick):
     assert not world.merged(PULL) and "added the label `needs-decision`" in last(world, PULL)
 
 
+@pytest.mark.slow
 def test_a_deleted_issue_ends_the_approval_once(quick):
     world, ci = shipped_while_ci_runs(quick, settings={"review": {"scope": "all"}})
     world.judged = False  # The judge cannot read an item that is gone.

@@ -18,6 +18,7 @@ def test_each_method_deploys_the_commit_that_it_made(offer, method, subject):
     assert subject in world.sim.hub.objects.commit(world.sim.tip()).message
 
 
+@slow
 def test_a_refusal_names_its_cure_and_retry_merges(offer):
     world = offer()
     world.sim.state.merge_methods = ["merge"]
@@ -62,6 +63,7 @@ def test_a_merge_by_hand_after_the_intent_is_ours_while_the_word_stands(offer, m
     assert len(deployed(world)) == (meanwhile == "nothing")
 
 
+@slow
 def test_queued_is_not_merged_and_the_last_word_chooses_what_follows(offer):
     world = offer(rules=Rules(queue=True))
     assert "In the merge queue" in typed(world, "ship").detail
@@ -108,6 +110,7 @@ def test_a_deploy_that_cannot_be_dispatched_shows_before_the_merge(offer):
     assert world.run().exit_status == 2
 
 
+@slow
 def test_the_stages_merge_and_deploy_each_do_their_own_part(offer):
     world = offer()
     typed(world, "ship deploy", stage="deploy")

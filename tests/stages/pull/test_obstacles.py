@@ -21,6 +21,7 @@ def fails_twice(world, pull, **options):
     world.run(pull)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("title", "body", "is_repaired"),
     [

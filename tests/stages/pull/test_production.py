@@ -94,6 +94,7 @@ def test_the_revert_of_what_was_never_deployed_deploys_nothing(quick):
     assert len(deployed(world)) == 1 and "Reverted" in world.card(pull) and "Production" not in world.card(pull)
 
 
+@pytest.mark.slow
 def test_a_pull_request_that_only_says_that_it_reverts_deploys_nothing(quick):
     world = quick()
     pull, merge = deployed_itself(world)

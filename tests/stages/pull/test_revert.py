@@ -137,6 +137,7 @@ def test_a_revert_stops_a_deploy_that_waits_for_its_turn(quick):
     assert deployed(world) == merges[:1] and "deploy given up" in world.card(second)
 
 
+@pytest.mark.slow
 def test_a_lost_card_does_not_turn_a_deploy_that_ran_into_a_skipped_one(quick):
     world = quick()
     _, pull, _ = shipped(world, "deploy")
@@ -174,6 +175,7 @@ def test_a_lost_card_opens_no_second_revert(quick):
     assert len(world.pulls()) == 2 and "was opened to revert it" in world.card(pull)
 
 
+@pytest.mark.slow
 def test_only_the_upper_of_two_stacked_rebase_merges_is_undone(world):
     lower = world.pull(branch="a", message="Add a")
     world.sim.set_branch("b", world.sim.head(lower))

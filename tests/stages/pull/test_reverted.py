@@ -200,6 +200,7 @@ def test_a_sweep_notices_a_revert(quick, happens, is_revert):
     assert len(world.sim.history) == before
 
 
+@pytest.mark.slow
 def test_an_issue_that_is_closed_again_stays_closed(quick):
     world = quick()
     issue, pull, merge = shipped(world)
@@ -223,6 +224,7 @@ def test_a_revert_spends_the_approval_of_an_issue_that_had_stayed_open(quick):
     assert (world.get(issue)["state"], world.labels(issue), world.pulls()) == ("open", set(), [pull])
 
 
+@pytest.mark.slow
 def test_a_late_notice_leaves_the_next_fix_alone(quick):
     world = quick()
     issue, pull, merge = shipped(world)
@@ -246,6 +248,7 @@ def test_the_audit_and_the_report_know_a_revert(world):
     assert [found[key] for key in ("merged", "merged-fixes", "reverted")] == [2, 1, 1]
 
 
+@pytest.mark.slow
 def test_a_trials_line_in_a_squash_stops_no_deploy(quick):
     world = quick()
     world.judged = False  # The judge takes a message for a revert.
@@ -257,6 +260,7 @@ def test_a_trials_line_in_a_squash_stops_no_deploy(quick):
     assert deployed(world) == merges[1:]
 
 
+@pytest.mark.slow
 def test_a_partial_revert_is_named_and_reopens_nothing(quick):
     world = quick()
     world.script(fix=[completed({"app.txt": "42\n", "unit.txt": "apples\n"})])
@@ -299,6 +303,7 @@ def test_nothing_is_deployed_that_the_default_branch_does_not_hold(quick, comman
     assert deployed(world) == before and said in world.shown(pull)[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["preview", "release"])
 def test_nothing_is_released_until_a_dropped_commit_is_back(quick, option):
     world = quick(settings=CHOICES, files=RELEASES)

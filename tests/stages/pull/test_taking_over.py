@@ -20,6 +20,7 @@ def pushed(world, pull, files, **options):
 # Taking over.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, REWORK_ALL])
 def test_after_a_persons_push_no_agent_pushes_until_fix(quick, settings):
     world = quick(settings=settings)
@@ -67,6 +68,7 @@ def at_the_limit(quick):
     return world, pull
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["as offered", "bare", "label"])
 def test_at_the_limit_a_ship_buys_one_review_and_merges(quick, how):
     world, pull = at_the_limit(quick)
@@ -94,6 +96,7 @@ def test_a_ship_that_may_be_for_the_commit_before_is_asked_for_its_sha(quick):
     assert "you may have meant that one" in last(world, pull) and reviews(world) == 3
 
 
+@pytest.mark.slow
 def test_the_review_of_a_rework_that_was_asked_for_does_not_count(quick):
     world = quick(settings={"review": {"max-reviews": 2}})
     pull = ready(world)

@@ -58,6 +58,7 @@ def test_a_ship_without_the_option_is_deployed_later_by_the_settings_of_then(mak
     assert [run["inputs"]["sha"] for run in world.dispatched("new.yml")] == [merge] and not deployed(world)
 
 
+@pytest.mark.slow
 def test_a_typed_deploy_revives_no_other_option(make_world):
     world = make_world(settings={"release": ["release.yml"]}, files={".github/workflows/release.yml": DEPLOY})
     pull = world.pull()
@@ -77,6 +78,7 @@ def test_a_typed_deploy_revives_no_other_option(make_world):
     assert "Shipped" in world.card(pull) and not world.dispatched("release.yml") and not world.calls("notes")
 
 
+@pytest.mark.slow
 def test_a_typed_deploy_takes_back_a_close_for_the_deploy_alone(make_world):
     world = make_world(settings={"release": ["release.yml"]}, files={".github/workflows/release.yml": DEPLOY})
     pull = world.pull()
@@ -89,6 +91,7 @@ def test_a_typed_deploy_takes_back_a_close_for_the_deploy_alone(make_world):
     assert "Shipped" in world.card(pull) and not world.dispatched("release.yml")
 
 
+@pytest.mark.slow
 def test_a_deploy_that_was_given_up_can_be_asked_for_again(quick):
     world = quick()
     _, pull, merge = failed_deploy(world)
@@ -98,6 +101,7 @@ def test_a_deploy_that_was_given_up_can_be_asked_for_again(quick):
     assert deployed(world) == [merge, merge] and "Shipped" in world.card(pull)
 
 
+@pytest.mark.slow
 def test_typed_deploys_keep_their_order(quick):
     world = quick()
     first, second, third = (world.pull(branch=name) for name in "abc")
