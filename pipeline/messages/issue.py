@@ -65,7 +65,7 @@ def awaiting_answer(reason: str, account: str) -> Wait:
 
 
 def awaiting_choice(recommended: int | None) -> Wait:
-    why, command = "The triage offers a choice, and no `approved` has followed it.", f"{_FIX} {recommended or 1}"
+    why, command = "The triage offers a choice, and no maintainer has made it yet.", f"{_FIX} {recommended or 1}"
     return problem(why, f"Type `{command}`, or another option's number.", command, reason=Reason.CHOICE)
 
 

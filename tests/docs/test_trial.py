@@ -43,7 +43,7 @@ def test_the_trial_ends_in_a_merged_fix(environ, lines_to_paste, tmp_path):
     trial = re.search(r"(?s)<!-- trial -->\n```sh\n(.*?)```", README)[1]
     script = f"{lines_to_paste}echo Merged?; read\n{trial}echo The end"
     terminal = Terminal(tmp_path, environ | {"GIT_PAGER": "cat"}, ["bash", "-ec", script])
-    terminal.answer(r"Create one.*\[Y/n\]: ")
+    terminal.answer(r"Create the App.*\[Y/n\]: ")
     creates_and_installs(terminal.wait_for(r"at (http\S+)\s")[1])
     terminal.answer(r"shown\): ", re.search(r"typing\s+`(.+?)`", README)[1])
     terminal.answer(r"shown\): ")

@@ -32,7 +32,7 @@ Read it again, then type `/pipeline fix`.\
 How should the work continue? Type `/pipeline fix <your answer>`.\
 """)
     assert read(issue.awaiting_choice(2)) == snapshot("""\
-[maintainer, choice] The triage offers a choice, and no `approved` has followed it.
+[maintainer, choice] The triage offers a choice, and no maintainer has made it yet.
 Type `/pipeline fix 2`, or another option's number.\
 """)
     assert read(issue.awaiting_approval_of_choice()) == snapshot("""\
@@ -48,7 +48,7 @@ Answer in a comment. A maintainer can continue without that, with `/pipeline fix
 Read the answer, then type `/pipeline fix` or close the issue.\
 """)
     assert read(issue.reporter_answered(issue.awaiting_choice(2))) == snapshot("""\
-[maintainer, choice] The reporter has answered, which starts no work. The triage offers a choice, and no `approved` has followed it.
+[maintainer, choice] The reporter has answered, which starts no work. The triage offers a choice, and no maintainer has made it yet.
 Type `/pipeline fix 2`, or another option's number.\
 """)
     assert read(issue.manual()) == snapshot("""\

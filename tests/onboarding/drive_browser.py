@@ -83,7 +83,7 @@ def main(program, folder):
         terminal = Terminal(folder / "checkout", git_env() | sim.env("maintainer") | {"BROWSER": "true"})
         browser = Browser(program, folder / "profile")
         try:
-            terminal.answer(r"Create one.*\[Y/n\]: ")
+            terminal.answer(r"Create the App.*\[Y/n\]: ")
             browser.call("Page.navigate", url=terminal.wait_for(r"at (http\S+)\s")[1])
             browser.click("Create GitHub App")
             browser.click("Install")

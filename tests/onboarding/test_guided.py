@@ -137,7 +137,7 @@ def test_with_github_token_it_allows_pull_requests_and_names_what_will_not_start
 def test_a_running_set_up_keeps_its_token_until_an_app_is_asked_for(desk):
     desk.init(NO_APP)
     desk.merge()
-    assert "Create one" not in desk.init("")
+    assert "Create the App" not in desk.init("")
     desk.init(ENTERS, "--auth", "app")
     branch = desk.sim.hub.pulls()[-1][1].head_ref
     assert parse_config(desk.sim.read_file(SETTINGS, branch)).identities == (BOT, "github-actions[bot]")

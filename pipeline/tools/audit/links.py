@@ -101,7 +101,7 @@ def checks(shown: Sequence[Check], missing: bool, url: str, expired: Sequence[Ch
         return Link("checks", False, f"Not passed: {listed(bad)}.", url, facts)
     if missing:
         return Link("checks", False, "The settings name checks that have no result on this commit.", url, facts)
-    text = f"Passed: {listed([check.name for check in found], 20)}." if found else "None was reported."
+    text = f"Passed: {listed([check.name for check in found], 20)}." if found else "No CI reported a result."
     if expired:
         text += f" That was recorded at the merge; GitHub no longer has {'all of them' if shown else 'them'}."
     return Link("checks", True, text, url, facts)

@@ -62,11 +62,14 @@ class AppSetup:
         return self._create() if self._agrees(is_wanted) else None
 
     def _agrees(self, is_wanted: bool) -> bool:
-        typer.echo("With a GitHub App of its own, the pipeline's pull requests and merges start your workflows.")
+        typer.echo(
+            "With a GitHub App of its own, the pipeline's pull requests and merges start your workflows. "
+            "Without one it uses GITHUB_TOKEN, whose merges start none."
+        )
         if self.ownership.is_organization:
             typer.echo(f"Only an owner of {self.ownership.owner} can do this. If you are not one, answer no.")
         verb = "replace the stored" if APP_KEY in self.stored else "store its"
-        if agrees(f"Create one in your browser, and {verb} key in {self.github.name}? If not, GITHUB_TOKEN writes."):
+        if agrees(f"Create the App in your browser, and {verb} key in {self.github.name}?"):
             return True
         if is_wanted:
             raise UsageError("No App was created. Name one of your own with --identity, or leave out --auth app.")
@@ -148,7 +151,8 @@ class AppSetup:
     def _without_a_browser(self, port: int) -> str:
         return (
             "No browser could be started. Open that address yourself; from another machine, forward its port first: "
-            f"ssh -L {port}:127.0.0.1:{port} THIS-MACHINE\nOr press Ctrl-C, and do it by hand:\n"
+            f"ssh -L {port}:127.0.0.1:{port} THIS-MACHINE\n"
+            "If you cannot open it, press Ctrl-C and make an App by hand. NAME stands for the name that you give it.\n"
             f"1. Create an App without a webhook at {self._apps_url}/new, and generate a private key for it.\n"
             f"2. {app_by_hand('NAME')}\n"
             "3. Run `pipeline init --auth app --identity NAME`."

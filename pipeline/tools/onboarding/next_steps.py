@@ -64,7 +64,7 @@ def github_token_limits(config: Config, survey: Survey, branch: str) -> Iterator
 def app_by_hand(name: str) -> str:
     permissions = ", ".join(f"{scope}: {level}" for scope, level, _ in WRITE_PERMISSIONS)
     return _with_commands(
-        f"Install the App {name} here, with {permissions}. Store its client ID and private key:",
+        f"Install the App {name} on this repository, with {permissions}. Store its client ID and private key:",
         f"gh variable set {APP_CLIENT_ID}",
         f"gh secret set {APP_KEY} < private-key.pem",
     )

@@ -86,7 +86,10 @@ def test_a_record_of_no_checks_is_no_gap(quick):
     world = quick()
     _, pull, _ = shipped(world)
     expire(world)
-    assert (links(world, pull)["checks"].holds, links(world, pull)["checks"].text) == (True, "None was reported.")
+    assert (links(world, pull)["checks"].holds, links(world, pull)["checks"].text) == (
+        True,
+        "No CI reported a result.",
+    )
 
 
 @pytest.mark.slow
