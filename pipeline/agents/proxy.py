@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
-from threading import Thread
 from typing import Any
 from urllib.parse import unquote
 
@@ -25,6 +24,7 @@ from pipeline.agents.refusals import Refusal, Refusals
 from pipeline.agents.replies import Reading
 from pipeline.agents.server_tools import web_use
 from pipeline.protocol.plain_json import json_object
+from pipeline.sandbox.supervisor import serve_each
 from pipeline.settings.values import named
 from pipeline.settings.wire_formats import WireFormat
 
@@ -60,9 +60,7 @@ class KeyProxy:
 
     def serve(self, listener: socket.socket) -> None:
         """Answer until the listener is shut down."""
-        with suppress(OSError):
-            while True:
-                Thread(target=self._answer, args=(listener.accept()[0],), daemon=True).start()
+        serve_each(listener, self._answer)
 
     def _answer(self, connection: socket.socket) -> None:
         # The agent sees a connection that broke, and retries or fails by itself.

@@ -6,11 +6,10 @@ import socket
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from threading import Thread
 from urllib.parse import unquote, urlsplit
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
-from pipeline.sandbox.supervisor import relay
+from pipeline.sandbox.supervisor import relay, serve_each
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 MAX_HEAD_SIZE = 65_536
@@ -52,9 +51,7 @@ class Gateway:
         return {"npm_config_noproxy": ",".join(hosts)} if hosts and not has_own_proxy else {}
 
     def serve(self, listener: socket.socket) -> None:
-        with suppress(OSError):
-            while True:
-                Thread(target=self._serve_one, args=(listener.accept()[0],), daemon=True).start()
+        serve_each(listener, self._serve_one)
 
     def _serve_one(self, client: socket.socket) -> None:
         with client, suppress(OSError):

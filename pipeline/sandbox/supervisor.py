@@ -20,11 +20,16 @@ PR_SET_CHILD_SUBREAPER = 36
 CANNOT_RUN = 127
 
 
-def forward(listener: socket.socket, connect: Callable[[], socket.socket]) -> None:
-    """Join each connection to a new one from `connect`, until the listener is shut down."""
+def serve_each(listener: socket.socket, serve: Callable[[socket.socket], None]) -> None:
+    """Give each connection a thread of its own, until the listener is shut down."""
     with suppress(OSError):
         while True:
-            Thread(target=_join, args=(listener.accept()[0], connect), daemon=True).start()
+            Thread(target=serve, args=(listener.accept()[0],), daemon=True).start()
+
+
+def forward(listener: socket.socket, connect: Callable[[], socket.socket]) -> None:
+    """Join each connection to a new one from `connect`."""
+    serve_each(listener, partial(_join, connect=connect))
 
 
 def _join(client: socket.socket, connect: Callable[[], socket.socket]) -> None:

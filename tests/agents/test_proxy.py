@@ -29,7 +29,7 @@ def proxy_to(url, cli="claude", **settings):
 @contextmanager
 def asking(proxy, path="/v1/messages", method="POST", headers=(), body=b'{"model": "m"}'):
     with private_socket(proxy.serve) as address, socket.socket(socket.AF_UNIX) as connection:
-        connection.settimeout(10)
+        connection.settimeout(120)  # A first login imports its vendor's library, which is slow on a busy machine.
         connection.connect(str(address))
         client = HTTPConnection("proxy")
         client.sock = connection

@@ -37,9 +37,8 @@ def run(pull: PullState) -> Step | None:
         return _have_reviewed(pull)
     if unreviewed := verdict.carry_over(pull) or verdict.by_command(pull) or verdict.repeat(pull):
         return unreviewed
-    if (
-        _repairs_a_passed_commit(pull) or pull.commits.head_is_requested_rework or approval_of(pull)
-    ):  # gate: ship-buys-review
+    is_asked_for = pull.commits.head_is_requested_rework or approval_of(pull)
+    if _repairs_a_passed_commit(pull) or is_asked_for:  # gate: ship-buys-review
         return _have_reviewed(pull)
     limit = pull.config.review.max_reviews
     if pull.reviews.used >= limit:  # gate: review-limit
