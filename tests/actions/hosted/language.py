@@ -6,7 +6,7 @@ import json
 import re
 import shutil
 import subprocess
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import yaml
@@ -36,11 +36,16 @@ def node():
 
 
 def _ask(verb, about, **request):
-    print(json.dumps({"verb": verb, **request}), file=node().stdin, flush=True)
-    reply = json.loads(node().stdout.readline())
+    reply = json.loads(_reply_to(json.dumps({"verb": verb, **request})))
     if "error" in reply:
         raise Invalid(f"{reply['error']} in {about}")
     return reply["answer"]
+
+
+@lru_cache(maxsize=2048)
+def _reply_to(request):
+    print(request, file=node().stdin, flush=True)
+    return node().stdout.readline()
 
 
 @cache
@@ -83,7 +88,9 @@ def holds(condition, contexts, *, success, failure, cancelled, workspace=None):
 
 def _evaluate(verb, value, contexts, status, workspace):
     source = json.dumps(value)
-    if "github" in contexts and not re.search(r"github(?!\.\w)|github\.event\b", source, re.I):
+    # A context that the text does not name cannot matter, and without those most requests repeat.
+    contexts = {name: context if name in source.lower() else None for name, context in contexts.items()}
+    if contexts.get("github") and not re.search(r"github(?!\.\w)|github\.event\b", source, re.I):
         contexts = contexts | {"github": contexts["github"] | {"event": None}}  # The payload is most of the cost.
     calls = [_STRING.findall(arguments) for arguments in re.findall(r"hashFiles\(([^)]*)\)", source, re.I)]
     hashes = {"\n".join(patterns): _hash_files(workspace, patterns) for patterns in calls}
