@@ -13,7 +13,7 @@ from pathlib import Path
 
 SHELL = "/bin/sh"
 START_SECONDS = 60
-MAX_LOG_SIZE = 64 * 1024
+MAX_LOG_BYTES = 64 * 1024
 SCRIPT = """\
 . {variables}
 {command} 2>{log} | while IFS= read -r line; do
@@ -57,5 +57,5 @@ class Servers:
 def _read_untrusted(path: Path) -> str:
     """The agent may have put a link or a pipe in the file's place."""
     with suppress(OSError), os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-        return (file.read(MAX_LOG_SIZE) or b"").decode(errors="replace")
+        return (file.read(MAX_LOG_BYTES) or b"").decode(errors="replace")
     return ""

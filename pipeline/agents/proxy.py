@@ -28,8 +28,8 @@ from pipeline.sandbox.supervisor import serve_each
 from pipeline.settings.values import named
 from pipeline.settings.wire_formats import WireFormat
 
-MAX_REQUEST_SIZE = 64 * 1024 * 1024
-MAX_ERROR_SIZE = 64 * 1024
+MAX_REQUEST_BYTES = 64 * 1024 * 1024
+MAX_ERROR_BYTES = 64 * 1024
 MAX_DENIALS = 10
 MIN_UNGUESSABLE_CHARS = 20  # A shorter key, such as a local server's "not-needed", may be a word of an answer.
 TIMEOUTS = (30, 900)  # To connect; and for the next byte, which a thinking model can hold back for long.
@@ -111,8 +111,8 @@ class _Exchange(BaseHTTPRequestHandler):
         length = self.headers.get("content-length", "")
         if not re.fullmatch(r"[0-9]{1,12}", length):
             return self._deny(411, "A request needs a Content-Length.")
-        if int(length) > MAX_REQUEST_SIZE:
-            return self._deny(413, f"A request may have at most {MAX_REQUEST_SIZE} bytes.")
+        if int(length) > MAX_REQUEST_BYTES:
+            return self._deny(413, f"A request may have at most {MAX_REQUEST_BYTES} bytes.")
         body = self.rfile.read(int(length))
         given = (self.headers.get(name, "") for name in ("authorization", self.proxy.wire_format.key_header))
         if self.proxy.dummy_key not in (value.removeprefix("Bearer ") for value in given):
@@ -156,7 +156,7 @@ class _Exchange(BaseHTTPRequestHandler):
             meter.discard(reading)
             text = b""
             with suppress(urllib3.exceptions.HTTPError):
-                text = response.raw.read(MAX_ERROR_SIZE, decode_content=True)
+                text = response.raw.read(MAX_ERROR_BYTES, decode_content=True)
         refusal = self._record_refusal(status, text.decode(errors="replace"))
         if status in (401, 403):
             headers["x-should-retry"] = "false"  # Claude Code would try a bad key for minutes.

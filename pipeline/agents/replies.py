@@ -10,7 +10,7 @@ from pipeline.agents.prices import Tokens
 from pipeline.protocol.plain_json import read_json
 from pipeline.settings.wire_formats import WireFormat
 
-MAX_EVENT_SIZE = 64 * 1024 * 1024
+MAX_EVENT_BYTES = 64 * 1024 * 1024
 MAX_TOKENS = 10**9  # No reply has more, so a larger count is garbage.
 CHARS_PER_TOKEN = 4
 
@@ -34,7 +34,7 @@ class Reading:
         self._is_stream: bool | None = None
 
     def feed(self, chunk: bytes) -> None:
-        if len(self._unread) < MAX_EVENT_SIZE:
+        if len(self._unread) < MAX_EVENT_BYTES:
             self._unread += chunk
         if self._is_stream is None and (start := self._unread.lstrip()[:1]):
             self._is_stream = start not in b"{["

@@ -31,7 +31,7 @@ from pipeline.sandbox.supervisor import CANNOT_RUN
 from pipeline.settings import AgentSettings
 from pipeline.settings.clis import CLIS
 
-MAX_PROMPT_SIZE = 4 * 1024 * 1024
+MAX_PROMPT_BYTES = 4 * 1024 * 1024
 UNAVAILABLE = 75  # EX_TEMPFAIL of sysexits.h
 # This text keeps the prompt from starting with a slash, which a CLI would run as one of its commands.
 OPENING = "Your task follows.\n\n"
@@ -177,8 +177,8 @@ def _resume_or_start(run: _Run, name: str, sandbox: Sandbox, prompt: str, follow
 
 def _run_cli(run: _Run, name: str, sandbox: Sandbox, prompt: str, resume: str | None = None) -> Report:
     cli, adapter, settings, worktree = CLIS[name], adapter_for(name), located(run.settings), sandbox.inside
-    if len(prompt.encode(errors="replace")) > MAX_PROMPT_SIZE:
-        raise AgentFailed(f"The prompt is over {MAX_PROMPT_SIZE} bytes. Split the change.", transient=False)
+    if len(prompt.encode(errors="replace")) > MAX_PROMPT_BYTES:
+        raise AgentFailed(f"The prompt is over {MAX_PROMPT_BYTES} bytes. Split the change.", transient=False)
     proxy = replace(_proxy(settings, run.keys), meter=run.meter, web_tools=run.web_tools)
     teller = Teller(adapter.tell, run.part, worktree)
     program, session = locate(name), run.session

@@ -12,7 +12,7 @@ from pathlib import Path
 from pipeline.messages.escape import clip, log_text, one_line, redact
 
 # In characters. Half of each is kept from the start, and half from the end.
-MAX_TRANSCRIPT_SIZE = 4_000_000
+MAX_TRANSCRIPT_CHARS = 4_000_000
 MAX_AGENT_CHARS = 1_000_000
 MAX_COMMAND_CHARS = 100_000
 MAX_LOG_CHARS = 40_000  # For each agent's run and each command.
@@ -64,7 +64,7 @@ class Transcript:
         self._file, self._log, self._announce = file, log, announce
         self._held: list[str] = []  # The text of a transcript that has no file.
         self._activity = "Still working."
-        self._whole = _Bounded(self._append, MAX_TRANSCRIPT_SIZE)
+        self._whole = _Bounded(self._append, MAX_TRANSCRIPT_CHARS)
         self._secrets: set[str] = set()
         self._started = self._logged = time.monotonic()
 

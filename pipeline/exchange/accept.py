@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from pipeline.exchange import carry_over, commit_message, placeholders, pull_template, sizes, terms
-from pipeline.exchange.files import BUNDLE, MAX_BUNDLE_SIZE, MAX_RESULT_SIZE, RESULT
+from pipeline.exchange.files import BUNDLE, MAX_BUNDLE_BYTES, MAX_RESULT_BYTES, RESULT
 from pipeline.git import GitFailed, Store
 from pipeline.git.lfs import not_in_lfs
 from pipeline.git.objects import COMMITTER, SUBMODULE
@@ -33,7 +33,7 @@ def accept_result(folder: Path, order: Order, sha256: str, store: Store, reporte
     missed = {}
     refused_hosts: tuple[str, ...] = ()
     try:
-        content = _read(folder, RESULT, MAX_RESULT_SIZE)
+        content = _read(folder, RESULT, MAX_RESULT_BYTES)
         if reported not in (None, hashlib.sha256(content).hexdigest()):  # gate: result-hash
             raise _Unacceptable("it is not the one that the work's job reported.")
         result = _parse(content, sha256)
@@ -42,7 +42,7 @@ def accept_result(folder: Path, order: Order, sha256: str, store: Store, reporte
         refused_hosts, handover = result.refused_hosts, result.handover
         _check(outcome, order, config)
         if isinstance(outcome, Changed):
-            bundle = _read(folder, BUNDLE, MAX_BUNDLE_SIZE)
+            bundle = _read(folder, BUNDLE, MAX_BUNDLE_BYTES)
             _fetch(order, store)
             try:
                 outcome = _take_commit(outcome, bundle, order, config, store)
@@ -112,9 +112,9 @@ def _check(outcome: Outcome, order: Order, config: Config) -> None:
         plan = outcome.plan_file
         _require(plan is None or terms.plan_path(plan, config) == plan, "its plan is outside `plans-dir`.")
     elif isinstance(outcome, Wrote):
-        _require(len(outcome.text) <= terms.MAX_TEXT_SIZE, "its text is too long.")
+        _require(len(outcome.text) <= terms.MAX_TEXT_CHARS, "its text is too long.")
     elif isinstance(outcome, Changed):
-        _require(len(outcome.title) <= terms.MAX_TITLE_SIZE, "its title is too long.")
+        _require(len(outcome.title) <= terms.MAX_TITLE_CHARS, "its title is too long.")
         verify = terms.verify_commands(order, config)
         _require(outcome.evidence.verified == verify, "it did not pass the commands of `fix.verify`.")
         proofs = outcome.evidence.proofs
@@ -133,7 +133,7 @@ def _fetch(order: Order, store: Store) -> None:
 
 
 def _take_commit(change: Changed, bundle: bytes, order: Order, config: Config, store: Store) -> Outcome:
-    limit = f"{sizes.MAX_UNPACKED_SIZE >> 20} MiB"
+    limit = f"{sizes.MAX_UNPACKED_BYTES >> 20} MiB"
     _require(sizes.unpacks_within_limit(bundle), f"it unpacks to over the limit of {limit}.")
     store.unbundle(bundle, change.commit)
     commit = store.read_commit(change.commit)

@@ -14,7 +14,7 @@ from pipeline.settings import Config
 
 MAX_DIFFERENCES = 10
 MAX_PATH_CHARS = 150
-_MAX_READ_SIZE = 4 * 1024 * 1024
+_MAX_READ_BYTES = 4 * 1024 * 1024
 
 _Why = Literal["test", "test set-up", "not in conflict", "not in the diff", "also changed"]
 _BY_IMPORTANCE: tuple[_Why, ...] = get_args(_Why)
@@ -55,7 +55,7 @@ class _Files:
         """The lines of the file that `part` selects. A file that is too large to read stands as its id."""
         if not file or file.deleted:
             return []
-        if file.mode == SUBMODULE or sizes.total_size(self.objects, [file.id]) > _MAX_READ_SIZE:
+        if file.mode == SUBMODULE or sizes.total_size(self.objects, [file.id]) > _MAX_READ_BYTES:
             return part(file.id)
         return part(self.objects.git("cat-file", "blob", file.id).decode(errors="surrogateescape"))
 

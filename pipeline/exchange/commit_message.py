@@ -32,9 +32,9 @@ def gits_subject(order: Order) -> str:
         return order.subject
     if patch := order.patch:
         title = undo.title(patch.title) if patch.task is Task.REVERT else patch.title
-        return escape.one_line(title, terms.MAX_TITLE_SIZE)
+        return escape.one_line(title, terms.MAX_TITLE_CHARS)
     merged = f"branch '{order.base_branch}'" if order.base_branch else f"commit '{order.base}'"
-    return escape.one_line(f"Merge {merged} into {order.branch or 'HEAD'}", terms.MAX_TITLE_SIZE)
+    return escape.one_line(f"Merge {merged} into {order.branch or 'HEAD'}", terms.MAX_TITLE_CHARS)
 
 
 def subject(title: str) -> str:

@@ -14,10 +14,10 @@ RESULT = "result/result.json"
 BUNDLE = "result/commit.bundle"
 PATCH = "result/change.patch"
 ORDER_COPY = "result/order.json"  # A later run needs it, and the order's own artifact soon expires.
-MAX_ORDER_SIZE = 32 * 1024 * 1024
-MAX_PATCH_SIZE = 32 * 1024 * 1024
-MAX_RESULT_SIZE = 4 * 1024 * 1024
-MAX_BUNDLE_SIZE = 100 * 1024 * 1024
+MAX_ORDER_BYTES = 32 * 1024 * 1024
+MAX_PATCH_BYTES = 32 * 1024 * 1024
+MAX_RESULT_BYTES = 4 * 1024 * 1024
+MAX_BUNDLE_BYTES = 100 * 1024 * 1024
 
 
 def write_order(folder: Path, order: Order) -> str:

@@ -11,7 +11,7 @@ from pipeline.protocol.tasks import Task
 _FOLDERS = (".github/", "", "docs/")  # In the order in which GitHub looks.
 _NAME = r"(?i:pull[_-]request[_-]template(?:\.(?:md|markdown|txt))?)"
 _FOR_A_FIX = re.compile(r"(?:default|pull[_-]request[_-]template|bug[_-]?(?:fix)?|fix)(?:\.\w+)?", re.I)
-_MAX_READ_SIZE = 50_000  # Most of a template is comments.
+_MAX_READ_BYTES = 50_000  # Most of a template is comments.
 
 
 def for_order(order: Order, repository: Objects) -> str:
@@ -28,7 +28,7 @@ def find(repository: Objects, commit: str) -> str:
     files = repository.read(commit, places)
     fitting = [place for place in places if place in files]
     fitting += [path for path in files if len(files) == 1 or _FOR_A_FIX.fullmatch(path.rpartition("/")[2])]
-    return files[fitting[0]][:_MAX_READ_SIZE].decode("utf-8-sig", errors="replace").strip() if fitting else ""
+    return files[fitting[0]][:_MAX_READ_BYTES].decode("utf-8-sig", errors="replace").strip() if fitting else ""
 
 
 def applied(change: Changed, order: Order, store: Store) -> Changed:

@@ -9,11 +9,11 @@ from functools import cache
 from pipeline.git import GitFailed, Objects
 
 # What an agent may leave. Past these it is build output, and reading it would take too much memory.
-MAX_GROWTH_SIZE = 10 * 1024 * 1024
-MAX_CHANGED_SIZE = 50 * 1024 * 1024
+MAX_GROWTH_BYTES = 10 * 1024 * 1024
+MAX_CHANGED_BYTES = 50 * 1024 * 1024
 MAX_NEW_FILES = 5000
 
-MAX_UNPACKED_SIZE = 256 * 1024 * 1024
+MAX_UNPACKED_BYTES = 256 * 1024 * 1024
 MAX_PATHS = 500_000
 MAX_PATH_BYTES = 100 * 1024 * 1024
 MAX_FOLDER_DEPTH = 100
@@ -32,7 +32,7 @@ def unpacks_within_limit(bundle: bytes) -> bool:
             header = _read_number(pack)
             kind, size = header >> 4 & 7, header >> 7 << 4 | header & 15
             total += max(size, 256)  # Even an empty object costs memory.
-            if total > MAX_UNPACKED_SIZE:
+            if total > MAX_UNPACKED_BYTES:
                 return False
             if kind == _OFFSET_DELTA:
                 _read_number(pack)
@@ -46,7 +46,7 @@ def unpacks_within_limit(bundle: bytes) -> bool:
         pass  # All that is there has been weighed, and git refuses a pack that is cut off.
     except (ValueError, zlib.error):
         raise GitFailed("its bundle is garbled.") from None
-    return total <= MAX_UNPACKED_SIZE
+    return total <= MAX_UNPACKED_BYTES
 
 
 def _read_bytes(stream: io.BytesIO, size: int) -> bytes:

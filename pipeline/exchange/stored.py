@@ -26,10 +26,10 @@ KEPT_SECONDS = 14 * 86_400  # As long as the artifacts.
 
 _AGENTS_JOB = re.compile(r"(?:^| / )agent(?:-\d+ / work)?$")
 _LIMITS = {
-    files.ORDER_COPY: files.MAX_ORDER_SIZE,
-    files.RESULT: files.MAX_RESULT_SIZE,
-    files.BUNDLE: files.MAX_BUNDLE_SIZE,
-    files.PATCH: files.MAX_PATCH_SIZE,
+    files.ORDER_COPY: files.MAX_ORDER_BYTES,
+    files.RESULT: files.MAX_RESULT_BYTES,
+    files.BUNDLE: files.MAX_BUNDLE_BYTES,
+    files.PATCH: files.MAX_PATCH_BYTES,
 }
 
 

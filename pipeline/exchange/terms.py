@@ -14,8 +14,8 @@ from pipeline.protocol.orders import REPRODUCTION_CHECK, VERIFY_CHECK, GaveUp, O
 from pipeline.protocol.tasks import AGENT_TASKS, Task
 from pipeline.settings import Config, Runnable
 
-MAX_TITLE_SIZE = 200
-MAX_TEXT_SIZE = 10_000  # In a record each character can take six, and a comment holds 65,536.
+MAX_TITLE_CHARS = 200
+MAX_TEXT_CHARS = 10_000  # In a record each character can take six, and a comment holds 65,536.
 
 
 def parents(order: Order) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from pydantic import AliasChoices, Field
 from pipeline.protocol.keys import Key
 from pipeline.protocol.links import Link, Miss
 from pipeline.protocol.model import Model
-from pipeline.protocol.proofs import MAX_SCRIPT_SIZE, Duty, Proof, ProofRun, Proven
+from pipeline.protocol.proofs import MAX_SCRIPT_CHARS, Duty, Proof, ProofRun, Proven
 from pipeline.protocol.tasks import Stage, Task
 from pipeline.protocol.text import sha256
 from pipeline.protocol.usage import MAX_ROWS, Usage
@@ -201,7 +201,7 @@ class Order(Brief, Origin):
 class OwnTests(Model):
     """The agent's command for the tests that its change adds or edits, as it ran on the change."""
 
-    command: str = Field(max_length=MAX_SCRIPT_SIZE)
+    command: str = Field(max_length=MAX_SCRIPT_CHARS)
     passes: bool
     output: str = ""
 

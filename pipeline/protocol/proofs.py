@@ -6,8 +6,8 @@ from pydantic import Field
 
 from pipeline.protocol.model import Model
 
-MAX_SCRIPT_SIZE = 3000
-MAX_SHOWS_SIZE = 300
+MAX_SCRIPT_CHARS = 3000
+MAX_SHOWS_CHARS = 300
 MAX_OUTPUT_CHARS = 1000
 
 _IN_WORDS = {
@@ -20,8 +20,8 @@ _IN_WORDS = {
 
 
 class Proof(Model):
-    run: str = Field(min_length=1, max_length=MAX_SCRIPT_SIZE)  # It exits 0 when the behaviour is right.
-    shows: str = Field(min_length=1, max_length=MAX_SHOWS_SIZE)  # What its output holds when that is wrong.
+    run: str = Field(min_length=1, max_length=MAX_SCRIPT_CHARS)  # It exits 0 when the behaviour is right.
+    shows: str = Field(min_length=1, max_length=MAX_SHOWS_CHARS)  # What its output holds when that is wrong.
 
 
 class ProofRun(Model):

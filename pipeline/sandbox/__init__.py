@@ -1,7 +1,7 @@
 """Runs a process: confined, timed, and with its children ended."""
 
 from pipeline.sandbox.environment import find_program
-from pipeline.sandbox.process import MAX_OUTPUT_SIZE, Finished, never
+from pipeline.sandbox.process import MAX_OUTPUT_BYTES, Finished, never
 from pipeline.sandbox.runner import Sandbox, probe
 
-__all__ = ["MAX_OUTPUT_SIZE", "Finished", "Sandbox", "find_program", "never", "probe"]
+__all__ = ["MAX_OUTPUT_BYTES", "Finished", "Sandbox", "find_program", "never", "probe"]

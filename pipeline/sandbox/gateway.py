@@ -12,7 +12,7 @@ from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined
 from pipeline.sandbox.supervisor import relay, serve_each
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
-MAX_HEAD_SIZE = 65_536
+MAX_HEAD_BYTES = 65_536
 MAX_REMEMBERED = 200
 CONNECT_SECONDS = 30
 
@@ -121,7 +121,7 @@ def _read_head(client: socket.socket) -> list[str]:
     """Reads a request's line and its headers, and leaves what follows on the socket."""
     head = b""
     with client.makefile("rb", buffering=0) as stream:
-        while len(head) < MAX_HEAD_SIZE and (line := stream.readline(MAX_HEAD_SIZE)).strip():
+        while len(head) < MAX_HEAD_BYTES and (line := stream.readline(MAX_HEAD_BYTES)).strip():
             head += line
     return re.split(r"\r?\n", head.decode("latin-1").rstrip("\r\n"))
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from pipeline.sandbox import supervisor
 
-MAX_OUTPUT_SIZE = 4 * 1024 * 1024  # The bytes kept of each output stream, counted from its end.
+MAX_OUTPUT_BYTES = 4 * 1024 * 1024  # Of each output stream. Its end is kept.
 POLL_SECONDS = 1.0
 GRACE_SECONDS = 5.0
 PYTHON = Path(sys.executable).resolve()
@@ -55,7 +55,7 @@ class _Stream:
         self._pending += len(chunk)
         if end := chunk.rfind(b"\n") + 1:
             self.pass_on(keep=len(chunk) - end)
-        del self.data[:-MAX_OUTPUT_SIZE]
+        del self.data[:-MAX_OUTPUT_BYTES]
 
     def pass_on(self, keep: int = 0) -> None:
         start = len(self.data) - self._pending

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from pipeline.exchange import terms
-from pipeline.exchange.terms import MAX_TEXT_SIZE
+from pipeline.exchange.terms import MAX_TEXT_CHARS
 from pipeline.git import GitFailed
 from pipeline.messages.escape import clip
 from pipeline.protocol.orders import Handover, Triaged, Wrote
@@ -14,7 +14,7 @@ from pipeline.work.blame import stop_if_base_cannot_be_set_up
 from pipeline.work.clones import Clone
 from pipeline.work.workspace import Workspace
 
-MAX_TRIAL_EDIT_SIZE = 20_000
+MAX_TRIAL_EDIT_CHARS = 20_000
 
 
 def triage(space: Workspace) -> Triaged:
@@ -25,7 +25,7 @@ def triage(space: Workspace) -> Triaged:
         trial_edit = _trial_edit(space, clone)
     if answer.notes or trial_edit:
         space.handover = Handover(
-            task=Task.TRIAGE, notes=clip(answer.notes or "", MAX_TEXT_SIZE), trial_edit=trial_edit
+            task=Task.TRIAGE, notes=clip(answer.notes or "", MAX_TEXT_CHARS), trial_edit=trial_edit
         )
     plan_file = terms.plan_path(answer.plan_file, space.config) if answer.plan_file else None
     if answer.plan_file and not plan_file:
@@ -33,9 +33,9 @@ def triage(space: Workspace) -> Triaged:
     return Triaged(
         category=clip(answer.category.lower(), 50),
         route=answer.route,
-        plan=clip(answer.plan, MAX_TEXT_SIZE),
-        reproduction=clip(answer.reproduction, MAX_TEXT_SIZE),
-        cause=clip(answer.cause, MAX_TEXT_SIZE),
+        plan=clip(answer.plan, MAX_TEXT_CHARS),
+        reproduction=clip(answer.reproduction, MAX_TEXT_CHARS),
+        cause=clip(answer.cause, MAX_TEXT_CHARS),
         size=answer.size,
         reproduced=answer.reproduced,
         proof=proofs.run_all(space, [answer.proof.proof])[answer.proof.proof] if answer.proof else None,
@@ -52,7 +52,7 @@ def _trial_edit(space: Workspace, clone: Clone) -> str:
     with suppress(GitFailed, OSError):
         if not leftovers.too_large(space, clone.worktree, clone.tree):
             patch = space.objects.diff(clone.tree, clone.worktree.collect())
-            return clip(space.clean(patch[: MAX_TRIAL_EDIT_SIZE * 4].decode(errors="replace")), MAX_TRIAL_EDIT_SIZE)
+            return clip(space.clean(patch[: MAX_TRIAL_EDIT_CHARS * 4].decode(errors="replace")), MAX_TRIAL_EDIT_CHARS)
     return ""
 
 
@@ -62,4 +62,4 @@ def write(space: Workspace) -> Wrote:
         text = space.ask(NotesAnswer, clone, edits=False).notes
     else:
         text = space.ask(DiagnosisAnswer, clone, edits=False).summary
-    return Wrote(text=clip(text, MAX_TEXT_SIZE))
+    return Wrote(text=clip(text, MAX_TEXT_CHARS))

@@ -18,8 +18,8 @@ from pydantic import (
 )
 
 from pipeline.protocol.orders import MAX_FINDINGS, DeadEndReason, Severity
-from pipeline.protocol.proofs import MAX_SCRIPT_SIZE, MAX_SHOWS_SIZE, Proof
-from pipeline.sandbox.process import MAX_OUTPUT_SIZE
+from pipeline.protocol.proofs import MAX_SCRIPT_CHARS, MAX_SHOWS_CHARS, Proof
+from pipeline.sandbox.process import MAX_OUTPUT_BYTES
 
 _FILLER = re.compile(
     r"none|nothing(?: is left| remains)?|null|nil|no|false|n/?a|not applicable|no objections?|-*", re.IGNORECASE
@@ -55,7 +55,7 @@ Word = BeforeValidator(_word)
 Filled = Annotated[str, Field(min_length=1)]
 Script = Annotated[
     Filled,
-    Field(max_length=MAX_SCRIPT_SIZE, pattern=r"^[^\x00]*$"),
+    Field(max_length=MAX_SCRIPT_CHARS, pattern=r"^[^\x00]*$"),
     AfterValidator(lambda text: text.replace("\r\n", "\n")),
 ]
 
@@ -66,7 +66,7 @@ class Form(BaseModel):
 
 class ProofAnswer(Form):
     run: Script
-    shows: Annotated[Filled, Field(max_length=MAX_SHOWS_SIZE)]
+    shows: Annotated[Filled, Field(max_length=MAX_SHOWS_CHARS)]
 
     @property
     def proof(self) -> Proof:
@@ -80,7 +80,7 @@ class Answer(Form):
     def read(cls, answer: object, clean: Callable[[str], str]) -> Self:
         """Validates an answer. `clean` redacts it first, so that no later clipping can leave half of a secret."""
         if answer is None:
-            block = f"a well-formed `{cls.block}` block of at most {MAX_OUTPUT_SIZE >> 20} MiB"
+            block = f"a well-formed `{cls.block}` block of at most {MAX_OUTPUT_BYTES >> 20} MiB"
             raise Unusable(f"The agent's reply does not end with {block}.")  # gate: no-answer
         try:
             return cls.model_validate(_tidy(answer, clean, depth=5))

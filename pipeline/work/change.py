@@ -11,7 +11,7 @@ from typing import Any
 from pipeline.agents.session import Session
 from pipeline.errors import Unworkable
 from pipeline.exchange import commit_message, sizes, terms
-from pipeline.exchange.files import MAX_BUNDLE_SIZE
+from pipeline.exchange.files import MAX_BUNDLE_BYTES
 from pipeline.git import GitFailed, Merged
 from pipeline.git.objects import SUBMODULE
 from pipeline.messages.escape import can_be_published, clip, code, one_line, tail
@@ -21,12 +21,12 @@ from pipeline.protocol.tasks import Task
 from pipeline.work import evidence, leftovers, proofs, resume, verify
 from pipeline.work.answers import ChangeAnswer, ReworkAnswer, Unusable
 from pipeline.work.blame import Blame, Problem, stop_if_base_cannot_be_set_up
-from pipeline.work.instructions import MAX_GUIDELINE_SIZE
+from pipeline.work.instructions import MAX_GUIDELINE_CHARS
 from pipeline.work.verify import Verifier
 from pipeline.work.workspace import Workspace
 
-MAX_SUMMARY_SIZE = 8000
-MAX_REPLY_SIZE = 2000
+MAX_SUMMARY_CHARS = 8000
+MAX_REPLY_CHARS = 2000
 MAX_REPLIES = 200
 MAX_SETUPS = 3
 
@@ -119,7 +119,7 @@ def _with_agent(space: Workspace, start: Merged) -> Changed | GaveUp:
     for tries_left in reversed(range(space.config.fix.verify_tries)):
         answer, tree, problem = writer.ask_for_edits(problems)
         if answer.status not in ("completed", "setup"):
-            summary = clip(paragraphs(answer.summary, answer.proof_wrong), MAX_SUMMARY_SIZE)
+            summary = clip(paragraphs(answer.summary, answer.proof_wrong), MAX_SUMMARY_CHARS)
             return GaveUp(reason=answer.reason or "scope", summary=summary, log=problem.summary if problem else "")
         if problem:  # The clone stays as it is, since no tree holds the agent's work.
             problems = [problem]
@@ -181,7 +181,7 @@ class _Writer:
                 with suppress(GitFailed, OSError):
                     self._collect()
                 raise
-            space.notes = clip(paragraphs(answer.title, answer.summary, answer.notes), MAX_SUMMARY_SIZE)
+            space.notes = clip(paragraphs(answer.title, answer.summary, answer.notes), MAX_SUMMARY_CHARS)
             tree, leftover = self._collect()
             if answer.status != "setup" or leftover:
                 return answer, tree, leftover
@@ -225,18 +225,18 @@ class _Writer:
 def _agents_texts(space: Workspace, answer: ChangeAnswer) -> dict[str, Any]:
     """Returns what the agent says, as fields of the outcome. Its notes are kept apart, for the next agent alone."""
     if answer.notes:
-        space.handover = Handover(task=space.order.task, notes=clip(answer.notes, MAX_SUMMARY_SIZE))
+        space.handover = Handover(task=space.order.task, notes=clip(answer.notes, MAX_SUMMARY_CHARS))
     words: dict[str, Any] = {
         "title": _short_title(answer.title),
-        "summary": clip(answer.summary, MAX_SUMMARY_SIZE),
-        "commit_body": clip(answer.commit_body or "", MAX_SUMMARY_SIZE),
-        "description": clip(answer.description or "", MAX_SUMMARY_SIZE),
+        "summary": clip(answer.summary, MAX_SUMMARY_CHARS),
+        "commit_body": clip(answer.commit_body or "", MAX_SUMMARY_CHARS),
+        "description": clip(answer.description or "", MAX_SUMMARY_CHARS),
         "option": answer.option,
         "remaining": _remaining(space, answer),
     }
     if isinstance(answer, ReworkAnswer):
         replies = (answer.replies or [])[:MAX_REPLIES]
-        words["replies"] = {each.thread: clip(each.reply, MAX_REPLY_SIZE) for each in replies}
+        words["replies"] = {each.thread: clip(each.reply, MAX_REPLY_CHARS) for each in replies}
         words["pull_title"] = _short_title(answer.pull_title or "")
     return words
 
@@ -255,7 +255,7 @@ def _variables(space: Workspace, start: Merged) -> dict[str, object]:
         if order.task == Task.FIX and not plan:
             raise Unworkable(f"The plan {order.plan_file} is missing or empty. Commit it first.")
     return {
-        "plan": clip(plan, MAX_GUIDELINE_SIZE),
+        "plan": clip(plan, MAX_GUIDELINE_CHARS),
         "handover": space.handed_over,
         "merging": not start.clean,
         "has_merged_base": order.merge_base,
@@ -275,7 +275,7 @@ def _refusal(space: Workspace, start: Merged, tree: str, answer: ChangeAnswer) -
     changes = space.objects.changes(start.tree, tree)
     if not changes and start.clean:
         said = paragraphs(answer.summary, answer.proof_wrong)
-        summary = f"The agent changed nothing. It said:\n\n{clip(said, MAX_SUMMARY_SIZE)}"
+        summary = f"The agent changed nothing. It said:\n\n{clip(said, MAX_SUMMARY_CHARS)}"
         return GaveUp(reason=answer.reason or "scope", summary=summary)
     if leaked := _leaked_variables(space, start.tree, tree):  # gate: leaked-secret
         return GaveUp(reason="scope", summary=_why_not_pushed(leaked))
@@ -309,7 +309,7 @@ def _bad_title(space: Workspace, title: str) -> Problem | None:
 
 
 def _short_title(title: str) -> str:
-    return one_line(title, terms.MAX_TITLE_SIZE)
+    return one_line(title, terms.MAX_TITLE_CHARS)
 
 
 def _commit(space: Workspace, start: Merged, tree: str, fields: dict[str, Any]) -> Changed | GaveUp:
@@ -318,8 +318,8 @@ def _commit(space: Workspace, start: Merged, tree: str, fields: dict[str, Any]) 
     message = commit_message.text(space.order, space.config, fields["title"], body, start)
     commit = space.objects.commit(tree, parents, message, commit_message.author(space.config))
     bundle = space.objects.bundle(commit, parents)
-    if len(bundle) > MAX_BUNDLE_SIZE or not sizes.unpacks_within_limit(bundle):
-        limits = f"{MAX_BUNDLE_SIZE >> 20} MiB packed, or {sizes.MAX_UNPACKED_SIZE >> 20} MiB unpacked"
+    if len(bundle) > MAX_BUNDLE_BYTES or not sizes.unpacks_within_limit(bundle):
+        limits = f"{MAX_BUNDLE_BYTES >> 20} MiB packed, or {sizes.MAX_UNPACKED_BYTES >> 20} MiB unpacked"
         return GaveUp(reason="scope", summary=f"The change is over the limit of {limits}.")
     space.check_stale()
     space.bundle = bundle

@@ -23,7 +23,7 @@ from pipeline.work.workspace import Workspace
 MAX_TRIED = 10
 MIN_SECONDS = 30  # They get this long, or as long as `fix.verify` takes beside them.
 MAX_READ = 100  # Hunks. Each takes a parse of its file.
-MAX_FILE_SIZE = 500_000
+MAX_FILE_BYTES = 500_000
 
 # Patterns as in .gitignore.
 _NOT_CODE = (
@@ -133,7 +133,7 @@ def _code_files(space: Workspace, changes: Sequence[TreeEntry]) -> list[TreeEntr
 def _hunks(space: Workspace, file: TreeEntry) -> Iterator[Hunk | None]:
     """Yields each hunk of the file, without context, or None for one that changes only comments or tests."""
     objects, is_new = space.objects, file.before.deleted
-    if sizes.total_size(objects, [file.id] if is_new else [file.id, file.old_id]) > MAX_FILE_SIZE:
+    if sizes.total_size(objects, [file.id] if is_new else [file.id, file.old_id]) > MAX_FILE_BYTES:
         return
     new = objects.git("cat-file", "blob", file.id)
     if b"\0" in new:

@@ -11,10 +11,10 @@ from pipeline.git.objects import SUBMODULE, TreeEntry
 from pipeline.messages.escape import clip, one_line
 from pipeline.work.job import Job
 
-MAX_GUIDELINE_SIZE = 100_000
+MAX_GUIDELINE_CHARS = 100_000
 MAX_PASTED_FILES = 30
 MAX_LISTED_FILES = 200
-MAX_LAID_SIZE = 20 * 1024 * 1024
+MAX_TOTAL_BYTES = 20 * 1024 * 1024
 MAX_IMPORT_DEPTH = 5
 MAX_EXAMPLES = 5
 
@@ -47,7 +47,7 @@ def gather(job: Job, folder: Path) -> Instructions:
     pasted = _with_imports(job, named, entries)
     # CLAUDE.md is often a link to AGENTS.md, and one copy is enough.
     first_paths = {text: path for path, text in reversed(pasted.items())}
-    conventions = {path: clip(text, MAX_GUIDELINE_SIZE) for text, path in reversed(first_paths.items())}
+    conventions = {path: clip(text, MAX_GUIDELINE_CHARS) for text, path in reversed(first_paths.items())}
 
     own = [path for path in entries if not re.search(r"(?:^|/)(?:node_modules|vendor)/", path)]
     nested = [path for path in terms.matching(_FOR_FOLDERS, own) if path not in pasted][:MAX_LISTED_FILES]
@@ -101,7 +101,7 @@ def _description(skill: str) -> str:
 
 
 def _lay(job: Job, folder: Path, entries: list[TreeEntry]) -> None:
-    if not entries or sizes.total_size(job.store, (entry.id for entry in entries)) > MAX_LAID_SIZE:
+    if not entries or sizes.total_size(job.store, (entry.id for entry in entries)) > MAX_TOTAL_BYTES:
         return
     programs = {entry.path for entry in entries if entry.mode == "100755"}
     for path, content in job.store.read(job.order.trusted, [entry.path for entry in entries]).items():

@@ -22,7 +22,7 @@ from pipeline.settings.logins import CREDENTIAL_NAMES
 from pipeline.work.excerpt import excerpt
 from pipeline.work.shelf import Shelf
 
-MAX_LOG_SIZE = 12_000
+MAX_LOG_CHARS = 12_000
 MIN_TOKEN_CHARS = 12  # GitHub's are far longer. A rehearsal's are plain words.
 SETUP, LOCK, VERIFY = "setup", "fix.lock", "fix.verify"
 
@@ -173,7 +173,7 @@ class Job:
             if finished.timed_out or finished.code:
                 output = self.clean(finished.stdout + finished.stderr).strip()
                 ending = "out of time" if finished.timed_out else f"exit status {finished.code}"
-                log = f"$ {shown}\n{excerpt(output, MAX_LOG_SIZE)}\n({ending})"
+                log = f"$ {shown}\n{excerpt(output, MAX_LOG_CHARS)}\n({ending})"
             self.watch(CommandRun(setting, shown, time.monotonic() - started, log))
             if finished.timed_out:
                 raise OutOfTime(log)

@@ -29,16 +29,16 @@ def too_large(space: Job, worktree: Worktree, start: str, *, new_files: bool = T
             group = groups.of(path, crowded=len(counts) > sizes.MAX_NEW_FILES)
             weights[group] += size
             counts[group] += 1
-    if growth > sizes.MAX_GROWTH_SIZE:
-        excess = f"adds {_mib(growth)}, and the limit is {sizes.MAX_GROWTH_SIZE >> 20} MiB"
-    elif weights.total() > sizes.MAX_CHANGED_SIZE:
-        excess = f"touches files of {_mib(weights.total())}, and the limit is {sizes.MAX_CHANGED_SIZE >> 20} MiB"
+    if growth > sizes.MAX_GROWTH_BYTES:
+        excess = f"adds {_mib(growth)}, and the limit is {sizes.MAX_GROWTH_BYTES >> 20} MiB"
+    elif weights.total() > sizes.MAX_CHANGED_BYTES:
+        excess = f"touches files of {_mib(weights.total())}, and the limit is {sizes.MAX_CHANGED_BYTES >> 20} MiB"
     elif more_files > sizes.MAX_NEW_FILES:
         excess = f"adds {more_files:,} files, and the limit is {sizes.MAX_NEW_FILES:,}"
     else:
         return ""
     shares = Counter(
-        {each: weights[each] / sizes.MAX_GROWTH_SIZE + counts[each] / sizes.MAX_NEW_FILES for each in counts}
+        {each: weights[each] / sizes.MAX_GROWTH_BYTES + counts[each] / sizes.MAX_NEW_FILES for each in counts}
     )
     ranked = shares.most_common(MAX_NAMED_PATHS)
     named = [each for each, share in ranked if share * 100 >= ranked[0][1]]  # Not the fix itself.

@@ -16,7 +16,7 @@ from pipeline.work.workspace import Workspace
 
 MAX_LOG_CHARS = 1500
 MIN_SECONDS = 60
-MAX_READ_SIZE = 4 * 1024 * 1024
+MAX_READ_BYTES = 4 * 1024 * 1024
 MAX_READ_FILES = 200
 
 # What lets a new test file sway the others: it ends the run, or changes a module as soon as it is loaded.
@@ -90,6 +90,6 @@ def altered_inline_tests(space: Workspace, changes: Sequence[TreeEntry]) -> Iter
 
 
 def _text(space: Workspace, entry: TreeEntry) -> str:
-    if entry.deleted or entry.mode == SUBMODULE or sizes.total_size(space.objects, [entry.id]) > MAX_READ_SIZE:
+    if entry.deleted or entry.mode == SUBMODULE or sizes.total_size(space.objects, [entry.id]) > MAX_READ_BYTES:
         return ""
     return space.objects.git("cat-file", "blob", entry.id).decode(errors="replace")

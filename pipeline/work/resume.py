@@ -7,7 +7,7 @@ from pipeline.git import Merged
 from pipeline.messages.escape import clip
 from pipeline.work.workspace import Workspace
 
-MAX_SHOWN_PATCH_SIZE = 50_000
+MAX_SHOWN_PATCH_CHARS = 50_000
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def from_earlier(space: Workspace, start: Merged) -> Resumed | None:
     tree = space.objects.patched(start.tree, patch) if patch else start.tree
     if tree is None:
         space.transcript.say("The patch of an earlier attempt no longer applies, so the agent gets it to read.")
-        unapplied = clip(space.clean(patch.decode(errors="replace")), MAX_SHOWN_PATCH_SIZE)
+        unapplied = clip(space.clean(patch.decode(errors="replace")), MAX_SHOWN_PATCH_CHARS)
         return Resumed(start.tree, notes, False, unapplied)
     changes = space.objects.changes(start.tree, tree)
     allowed = [entry for entry in changes if not terms.out_of_scope(space.order, space.config, [entry])]

@@ -16,12 +16,12 @@ from pipeline.work.answers import FindingAnswer
 from pipeline.work.diff import Diff, read_diff
 from pipeline.work.workspace import Workspace
 
-MAX_DIFF_SIZE = 3 * 1024 * 1024
-MAX_FILES_SIZE = 50 * 1024 * 1024  # The changed files, whole. Binary ones count here, but not in the diff.
-MAX_SINCE_SIZE = 100_000
+MAX_DIFF_BYTES = 3 * 1024 * 1024
+MAX_FILES_BYTES = 50 * 1024 * 1024  # The changed files, whole. Binary ones count here, but not in the diff.
+MAX_SINCE_CHARS = 100_000
 MAX_UNSEEN = 300
 MAX_SUGGESTED_LINES = 20
-MAX_SUGGESTION_SIZE = 2000
+MAX_SUGGESTION_CHARS = 2000
 _SUGGESTED = re.compile(r"(?ms)^```suggestion\n(.*?)^```$")
 
 
@@ -32,18 +32,18 @@ def review(space: Workspace) -> Reviewed:
         raise Unworkable("The pull request shares no history with its base. Rebase it.")
     changes = space.store.changes(fork_point, order.commit)
     skipped = _skipped_paths(space, [entry.path for entry in changes])
-    if sizes.total_size(space.store, (entry.id for entry in changes if entry.path not in skipped)) > MAX_FILES_SIZE:
-        raise _too_large("The changed files are", MAX_FILES_SIZE)
+    if sizes.total_size(space.store, (entry.id for entry in changes if entry.path not in skipped)) > MAX_FILES_BYTES:
+        raise _too_large("The changed files are", MAX_FILES_BYTES)
     patch = _diff_without(space, fork_point, order.commit, skipped, "--find-renames", "--full-index")
     # Lines are counted first, as splitting millions of them would take gigabytes. Each is two bytes or more.
-    if patch.count(b"\n") * 2 > MAX_DIFF_SIZE or len((diff := read_diff(patch)).text.encode()) > MAX_DIFF_SIZE:
-        raise _too_large("The diff is", MAX_DIFF_SIZE)
+    if patch.count(b"\n") * 2 > MAX_DIFF_BYTES or len((diff := read_diff(patch)).text.encode()) > MAX_DIFF_BYTES:
+        raise _too_large("The diff is", MAX_DIFF_BYTES)
     paths = [space.clean(entry.path) for entry in changes]
     not_shown = [space.clean(path) for path in sorted(diff.hidden | skipped)]
     passages = (*order.passages, *_since_last_review(space, fork_point, {entry.path for entry in changes}))
     if not_shown:
         heading = "Changed files whose content is not in the diff below: they are binary, generated or skipped"
-        passages += (Passage(heading=heading, text=clip("\n".join(not_shown), MAX_SINCE_SIZE)),)
+        passages += (Passage(heading=heading, text=clip("\n".join(not_shown), MAX_SINCE_CHARS)),)
     variables = {"diff": diff.text, "fork_point": fork_point, "passages": passages, **space.review_rules()}
     variables["is_strangers_code"] = order.is_strangers_code
     found = reviewers.findings_of_all(space, variables)
@@ -70,12 +70,12 @@ def _since_last_review(space: Workspace, fork_point: str, paths: set[str]) -> li
     ours = paths | {entry.path for entry in store.changes(store.merge_base(fork_point, old) or fork_point, old)}
     skipped = _skipped_paths(space, [entry.path for entry in store.changes(old, new)])
     sections = re.split(
-        r"(?m)^(?=diff --git )", read_diff(_diff_without(space, old, new, skipped)[:MAX_DIFF_SIZE]).text
+        r"(?m)^(?=diff --git )", read_diff(_diff_without(space, old, new, skipped)[:MAX_DIFF_BYTES]).text
     )
     headers = {f"diff --git a/{path} b/{path}" for path in ours}
     # git quotes an unusual name, and then the section is kept.
     kept = (each for each in sections if each.partition("\n")[0] in headers or each.startswith('diff --git "'))
-    return [Passage(heading=heading, text=clip("".join(kept), MAX_SINCE_SIZE) or "Nothing.")]
+    return [Passage(heading=heading, text=clip("".join(kept), MAX_SINCE_CHARS) or "Nothing.")]
 
 
 def _suggestion(diff: Diff, finding: Finding, answer: FindingAnswer) -> Suggestion | None:
@@ -85,7 +85,7 @@ def _suggestion(diff: Diff, finding: Finding, answer: FindingAnswer) -> Suggesti
     if replacement is None or not finding.path or not finding.line:
         return None
     first, last, text = finding.line, answer.last_line or finding.line, replacement.removesuffix("\n")
-    if not 0 <= last - first < MAX_SUGGESTED_LINES or len(text) > MAX_SUGGESTION_SIZE:
+    if not 0 <= last - first < MAX_SUGGESTED_LINES or len(text) > MAX_SUGGESTION_CHARS:
         return None
     is_added = all((finding.path, line) in diff.added for line in range(first, last + 1))
     return Suggestion(path=finding.path, line=first, last_line=last, text=text) if is_added else None

@@ -29,13 +29,13 @@ from pipeline.work import attached, instructions
 from pipeline.work.answers import Answer
 from pipeline.work.beside import Beside
 from pipeline.work.clones import Clone, Clones
-from pipeline.work.instructions import MAX_GUIDELINE_SIZE
+from pipeline.work.instructions import MAX_GUIDELINE_CHARS
 from pipeline.work.job import Job
 from pipeline.work.network import Network
 from pipeline.work.suites import Suites
 
 MAX_NOTES_CHARS = 16_000
-MIN_FREE_SIZE = 2**30
+MIN_FREE_BYTES = 2**30
 
 AnyAnswer = TypeVar("AnyAnswer", bound=Answer)
 FindEarlier = Callable[[], tuple[Progress, bytes] | None]  # What an earlier attempt left, with its patch.
@@ -94,7 +94,7 @@ class Workspace(Job):
 
     def throw_away(self) -> None:
         """Removes the job's folders, and waits for that only if the result needs the room."""
-        is_needed = shutil.disk_usage(self.scratch).free < MIN_FREE_SIZE
+        is_needed = shutil.disk_usage(self.scratch).free < MIN_FREE_BYTES
         for folder in list(self.shelf.folder.glob(f"{self.scratch.name}*")):
             self.shelf.throw_away(folder, wait=is_needed)
 
@@ -198,7 +198,7 @@ class Workspace(Job):
         found = self.texts(commit, review.guidelines)
         guidelines = next((found[path] for path in review.guidelines if path in found), "")
         return {
-            "guidelines": clip(guidelines, MAX_GUIDELINE_SIZE),
+            "guidelines": clip(guidelines, MAX_GUIDELINE_CHARS),
             "principles": self.prompts.principles(review.principles),
             "block_at": review.block_at,
         }

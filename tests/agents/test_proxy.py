@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler
 
 import pytest
 
-from pipeline.agents.proxy import MAX_REQUEST_SIZE
+from pipeline.agents.proxy import MAX_REQUEST_BYTES
 from pipeline.agents.run import _proxy
 from pipeline.sandbox.ports import private_socket
 from pipeline.settings import AgentSettings
@@ -86,7 +86,7 @@ def test_a_gateway_s_path_is_kept(base, path):
         ({"method": "GET"}, 501),
         ({"headers": {"x-api-key": "a guess"}}, 401),
         ({"headers": {"content-length": "-1"}}, 411),
-        ({"headers": {"content-length": str(MAX_REQUEST_SIZE + 1)}}, 413),
+        ({"headers": {"content-length": str(MAX_REQUEST_BYTES + 1)}}, 413),
     ],
 )
 def test_nothing_else_passes(request_, status):

@@ -7,7 +7,7 @@ from pipeline.agents.faults import crashed, refused
 from pipeline.agents.meter import Meter
 from pipeline.agents.outcomes import AgentFailed, AgentStopped, ModelUnavailable
 from pipeline.agents.refusals import Refusal
-from pipeline.agents.run import MAX_PROMPT_SIZE
+from pipeline.agents.run import MAX_PROMPT_BYTES
 from pipeline.settings import AgentSettings
 from tests.agents.harness import run
 from tests.sandbox.fixtures import KINDS, write
@@ -58,7 +58,7 @@ def test_a_reply_without_a_block_has_no_answer(sandbox_of):
         ({"cli": "codex"}, {"keys": {"OPENAI_API_KEY": "a\nb"}}, False, "holds a line break"),
         ({"cli": "gemini", "auth": "oauth"}, {}, False, "cannot use `auth: oauth`"),
         ({"cli": "claude", "effort": "hihg"}, {}, False, "no `effort: hihg`. Use one of: low"),
-        ({"cli": "claude"}, {"prompt": "x" * (MAX_PROMPT_SIZE + 1)}, False, "prompt is over"),
+        ({"cli": "claude"}, {"prompt": "x" * (MAX_PROMPT_BYTES + 1)}, False, "prompt is over"),
         ({"cli": "codex"}, {"prompt": "x" * (1 << 20)}, False, "Codex takes a prompt of at most 1,048,576 characters"),
         ({"cli": "gemini"}, {"prompt": "x" * 4_000_000}, False, "Gemini CLI takes a prompt of at most"),
         ({"cli": "claude"}, {}, False, "(?s)status 2 before asking the model.*unknown option"),

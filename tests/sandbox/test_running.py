@@ -3,7 +3,7 @@
 import pytest
 
 from pipeline.errors import PipelineError, UsageError
-from pipeline.sandbox import MAX_OUTPUT_SIZE, Finished, Sandbox, probe
+from pipeline.sandbox import MAX_OUTPUT_BYTES, Finished, Sandbox, probe
 from pipeline.sandbox.gateway import Gateway
 from tests import tools
 from tests.sandbox.fixtures import KINDS, write
@@ -33,8 +33,8 @@ def test_a_missing_program_is_named(sandbox):
 
 
 def test_long_output_keeps_its_end_and_unread_input_blocks_nothing(sandbox):
-    finished = sandbox.shell(f"head -c {MAX_OUTPUT_SIZE} /dev/zero; echo end", stdin="x" * 10**6, seconds=20)
-    assert len(finished.stdout) == MAX_OUTPUT_SIZE
+    finished = sandbox.shell(f"head -c {MAX_OUTPUT_BYTES} /dev/zero; echo end", stdin="x" * 10**6, seconds=20)
+    assert len(finished.stdout) == MAX_OUTPUT_BYTES
     assert finished.stdout.endswith("end\n")
 
 

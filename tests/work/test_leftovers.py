@@ -122,8 +122,8 @@ def test_build_output_that_stays_is_not_read_for_the_patch_either(tmp_path, endi
     ids=["only growth counts", "up to a point", "over all tries"],
 )
 def test_what_is_weighed(tmp_path, monkeypatch, script, said):
-    monkeypatch.setattr(sizes, "MAX_GROWTH_SIZE", 1000)
-    monkeypatch.setattr(sizes, "MAX_CHANGED_SIZE", 5000)
+    monkeypatch.setattr(sizes, "MAX_GROWTH_BYTES", 1000)
+    monkeypatch.setattr(sizes, "MAX_CHANGED_BYTES", 5000)
     outcome = Bench(tmp_path, {"big": "x" * 3000, "other": "y" * 3000}, fix={"verify-tries": 2}).run("fix", script)
     assert outcome.kind == ("gave up" if said else "changed")
     assert (said or "") in outcome.summary

@@ -33,7 +33,7 @@ def test_a_large_change_is_shown_whole_and_a_larger_one_is_not_reviewed(tmp_path
     head = bench.pull({f"src/{file}": f"a line of ordinary length in file {file}\n" * 70 for file in range(301)})
     assert bench.run("review", "", [], commit=head).folders == {"src/": 301}
     assert bench.prompts[0].count("\n+a line") == 301 * 70
-    monkeypatch.setattr(review, "MAX_DIFF_SIZE", 100_000)
+    monkeypatch.setattr(review, "MAX_DIFF_BYTES", 100_000)
     assert bench.run("review", "", [], commit=head).cause == "unfit"
 
 

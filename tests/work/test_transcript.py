@@ -6,7 +6,7 @@ import pytest
 
 from pipeline.agents import transcript
 from pipeline.exchange.files import transcripts
-from pipeline.sandbox import MAX_OUTPUT_SIZE
+from pipeline.sandbox import MAX_OUTPUT_BYTES
 from tests.work.bench import FIX, Bench
 
 KEY = "a-key-of-no-known-shape"
@@ -83,7 +83,7 @@ def test_nothing_in_them_is_a_workflow_command_or_a_secret(tmp_path):
 
 @pytest.mark.slow
 def test_a_flood_keeps_its_start_and_its_end_and_leaves_room_for_the_agent(tmp_path):
-    flood = f"echo first; seq 400000; head -c {MAX_OUTPUT_SIZE + 100_000} /dev/zero | tr '\\0' x; echo; echo last"
+    flood = f"echo first; seq 400000; head -c {MAX_OUTPUT_BYTES + 100_000} /dev/zero | tr '\\0' x; echo; echo last"
     bench = Bench(tmp_path, setup=[flood])
     assert bench.run("fix", FIX).kind == "changed"
     assert re.search(r"\nfirst\n1\n.*left out.*\nlast\n.*It was off by one", told(bench), re.S)
@@ -95,7 +95,7 @@ def test_a_flood_keeps_its_start_and_its_end_and_leaves_room_for_the_agent(tmp_p
 
 @pytest.mark.slow
 def test_many_commands_together_are_bounded_too(tmp_path, monkeypatch):
-    monkeypatch.setattr(transcript, "MAX_TRANSCRIPT_SIZE", 3000)
+    monkeypatch.setattr(transcript, "MAX_TRANSCRIPT_CHARS", 3000)
     bench = Bench(tmp_path, setup=["seq 300"] * 5)
     bench.run("fix", FIX)
     assert len(told(bench)) < 3100 and told(bench).endswith("The work is done.\n")
