@@ -174,7 +174,7 @@ class FixSettings(Section):
         default=None, description="`Name <address>`, for a `Signed-off-by` trailer. Also an unsigned commit's author."
     )
     lock: Many[values.Command] = Field(
-        default=(), description="Shell commands, with the network, that refresh lock files. Their changes are kept."
+        default=(), description="Shell commands that refresh lock files on a change. What they write is committed."
     )
 
 
@@ -234,7 +234,7 @@ class MergeSettings(Section):
 
 
 class Limits(Section):
-    agent_minutes: Amount = Field(default=30, gt=0, description="The time for one piece of an agent's work.")
+    agent_minutes: Amount = Field(default=30, gt=0, description="The time for one piece of work, with your commands.")
     checks_minutes: Amount = Field(
         default=60, gt=0, description="The wait for checks, a deploy or GitHub before we ask a person."
     )
@@ -250,7 +250,7 @@ class Config(Section):
     agents: dict[values.Name, AgentSettings] = Field(
         min_length=1, description="The agents, under names of your choice."
     )
-    paused: bool = Field(default=False, description="Write nothing and run no agent, but leave a merge queue.")
+    paused: bool = Field(default=False, description="Take pull requests out of any merge queue, and then do nothing.")
     sandbox: Annotated[Literal["bubblewrap", "none"], one_of("bubblewrap", "none")] = Field(
         default="bubblewrap", description="What confines agents, `setup` and `verify`."
     )
