@@ -28,7 +28,7 @@ def main() -> None:
 
 
 def _run() -> None:
-    if sys.argv[1:] == ["action"]:  # Every job of a workflow comes this way, and has no arguments to parse.
+    if sys.argv[1:] == ["action"]:  # It takes no arguments, so it need not wait for typer to load.
         from pipeline.cli.action import action
 
         action()

@@ -73,10 +73,11 @@ def _tables(engine: Engine, given: Inputs, queue: Survey) -> str:
     from pipeline.tools.status.table import markdown
 
     is_daily = given.phase == "step" and not given.resume and engine.environ.get("GITHUB_EVENT_NAME") == "schedule"
-    return "\n\n".join([markdown(rows(queue)), *([_weeks_report(engine, queue)] if is_daily else [])])
+    table = markdown(rows(queue))
+    return f"{table}\n\n{_weekly_report(engine, queue)}" if is_daily else table
 
 
-def _weeks_report(engine: Engine, queue: Survey) -> str:
+def _weekly_report(engine: Engine, queue: Survey) -> str:
     from pipeline.tools.report.figures import markdown, unavailable
     from pipeline.tools.report.gather import tally
 
@@ -100,26 +101,32 @@ def _choice(environ: Mapping[str, str], name: str, choices: Collection[str], def
 
 def announce(ending: Ending, environ: Mapping[str, str], tables: str = "") -> None:
     """Write how the job ended to the log, to the action's outputs and to the job's summary."""
-    ended, order = ending.report, ending.report.order
-    detail = clip(printable(ended.detail), MAX_DETAIL_LENGTH)  # One line, so it can add no output of its own.
-    outputs = {
-        **ended.as_json(),
-        "detail": detail,
+    outcome = ending.report.outcome
+    detail = clip(printable(ending.report.detail), MAX_DETAIL_LENGTH)  # One line, so it can add no output of its own.
+    if level := {"failed": "error", "needs-human": "warning"}.get(outcome):
+        print(f"::{level}::{detail.replace('%', '%25')}")
+    print(f"RESULT: {outcome} ({detail})")
+    outputs = _outputs(ending) | {"detail": detail}
+    summary = f"### Patch Pipeline: {outcome}\n\n{prose(detail, MAX_DETAIL_LENGTH)}\n\n{tables}"
+    _append(environ.get("GITHUB_OUTPUT"), "".join(f"{name}={value or ''}\n" for name, value in outputs.items()))
+    _append(environ.get("GITHUB_STEP_SUMMARY"), clip(summary, MAX_SUMMARY_LENGTH) + "\n")
+
+
+def _outputs(ending: Ending) -> dict[str, object]:
+    order = ending.report.order
+    outputs: dict[str, object] = {
+        **ending.report.as_json(),
         "job": order and ("agent" if order.task in AGENT_TASKS else "commands"),
-        "order-sha256": ended.order_sha256,
+        "order-sha256": ending.report.order_sha256,
         "sweep": str(ending.needs_sweep).lower(),
     }
     if ending.result_sha256 is not None:
         outputs["result-sha256"] = ending.result_sha256
     if job := ending.next_job:
         outputs |= {"resume": job.resume.model_dump_json(), "minutes": job.minutes}
-        outputs |= {"job": "sleep", "seconds": job.seconds} if job.seconds else {}
-    if ended.outcome in ("failed", "needs-human"):
-        print(f"::{'error' if ended.outcome == 'failed' else 'warning'}::{detail.replace('%', '%25')}")
-    print(f"RESULT: {ended.outcome} ({detail})")
-    summary = f"### Patch Pipeline: {ended.outcome}\n\n{prose(detail, MAX_DETAIL_LENGTH)}\n\n{tables}"
-    _append(environ.get("GITHUB_OUTPUT"), "".join(f"{name}={value or ''}\n" for name, value in outputs.items()))
-    _append(environ.get("GITHUB_STEP_SUMMARY"), clip(summary, MAX_SUMMARY_LENGTH) + "\n")
+        if job.seconds:
+            outputs |= {"job": "sleep", "seconds": job.seconds}
+    return outputs
 
 
 def _append(path: str | None, text: str) -> None:

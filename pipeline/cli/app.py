@@ -61,7 +61,7 @@ def run(
     no_wait: Annotated[bool, typer.Option("--no-wait", help="Never wait for a workflow.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Perform every due step, until a person or CI has to move."""
+    """Perform every due step, until the pipeline has to wait for a person or for CI."""
     from pipeline.cli.run import run_and_print
 
     raise typer.Exit(run_and_print(number, stage, focus, dry_run, no_wait, as_json))
@@ -134,13 +134,12 @@ def init(
     offline: Annotated[bool, typer.Option("--offline", help="Write only files. Needs no token.")] = False,
 ) -> None:
     """Set up the repository that you are in. Running it again keeps your edits."""
+    from pipeline.tools.onboarding.choices import Choices
     from pipeline.tools.onboarding.init import set_up
-    from pipeline.tools.onboarding.proposal import Choices
     from pipeline.tools.onboarding.render import Auth
 
-    set_up(
-        Choices(action, Auth(auth) if auth else None, identity, expanded, writer, reviewer), yes=yes, offline=offline
-    )
+    choices = Choices(action, Auth(auth) if auth else None, identity, expanded, writer, reviewer)
+    set_up(choices, yes=yes, offline=offline)
 
 
 @app.command()
@@ -221,7 +220,7 @@ def selftest(
     if replay and (scratch or only or record or install or action):
         raise UsageError("--replay plays back what was recorded. Give it alone, or with --json.")
     if (install and only) or (action and not install):
-        raise UsageError("--install cannot go with --only, and --action goes only with --install.")
+        raise UsageError("--install cannot go with --only, and --action goes only with --install. Leave one out.")
     if install:
         raise typer.Exit(command.install(scratch, action, wait, record, as_json))
     if replay:
@@ -239,11 +238,3 @@ def sim(
     from pipeline.tools.sim import serve
 
     serve(repo, source, rate_limits)
-
-
-@app.command(hidden=True)
-def action() -> None:
-    """Run one phase of the composite actions."""
-    from pipeline.cli.action import action
-
-    action()

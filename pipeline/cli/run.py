@@ -19,7 +19,7 @@ def run_and_print(
     """Perform the steps, print how that ended, and return the exit status."""
     try:
         with open_engine(environment(), wait_for_workflows=not no_wait) as engine:
-            ended = perform(engine, number, stage, focus, dry_run)
+            ended = _perform(engine, number, stage, focus, dry_run)
     except PipelineError as error:
         ended = failure(None, error)
     if ended.bad_usage:
@@ -29,10 +29,10 @@ def run_and_print(
     return ended.exit_status
 
 
-def perform(engine: Engine, number: str | None, stage: str | None, focus: str, dry_run: bool) -> Report:
+def _perform(engine: Engine, number: str | None, stage: str | None, focus: str, dry_run: bool) -> Report:
     stage = stage.strip().lower() if stage else None
     if stage and stage not in list(Stage):
         raise UsageError(f"--stage: there is no stage {stage!r}. Choose from {', '.join(Stage)}.")
     worker = replace(engine.worker(), sender="person", stage=Stage(stage) if stage else None, focus=focus.strip())
     item = None if number is None else item_number(number, engine.observer.github)
-    return (report_only if dry_run else run_here)(engine, worker, item)
+    return report_only(engine, worker, item) if dry_run else run_here(engine, worker, item)

@@ -15,7 +15,7 @@ from pipeline.protocol.orders import Order
 from pipeline.protocol.reverts import commits_named_in
 from pipeline.settings import parse_config
 from pipeline.simulator import Rules
-from pipeline.tools.onboarding.policy import propose_commit_settings
+from pipeline.tools.onboarding.commit_settings import propose_commit_settings
 from tests import tools
 from tests.git.remote import git
 from tests.work.bench import DONE, FIX, Bench, says

@@ -11,7 +11,7 @@ from pipeline.github import connect
 from pipeline.github.repository import create_labels
 from pipeline.protocol.labels import CATALOGUE
 from pipeline.simulator import Reply, Rules, Simulator
-from pipeline.tools.onboarding.installed import Flow
+from pipeline.tools.onboarding.installed import WorkflowFile
 from tests.onboarding.project import (
     AUTHS,
     CALLED,
@@ -244,7 +244,7 @@ def test_bad_settings_are_a_usage_error(sound, text, said):
     ],
 )
 def test_only_a_push_to_the_default_branch_counts(push, runs):
-    assert Flow("deploy.yml", {"on": {"push": push}}).runs_on_push_to("release/v1") == runs
+    assert WorkflowFile("deploy.yml", {"on": {"push": push}}).runs_on_push_to("release/v1") == runs
 
 
 @pytest.mark.slow

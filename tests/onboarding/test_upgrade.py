@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.tools.onboarding.files import is_edited
 from pipeline.tools.onboarding.render import PINS
+from pipeline.tools.onboarding.stamp import is_edited
 from tests.onboarding.project import ACTION, PIPELINE, SHA, WORK, install
 
 NAME = "acme/patch-pipeline"

@@ -35,11 +35,11 @@ class ActionRef:
         return f"{self.repository}@{self.sha}"
 
     def uses(self, stage: str = "") -> str:
-        """What follows `uses:` for a stage's action, or for the root action. It may end in a comment."""
+        """Returns what follows `uses:` for a stage's action, or for the root action. It may end in a comment."""
         return self._pin(f"/actions/{stage}" if stage else "")
 
     def workflow(self, file: str) -> str:
-        """What follows `uses:` for a reusable workflow. It may end in a comment."""
+        """Returns what follows `uses:` for a reusable workflow. It may end in a comment."""
         return self._pin(f"/{WORKFLOWS_FOLDER}/{file}")
 
     def _pin(self, path: str) -> str:
@@ -47,7 +47,7 @@ class ActionRef:
 
 
 def version_key(version: str) -> tuple[int, ...]:
-    """Orders versions: v1.10.0 is newer than v1.9.0, and v2.0.0 than v2.0.0rc1. No version comes first."""
+    """Returns a sort key: v1.10.0 is above v1.9.0, and v2.0.0 above v2.0.0rc1. It is empty for any other text."""
     found = re.match(r"v?([\d.]*\d)(.*)", version)
     if not found:
         return ()
@@ -75,7 +75,7 @@ def parse_action(text: str, github: GitHub | None = None) -> ActionRef:
 
 
 def installed_action() -> ActionRef | None:
-    """The GitHub commit that this program was installed from, going by the installer's record (PEP 610)."""
+    """Returns the GitHub commit that this program was installed from, going by the installer's record (PEP 610)."""
     try:
         package = metadata.distribution(PACKAGE)
     except metadata.PackageNotFoundError:

@@ -63,7 +63,10 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             page.codes.put(query["code"])
             page.dealt_with.wait()
-            self._reply(*((302, "") if page.next_url else (500, _FAILED)))
+            if page.next_url:
+                self._reply(302, "")
+            else:
+                self._reply(500, _FAILED)
             page.answered.set()
 
     def _reply(self, status: int, html: str) -> None:

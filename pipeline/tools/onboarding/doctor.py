@@ -17,13 +17,11 @@ from pipeline.settings.plain_yaml import as_mapping, read_yaml
 from pipeline.tools.onboarding import branch_rules
 from pipeline.tools.onboarding.checks import access, loading, workflows
 from pipeline.tools.onboarding.checks.site import Site
-from pipeline.tools.onboarding.files import stamped_wiring
 from pipeline.tools.onboarding.findings import AS_ADMIN, USE_AN_APP, Finding, Findings
-from pipeline.tools.onboarding.installed import Flow
+from pipeline.tools.onboarding.installed import WorkflowFile
 from pipeline.tools.onboarding.next_steps import ALLOW_PULL_REQUESTS
-from pipeline.tools.onboarding.render import (
-    CALLER,
-)
+from pipeline.tools.onboarding.render import CALLER
+from pipeline.tools.onboarding.stamp import stamped_wiring
 
 
 def examine_and_print() -> int:
@@ -42,7 +40,7 @@ def examine(github: GitHub) -> Iterator[tuple[str, list[Finding]]]:
         try:
             wiring = stamped_wiring(workflow.text)
             document = as_mapping(read_yaml(workflow.text, file))
-            site.flows[file] = Flow(file, document, wiring.identity if wiring else None)
+            site.flows[file] = WorkflowFile(file, document, wiring.identity if wiring else None)
         except UsageError as error:
             site.unreadable[file] = str(error)
     for topic, check in _TOPICS.items():

@@ -15,17 +15,19 @@ AS_ADMIN = "Run this with an admin's token"
 USE_AN_APP = "Change to an App with `pipeline init --auth app`"
 _COLOURS = {"ok": "green", "fault": "red", "warning": "yellow", "unknown": "cyan"}
 _MARGIN = 9
-_MAX_LINE = 500
+_MAX_LINE_LENGTH = 500
 
 
 @dataclass(frozen=True)
 class Finding:
     level: Literal["fault", "warning", "unknown"]
     problem: str
-    remedy: str
+    remedy: str  # Its lines after the first are for the user to copy.
 
 
 class Findings:
+    """Prints findings as they come, and counts them."""
+
     def __init__(self) -> None:
         self._levels = Counter[str]()
 
@@ -48,7 +50,7 @@ class Findings:
 
     def quote(self, lines: Iterable[str]) -> None:
         for line in lines:
-            typer.echo(" " * (_MARGIN + 2) + clip(log_text(redact(line)), _MAX_LINE))
+            typer.echo(" " * (_MARGIN + 2) + clip(log_text(redact(line)), _MAX_LINE_LENGTH))
 
     def sum_up(self) -> int:
         """Prints the counts, and returns the exit status."""

@@ -17,43 +17,41 @@ from pipeline.protocol.snapshot import Repository
 from pipeline.settings import SETTINGS_PATH, Config, parse_config
 from pipeline.tools.onboarding import next_steps as steps
 from pipeline.tools.onboarding.asking import agrees, show, show_steps
+from pipeline.tools.onboarding.choices import Choices, choose_wiring, with_token
 from pipeline.tools.onboarding.files import read_text, write
 from pipeline.tools.onboarding.model_keys import Keys
 from pipeline.tools.onboarding.new_app import PENDING, AppSetup
 from pipeline.tools.onboarding.proposal import (
     DEFAULT_AGENTS,
     Agents,
-    Choices,
     Proposal,
     Render,
-    carried_over,
-    choose_wiring,
     missing_labels,
     propose,
-    with_token,
+    update_unedited,
 )
 from pipeline.tools.onboarding.render import Auth, Wiring
 from pipeline.tools.onboarding.setup_pull import SetupPull
 
 
 def guide(root: Path, choices: Choices, github: GitHub, repository: Repository, stored: set[str]) -> None:
-    """`stored` names the secrets and variables, and what is stored here is added to it."""
+    """Take the person through the set-up. `stored` names the secrets and variables, and grows as more are stored."""
     typer.secho(f"Setting up {repository.name}. You can stop with Ctrl-C, and run this again to continue.", bold=True)
     pull = SetupPull(github, repository, OwnCheckout(root, github.server, github.name, github.token))
     pull.require_current_checkout()
-    is_draft = repository.settings is None  # The pipeline does not run yet, so nothing depends on earlier choices.
+    is_new = repository.settings is None  # The pipeline does not run yet, so nothing depends on earlier choices.
     ownership = app_setup.ownership(github)
     if (parent := ownership.fork_of) and not agrees(f"It is a fork of {parent}. Set up the fork?", default=False):
         raise UsageError(f"Nothing was changed. To set up {parent}, run `GITHUB_REPOSITORY={parent} pipeline init`.")
-    wiring = _choose_token(root, choices, AppSetup(github, ownership, stored), is_draft=is_draft)
-    proposal = _propose_with_keys(root, wiring, choices, Keys(github, stored), is_draft=is_draft)
+    wiring = _choose_token(root, choices, AppSetup(github, ownership, stored), is_new=is_new)
+    proposal = _propose_with_keys(root, wiring, choices, Keys(github, stored), is_new=is_new)
 
-    done = stored | ({steps.ALLOW_PULL_REQUESTS} if _may_open_pulls(github, wiring) else set())
+    done = {*stored, steps.ALLOW_PULL_REQUESTS} if _may_open_pulls(github, wiring) else stored
     if (labels := missing_labels(github)) and agrees(f"Create {len(labels)} labels ({', '.join(labels)})?"):
         facts.create_labels(github, labels)
         labels = {}
 
-    changes = [change for change in proposal.changes if change.new != change.old]
+    changes = proposal.to_write
     for change in proposal.changes:
         show(change)
     with_pull = not changes or agrees("Write these files, and open a pull request with them?")
@@ -66,44 +64,48 @@ def guide(root: Path, choices: Choices, github: GitHub, repository: Repository, 
         app_setup.delete_variable(github, PENDING)
     publishing = pull.offer(proposal, is_agreed=bool(changes)) if with_pull else None
 
-    left = ["Run `pipeline init` again for the labels."] * bool(labels) + proposal.steps(done, publishing)
+    left = proposal.steps(done, publishing)
+    if labels:
+        left.insert(0, "Run `pipeline init` again for the labels.")
     typer.secho("\nDone.", bold=True)
     show_steps(proposal.limits, "What is left for you:", left)
 
 
-def _choose_token(root: Path, choices: Choices, app: AppSetup, *, is_draft: bool) -> Wiring:
+def _choose_token(root: Path, choices: Choices, app: AppSetup, *, is_new: bool) -> Wiring:
     """Return the choices for the workflows. A repository that runs the pipeline already keeps its token unasked."""
     is_wanted = choices.auth is Auth.APP and not choices.identity
     wiring = choose_wiring(root, replace(choices, auth=None) if is_wanted else choices, app.github)
-    is_default = is_draft and not choices.auth and wiring.auth is Auth.GITHUB_TOKEN
+    is_default = is_new and not choices.auth and wiring.auth is Auth.GITHUB_TOKEN
     if not (is_wanted or is_default) or (wiring.auth is Auth.APP and app.is_stored):
         return wiring
-    propose(root, wiring, choices, app.github)  # What would refuse the files must do so before there is an App.
+    propose(root, wiring, choices, app.github)  # If the files cannot be written, fail before an App is created.
     name = app.choose(is_wanted=is_wanted)
     return with_token(wiring, Auth.APP, name) if name else wiring
 
 
-def _propose_with_keys(root: Path, wiring: Wiring, choices: Choices, keys: Keys, *, is_draft: bool) -> Proposal:
+def _propose_with_keys(root: Path, wiring: Wiring, choices: Choices, keys: Keys, *, is_new: bool) -> Proposal:
     """Ask for the keys, and return files that fit the keys and the token that the person has."""
     text = read_text(root, SETTINGS_PATH)
     config = None if text is None else parse_config(text)
-    proposed = _proposed_agents(config) if config and is_draft else None
+    proposed = _proposed_agents(config) if config and is_new else None
     if not config or (proposed and not set(steps.model_keys(config)) <= keys.stored):
         writer, reviewer = keys.choose_agents(choices.writer, choices.reviewer)
         choices = replace(choices, writer=writer, reviewer=reviewer)
 
     def revise(settings: str, render: Render) -> str:
-        if is_draft:  # As `init --offline` or a run that was stopped has left them.
+        if is_new:  # The settings come from `init --offline`, or from a run that was stopped.
             old = proposed or DEFAULT_AGENTS
             new = (choices.writer or old[0], choices.reviewer or old[1]) if proposed else old
             before = render(with_token(wiring, Auth.GITHUB_TOKEN, None), old)
-            settings = carried_over(settings, before, render(wiring, new))
-        if steps.lists(parse_config(settings), wiring.identity):
+            settings = update_unedited(settings, before, render(wiring, new))
+        if steps.has_identity(parse_config(settings), wiring.identity):
             return settings
         return re.sub(r"(?m)^identities: *\[", rf'\g<0>"{wiring.identity}", ', settings, count=1)
 
     proposal = propose(root, wiring, choices, keys.github, revise)
-    keys.ask_for([*steps.model_keys(proposal.config), *[steps.PERSONAL_TOKEN] * (wiring.auth is Auth.PAT)])
+    keys.ask_for(steps.model_keys(proposal.config))
+    if wiring.auth is Auth.PAT:
+        keys.ask_for([steps.PERSONAL_TOKEN])
     return proposal
 
 

@@ -9,9 +9,10 @@ from pipeline.errors import UsageError
 from pipeline.github import GitHub, connect
 from pipeline.github.repository import create_labels, stored_names
 from pipeline.tools.onboarding import asking
+from pipeline.tools.onboarding.choices import Choices, choose_wiring
 from pipeline.tools.onboarding.files import write
 from pipeline.tools.onboarding.guided import guide
-from pipeline.tools.onboarding.proposal import Choices, checkout_root, choose_wiring, missing_labels, propose
+from pipeline.tools.onboarding.proposal import checkout_root, missing_labels, propose
 
 
 def set_up(choices: Choices, *, yes: bool, offline: bool) -> None:
@@ -43,7 +44,7 @@ def _stored(github: GitHub) -> set[str] | None:
 def _write_files_and_labels(root: Path, choices: Choices, github: GitHub | None, *, yes: bool) -> None:
     proposal = propose(root, choose_wiring(root, choices, github), choices, github)
     labels = missing_labels(github) if github else {}
-    changes = [change for change in proposal.changes if change.new != change.old]
+    changes = proposal.to_write
 
     for change in proposal.changes:
         asking.show(change)

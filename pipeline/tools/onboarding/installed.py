@@ -13,7 +13,7 @@ from pipeline.settings import ACTIONS_BOT, WORKFLOWS_FOLDER
 from pipeline.settings.plain_yaml import as_list, as_mapping, read_yaml
 from pipeline.settings.triggers import runs_on_push_to
 from pipeline.tools.onboarding.files import read_text
-from pipeline.tools.onboarding.render import CALLED, EVER_CALLED, OIDC_ROUNDS, WORKFLOWS, WRITE_PERMISSIONS, Auth
+from pipeline.tools.onboarding.render import ALL_CALLED, CALLED, OIDC_ROUNDS, WORKFLOWS, WRITE_PERMISSIONS, Auth
 
 _CI_EVENTS = {"merge_group", "pull_request", "pull_request_target", "push"}
 _LEVELS = (None, "read", "write")
@@ -25,10 +25,10 @@ def called_file(job: Any) -> str:
 
 
 @dataclass(frozen=True)
-class Flow:
+class WorkflowFile:
     file: str
     document: dict[str, Any]
-    identity: str | None = None  # The writer that `init` was told of.
+    identity: str | None = None  # The account that writes, as the file's stamp names it.
 
     @property
     def name(self) -> str:
@@ -60,7 +60,7 @@ class Flow:
             if called_file(job) in (CALLED[0], *OIDC_ROUNDS):
                 yield Call(self, name, job, job)
             for step in map(as_mapping, as_list(as_mapping(job).get("steps"))):
-                # The phase `step` has only what its caller gives it, so the call stands for it.
+                # The phase `step` is left out. It has only what its caller gives it, so the call is checked instead.
                 phase = str(as_mapping(step.get("with")).get("phase")).strip().lower()
                 if "uses" in step and phase in PHASES:
                     yield Use(self, name, job, step)
@@ -70,7 +70,7 @@ class Flow:
 class Use:
     """A workflow step that runs one of our actions."""
 
-    flow: Flow
+    flow: WorkflowFile
     name: str  # The job's name.
     job: dict[str, Any]
     step: dict[str, Any]
@@ -94,8 +94,10 @@ class Use:
 
     @property
     def identity(self) -> str | None:
-        named = self.flow.identity
-        return ACTIONS_BOT if self.auth is Auth.GITHUB_TOKEN else None if named == ACTIONS_BOT else named
+        """The account that the token writes as, or None if the workflow does not say."""
+        if self.auth is Auth.GITHUB_TOKEN:
+            return ACTIONS_BOT
+        return None if self.flow.identity == ACTIONS_BOT else self.flow.identity
 
     @property
     def _minting_inputs(self) -> dict[str, Any]:
@@ -105,6 +107,7 @@ class Use:
 
     @property
     def token_sources(self) -> str:
+        """The expressions that give the token, which name its secrets and variables."""
         return " ".join([self.given("token"), *map(str, self._minting_inputs.values())])
 
     @property
@@ -114,7 +117,7 @@ class Use:
 
     def key_source(self, name: str, variable: str) -> str:
         """Return the expression that passes a model key as this input or variable, or "" if nothing does."""
-        if self.flow.file in EVER_CALLED:  # Its secrets are the call's, under other names.
+        if self.flow.file in ALL_CALLED:  # A called workflow gets its secrets from the call, under other names.
             return ""
         scopes = (as_mapping(scope.get("env")) for scope in (self.step, self.job, self.flow.document))
         return self.given(name) or next((str(env[variable]) for env in scopes if env.get(variable)), "")
@@ -182,8 +185,10 @@ class Call(Use):
 
 
 @dataclass(frozen=True)
-class Survey:
-    workflows: tuple[Flow, ...]
+class ProjectWorkflows:
+    """A checkout's workflows, apart from the pipeline's."""
+
+    workflows: tuple[WorkflowFile, ...]
     unreadable: tuple[str, ...]  # For each file that could not be read, the reason.
 
     @property
@@ -197,7 +202,7 @@ class Survey:
 
     @property
     def deploy(self) -> str | None:
-        """The one workflow that is clearly a deploy. One that also runs on push would deploy twice."""
+        """The file of the deploy workflow, if exactly one clearly is that. One that runs on push would deploy twice."""
         files = [
             each.file
             for each in self.workflows
@@ -206,17 +211,17 @@ class Survey:
         return files[0] if len(files) == 1 else None
 
 
-def survey_workflows(root: Path) -> Survey:
+def read_project_workflows(root: Path) -> ProjectWorkflows:
     workflows, unreadable = [], []
     for path in sorted((root / WORKFLOWS_FOLDER).glob("*")):
-        if path.suffix not in (".yml", ".yaml") or path.name in (*WORKFLOWS, *EVER_CALLED):
+        if path.suffix not in (".yml", ".yaml") or path.name in (*WORKFLOWS, *ALL_CALLED):
             continue
         relative = f"{WORKFLOWS_FOLDER}/{path.name}"
         try:
-            flow = Flow(path.name, as_mapping(read_yaml(read_text(root, relative) or "", relative)))
+            flow = WorkflowFile(path.name, as_mapping(read_yaml(read_text(root, relative) or "", relative)))
         except UsageError as error:
             unreadable.append(str(error))
             continue
         if not flow.name.startswith(WORKFLOW_PREFIX):
             workflows.append(flow)
-    return Survey(tuple(workflows), tuple(unreadable))
+    return ProjectWorkflows(tuple(workflows), tuple(unreadable))

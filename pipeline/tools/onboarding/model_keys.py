@@ -12,13 +12,13 @@ from pipeline.settings.clis import CLIS
 from pipeline.tools.onboarding.asking import ask
 
 # How the keys of each vendor start. The order is that in which the agents are preferred as the writer.
-_STARTS = {"claude": r"sk-ant-(?!oat|admin)", "codex": r"sk-(?!ant-|or-|admin-)", "gemini": r"AIza|AQ\."}
+_KEY_PREFIXES = {"claude": r"sk-ant-(?!oat|admin)", "codex": r"sk-(?!ant-|or-|admin-)", "gemini": r"AIza|AQ\."}
 _PASTED = re.compile(r"""((export )?[A-Z_]+_(KEY|TOKEN)=["']?)?(?P<key>[!-~]*)""")  # A key, or its line in a .env file.
 
 
-def vendor_of(key: str) -> str | None:
+def _cli_for(key: str) -> str | None:
     """Return the CLI that takes this key, or None if the key does not show that."""
-    return next((cli for cli, start in _STARTS.items() if re.match(start, key)), None)
+    return next((cli for cli, start in _KEY_PREFIXES.items() if re.match(start, key)), None)
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Keys:
         self.ask_for(CLIS[cli].key for cli in given)
         if writer and reviewer:
             return writer, reviewer
-        have = [*given, *(cli for cli in _STARTS if CLIS[cli].key in self.stored and cli not in given)][:2]
+        have = [*given, *(cli for cli in _KEY_PREFIXES if CLIS[cli].key in self.stored and cli not in given)][:2]
         for cli in have[len(given) :]:
             typer.echo(f"{CLIS[cli].key} is stored already, so {CLIS[cli].title} is one of the agents.")
         while len(have) < 2 and (new := self._ask_for_any(have)):
@@ -47,8 +47,8 @@ class Keys:
         for name in names:
             while name not in self.stored and name not in self._asked:
                 key = _ask_hidden(f"Paste {name} to store it in {self.github.name}, or press Enter to skip it")
-                vendor = vendor_of(key)
-                # It would be sent to another vendor. Gateways and other servers hand out keys like OpenAI's.
+                vendor = _cli_for(key)
+                # A key must not go to another vendor. One like OpenAI's may be a gateway's, so it is accepted.
                 if vendor and vendor != "codex" and name not in (CLIS[vendor].key, CLIS["opencode"].key):
                     typer.echo(f"That is a key for {CLIS[vendor].title}, so it was not stored as {name}.")
                 elif key:
@@ -58,16 +58,17 @@ class Keys:
 
     def _ask_for_any(self, have: list[str]) -> str | None:
         """Store the key of an agent that is not in `have`, and return that agent."""
-        wanted = [cli for cli in _STARTS if cli not in have]
+        wanted = [cli for cli in _KEY_PREFIXES if cli not in have]
         titles = f"{', '.join(CLIS[cli].title for cli in wanted[:-1])} or {CLIS[wanted[-1]].title}"
         skip = f"if {CLIS[have[0]].title} is to both write and review" if have else "to do that later"
         question = f"Paste an API key for {titles} to store it in {self.github.name}, or press Enter {skip}"
         while key := _ask_hidden(question):
-            if (vendor := vendor_of(key)) in wanted:
+            if (vendor := _cli_for(key)) in wanted:
                 self._store(CLIS[vendor].key, key)
                 return vendor
             typer.echo(f"That does not look like an API key for {titles}, so it was not stored.")
-        self._asked.update(() if have else (cli.key for cli in CLIS.values()))
+        if not have:  # The person will store keys later, so none is asked for by name.
+            self._asked.update(cli.key for cli in CLIS.values())
         return None
 
     def _store(self, name: str, key: str) -> None:

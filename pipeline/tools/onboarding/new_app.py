@@ -1,7 +1,7 @@
 """Has a person create and install the pipeline's GitHub App, and stores its key.
 
-GitHub gives the key once, and we keep nothing on disk. So a variable tells a later run how far this one got. It holds
-the App's name from before the browser opens, and then its client ID too. It is deleted once the files name the App.
+GitHub gives the key once, and we keep nothing on disk. So a variable tells a later run how far this one got. It gets
+the App's name before the browser opens, and later its client ID too. It is deleted once the files name the App.
 """
 
 import re
@@ -22,7 +22,7 @@ from pipeline.tools.onboarding.render import WRITE_PERMISSIONS
 from pipeline.tools.signals import on_signals
 
 PENDING = "PIPELINE_APP_PENDING"
-MAX_NAME = 34
+MAX_NAME_LENGTH = 34
 POLL_SECONDS = 2.0
 
 
@@ -104,9 +104,12 @@ class AppSetup:
         return app.slug
 
     def _fetch_and_store_key(self, code: str) -> NewApp:
-        """Ctrl-C waits for this, and a failure is offered again: the key exists only in this process."""
-        heard: list[int] = []
-        with on_signals(lambda number, _: heard.append(number)):
+        """Exchange the code for the App's key, and store that.
+
+        The key exists only in this process. So Ctrl-C waits until it is stored, and a failure can be tried again.
+        """
+        signals: list[int] = []
+        with on_signals(lambda number, _: signals.append(number)):
             app = app_setup.convert_manifest(self.github, code)
             if app.owner.lower() != self.ownership.owner.lower():
                 raise UsageError(
@@ -114,8 +117,8 @@ class AppSetup:
                     f"Delete it, sign in to GitHub as {self.ownership.owner}, and run `pipeline init` again."
                 )
             failure = self._store(app)
-        for number in heard[:1]:
-            signal.raise_signal(number)
+        if signals:
+            signal.raise_signal(signals[0])
         while failure:
             if not agrees(f"{failure}\nThe App's key is lost unless it is stored now. Try again?"):
                 raise failure
@@ -135,7 +138,7 @@ class AppSetup:
         return None
 
     def _ask_about_installation(self, slug: str) -> None:
-        """Without the App's key, no request tells whether it is installed."""
+        """Ask whether the App is installed. Without its key, no request can tell."""
         typer.echo(f"Unless you have already, install it at {self._installation_url(slug)}")
         if not agrees(f"Is it installed on {self.github.name} now?"):
             raise UsageError("The App must be installed first. Run `pipeline init` again when it is.")
@@ -144,9 +147,9 @@ class AppSetup:
         """Return a name that no App on GitHub has. The person may change it on GitHub's page."""
         stem = re.sub(r"[^a-z0-9]+", "-", self.github.name.lower())
         stem = re.sub(r"^(github|gist)", "my-\\1", stem)  # GitHub keeps such names for itself.
-        names = (f"{stem[: MAX_NAME - len(end)].strip('-')}{end}" for end in ("-pipeline", f"-{secrets.token_hex(2)}"))
-        first, other = names
-        return other if app_setup.app_exists(self.github, first) else first
+        stem = stem[: MAX_NAME_LENGTH - len("-pipeline")].strip("-")
+        is_taken = app_setup.app_exists(self.github, f"{stem}-pipeline")
+        return f"{stem}-{secrets.token_hex(2)}" if is_taken else f"{stem}-pipeline"
 
     def _without_a_browser(self, port: int) -> str:
         return (

@@ -6,7 +6,7 @@ from pipeline.agents.clis import key_name, missing_settings
 from pipeline.settings import SETTINGS_PATH, Config
 from pipeline.settings.triggers import left_to_a_push
 from pipeline.settings.values import named
-from pipeline.tools.onboarding.installed import Survey
+from pipeline.tools.onboarding.installed import ProjectWorkflows
 from pipeline.tools.onboarding.render import WRITE_PERMISSIONS, Auth, Wiring
 
 ALLOW_PULL_REQUESTS = "Allow GitHub Actions to create and approve pull requests"
@@ -14,12 +14,16 @@ APP_CLIENT_ID, APP_KEY, PERSONAL_TOKEN = "PIPELINE_APP_CLIENT_ID", "PIPELINE_APP
 
 
 def next_steps(
-    wiring: Wiring, config: Config, survey: Survey, done: Container[str], publishing: list[str] | None
+    wiring: Wiring, config: Config, project: ProjectWorkflows, done: Container[str], publishing: list[str] | None
 ) -> Iterator[str]:
-    """`done` names the secrets, variables and switches that are set. `publishing` replaces committing by hand."""
-    for problem in survey.unreadable:
+    """Yield what the person has to do, in order.
+
+    `done` names the secrets, variables and switches that are set. `publishing` holds the steps that get the files
+    merged, or is None if the person has to commit them.
+    """
+    for problem in project.unreadable:
         yield f"{problem} Then run `pipeline init` again, or the end of that workflow will not start the pipeline."
-    if not lists(config, wiring.identity):
+    if not has_identity(config, wiring.identity):
         yield f'Add "{wiring.identity}" to `identities` in {SETTINGS_PATH}, and keep the others.'
     yield from settings_steps(config, is_reviewed=publishing is not None)
     if secrets := [name for name in model_keys(config) if name not in done]:
@@ -32,7 +36,7 @@ def next_steps(
 
 
 def settings_steps(config: Config, *, is_reviewed: bool = False) -> Iterator[str]:
-    """`is_reviewed` says that a pull request asks the person to check the commands."""
+    """Yield what to fill in or check in the settings. With `is_reviewed`, a pull request asks for the check."""
     if not config.fix.verify:
         yield f"Put your test command in `fix.verify` in {SETTINGS_PATH}, and what it needs in `setup`."
     elif not is_reviewed:
@@ -44,7 +48,7 @@ def settings_steps(config: Config, *, is_reviewed: bool = False) -> Iterator[str
             yield f"For any server but OpenAI's, give `{name}` its `base-url` too. Skip {key} if that takes no key."
 
 
-def lists(config: Config, identity: str) -> bool:
+def has_identity(config: Config, identity: str) -> bool:
     return identity.lower() in (login.lower() for login in config.identities)
 
 
@@ -52,12 +56,12 @@ def model_keys(config: Config) -> list[str]:
     return list(dict.fromkeys(filter(None, map(key_name, config.agents.values()))))
 
 
-def github_token_limits(config: Config, survey: Survey, branch: str) -> Iterator[str]:
-    if survey.has_ci:
+def github_token_limits(config: Config, project: ProjectWorkflows, branch: str) -> Iterator[str]:
+    if project.has_ci:
         yield "With GITHUB_TOKEN, GitHub will hold CI on the pipeline's pull requests until you approve it."
-    if files := left_to_a_push({each.file: each.triggers for each in survey.workflows}, branch, config):
+    if files := left_to_a_push({each.file: each.triggers for each in project.workflows}, branch, config):
         yield f"The pipeline's merges into {branch} will not start these workflows: {', '.join(files)}."
-    if survey.has_ci:
+    if project.has_ci:
         yield "`pipeline init --auth app` avoids that."
 
 

@@ -33,4 +33,5 @@ def with_pins(text: str, targets: Mapping[str, ActionRef]) -> str:
 
 
 def without_commits(text: str) -> str:
+    """Returns the text with each pin's commit and version left out."""
     return with_pins(text, {repository: ActionRef(repository, "") for repository in pins_in(text)})

@@ -21,7 +21,7 @@ ROUNDS_WITH_OIDC, WORK_WITH_OIDC = "pipeline-rounds-oidc.yml", "pipeline-work-oi
 # With an App or a PAT, the step job's own token needs fewer permissions, so it takes one more file to name those.
 ROUNDS_WITH_OIDC_AND_APP = "pipeline-rounds-oidc-app.yml"
 OIDC_ROUNDS = (ROUNDS_WITH_OIDC, ROUNDS_WITH_OIDC_AND_APP)
-EVER_CALLED = (*CALLED, WORK_WITH_OIDC)  # All that `--expanded` may write. Its rounds keep their name.
+ALL_CALLED = (*CALLED, WORK_WITH_OIDC)  # All that `--expanded` may write. It needs no OIDC_ROUNDS.
 HERE = f"$/{WORKFLOWS_FOLDER}/"  # In `uses:`, the repository and the commit of the file that says so.
 TOOLCHAIN = ".github/actions/pipeline-toolchain"
 
@@ -56,7 +56,7 @@ def _describe_key(name: str) -> str:
 # For each input of the actions that takes a model key: the name of its secret and variable, and its description.
 KEYS = {name.lower().replace("_", "-"): (name, _describe_key(name)) for name in KEY_NAMES}
 
-# What the step job needs. The other jobs read the same things, and write none.
+# What the step job needs. The other jobs need only to read the same things.
 WRITE_PERMISSIONS = (
     ("actions", "write", "Dispatch workflows and re-run failed jobs."),
     ("checks", "read", "See CI's results."),
@@ -77,6 +77,8 @@ class Auth(StrEnum):
 
 @dataclass(frozen=True)
 class Wiring:
+    """The choices that the workflows are written with."""
+
     action: ActionRef
     auth: Auth = Auth.GITHUB_TOKEN
     identity: str = ACTIONS_BOT
@@ -110,9 +112,10 @@ def render_workflows(
     """Returns a repository's workflows by path. The end of a workflow named in `watched` starts a run.
 
     `only` names stages to use in place of the whole pipeline, and `keys` the model keys that are passed on.
-    If the rounds stay as `edited_rounds`, the caller grants what those ask for, or GitHub would start no run.
+    `edited_rounds` is the text of an edited pipeline-rounds.yml. pipeline.yml has to grant what that asks for, or
+    GitHub would start no run.
     """
-    called = EVER_CALLED if wiring.oidc else CALLED
+    called = ALL_CALLED if wiring.oidc else CALLED
     github_token_writes = wiring.auth is Auth.GITHUB_TOKEN
     oidc_rounds = ROUNDS_WITH_OIDC if github_token_writes else ROUNDS_WITH_OIDC_AND_APP
     return _render(

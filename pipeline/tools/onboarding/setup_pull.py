@@ -15,10 +15,10 @@ from pipeline.protocol.snapshot import Repository
 from pipeline.settings import SETTINGS_PATH, WORKFLOWS_FOLDER, Config
 from pipeline.tools.onboarding.asking import agrees, show_diff
 from pipeline.tools.onboarding.proposal import Proposal
-from pipeline.tools.onboarding.render import EVER_CALLED, WORKFLOWS
+from pipeline.tools.onboarding.render import ALL_CALLED, WORKFLOWS
 
-BRANCH = "pipeline-init-"
-PATHS = (SETTINGS_PATH, *(f"{WORKFLOWS_FOLDER}/{file}" for file in (*WORKFLOWS, *EVER_CALLED)))
+BRANCH_PREFIX = "pipeline-init-"
+PATHS = (SETTINGS_PATH, *(f"{WORKFLOWS_FOLDER}/{file}" for file in (*WORKFLOWS, *ALL_CALLED)))
 BODY = (
     f"`pipeline init` wrote these files. Before you merge, check `setup` and `fix.verify` in `{SETTINGS_PATH}`: "
     "they install the project and run its tests, and `pipeline doctor --run` tries them.\n\n"
@@ -33,7 +33,7 @@ class SetupPull:
     checkout: OwnCheckout
 
     def require_current_checkout(self) -> None:
-        """An older checkout would undo a colleague's set-up, or make a second App."""
+        """Refuse a checkout with outdated files. It would undo a colleague's set-up, or make a second App."""
         branch = self.repository.default_branch
         if not self.repository.settings:
             return
@@ -44,11 +44,11 @@ class SetupPull:
             )
 
     def offer(self, proposal: Proposal, *, is_agreed: bool) -> list[str] | None:
-        """Return what the person must still do to have the files on the default branch. None if they must commit."""
+        """Offer the pull request, and return the steps that get it merged. None if the person has to commit instead."""
         base, title = self.repository.default_branch, self._title(proposal.config)
         paths = [change.path for change in proposal.changes]
         sign, sign_off = proposal.needs_signatures, bool(proposal.config.fix.sign_off)
-        url, branch = app_setup.open_pull_from(self.github, BRANCH, base) or ("", "")
+        url, branch = app_setup.open_pull_from(self.github, BRANCH_PREFIX, base) or ("", "")
         try:
             parent = self.checkout.fetch(branch or base)
             if self.checkout.differing(parent, paths):
@@ -59,7 +59,7 @@ class SetupPull:
                 if (url or not is_agreed) and not agrees(question):
                     return None
                 # The name follows from the files, so a branch that has it is from a run that was stopped.
-                branch = branch or f"{BRANCH}{tree[:7]}"
+                branch = branch or f"{BRANCH_PREFIX}{tree[:7]}"
                 if url or not self.github.answer(BranchByName(branch)):
                     if sign_off and not agrees("This repository asks for a sign-off. Add one in your name?"):
                         return None
@@ -81,6 +81,7 @@ class SetupPull:
         ]
 
     def _title(self, config: Config) -> str:
+        """Return the first of some usual titles that fits `fix.title-pattern`."""
         plain = f"{'Update' if self.repository.settings else 'Set up'} Patch Pipeline"
         typed = (f"{kind}: {plain[0].lower()}{plain[1:]}" for kind in ("ci", "chore", "build", "feat"))
         return next((each for each in (plain, *typed) if re.search(config.fix.title_pattern or "", each)), plain)

@@ -39,7 +39,7 @@ def trust_steps(config: Config, wiring: Wiring, repository: str, branch: str) ->
 
 def _aws(agent: AgentSettings, claims: Claims) -> Iterator[str]:
     _, partition, _, _, account, *_ = (agent.role or "arn:aws:iam::ACCOUNT").split(":")
-    owner, name = claims.repository.split("/")
+    owner, _, name = claims.repository.partition("/")
     equal = {"aud": agent.token_audience, "repository": claims.repository, "ref": claims.ref}
     # A newer repository has its ids in the subject.
     subjects = [f"repo:{each}:ref:{claims.ref}" for each in (claims.repository, f"{owner}@*/{name}@*")]
@@ -63,12 +63,10 @@ def _google(agent: AgentSettings, claims: Claims) -> Iterator[str]:
     yield f"In Google Cloud, add a workload identity provider for https://{HOST}."
     yield "Map google.subject to assertion.repository_id, and give it this attribute condition:"
     yield " &&\n".join(conditions)
-    role = (
-        f"roles/iam.workloadIdentityUser on {agent.service_account}"
-        if agent.service_account
-        else "roles/aiplatform.user"
-    )
-    yield f"Grant that subject {role}."
+    if agent.service_account:
+        yield f"Grant that subject roles/iam.workloadIdentityUser on {agent.service_account}."
+    else:
+        yield "Grant that subject roles/aiplatform.user."
 
 
 def _azure(agent: AgentSettings, claims: Claims) -> Iterator[str]:

@@ -11,14 +11,7 @@ from pipeline.settings.values import named
 from pipeline.tools.onboarding.checks.site import Site
 from pipeline.tools.onboarding.findings import AS_ADMIN, INIT, Finding
 from pipeline.tools.onboarding.installed import Call, Use, called_file
-from pipeline.tools.onboarding.render import (
-    CALLED,
-    CALLER,
-    KEYS,
-    OIDC_ROUNDS,
-    WORK_WITH_OIDC,
-    Auth,
-)
+from pipeline.tools.onboarding.render import CALLED, CALLER, KEYS, OIDC_ROUNDS, WORK_WITH_OIDC, Auth
 
 
 def permissions(site: Site) -> Iterator[Finding]:

@@ -6,10 +6,8 @@ from pipeline.github import GitHub
 from pipeline.protocol.labels import WORKFLOW_PREFIX
 from pipeline.protocol.snapshot import Repository
 from pipeline.settings import ACTIONS_BOT, Config
-from pipeline.tools.onboarding.installed import Flow, Use
-from pipeline.tools.onboarding.render import (
-    Auth,
-)
+from pipeline.tools.onboarding.installed import Use, WorkflowFile
+from pipeline.tools.onboarding.render import Auth
 
 
 @dataclass(frozen=True)
@@ -17,7 +15,7 @@ class Site:
     github: GitHub
     repository: Repository
     config: Config
-    flows: dict[str, Flow]
+    flows: dict[str, WorkflowFile]
     unreadable: dict[str, str]  # For each file that could not be read, the reason.
 
     def uses(self, *phases: str) -> list[Use]:
@@ -35,7 +33,7 @@ class Site:
         return any(use.auth is Auth.GITHUB_TOKEN for use in self.writers)
 
     @property
-    def project_flows(self) -> list[Flow]:
+    def project_flows(self) -> list[WorkflowFile]:
         """The workflows that are not the pipeline's."""
         return [f for f in self.flows.values() if not (f.name.startswith(WORKFLOW_PREFIX) or any(f.uses()))]
 

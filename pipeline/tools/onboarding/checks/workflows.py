@@ -9,15 +9,15 @@ from pipeline.settings.plain_yaml import as_mapping
 from pipeline.settings.triggers import matches
 from pipeline.tools.onboarding.checks.site import Site
 from pipeline.tools.onboarding.findings import INIT, Finding
-from pipeline.tools.onboarding.installed import Flow, Use
-from pipeline.tools.onboarding.render import CALLED, CALLER, EVER_CALLED, RELAY, WORKFLOWS
+from pipeline.tools.onboarding.installed import Use, WorkflowFile
+from pipeline.tools.onboarding.render import ALL_CALLED, CALLED, CALLER, RELAY, WORKFLOWS
 
 _OFFERED_INPUTS = ("sha", "pr", "notes", "publish", "pipeline-id")
 
 
 def ours(site: Site) -> Iterator[Finding]:
     for file, why in site.unreadable.items():
-        yield Finding("fault" if file in (*WORKFLOWS, *EVER_CALLED) else "unknown", f"{file} could not be read.", why)
+        yield Finding("fault" if file in (*WORKFLOWS, *ALL_CALLED) else "unknown", f"{file} could not be read.", why)
     if not site.writers:
         yield Finding("fault", f"No workflow on {site.repository.default_branch} runs the pipeline.", INIT)
     for use in site.uses("wake", "publish"):
@@ -41,7 +41,7 @@ def _check_call(site: Site, call: Use) -> Iterator[Finding]:
     rounds = site.flows.get(CALLED[0])
     if rounds and "timer" not in as_mapping(rounds.document.get("jobs")):
         yield Finding("warning", f"{CALLED[0]} has no job `timer`, so a wait may last until the daily sweep.", INIT)
-    called = EVER_CALLED if site.config.uses_oidc else CALLED
+    called = ALL_CALLED if site.config.uses_oidc else CALLED
     for file in called if str(call.job["uses"]).startswith(("./", "$/")) else ():
         if file not in site.flows and file not in site.unreadable:
             yield Finding("fault", f"{file} is missing, and {call.flow.file} needs it.", INIT)
@@ -55,7 +55,7 @@ def _check_dispatchable(site: Site, file: str, *inputs: str) -> Iterator[Finding
         yield Finding("fault", f"{file} does not declare the input `{missing[0]}`.", remedy)
 
 
-def _check_watched(site: Site, listener: Flow) -> Iterator[Finding]:
+def _check_watched(site: Site, listener: WorkflowFile) -> Iterator[Finding]:
     """Warn of the workflows and the events of pull requests that do not start `listener`."""
     watched = as_mapping(listener.triggers.get("workflow_run")).get("workflows")
     dispatched = {file for _, file in site.entries}
