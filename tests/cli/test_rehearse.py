@@ -184,3 +184,10 @@ def test_long_work_shows_signs_of_life(monkeypatch, capsys):
             time.sleep(0.01)
             said += capsys.readouterr().out
     assert "writer  is still working (0:0" in said
+
+
+@pytest.mark.parametrize("fence", ["```", "````"])
+def test_output_that_looks_like_a_heading_is_shown_as_it_is(capsys, fence):
+    narrator.Narrator().comment(f"### Before\n\n{fence}text\n# fail 1\n{fence}\n\n### After")
+    shown = [line.strip("│ ") for line in capsys.readouterr().out.splitlines()[1:-1]]
+    assert list(filter(None, shown)) == ["Before", "# fail 1", "After"]

@@ -207,6 +207,6 @@ def _introduce(evaluation: Evaluation, differences: list[str]) -> None:
         note(f"Each task may cost up to {dollars(config.limits.usd_per_issue)}. To limit the sum, pass --budget.")
     else:
         note(f"The budget is {dollars(evaluation.budget)}, of which {dollars(records.spent.counted)} is spent.")
-        note("A command agent, or a model without a price, does not count towards it.")
+        note("A command agent does not count towards it, and a model without a price counts as an expensive one.")
     if not evaluation.score.is_confined:
         note(report.UNCONFINED, "yellow")

@@ -31,6 +31,7 @@ _COLOURS = {PIPELINE: "blue", MAINTAINER: "green", STRANGER: "yellow", PRETENDED
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _INDENT = 12
 _FRAME = 6  # The columns that a frame takes.
+_CODE_OR_HEADING = re.compile(r"(?ms)^(?P<fence>`{3,})\w*\n.*?^(?P=fence)$|^#{1,6} (?P<heading>[^\n]*)")
 _HAPPENINGS = {
     "MergedEvent": "merges {head}, the head of #{number}",
     "HeadRefDeletedEvent": "deletes the branch of #{number}",
@@ -64,7 +65,7 @@ class Narrator:
     def comment(self, body: str, title: str = "") -> None:
         """Prints a comment in a frame, without links: they lead to a server that ends with this program."""
         text = re.sub(r"\]\(http://127\.0\.0\.1:[^)]*\)", "]()", _safe_to_print(without_markers(body)))
-        text = re.sub(r"(?m)^#{1,6} (.*)", r"**\1**", text)
+        text = _CODE_OR_HEADING.sub(lambda found: found[0] if found["fence"] else f"**{found['heading']}**", text)
         text = re.sub(r"(?m)^(\*\*[^*\n]+\*\*)\n\n(?=[\w`])", r"\1  \n", text)
         options = self.console.options.update_width(self.console.width - _FRAME)
         lines: list[Text] = []
