@@ -3,7 +3,8 @@
 import pytest
 
 from pipeline.tools.onboarding.linters import with_linters
-from pipeline.tools.onboarding.toolchain import VENV, Toolchain
+from pipeline.tools.onboarding.toolchain.project import Toolchain
+from pipeline.tools.onboarding.toolchain.python import VENV
 from tests.work.bench import Bench
 
 HOOKS = """\
@@ -42,6 +43,8 @@ def proposed(folder, files, setup=()):
         ({"pyproject.toml": "[tool.black]\n[tool.isort]"}, "isort black", ["isort", "black"]),
         ({".github/workflows/ci.yml": "- run: flake8 src"}, "flake8", ["flake8"]),
         ({"package.json": '{"scripts": {"lint": "eslint"}}'}, "", ["npm run lint"]),
+        ({"package.json": '{"scripts": {"test": "jest", "lint": "eslint"}}'}, "", ["npm run lint"]),
+        ({"package.json": '{"dependencies": {"lint": "^1"}}'}, "", []),
         ({"package.json": '{"scripts": {"test": "npm run lint && jest",\n"lint": "eslint"}}'}, "", []),
         ({"package.json": '{"devDependencies": {"prettier": "^3"}}', ".prettierrc": ""}, "", ["prettier --write"]),
         ({"go.mod": ""}, "", ["gofmt -w"]),

@@ -4,7 +4,8 @@ import subprocess
 import pytest
 
 from pipeline.settings import parse_config
-from pipeline.tools.onboarding.toolchain import LARGE_LOCK, pinned_node, propose_toolchain
+from pipeline.tools.onboarding.toolchain import LARGE_LOCK, propose_toolchain
+from pipeline.tools.onboarding.toolchain.node import pinned_node
 from tests.onboarding.project import SETTINGS
 
 PYTEST = ("python -m pytest -q",)

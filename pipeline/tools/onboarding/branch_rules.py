@@ -1,4 +1,4 @@
-"""The branch rules that the pipeline cannot meet as it is set up. Who may bypass a rule cannot be seen."""
+"""Finds the branch rules that the pipeline cannot meet as it is set up. It cannot see who may bypass a rule."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ class _Facts:
     repository: Repository
     writer: str
     policy: Policy
-    on_ours: tuple[Json, ...]  # The rules of the branches that we make.
+    our_rules: tuple[Json, ...]  # The rules of the branches that we make.
 
     @property
     def signs(self) -> bool:
@@ -44,9 +44,8 @@ class _Facts:
 
 def unmet(github: GitHub, repository: Repository, config: Config, writer: str) -> Iterator[Finding]:
     """Yields a finding for each rule that would stop `writer`, the login of the account that pushes."""
-    facts = _Facts(
-        config, repository, writer, read_policy(github, repository, writer), branch_rules(github, _OUR_BRANCH)
-    )
+    policy = read_policy(github, repository, writer)
+    facts = _Facts(config, repository, writer, policy, branch_rules(github, _OUR_BRANCH))
     for check in (_signatures, _sign_off, _methods, _messages, _addresses, _others):
         yield from check(facts)
 
@@ -60,7 +59,7 @@ def _signatures(facts: _Facts) -> Iterator[Finding]:
     if facts.policy.signatures and sign == "never":
         problem = f"{branch} requires signed commits, and `fix.sign` is `never`. The merge will be refused."
         yield Finding("warning", problem, f"Remove that line from {SETTINGS_PATH}, unless the account may bypass it.")
-    if not facts.signs and any(rule["type"] == "required_signatures" for rule in facts.on_ours):
+    if not facts.signs and any(rule["type"] == "required_signatures" for rule in facts.our_rules):
         problem = f"Branches such as {_OUR_BRANCH} require signed commits, so the push will be refused."
         yield Finding("fault", problem, f"Set `fix.sign: always` in {SETTINGS_PATH}.")
 
@@ -76,11 +75,11 @@ def _sign_off(facts: _Facts) -> Iterator[Finding]:
 
 
 def _methods(facts: _Facts) -> Iterator[Finding]:
-    repository, method = facts.repository, facts.config.merge.method
-    branch, usable = repository.default_branch, " or ".join(f"`{each}`" for each in sorted(facts.policy.usable_methods))
-    remedy = f"Set `merge.method` to {usable} in {SETTINGS_PATH}." if usable else "Allow squash merges there."
     if any(rule["type"] == "merge_queue" for rule in facts.policy.rules):
         return  # A queue merges by its own method.
+    branch, method = facts.repository.default_branch, facts.config.merge.method
+    usable = " or ".join(f"`{each}`" for each in sorted(facts.policy.usable_methods))
+    remedy = f"Set `merge.method` to {usable} in {SETTINGS_PATH}." if usable else "Allow squash merges there."
     if method not in facts.policy.branch_methods:
         yield Finding("fault", f"The rules of {branch} do not allow the merge method `{method}`.", remedy)
     elif method == "rebase" and facts.policy.signatures:
@@ -91,7 +90,7 @@ def _methods(facts: _Facts) -> Iterator[Finding]:
 
 
 def _messages(facts: _Facts) -> Iterator[Finding]:
-    for rule in patterns((*facts.policy.rules, *facts.on_ours), "commit_message_pattern"):
+    for rule in patterns((*facts.policy.rules, *facts.our_rules), "commit_message_pattern"):
         if not rule.is_about_sign_off and not facts.config.fix.title_pattern:
             problem = f"A commit message {_condition(rule)}, and nothing checks the agent's titles."
             yield Finding("warning", problem, f"Set `fix.title-pattern` in {SETTINGS_PATH}.")
@@ -102,7 +101,7 @@ def _addresses(facts: _Facts) -> Iterator[Finding]:
     ours = {"commit_author": author, "committer": f"<{_GITHUBS_ADDRESS}>" if facts.signs else COMMITTER}
     for role, person in ours.items():
         address = (person or "").rpartition("<")[2].removesuffix(">")
-        for rule in patterns((*facts.policy.rules, *facts.on_ours), f"{role}_email_pattern"):
+        for rule in patterns((*facts.policy.rules, *facts.our_rules), f"{role}_email_pattern"):
             if address and rule.allows(address) is False:
                 problem = f"A {role.replace('_', ' ')}'s address {_condition(rule)}, and ours is {address}."
                 yield Finding("warning", problem, f"{_BYPASS}, or allow that address.")
@@ -114,16 +113,15 @@ def _others(facts: _Facts) -> Iterator[Finding]:
             problem = f"The rule `{rule['type']}` of {facts.repository.default_branch} {effect}."
             yield Finding("warning", problem, f"{_BYPASS}, or merge by hand.")
     remedy = f"{_BYPASS}, or leave `fix/*` and `plan/*` out of it."
-    for rule in facts.on_ours:
+    for rule in facts.our_rules:
         if effect := _ON_OUR_BRANCHES.get(rule["type"]):
-            yield Finding(
-                "warning", f"The rule `{rule['type']}` covers branches such as {_OUR_BRANCH}, and {effect}.", remedy
-            )
-    for name in patterns(facts.on_ours, "branch_name_pattern"):
+            problem = f"The rule `{rule['type']}` covers branches such as {_OUR_BRANCH}, and {effect}."
+            yield Finding("warning", problem, remedy)
+    for name in patterns(facts.our_rules, "branch_name_pattern"):
         if name.allows(_OUR_BRANCH) is False:
             yield Finding("warning", f"A branch's name {_condition(name)}, and ours are such as {_OUR_BRANCH}.", remedy)
 
 
 def _condition(rule: Pattern) -> str:
     verb = {"starts_with": "start with", "ends_with": "end with", "contains": "contain"}.get(rule.operator, "match")
-    return f"must {'not ' * rule.negate}{verb} {rule.pattern!r}"
+    return f"{'must not' if rule.negate else 'must'} {verb} {rule.pattern!r}"

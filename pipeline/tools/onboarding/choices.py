@@ -12,7 +12,7 @@ from pipeline.github import GitHub
 from pipeline.settings import ACTIONS_BOT, WORKFLOWS_FOLDER
 from pipeline.tools.onboarding.action_ref import NO_PIN, PACKAGE, ActionRef, installed_action, parse_action, version_key
 from pipeline.tools.onboarding.files import read_text
-from pipeline.tools.onboarding.render import ALL_CALLED, CALLED, WORKFLOWS, Auth, Wiring
+from pipeline.tools.onboarding.render import ALL_CALLED, ROUNDS_FILE, WORKFLOWS, Auth, Wiring
 from pipeline.tools.onboarding.stamp import stamped_wiring
 from pipeline.tools.onboarding.workflow_changes import is_expanded
 
@@ -37,7 +37,7 @@ def choose_wiring(root: Path, choices: Choices, github: GitHub | None) -> Wiring
     before = next(filter(None, map(stamped_wiring, texts)), None)
     expanded = choices.expanded
     if expanded is None:
-        expanded = is_expanded(texts[0]) if texts[0] else (root / WORKFLOWS_FOLDER / CALLED[0]).is_file()
+        expanded = is_expanded(texts[0]) if texts[0] else (root / WORKFLOWS_FOLDER / ROUNDS_FILE).is_file()
     ref = _choose_action(root, choices.action, github)
     if not ref and github:  # Offline, the settings alone are enough for a rehearsal.
         raise UsageError(NO_PIN)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,7 @@ from pipeline.git.objects import COMMITTER
 from pipeline.github.policy import Pattern, Policy
 from pipeline.settings import WORKFLOWS_FOLDER
 from pipeline.settings.plain_yaml import read_yaml
+from pipeline.tools.onboarding.toolchain.project import load, read_all
 
 METHODS = ("squash", "merge", "rebase")  # The best first.
 
@@ -19,7 +20,7 @@ _COMMITLINT_FILES = (".commitlintrc*", "commitlint.config.*", ".config/commitlin
 _CONVENTIONAL_ACTIONS = re.compile(r"uses:\s*\S*(commitlint|semantic-pull-request|conventional-commit)", re.I)
 # As @commitlint/config-conventional has them.
 _TYPES = ("build", "chore", "ci", "docs", "feat", "fix", "perf", "refactor", "revert", "style", "test")
-_WIDTH = 100
+_MAX_LINE_LENGTH = 100
 
 _DCO_FILES = ("DCO", "DCO.md", "DCO.txt", ".github/dco.yml")
 _DCO_ACTIONS = re.compile(r"uses:\s*\S*(?<![a-z])dco(?![a-z])", re.I)
@@ -38,11 +39,12 @@ class CommitSettings:
 
 
 def propose_commit_settings(root: Path, policy: Policy | None) -> CommitSettings:
-    """Reads the checkout's files, and `policy`, which is None without a token."""
+    """Returns the settings that the checkout's files and `policy` call for. `policy` is None without a token."""
     policy = policy or Policy()
-    workflows, lint = "\n".join(_texts(root, [f"{WORKFLOWS_FOLDER}/*.y*ml"])), _commitlint(root)
+    workflows = "\n".join(read_all(root, f"{WORKFLOWS_FOLDER}/*.y*ml"))
+    lint = _commitlint(root)
     if not lint and _CONVENTIONAL_ACTIONS.search(workflows):
-        lint = "config-conventional"  # What these actions go by without a file.
+        lint = "config-conventional"  # These actions use it when there is no file.
     patterns = policy.patterns("commit_message_pattern")
     method = next((each for each in METHODS if each in policy.usable_methods), METHODS[0])
     signs_off = policy.asks_sign_off or _asks_sign_off(root, workflows, lint)
@@ -55,14 +57,8 @@ def propose_commit_settings(root: Path, policy: Policy | None) -> CommitSettings
     )
 
 
-def _texts(root: Path, patterns: Iterable[str]) -> Iterator[str]:
-    for path in (path for pattern in patterns for path in sorted(root.glob(pattern))):
-        with suppress(OSError):  # These are only hints.
-            yield path.read_text("utf-8-sig", errors="replace")
-
-
 def _asks_sign_off(root: Path, workflows: str, lint: str) -> bool:
-    guides = _texts(root, [f"{folder}[Cc][Oo][Nn][Tt][Rr][Ii][Bb]*" for folder in ("", ".github/", "docs/")])
+    guides = read_all(root, *(f"{folder}[Cc][Oo][Nn][Tt][Rr][Ii][Bb]*" for folder in ("", ".github/", "docs/")))
     linted = any("signed-off-by" in (_rule(lint, name) or "").lower() for name in ("signed-off-by", "trailer-exists"))
     has_file = any((root / name).is_file() for name in _DCO_FILES)
     return linted or has_file or bool(_DCO_ACTIONS.search(workflows)) or any(map(_DCO_WORDS.search, guides))
@@ -73,15 +69,13 @@ def _asks_sign_off(root: Path, workflows: str, lint: str) -> bool:
 
 def _commitlint(root: Path) -> str:
     """Returns commitlint's settings as text. YAML is turned into JSON, so that one search fits all forms."""
-    for text in _texts(root, _COMMITLINT_FILES):
+    for text in read_all(root, *_COMMITLINT_FILES):
         if "module.exports" not in text and "export default" not in text:
             with suppress(UsageError):
                 return json.dumps(read_yaml(text, "commitlint"))
         return re.sub(r"(?m)(^|\s)//.*", "", text)
-    for text in _texts(root, ["package.json"]):
-        with suppress(ValueError, LookupError, TypeError):
-            return json.dumps(json.loads(text)["commitlint"])
-    return ""
+    settings = load(root / "package.json").get("commitlint")
+    return "" if settings is None else json.dumps(settings)
 
 
 def _rule(lint: str, name: str) -> str | None:
@@ -97,7 +91,7 @@ def _rule(lint: str, name: str) -> str | None:
 def _limit(lint: str, name: str) -> int | None:
     value = _rule(lint, name)
     if value is None:
-        return _WIDTH if "config-conventional" in lint else None
+        return _MAX_LINE_LENGTH if "config-conventional" in lint else None
     return int(value) if re.fullmatch("[0-9]{1,5}", value) else None
 
 

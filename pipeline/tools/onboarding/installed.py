@@ -13,7 +13,14 @@ from pipeline.settings import ACTIONS_BOT, WORKFLOWS_FOLDER
 from pipeline.settings.plain_yaml import as_list, as_mapping, read_yaml
 from pipeline.settings.triggers import runs_on_push_to
 from pipeline.tools.onboarding.files import read_text
-from pipeline.tools.onboarding.render import ALL_CALLED, CALLED, OIDC_ROUNDS, WORKFLOWS, WRITE_PERMISSIONS, Auth
+from pipeline.tools.onboarding.render import (
+    ALL_CALLED,
+    OIDC_ROUNDS,
+    ROUNDS_FILE,
+    WORKFLOWS,
+    WRITE_PERMISSIONS,
+    Auth,
+)
 
 _CI_EVENTS = {"merge_group", "pull_request", "pull_request_target", "push"}
 _LEVELS = (None, "read", "write")
@@ -57,7 +64,7 @@ class WorkflowFile:
 
     def uses(self) -> Iterator["Use"]:
         for name, job in as_mapping(self.document.get("jobs")).items():
-            if called_file(job) in (CALLED[0], *OIDC_ROUNDS):
+            if called_file(job) in (ROUNDS_FILE, *OIDC_ROUNDS):
                 yield Call(self, name, job, job)
             for step in map(as_mapping, as_list(as_mapping(job).get("steps"))):
                 # The phase `step` is left out. It has only what its caller gives it, so the call is checked instead.
@@ -78,6 +85,11 @@ class Use:
     @property
     def where(self) -> str:
         return f"`{self.name}` in {self.flow.file}"
+
+    @property
+    def is_local(self) -> bool:
+        """Whether `uses:` names a file of the same repository."""
+        return str(self.step["uses"]).startswith(("./", "$/"))
 
     def given(self, name: str) -> str:
         return str(as_mapping(self.step.get("with")).get(name) or "").strip()

@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.tools.onboarding.toolchain import VENV, Toolchain, read
-from pipeline.tools.onboarding.toolchain.python import LOCKS
+from pipeline.tools.onboarding.toolchain.project import Toolchain, first_group, load, read, read_all, table
+from pipeline.tools.onboarding.toolchain.python import LOCKS, VENV
 
 HOOKS_ARE_INSTALLED = ".pre-commit-is-installed"  # In HOME.
 
@@ -24,11 +24,11 @@ _SOURCES = (
 class _PythonTool(NamedTuple):
     package: str
     command: str
-    sign: str  # What one of the sources holds if the project uses it.
+    pattern: str  # One of _SOURCES matches this if the project uses the tool.
     own_files: tuple[str, ...] = ()
 
 
-# Those that rewrite files come first.
+# The tools that rewrite files come first.
 _PYTHON_TOOLS = (
     _PythonTool("isort", "isort --quiet --filter-files", r"\[(?:tool\.)?isort\]|id: isort", (".isort.cfg",)),
     _PythonTool("ruff", "ruff format --force-exclude", r"ruff[ .-]format"),
@@ -44,28 +44,25 @@ _PYTHON_TOOLS = (
 
 
 def with_linters(root: Path, toolchain: Toolchain) -> Toolchain:
-    """Returns the toolchain with these commands before its tests."""
-    text = "\n".join(read(file) for pattern in _SOURCES for file in sorted(root.glob(pattern)))
-    text = re.sub(r"(?m)(?:^|[ \t]+)#.*|[ \t\r]+$", "", text)
-    tools = [
-        each
-        for each in _PYTHON_TOOLS
-        if re.search(each.sign, text, re.M) or any(map(Path.exists, map(root.joinpath, each.own_files)))
-    ]
-    packages = dict.fromkeys(each.package + _pin(root, each.package) for each in tools)
+    """Returns the toolchain with the formatters, linters and hooks before its tests."""
+    text = re.sub(r"(?m)(?:^|[ \t]+)#.*|[ \t\r]+$", "", "\n".join(read_all(root, *_SOURCES)))  # Without comments.
+    tools = [each for each in _PYTHON_TOOLS if re.search(each.pattern, text, re.M) or read_all(root, *each.own_files)]
+    packages = list(dict.fromkeys(each.package + _pin(root, each.package) for each in tools))
+    setup = list(toolchain.setup)
     verify = [_on_changed_files(each.command, "'*.py'") for each in tools]
-    setup = []
-    if has_hooks := (root / _HOOKS).is_file():
-        packages["pre-commit"] = None
-    if packages:
-        setup = [*[VENV] * (VENV not in toolchain.setup), f"pip install --quiet {' '.join(packages)}"]
     verify += [*_for_node(root, toolchain), *_for_go(root), *_for_rust(root, text)]
+    if has_hooks := (root / _HOOKS).is_file():
+        packages.append("pre-commit")
+    if packages and VENV not in setup:
+        setup.append(VENV)
+    if packages:
+        setup.append(f"pip install --quiet {' '.join(packages)}")
     if has_hooks:
-        # Some hooks need Docker or a host that is out of reach. That should not stop every fix; `doctor` tells of it.
+        # Some hooks need Docker or a host that is out of reach. That should not stop every fix; `doctor` reports it.
         setup.append(f"if pre-commit install-hooks; then touch ~/{HOOKS_ARE_INSTALLED}; fi")
         run = _on_changed_files("pre-commit run --files")  # A hook fails when it has rewritten a file.
         verify.append(f"if [ -e ~/{HOOKS_ARE_INSTALLED} ]; then hooks() {{ {run}; }}; hooks || hooks; fi")
-    return replace(toolchain, setup=(*toolchain.setup, *setup), verify=(*verify, *toolchain.verify))
+    return replace(toolchain, setup=tuple(setup), verify=(*verify, *toolchain.verify))
 
 
 def _on_changed_files(command: str, pattern: str = "") -> str:
@@ -74,15 +71,12 @@ def _on_changed_files(command: str, pattern: str = "") -> str:
 
 
 def _pin(root: Path, package: str) -> str:
-    """The release that the project's hook or lock file names. Another may format the same file in another way."""
+    """Returns `==VERSION` if the project's hook or lock file names one. Another release may format differently."""
     rev = r"""rev: *['"]?(?:\w{40}['"]? *# *frozen: *)?v?([\d.]+)\b"""
     hook = rf"repo: *\S*/(?:mirrors-)?{package}(?:-pre-commit\S*)?\s+{rev}"
     locked = rf'(?m)^name = "{package}"\r?\nversion = "([\d.]+)"'
-    files = ((hook, _HOOKS), *((locked, name) for name in LOCKS))
-    return next(
-        (f"=={found[1]}" for form, name in files if (found := re.search(form, read(root / name))) and "." in found[1]),
-        "",
-    )
+    versions = [first_group(hook, read(root / _HOOKS)), *(first_group(locked, text) for text in read_all(root, *LOCKS))]
+    return next((f"=={version}" for version in versions if "." in version), "")
 
 
 def _for_node(root: Path, toolchain: Toolchain) -> list[str]:
@@ -97,8 +91,9 @@ def _for_node(root: Path, toolchain: Toolchain) -> list[str]:
     if has_settings and re.search(r'"prettier": *"[\^~\d]', package):
         start = "npx --no-install" if manager == "npm" else manager
         commands.append(_on_changed_files(f"{start} prettier --write --ignore-unknown"))
-    is_part_of_test = re.search(r'"(?:pre|post)?test": *"[^\n]*\blint\b', package)
-    if re.search(r'"lint": *"', package) and not is_part_of_test:
+    scripts = table(load(root / "package.json"), "scripts")
+    is_part_of_test = any(re.search(r"\blint\b", str(scripts.get(name))) for name in ("pretest", "test", "posttest"))
+    if scripts.get("lint") and not is_part_of_test:
         commands.append(f"{manager} run lint")
     return commands
 
@@ -110,6 +105,9 @@ def _for_go(root: Path) -> list[str]:
 def _for_rust(root: Path, text: str) -> list[str]:
     if not (root / "Cargo.toml").is_file():
         return []
-    formats = "cargo fmt" in text or any(root.glob("*rustfmt.toml"))
-    lints = re.search(r"(?m)cargo clippy(?: [\w =,-]*)?$", text)
-    return [*["cargo fmt --all"] * formats, *([lints[0].replace("clippy", "clippy --offline", 1)] if lints else [])]
+    commands = []
+    if "cargo fmt" in text or any(root.glob("*rustfmt.toml")):
+        commands.append("cargo fmt --all")
+    if lints := re.search(r"(?m)cargo clippy(?: [\w =,-]*)?$", text):
+        commands.append(lints[0].replace("clippy", "clippy --offline", 1))
+    return commands

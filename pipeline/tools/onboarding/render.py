@@ -15,7 +15,8 @@ from pipeline.settings.clis import CLIS, KEY_NAMES
 from pipeline.tools.onboarding.action_ref import ActionRef
 
 CALLER, RELAY = WORKFLOWS = ("pipeline.yml", "pipeline-relay.yml")
-CALLED = ("pipeline-rounds.yml", "pipeline-step.yml", "pipeline-work.yml")
+ROUNDS_FILE = "pipeline-rounds.yml"
+CALLED = (ROUNDS_FILE, "pipeline-step.yml", "pipeline-work.yml")
 # Permissions are fixed when workflows load, so an agent's job gets `id-token: write` from files of its own.
 ROUNDS_WITH_OIDC, WORK_WITH_OIDC = "pipeline-rounds-oidc.yml", "pipeline-work-oidc.yml"
 # With an App or a PAT, the step job's own token needs fewer permissions, so it takes one more file to name those.
@@ -120,7 +121,7 @@ def render_workflows(
     oidc_rounds = ROUNDS_WITH_OIDC if github_token_writes else ROUNDS_WITH_OIDC_AND_APP
     return _render(
         (*WORKFLOWS, *(called if wiring.expanded else ())),
-        rounds=oidc_rounds if wiring.oidc and not wiring.expanded else CALLED[0],
+        rounds=oidc_rounds if wiring.oidc and not wiring.expanded else ROUNDS_FILE,
         github_token_writes=github_token_writes,
         grants_writes=github_token_writes or "contents: write" in edited_rounds,
         grants_id_token=WORK_WITH_OIDC in edited_rounds if edited_rounds else wiring.oidc,

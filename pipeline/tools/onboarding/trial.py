@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pipeline.exchange import terms
@@ -22,9 +23,13 @@ from pipeline.work.shelf import Shelf
 from pipeline.work.verify import Verifier
 from pipeline.work.workspace import Workspace
 
+_COMMIT_IT = "Run it yourself and commit the result, or stop tracking them."
+
 
 @dataclass(frozen=True)
 class Subject:
+    """The commit and the settings whose commands are tried."""
+
     store: Store
     branch: str
     commit: str
@@ -32,7 +37,7 @@ class Subject:
     description: str = ""
 
     def order(self, worker: str) -> Order:
-        """Returns an order that gives a workspace as a fix has it, with no agent."""
+        """Returns an order for a workspace like that of a fix, but with no agent."""
         return Order(
             commit=self.commit,
             base=self.commit,
@@ -60,9 +65,8 @@ def try_commands(
     ):
         space.begin()
         for lack in space.order.passages:  # What the workspace would tell the agent.
-            yield Finding(
-                "warning", lack.text, "If the tests need it, correct its address or the token's access to it."
-            )
+            remedy = "If the tests need it, correct its address or the token's access to it."
+            yield Finding("warning", lack.text, remedy)
         try:
             yield from _findings(space)
         except OutOfTime:
@@ -78,9 +82,9 @@ def _findings(space: Workspace) -> Iterator[Finding]:
         return
 
     def set_up_as_a_change(job: Job) -> FailedCommand | None:
-        """From nothing, and with no more network than a change gets. That is how a new dependency is installed."""
-        tries = (clones.set_up(job, base, base, None, as_a_change=True).failure for _ in range(2))
-        return next(tries) and next(tries)
+        """Runs `setup` from nothing and with a change's network, as for a new dependency. It gets a second try."""
+        run = partial(clones.set_up, job, base, base, None, as_a_change=True)
+        return run().failure and run().failure
 
     again = space.beside.start("`setup` as for a change", set_up_as_a_change)
     verifier = Verifier(space, clones.base, compares=False)
@@ -91,21 +95,16 @@ def _findings(space: Workspace) -> Iterator[Finding]:
         setting = SETUP if command in space.config.setup else VERIFY if command in verifier.commands else LOCK
         flaky = f"{code(space.clean(command))} in `{setting}` is flaky: it failed, and passed when it was run again."
         yield Finding("warning", flaky, "Fix or leave out what failed, or it will hold up some fixes.")
-    commit = "Run it yourself and commit the result, or stop tracking them."
-    for setting, old, new in ((LOCK, base, locked), (VERIFY, locked, verified)):
-        paths = [entry.path for entry in space.objects.changes(old, new)]
-        if paths and not problem:
-            carried = f"`{setting}` rewrites tracked files, which every fix would carry: {terms.listed(paths)}."
-            yield Finding("warning", carried, commit)
-    if (
-        any(HOOKS_ARE_INSTALLED in each for each in verifier.commands)
-        and not (clones.base.home / HOOKS_ARE_INSTALLED).exists()
-    ):
-        lack = "pre-commit's hooks could not be installed in the sandbox, so no change is put to them."
+    if not problem:
+        yield from _rewrites(space, LOCK, base, locked)
+        yield from _rewrites(space, VERIFY, locked, verified)
+    uses_hooks = any(HOOKS_ARE_INSTALLED in each for each in verifier.commands)
+    if uses_hooks and not (clones.base.home / HOOKS_ARE_INSTALLED).exists():
+        lack = "pre-commit's hooks could not be installed in the sandbox, so they will not check any change."
         yield Finding("warning", lack, "Run `pre-commit install-hooks` yourself to see why.")
     if verifier.dropped:
         dropped = f"`{SETUP}` rewrites tracked files, so what is tested is not what is committed: "
-        yield Finding("warning", f"{dropped}{terms.listed(verifier.dropped)}.", commit)
+        yield Finding("warning", f"{dropped}{terms.listed(verifier.dropped)}.", _COMMIT_IT)
 
     if failure := problem.failure if problem else again.result():
         yield _fault(space, failure)
@@ -118,10 +117,16 @@ def _findings(space: Workspace) -> Iterator[Finding]:
         yield from _slowness(space.seconds, space.config.limits.agent_minutes)
 
 
+def _rewrites(space: Workspace, setting: str, old: str, new: str) -> Iterator[Finding]:
+    if paths := [entry.path for entry in space.objects.changes(old, new)]:
+        problem = f"`{setting}` rewrites tracked files, which every fix would carry: {terms.listed(paths)}."
+        yield Finding("warning", problem, _COMMIT_IT)
+
+
 def _fault(space: Workspace, failed: FailedCommand) -> Finding:
     name = f"{code(space.clean(failed.command))} in `{failed.setting}`"
     has_passed_before = failed.setting == SETUP and not space.clones.base.failure
-    if remedy := network_remedy(space, failed) if has_passed_before or failed.setting == LOCK else None:
+    if (has_passed_before or failed.setting == LOCK) and (remedy := network_remedy(space, failed)):
         return Finding("fault", f"{name} fails with the network that a change gets.", remedy)
     if has_passed_before:
         problem = f"{name} passed at first, and fails now. A fix runs it several times, and services keep their data."

@@ -9,9 +9,9 @@ from pipeline.settings import WORKFLOWS_FOLDER
 from pipeline.tools.onboarding.files import Change, read_text
 from pipeline.tools.onboarding.render import (
     ALL_CALLED,
-    CALLED,
     CALLER,
     KEYS,
+    ROUNDS_FILE,
     WORK_WITH_OIDC,
     Auth,
     Wiring,
@@ -19,10 +19,10 @@ from pipeline.tools.onboarding.render import (
 )
 from pipeline.tools.onboarding.stamp import is_edited, is_ours, workflow_change
 
-_ROUNDS = f"{WORKFLOWS_FOLDER}/{CALLED[0]}"
+_ROUNDS_PATH = f"{WORKFLOWS_FOLDER}/{ROUNDS_FILE}"
 _CALL_BY_HAND = f"You have edited {CALLER}. Change its `uses:` as shown above, or it keeps calling the same workflow."
 _LOGIN_BY_HAND = (
-    f"You have edited {CALLED[0]}, and it no longer fits your agents' logins or `--auth`. "
+    f"You have edited {ROUNDS_FILE}, and it no longer fits your agents' logins or `--auth`. "
     "Change its `permissions` and `uses:` as shown above, then run `pipeline init` again."
 )
 
@@ -33,7 +33,7 @@ def change_workflows(root: Path, wiring: Wiring, watched: list[str]) -> tuple[li
     edited = _edited_callees(root, wanted)
     # GitHub refuses to pass a secret to a workflow that does not declare it, as an edited one may not.
     declared = [key for key in KEYS if all(key in text for text in edited.values())]
-    fitting = render_workflows(wiring, watched, keys=declared, edited_rounds=edited.get(_ROUNDS, ""))
+    fitting = render_workflows(wiring, watched, keys=declared, edited_rounds=edited.get(_ROUNDS_PATH, ""))
     wanted = fitting | {path: wanted[path] for path in edited}
     changes = [workflow_change(path, read_text(root, path), body, wiring) for path, body in wanted.items()]
 
@@ -45,7 +45,7 @@ def change_workflows(root: Path, wiring: Wiring, watched: list[str]) -> tuple[li
     unneeded += _delete(root, OLD_TIMER)
 
     by_hand = [_CALL_BY_HAND] if stays_expanded != wiring.expanded else []
-    if _ROUNDS in edited and not _fits(edited[_ROUNDS], wiring):
+    if _ROUNDS_PATH in edited and not _fits(edited[_ROUNDS_PATH], wiring):
         by_hand.append(_LOGIN_BY_HAND)
     by_hand += (f"Delete {each.path}. It is no longer needed, but has your edits." for each in unneeded if each.new)
     return [*changes, *unneeded], by_hand
@@ -66,7 +66,7 @@ def _fits(rounds: str, wiring: Wiring) -> bool:
 
 def is_expanded(caller: str) -> bool:
     """Return whether this text of pipeline.yml calls workflows in its own repository."""
-    return re.search(rf"[.$]/{_ROUNDS}", caller) is not None
+    return re.search(rf"[.$]/{_ROUNDS_PATH}", caller) is not None
 
 
 def _delete(root: Path, *files: str) -> Iterator[Change]:

@@ -11,7 +11,8 @@ from pipeline.settings.values import named
 from pipeline.tools.onboarding.checks.site import Site
 from pipeline.tools.onboarding.findings import AS_ADMIN, INIT, Finding
 from pipeline.tools.onboarding.installed import Call, Use, called_file
-from pipeline.tools.onboarding.render import CALLED, CALLER, KEYS, OIDC_ROUNDS, WORK_WITH_OIDC, Auth
+from pipeline.tools.onboarding.next_steps import has_identity
+from pipeline.tools.onboarding.render import CALLER, KEYS, OIDC_ROUNDS, ROUNDS_FILE, WORK_WITH_OIDC, Auth
 
 
 def permissions(site: Site) -> Iterator[Finding]:
@@ -47,35 +48,36 @@ def logins(site: Site) -> Iterator[Finding]:
             continue
         if missing := tuple(key for key in login.identity if not getattr(agent, key)):
             may_have_own = missing == login.identity and agent.auth != "oidc"
-            remedy = f"Add that in {SETTINGS_PATH}" + (
-                ", unless your runner has its own login." if may_have_own else "."
-            )
+            unless = ", unless your runner has its own login" if may_have_own else ""
+            remedy = f"Add that in {SETTINGS_PATH}{unless}."
             yield Finding("warning" if may_have_own else "fault", f"The agent `{name}` lacks {named(missing)}.", remedy)
         remedy = "Compare its trust policy with the one that `pipeline init` prints."
         yield Finding("unknown", f"Whether {login.title} trusts this repository cannot be seen from here.", remedy)
 
 
 def id_token(site: Site) -> Iterator[Finding]:
-    def asks(use: Use) -> bool:
-        return (use.declared or {}).get("id-token") == "write"
-
-    calls, workers = site.uses("step"), site.uses("work", "all")
-    for use in filter(asks, site.uses()):
-        if not site.config.uses_oidc:
+    granted = [use for use in site.uses() if (use.declared or {}).get("id-token") == "write"]
+    if not site.config.uses_oidc:
+        for use in granted:
             problem = f"The job {use.where} has `id-token: write`, which no agent needs."
             yield Finding("warning", problem, f"Remove it, unless a step of your own needs it. {INIT}")
-        elif use not in workers and not (use in calls and _keeps_id_token_for_agents(site, use)):
+        return
+    calls, workers = site.uses("step"), site.uses("work", "all")
+    for use in granted:
+        if use not in workers and not (use in calls and _keeps_id_token_for_agents(site, use)):
             problem = f"The job {use.where} gives `id-token: write` to work that runs no agent."
             yield Finding("fault", problem, f"Give it only to the agent's job. {INIT}")
-    lacking = [use for use in calls if not asks(use)] or ([] if not workers or any(map(asks, workers)) else workers[:1])
-    for use in lacking if site.config.uses_oidc else ():
+    lacking = [use for use in calls if use not in granted]
+    if not lacking and not any(use in granted for use in workers):
+        lacking = workers[:1]
+    for use in lacking:
         yield Finding("fault", f"The job {use.where} lacks `id-token: write`, so no agent can log in.", INIT)
 
 
 def _keeps_id_token_for_agents(site: Site, call: Use) -> bool:
     if called_file(call.job) in OIDC_ROUNDS:
         return True
-    if not (rounds := site.flows.get(CALLED[0])) or not str(call.job["uses"]).startswith(("./", "$/")):
+    if not (rounds := site.flows.get(ROUNDS_FILE)) or not call.is_local:
         return False
     jobs = as_mapping(rounds.document.get("jobs")).values()
     return all(
@@ -86,13 +88,12 @@ def _keeps_id_token_for_agents(site: Site, call: Use) -> bool:
 
 
 def identities(site: Site) -> Iterator[Finding]:
-    listed = {login.lower() for login in site.config.identities}
     # With no workflow, the writer is whoever types `pipeline run`.
     for login in [use.identity for use in site.writers] or [site.repository.viewer]:
         if login is None:
             remedy = f"See that its account is in `identities` in {SETTINGS_PATH}."
             yield Finding("unknown", "The workflows do not say whose token writes.", remedy)
-        elif login.lower() not in listed:
+        elif not has_identity(site.config, login):
             remedy = f'Add "{login}" to `identities` in {SETTINGS_PATH}, and keep the others.'
             yield Finding("fault", f"The pipeline writes as {login}, whose records would not count.", remedy)
 
@@ -100,7 +101,9 @@ def identities(site: Site) -> Iterator[Finding]:
 def secrets(site: Site) -> Iterator[Finding]:
     sources, workers = [use.token_sources for use in site.uses()], site.uses("step", "work", "all")
     keys = {key_name(agent) for agent in site.config.agents.values()}
-    for name, variable in ((name, variable) for name, (variable, _) in KEYS.items() if variable in keys):
+    for name, (variable, _) in KEYS.items():
+        if variable not in keys:
+            continue
         passed = [source for use in workers if (source := use.key_source(name, variable))]
         if workers and not passed:
             place = f"`secrets` in {CALLER}" if site.uses("step") else "the workflow steps that do an agent's work"
@@ -113,7 +116,7 @@ def secrets(site: Site) -> Iterator[Finding]:
 
 
 def _check_stored(site: Site, kind: str, missing: set[str]) -> Iterator[Finding]:
-    seen_all = not any("environment" in use.job for use in site.uses())  # An environment has its own.
+    seen_all = not any("environment" in use.job for use in site.uses())  # An environment has secrets of its own.
     for shared in (False, True):
         names = facts.stored_names(site.github, f"{kind}s", shared=shared) if missing else set()
         missing, seen_all = missing - (names or set()), seen_all and names is not None

@@ -48,7 +48,9 @@ def obstacles(site: Site) -> Iterator[Finding]:
 
 def _follow(github: GitHub, repository: str, ref: str, used: list[_Used]) -> Iterator[Finding]:
     """Reads the files in `used` that are of this commit, and adds to the list what they use in turn."""
-    for each in (each for each in used if (each.repository, each.ref) == (repository, ref)):
+    for each in used:  # The list grows, so that what is added is read too.
+        if (each.repository, each.ref) != (repository, ref):
+            continue
         path = (each.path if each.path.endswith((".yml", ".yaml")) else f"{each.path}/action.yml")[1:]
         if (text := file_text(github, repository, path, ref)) is None:
             yield Finding("fault", f"{repository} has no {path} at {ref}.", f"Correct the pin, or {_REPIN}.")

@@ -39,6 +39,6 @@ class Site:
 
     @property
     def entries(self) -> list[tuple[str, str]]:
-        """Each workflow that the settings name, with the setting that names it."""
+        """The name of a setting and the file, for each workflow that the settings name."""
         keys = ("checks", "premerge", "deploy", "preview", "release")
         return [(key, entry.workflow) for key in keys for entry in getattr(self.config, key) if entry.workflow]

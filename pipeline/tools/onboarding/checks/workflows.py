@@ -10,7 +10,7 @@ from pipeline.settings.triggers import matches
 from pipeline.tools.onboarding.checks.site import Site
 from pipeline.tools.onboarding.findings import INIT, Finding
 from pipeline.tools.onboarding.installed import Use, WorkflowFile
-from pipeline.tools.onboarding.render import ALL_CALLED, CALLED, CALLER, RELAY, WORKFLOWS
+from pipeline.tools.onboarding.render import ALL_CALLED, CALLED, CALLER, RELAY, ROUNDS_FILE, WORKFLOWS
 
 _OFFERED_INPUTS = ("sha", "pr", "notes", "publish", "pipeline-id")
 
@@ -38,11 +38,12 @@ def ours(site: Site) -> Iterator[Finding]:
 def _check_call(site: Site, call: Use) -> Iterator[Finding]:
     """Check the files and the inputs that a job needs if it calls the reusable workflow."""
     yield from _check_dispatchable(site, CALLER, "number", "focus", "sender")
-    rounds = site.flows.get(CALLED[0])
+    rounds = site.flows.get(ROUNDS_FILE)
     if rounds and "timer" not in as_mapping(rounds.document.get("jobs")):
-        yield Finding("warning", f"{CALLED[0]} has no job `timer`, so a wait may last until the daily sweep.", INIT)
-    called = ALL_CALLED if site.config.uses_oidc else CALLED
-    for file in called if str(call.job["uses"]).startswith(("./", "$/")) else ():
+        yield Finding("warning", f"{ROUNDS_FILE} has no job `timer`, so a wait may last until the daily sweep.", INIT)
+    if not call.is_local:
+        return
+    for file in ALL_CALLED if site.config.uses_oidc else CALLED:
         if file not in site.flows and file not in site.unreadable:
             yield Finding("fault", f"{file} is missing, and {call.flow.file} needs it.", INIT)
 
@@ -78,7 +79,8 @@ def named_in_settings(site: Site) -> Iterator[Finding]:
         if not flow.takes_sha:
             remedy = "Give it an `on.workflow_dispatch.inputs.sha`, and have it check out that commit."
             yield Finding("fault", f"{file} does not declare the input `sha`.", remedy)
-        for name, about in ((name, as_mapping(about)) for name, about in flow.inputs.items()):
+        for name in flow.inputs:
+            about = as_mapping(flow.inputs[name])
             if name not in _OFFERED_INPUTS and about.get("required") == "true" and not about.get("default"):
                 problem = f"{file} requires the input `{name}`, which the pipeline does not send."
                 yield Finding("fault", problem, "Give it a default.")

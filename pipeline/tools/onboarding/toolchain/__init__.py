@@ -8,11 +8,7 @@ from pathlib import Path
 from pipeline.git.checkout import ignored
 from pipeline.tools.onboarding.toolchain import java, node, python
 from pipeline.tools.onboarding.toolchain.ci import ci_jobs
-from pipeline.tools.onboarding.toolchain.node import NPM_INSTALL, pinned_node
 from pipeline.tools.onboarding.toolchain.project import Project, Toolchain, after_a_change_to, load, read
-from pipeline.tools.onboarding.toolchain.python import VENV
-
-__all__ = ["LARGE_LOCK", "NPM_INSTALL", "VENV", "Toolchain", "pinned_node", "propose_toolchain", "read"]
 
 # A lock file decides what code is installed, so it is reviewed unless its diff could swamp a model's context.
 LARGE_LOCK = 500_000
@@ -23,11 +19,11 @@ def propose_toolchain(root: Path) -> Toolchain:
     present = [name for name in _LOCKS if (root / name).is_file()]
     left_out = ignored(root, present)  # A library often ignores its lock file, which a fresh clone then lacks.
     project = Project(root, {name: read(root / name) for name in present if name not in left_out}, ci_jobs(root))
-    found = [propose(project) for propose in (python.propose, node.propose, _go, _rust, java.propose)]
+    parts = [propose(project) for propose in (python.propose, node.propose, _go, _rust, java.propose)]
     return Toolchain(
-        setup=tuple(command for each in found for command in each.setup),
-        verify=tuple(command for each in found for command in each.verify),
-        lock=tuple(command for each in found for command in each.lock),
+        setup=tuple(command for each in parts for command in each.setup),
+        verify=tuple(command for each in parts for command in each.verify),
+        lock=tuple(command for each in parts for command in each.lock),
         skip_paths=tuple(f"/{name}" for name, text in project.locks.items() if len(text) >= LARGE_LOCK),
     )
 

@@ -7,16 +7,17 @@ import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pipeline.settings import WORKFLOWS_FOLDER
 from pipeline.settings.plain_yaml import as_list, as_mapping
-from pipeline.tools.onboarding.toolchain.project import Command, found, load, read, table
+from pipeline.tools.onboarding.toolchain.project import Command, first_group, load, read_all, table
 
 # In the name of a workflow, a job or a script, these mean that it does not run the everyday tests.
 SPECIAL = re.compile(r"bench|codspeed|browser|downstream|e2e|fuzz|integration|nightly|publish|release|watch", re.I)
-MAX_DEPTH = 4  # Of recipes that call one another.
+MAX_DEPTH = 4  # How far recipes that call one another are followed.
 
 _EVENTS = {"merge_group", "pull_request", "push", "workflow_call"}
 _UNKNOWN = "$UNKNOWN"  # Stands for a value that only a run would give.
@@ -28,17 +29,8 @@ _HATCH_TEST = {"dependencies": ["pytest-mock", "pytest-rerunfailures", "pytest-x
 
 def ci_jobs(root: Path) -> list[list[Command]]:
     """Returns each job's commands, without its conditional steps and then with them. Last come tox's and hatch's."""
-    ranked = []
-    for file in sorted(root.glob(f"{WORKFLOWS_FOLDER}/*.y*ml")):
-        workflow = load(file)
-        for name, job in table(workflow, "jobs").items() if _EVENTS & as_mapping(workflow.get("on")).keys() else ():
-            is_elsewhere = re.match(r"(?i)windows|macos", str(table(job).get("runs-on")))
-            if not (is_elsewhere or SPECIAL.search(f"{file.stem} {name}")):
-                defaults = table(workflow, "defaults", "run") | table(job, "defaults", "run")
-                steps = [defaults | step for step in _steps(root, job)]
-                ranked.append(("test" not in name.lower(), len(file.stem + name), steps))
     scripts = []
-    for *_, steps in sorted(ranked, key=lambda each: each[:2]):
+    for steps in _everyday_jobs(root):
         at_top = [step for step in steps if step.get("working-directory", ".") in (".", "./")]
         for chosen in ([step for step in at_top if "if" not in step], at_top):
             scripts.append([command for step in chosen for command in _commands(str(step.get("run", "")))])
@@ -46,11 +38,27 @@ def ci_jobs(root: Path) -> list[list[Command]]:
     return [list(_followed(root, commands, MAX_DEPTH)) for commands in scripts]
 
 
+def _everyday_jobs(root: Path) -> list[list[dict[str, Any]]]:
+    """Returns the steps of each job that checks changes on Linux. Jobs named for tests come first, then short names."""
+    ranked = []
+    for file in sorted(root.glob(f"{WORKFLOWS_FOLDER}/*.y*ml")):
+        workflow = load(file)
+        if _EVENTS.isdisjoint(as_mapping(workflow.get("on"))):
+            continue
+        for name, job in table(workflow, "jobs").items():
+            is_elsewhere = re.match(r"(?i)windows|macos", str(table(job).get("runs-on")))
+            if not (is_elsewhere or SPECIAL.search(f"{file.stem} {name}")):
+                defaults = table(workflow, "defaults", "run") | table(job, "defaults", "run")
+                rank = ("test" not in name.lower(), len(file.stem + name))
+                ranked.append((rank, [defaults | step for step in _steps(root, job)]))
+    return [steps for _, steps in sorted(ranked, key=lambda each: each[0])]
+
+
 def _steps(root: Path, job: Any) -> Iterator[dict[str, Any]]:
     """Yields the job's steps, with those of the repository's own composite actions."""
     for step in map(table, as_list(table(job).get("steps"))):
         yield step
-        if folder := found(r"^\./([\w./-]+)$", str(step.get("uses"))):
+        if folder := first_group(r"^\./([\w./-]+)$", str(step.get("uses"))):
             action = load(root / folder / "action.yml") or load(root / folder / "action.yaml")
             yield from map(table, as_list(table(action, "runs").get("steps")))
 
@@ -62,7 +70,7 @@ def _commands(script: str) -> Iterator[Command]:
         words = shlex.shlex(line.lstrip("\t @-"), posix=True, punctuation_chars=";&|")
         words.whitespace_split = True
         commands: list[Command] = [[]]
-        with suppress(ValueError):  # A quotation that goes on in the next line.
+        with suppress(ValueError):  # A quoted string may continue on the next line.
             for word in words:
                 if word.strip(";&|"):
                     commands[-1] += word.split("=", 1) if word.startswith("--") else [word]
@@ -85,27 +93,25 @@ def _followed(root: Path, commands: Iterable[Command], depth: int) -> Iterator[C
             yield from _followed(root, _RUNNERS[command[calls[-1]]](root, command[calls[-1] + 1 :]), depth - 1)
 
 
-def _recipes(runner: str, files: str) -> Callable[[Path, Command], Iterator[Command]]:
-    """Returns a reader for a Makefile or a Justfile, whose recipes look alike."""
-
-    def follow(root: Path, arguments: Command) -> Iterator[Command]:
-        text = "".join(read(file) + "\n" for file in sorted(root.glob(files)))
-        for name in () if "-C" in arguments else arguments:
-            if recipe := re.search(rf"(?m)^@?{re.escape(name)}( [^:\n]*)?:(?!=)(.*)\n((?:[ \t].*\n|\n)*)", text):
-                parameters, needs, body = recipe.groups("")
-                values = dict(re.findall(r"(?m)^(\w+) *[:?]?= *(.*)", text))
-                values |= re.findall(r"""(\w+)=["'](.*?)["']""", parameters)
-                for variable, value in values.items():
-                    for use in ("$(%s)", "${%s}", "{{%s}}", "{{ %s }}"):
-                        body = body.replace(use % variable, value)
-                yield [runner, *needs.partition("#")[0].split()]
-                yield from _commands(body)
-
-    return follow
+def _recipes(runner: str, files: str, root: Path, arguments: Command) -> Iterator[Command]:
+    """Yields what the named recipes of a Makefile or a Justfile run. The two formats look alike."""
+    if "-C" in arguments:  # It runs in another folder.
+        return
+    text = "\n".join(read_all(root, files)) + "\n"
+    for name in arguments:
+        if recipe := re.search(rf"(?m)^@?{re.escape(name)}( [^:\n]*)?:(?!=)(.*)\n((?:[ \t].*\n|\n)*)", text):
+            parameters, needs, body = recipe.groups("")
+            values = dict(re.findall(r"(?m)^(\w+) *[:?]?= *(.*)", text))
+            values |= re.findall(r"""(\w+)=["'](.*?)["']""", parameters)
+            for variable, value in values.items():
+                for use in ("$(%s)", "${%s}", "{{%s}}", "{{ %s }}"):
+                    body = body.replace(use % variable, value)
+            yield [runner, *needs.partition("#")[0].split()]
+            yield from _commands(body)
 
 
 def _tox(root: Path, arguments: Command) -> Iterator[Command]:
-    name = found(r"(?:^| )-e ?([\w.-]+)", " ".join(arguments))
+    name = first_group(r"(?:^| )-e ?([\w.-]+)", " ".join(arguments))
     ini = load(root / "tox.ini")
     named = {key.removeprefix("testenv:"): value for key, value in ini.items() if key.startswith("testenv")}
     base = table(named, "testenv")
@@ -120,18 +126,18 @@ def _tox(root: Path, arguments: Command) -> Iterator[Command]:
 
 
 def _tox_lines(value: Any, ini: dict[str, Any], takes_all: bool) -> Iterator[str]:
-    """Yields a setting's lines with tox's defaults filled in, less those for only some environments."""
+    """Yields a setting's lines with tox's defaults filled in, without those that only some environments have."""
     text = "\n".join(_tox_text(each) for each in as_list(value)).replace("\\\n", " ")
     text = re.sub(r"\{\[([^]]+)\](\w+)\}", lambda used: str(table(ini, used[1]).get(used[2], "")), text)
     text = re.sub(r"\{(?:toxinidir|tox_root)\}(?:/|\{/\})", "", text)
     for line in re.sub(r"\{(?:posargs|env:\w+):?([^{}]*)\}", r"\1", text).splitlines():
-        factors = found(r"^([\w{},!.-]+): ", line)
+        factors = first_group(r"^([\w{},!.-]+): ", line)
         if takes_all or re.fullmatch(r"|![\w.]+|(.*,)?tests?(,.*)?", factors):
             yield line.removeprefix(f"{factors}:").partition(" #")[0].strip()
 
 
 def _tox_text(value: Any) -> str:
-    """In TOML a command is a list of words, and a table among them stands for its default."""
+    """Returns the value as one line. In TOML a command is a list of words, and a table stands for its default."""
     if isinstance(value, list):
         return " ".join(shlex.quote(word) if isinstance(word, str) else _tox_text(word) for word in value)
     return _tox_text(as_list(value.get("default"))) if isinstance(value, dict) else str(value)
@@ -164,9 +170,9 @@ def _as_install(settings: dict[str, Any]) -> Command:
     return words
 
 
-_RUNNERS = {
+_RUNNERS: dict[str, Callable[[Path, Command], Iterator[Command]]] = {
     "tox": _tox,
     "hatch": _hatch,
-    "make": _recipes("make", "[Mm]akefile"),
-    "just": _recipes("just", "[Jj]ustfile"),
+    "make": partial(_recipes, "make", "[Mm]akefile"),
+    "just": partial(_recipes, "just", "[Jj]ustfile"),
 }

@@ -18,7 +18,7 @@ _NO_GRADLE_TEST = (
 
 
 def propose(project: Project) -> Toolchain:
-    """A project that has both builds gets Maven's, unless its CI runs only Gradle's."""
+    """Proposes Maven's commands or Gradle's. A project with both gets Maven's, unless its CI runs only Gradle."""
     has_gradle = any(map(project.has, _GRADLE_FILES))
     prefers_gradle = has_gradle and _ci_runs(project, "gradle") and not _ci_runs(project, "mvn")
     if project.has("pom.xml") and not prefers_gradle:

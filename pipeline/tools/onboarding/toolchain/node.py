@@ -10,7 +10,7 @@ from pipeline.tools.onboarding.toolchain.project import (
     Project,
     Toolchain,
     after_a_change_to,
-    found,
+    first_group,
     load,
     read,
     table,
@@ -36,9 +36,9 @@ _YARN_BY_FORMAT = {"4": "2", "5": "3", "6": "3"}
 
 class _Manager(NamedTuple):
     package: str  # Each comes from the registry: corepack checks signatures that a mirror may not serve.
-    frozen: str
-    unlocked: str
-    refresh: str
+    frozen: str  # The arguments that install from a lock file.
+    unlocked: str  # The arguments that install without one.
+    refresh: str  # The arguments that update the lock file.
 
 
 _MANAGERS = {
@@ -77,12 +77,12 @@ def _pinned_manager(package: dict[str, Any]) -> tuple[str, str] | None:
     pins += [f"{name}@{volta[name]}" for name in ("pnpm", "yarn") if name in volta]
     for name, _, version in (str(pin).strip().partition("@") for pin in pins):
         if name in _MANAGERS:
-            return name, found(r"(?a)^[\^~]?(\d[\w.-]*)(?:\+.*)?$", version)
+            return name, first_group(r"(?a)^[\^~]?(\d[\w.-]*)(?:\+.*)?$", version)
     return None
 
 
 def _manager_in_use(project: Project) -> str:
-    """Goes by the lock file. Where there are several, or none, CI decides."""
+    """Returns the package manager of the lock file. Where there are several, or none, CI decides."""
     locked = [name for file, name in LOCKS.items() if file in project.locks]
     in_ci = [name for job in project.jobs for name in map(_installer, job) if name in (locked or _MANAGERS)]
     return [*in_ci, *locked, *(name for file, name in _OWN_FILES.items() if project.has(file)), "npm"][0]
@@ -95,11 +95,11 @@ def _installer(command: Command) -> str:
 
 def _release_for(project: Project, name: str, lock: str) -> str:
     """Returns the manager's release for a project that pins none. npm is there already."""
-    berry = found(r"__metadata:\s+version: (\d+)", lock)
+    berry = first_group(r"__metadata:\s+version: (\d+)", lock)
     return {
-        "pnpm": _PNPM_BY_FORMAT.get(found(r"lockfileVersion: ['\"]?([\d.]+)", lock), "10"),
+        "pnpm": _PNPM_BY_FORMAT.get(first_group(r"lockfileVersion: ['\"]?([\d.]+)", lock), "10"),
         "yarn": _YARN_BY_FORMAT.get(berry, "4") if berry or (not lock and project.has(".yarnrc.yml")) else "1",
-        "bun": found(r"^\s*v?(\d+\.\d+\.\d+)\s*$", read(project.root / ".bun-version")) or "1",
+        "bun": first_group(r"^\s*v?(\d+\.\d+\.\d+)\s*$", read(project.root / ".bun-version")) or "1",
     }.get(name, "")
 
 
@@ -107,14 +107,18 @@ def _tests(project: Project, manager: str, scripts: dict[str, Any]) -> tuple[str
     """Returns the `test` script, or the test scripts that CI runs in its place. A build that CI runs first is kept."""
 
     def script(command: Command) -> str:
-        name = found(r"(?a)^(?:npm|pnpm|yarn|bun(?= run)) (?:run(?:-script)? )?([\w:.-]+)(?: |$)", " ".join(command))
+        name = first_group(
+            r"(?a)^(?:npm|pnpm|yarn|bun(?= run)) (?:run(?:-script)? )?([\w:.-]+)(?: |$)", " ".join(command)
+        )
         is_empty = "no test specified" in str(scripts.get(name))  # `npm init` writes a test that always fails.
         return name if scripts.get(name) and not is_empty and not SPECIAL.search(name) else ""
 
     job = project.job_that(lambda each: script(each) == "test")
     job = job or project.job_that(lambda each: _TEST_SCRIPT.match(script(each))) or [["npm", "test"]]
     names = [name for name in dict.fromkeys(map(script, job)) if name == "build" or _TEST_SCRIPT.match(name)]
-    while names and names[-1] != "test" and ("test" in names or names[-1] == "build"):
+    if "test" in names:
+        names = names[: names.index("test") + 1]
+    elif names[-1:] == ["build"]:
         names.pop()
     if not names and manager == "bun" and project.job_that(lambda each: each[:2] == ["bun", "test"]):
         return ("bun test",)  # This is bun's own runner, and never the script.
@@ -124,9 +128,9 @@ def _tests(project: Project, manager: str, scripts: dict[str, Any]) -> tuple[str
 
 
 def pinned_node(root: Path) -> tuple[str, str] | None:
-    """The version of Node.js that the project is developed with, and the file that says so."""
+    """Returns the version of Node.js that the project is developed with, and the file that says so."""
     pins = [(read(root / name), name) for name in (".nvmrc", ".node-version")]
-    pins.append((found(r"(?m)^node(?:js)? +(\S+)", read(root / ".tool-versions")), ".tool-versions"))
+    pins.append((first_group(r"(?m)^node(?:js)? +(\S+)", read(root / ".tool-versions")), ".tool-versions"))
     pins.append((str(table(load(root / "package.json"), "volta").get("node")), "package.json"))
-    versions = ((found(r"(?m)^\s*v?(\d+(?:\.\d+){0,2})\s*$", text), name) for text, name in pins)
+    versions = ((first_group(r"(?m)^\s*v?(\d+(?:\.\d+){0,2})\s*$", text), name) for text, name in pins)
     return next((pin for pin in versions if pin[0]), None)

@@ -12,7 +12,7 @@ from typing import Any
 from pipeline.errors import UsageError
 from pipeline.settings.plain_yaml import read_yaml
 
-Command = list[str]  # Its words.
+Command = list[str]  # The words of one shell command.
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def is_plain_path(word: str) -> bool:
 def after_a_change_to(manifests: str, *commands: str) -> tuple[str]:
     """Returns a line that runs the commands only if the manifests differ from the default branch's.
 
-    Another release of a tool may rewrite a sound lock file. An earlier commit of the pull request counts too.
+    Otherwise another release of a tool might rewrite a sound lock file. Earlier commits of the pull request count too.
     """
     return (f"git diff --quiet --merge-base origin/HEAD -- {manifests} || ({' && '.join(commands)})",)
 
@@ -57,7 +57,13 @@ def read(path: Path) -> str:
         return ""
 
 
+def read_all(root: Path, *patterns: str) -> list[str]:
+    """Returns the text of each file that matches one of these globs."""
+    return [read(path) for pattern in patterns for path in sorted(root.glob(pattern)) if path.is_file()]
+
+
 def load(path: Path) -> dict[str, Any]:
+    """Returns the mapping in a TOML, JSON, INI or YAML file. It is empty if the file cannot be parsed."""
     parsers: dict[str, Callable[[str], Any]] = {".toml": tomllib.loads, ".json": json.loads, ".ini": _parse_ini}
     try:
         document = parsers[path.suffix](read(path)) if path.suffix in parsers else read_yaml(read(path), path.name)
@@ -73,11 +79,12 @@ def _parse_ini(text: str) -> dict[str, Any]:
 
 
 def table(document: Any, *keys: str) -> dict[str, Any]:
+    """Returns the mapping under these nested keys, or an empty one."""
     if not isinstance(document, dict):
         return {}
     return table(document.get(keys[0]), *keys[1:]) if keys else document
 
 
-def found(pattern: str, text: str) -> str:
+def first_group(pattern: str, text: str) -> str:
     match = re.search(pattern, text)
     return match[1] if match else ""
