@@ -73,7 +73,7 @@ def guide(root: Path, choices: Choices, github: GitHub, repository: Repository, 
 
 def _choose_token(root: Path, choices: Choices, app: AppSetup, *, is_new: bool) -> Wiring:
     """Return the choices for the workflows. A repository that runs the pipeline already keeps its token unasked."""
-    is_wanted = choices.auth is Auth.APP and not choices.identity
+    is_wanted = choices.auth is Auth.APP and not choices.identity  # `--auth app` alone asks for a new App.
     wiring = choose_wiring(root, replace(choices, auth=None) if is_wanted else choices, app.github)
     is_default = is_new and not choices.auth and wiring.auth is Auth.GITHUB_TOKEN
     if not (is_wanted or is_default) or (wiring.auth is Auth.APP and app.is_stored):
@@ -93,6 +93,7 @@ def _propose_with_keys(root: Path, wiring: Wiring, choices: Choices, keys: Keys,
         choices = replace(choices, writer=writer, reviewer=reviewer)
 
     def revise(settings: str, render: Render) -> str:
+        """Put the chosen agents and the account that writes into settings that exist already."""
         if is_new:  # The settings come from `init --offline`, or from a run that was stopped.
             old = proposed or DEFAULT_AGENTS
             new = (choices.writer or old[0], choices.reviewer or old[1]) if proposed else old

@@ -47,7 +47,6 @@ class SetupPull:
         """Offer the pull request, and return the steps that get it merged. None if the person has to commit instead."""
         base, title = self.repository.default_branch, self._title(proposal.config)
         paths = [change.path for change in proposal.changes]
-        sign, sign_off = proposal.needs_signatures, bool(proposal.config.fix.sign_off)
         url, branch = app_setup.open_pull_from(self.github, BRANCH_PREFIX, base) or ("", "")
         try:
             parent = self.checkout.fetch(branch or base)
@@ -60,12 +59,9 @@ class SetupPull:
                     return None
                 # The name follows from the files, so a branch that has it is from a run that was stopped.
                 branch = branch or f"{BRANCH_PREFIX}{tree[:7]}"
-                if url or not self.github.answer(BranchByName(branch)):
-                    if sign_off and not agrees("This repository asks for a sign-off. Add one in your name?"):
-                        return None
-                    login = self.repository.viewer
-                    commit = self.checkout.commit(parent, tree, title, login, sign=sign, sign_off=sign_off)
-                    self.checkout.push(commit, branch)
+                is_pushed = not url and self.github.answer(BranchByName(branch))
+                if not is_pushed and not self._push(proposal, parent, tree, branch):
+                    return None
                 url = url or app_setup.open_pull(self.github, branch, base, title, BODY)
         except GitFailed as error:
             typer.echo(f"The files could not be pushed. {error}")
@@ -79,6 +75,16 @@ class SetupPull:
         return [
             f"Review and merge {url}\n     To change the files first, edit them here and run `pipeline init` again."
         ]
+
+    def _push(self, proposal: Proposal, parent: str, tree: str, branch: str) -> bool:
+        """Commit the tree and push it. Return False if the person declines a sign-off that is required."""
+        sign_off = bool(proposal.config.fix.sign_off)
+        if sign_off and not agrees("This repository asks for a sign-off. Add one in your name?"):
+            return False
+        title, login = self._title(proposal.config), self.repository.viewer
+        commit = self.checkout.commit(parent, tree, title, login, sign=proposal.needs_signatures, sign_off=sign_off)
+        self.checkout.push(commit, branch)
+        return True
 
     def _title(self, config: Config) -> str:
         """Return the first of some usual titles that fits `fix.title-pattern`."""

@@ -29,15 +29,19 @@ def permissions(site: Site) -> Iterator[Finding]:
         is_call = isinstance(use, Call) and use.auth is not Auth.GITHUB_TOKEN
         if is_call and (lacking := ", ".join(use.lacking(use.declared or {}, "timer"))):
             yield Finding("fault", f"The job {use.where} lacks {lacking}.", "Add that to its `permissions`.")
-        if use.auth is Auth.GITHUB_TOKEN and granted is None:
-            remedy = f"Declare {', '.join(use.lacking({}))} under its `permissions`."
-            yield Finding("unknown", f"The job {use.where} takes the repository's default permissions.", remedy)
-        elif use.auth is Auth.APP:
-            remedy = f"See in its settings that it has {', '.join(use.lacking({}))}."
-            yield Finding("unknown", "What the App was granted cannot be seen from here.", remedy)
-        elif use.auth is Auth.PAT:
-            remedy = "See that it is a classic token with the `repo` scope, and has not expired."
-            yield Finding("unknown", "A stored token cannot be read from here.", remedy)
+        yield from _unseen_permissions(use)
+
+
+def _unseen_permissions(use: Use) -> Iterator[Finding]:
+    if use.auth is Auth.GITHUB_TOKEN and use.granted is None:
+        remedy = f"Declare {', '.join(use.lacking({}))} under its `permissions`."
+        yield Finding("unknown", f"The job {use.where} takes the repository's default permissions.", remedy)
+    elif use.auth is Auth.APP:
+        remedy = f"See in its settings that it has {', '.join(use.lacking({}))}."
+        yield Finding("unknown", "What the App was granted cannot be seen from here.", remedy)
+    elif use.auth is Auth.PAT:
+        remedy = "See that it is a classic token with the `repo` scope, and has not expired."
+        yield Finding("unknown", "A stored token cannot be read from here.", remedy)
 
 
 def logins(site: Site) -> Iterator[Finding]:
