@@ -20,9 +20,12 @@ from pipeline.messages.steps import describe
 from pipeline.protocol.steps import Step
 
 
-def environment() -> dict[str, str]:
-    """Return the variables of GitHub Actions. On a laptop, the checkout's remote and gh's token stand in."""
-    environ = dict(os.environ)
+def environment(repository: str = "") -> dict[str, str]:
+    """Return the variables of GitHub Actions. On a laptop, the checkout's remote and gh's token stand in.
+
+    If `repository` is given, the checkout is not read: it may be from a server that must not get the token.
+    """
+    environ = dict(os.environ) | ({"GITHUB_REPOSITORY": repository} if repository else {})
     environ["GITHUB_TOKEN"] = environ.get("GITHUB_TOKEN") or environ.get("GH_TOKEN", "")
     if not environ.get("GITHUB_REPOSITORY") and (remote := checkout_remote(Path.cwd())):
         environ["GITHUB_SERVER_URL"] = environ.get("GITHUB_SERVER_URL") or remote[0]

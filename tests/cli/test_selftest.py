@@ -2,16 +2,21 @@
 
 import json
 import signal
+import subprocess
 import threading
 
 import pytest
 import yaml
 
+from pipeline.protocol.labels import IN_WORK, WORKFLOW_PREFIX
 from pipeline.settings import SETTINGS_PATH
 from pipeline.simulator import LostReply, Reply
 from pipeline.tools.onboarding.action_ref import parse_action
 from pipeline.tools.onboarding.render import WORKFLOWS
 from pipeline.tools.selftest import fixtures, marks
+from pipeline.tools.selftest.assumption import Row
+from pipeline.tools.selftest.probes import story
+from pipeline.tools.selftest.session import Outcome
 from tests.onboarding.project import Project
 from tests.selftest.scratch import ACTION, scratch
 from tests.tools import need
@@ -101,6 +106,35 @@ def test_bad_usage_writes_nothing_to_the_repository_that_the_variables_name(pipe
     assert (ran.status, len(site.sim.history)) == (2, before) and said in ran.err
 
 
+def test_the_checkout_that_it_is_run_in_does_not_choose_the_server(pipeline, monkeypatch, tmp_path):
+    """That checkout may be from any host, which would get the token."""
+    for command in (["init", "--quiet"], ["remote", "add", "origin", "http://127.0.0.1/acme/elsewhere"]):
+        subprocess.run(["git", *command], cwd=tmp_path, check=True)
+    seen = []
+
+    def stop(environ, *_, **__):
+        seen.append(environ)
+        return Outcome("acme/scratch", "maintainer")
+
+    monkeypatch.setattr("pipeline.tools.selftest.session.run", stop)
+    pipeline(*SCRATCH, GITHUB_TOKEN="maintainer")
+    assert [(each["GITHUB_REPOSITORY"], each.get("GITHUB_SERVER_URL")) for each in seen] == [("acme/scratch", None)]
+
+
+@pytest.mark.parametrize("is_install", [False, True])
+def test_an_install_passes_only_if_every_row_was_tried(is_install):
+    first, *others = story.ASSUMPTIONS
+    rows = [Row(first, "holds", ""), *(Row(each, "untried", "GitHub did not show a command.") for each in others)]
+    assert Outcome("acme/scratch", "maintainer", is_install, rows).has_passed is not is_install
+
+
+def test_the_pipeline_takes_no_run_of_the_selftest_for_ci():
+    """GitHub lists a run under its `run-name`, and holds the runs of a pull request that GITHUB_TOKEN opened."""
+    flows = (yaml.load(text, yaml.BaseLoader) for text in fixtures.render(parse_action(ACTION)).values())
+    names = [flow.get("run-name", flow["name"]) for flow in flows if "pull_request" in flow["on"]]
+    assert names and all(name.startswith(WORKFLOW_PREFIX) for name in names)
+
+
 def lose_the_reply(proceed):
     proceed()
     raise LostReply
@@ -170,5 +204,6 @@ def test_install_takes_an_issue_through_the_workflows_of_init_and_leaves_only_it
 def test_what_a_killed_install_left_is_removed(pipeline, site):
     before = site.contents()
     site.sim.commit("main", {SETTINGS_PATH: f"# {marks.NOTE}\n", **fixtures.users_workflows(parse_action(ACTION))})
+    site.sim.rest("bot", "POST", "labels", {"name": IN_WORK})
     ran = pipeline(*SCRATCH, "--only", "token-is-author", **site.sim.env("maintainer"))
     assert ran.status == 0 and site.contents() == before

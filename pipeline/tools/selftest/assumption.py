@@ -33,7 +33,7 @@ class Row:
     assumption: Assumption
     result: Result
     detail: str
-    met_error: bool = False  # It is untried because a request failed, as the pipeline's own might.
+    met_error: bool = False  # The row is untried because a request failed, as the pipeline's own might.
 
     def as_json(self) -> dict[str, object]:
         about = self.assumption

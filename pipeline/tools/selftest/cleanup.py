@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from pipeline.errors import PipelineError
 from pipeline.github.failures import Json, suppress_status, whole_reply
+from pipeline.github.repository import label_names
 from pipeline.protocol.labels import CATALOGUE
 from pipeline.protocol.questions import SettingsAt
 from pipeline.settings import SETTINGS_PATH
@@ -21,8 +22,10 @@ MAX_TRIES = 3
 Chores = Iterator[tuple[str, Callable[[], object]]]
 
 
-def labels(scratch: Scratch) -> set[str]:
-    return {label["name"] for label in scratch.pages("labels")}
+def labels_to_keep(scratch: Scratch) -> set[str]:
+    """Returns the labels from before the selftest. If one was killed here, the pipeline's labels are its doing."""
+    names = label_names(scratch.github)
+    return names - CATALOGUE.keys() if guard.has_our_settings(scratch.repository.settings) else names
 
 
 def clean_up(scratch: Scratch, labels_before: set[str]) -> list[str]:
@@ -64,7 +67,7 @@ def _files(scratch: Scratch) -> Chores:
     made = [path for path in paths if path.startswith(marks.FOLDER)]
     if SETTINGS_PATH in paths and guard.has_our_settings(scratch.github.answer(SettingsAt(tip))):
         made += [SETTINGS_PATH, *(path for path in map(marks.workflow_path, WORKFLOWS) if path in paths)]
-    # Apart from the others, because not every token may remove them.
+    # The helper workflows go in a commit of their own, because not every token may remove them.
     helpers = (
         [] if is_installed(scratch) else [path for path in map(marks.workflow_path, marks.HELPERS) if path in paths]
     )
@@ -117,6 +120,6 @@ def _cancel(scratch: Scratch, run: int) -> None:
 
 
 def _labels(scratch: Scratch, before: set[str]) -> Chores:
-    for name in sorted(labels(scratch)):
+    for name in sorted(label_names(scratch.github)):
         if name.startswith(marks.NAME) or (name in CATALOGUE and name not in before):
             yield f"the label {name}", partial(scratch.rest, "DELETE", f"labels/{quote(name, safe='')}")

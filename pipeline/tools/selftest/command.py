@@ -1,6 +1,7 @@
 """The three forms of `pipeline selftest`, and what they print."""
 
 import json
+import os
 import re
 import sys
 import tempfile
@@ -43,7 +44,7 @@ def install(scratch: str | None, action: str | None, wait: int, record: Path | N
         raise UsageError(NO_PIN)
     record = _writable(record)
     for remark in session.install(environ, source, time.sleep):
-        _tell(f"Some rows will stay untried. {printable(remark)}")
+        _tell(f"Some rows of the selftest's own workflow will stay untried. {printable(remark)}")
     _tell(f"This takes about ten minutes. Its runs show on the Actions tab of {environ['GITHUB_REPOSITORY']}.")
     outcome = session.run(environ, story.ASSUMPTIONS, record, wait=wait, sleep=time.sleep, tell=_tell, action=source)
     status = _show(outcome, record, as_json)
@@ -65,15 +66,15 @@ def _tell(line: str) -> None:
 
 
 def _environment(scratch: str | None) -> dict[str, str]:
-    """Returns the variables for the repository that `--scratch` names. No variable or checkout can name it."""
+    """Returns the variables for the repository that `--scratch` names. No checkout chooses it, or its server."""
     name = (scratch or "").strip()
     if not re.fullmatch(r"[\w-]+/(?!\.+$)[\w.-]+", name, re.ASCII):
         found = f"is {name[:200]!r}" if name else "is missing"
         raise UsageError(f"--scratch {found}. Name an unused repository that may be written to, as OWNER/NAME.")
-    environ = environment()
-    if environ.get("GITHUB_REPOSITORY", "").lower() != name.lower():  # The workflow run is another repository's.
-        environ = {key: value for key, value in environ.items() if key not in ("GITHUB_RUN_ID", "GITHUB_ACTOR")}
-    return environ | {"GITHUB_REPOSITORY": name}
+    environ = environment(name)
+    if os.environ.get("GITHUB_REPOSITORY", "").lower() != name.lower():  # The workflow run is another repository's.
+        return {key: value for key, value in environ.items() if key not in ("GITHUB_RUN_ID", "GITHUB_ACTOR")}
+    return environ
 
 
 def _writable(path: Path | None) -> Path:
@@ -110,9 +111,12 @@ def _print_table(outcome: Outcome, recording: Path | None) -> None:
         f"Holds: {counts['holds']}. Differs: {counts['differs']}, of which {serious} matter. "
         f"Untried: {counts['untried']}."
     )
-    if failed := [row.assumption.name for row in outcome.rows if row.met_error]:
-        print(f"An error cut these short, so the selftest fails: {', '.join(failed)}.")
+    if outcome.unfinished and not outcome.was_interrupted:
+        names = ", ".join(row.assumption.name for row in outcome.unfinished)
+        print(f"The selftest fails, because these could not be finished: {names}.")
     for each in outcome.left:
         print(f"Not cleaned up: {printable(each)}")
+    if outcome.left:
+        print("The next selftest in this repository starts by removing what is left.")
     if recording:
         print(f"The recording, without secrets, is in {recording}")

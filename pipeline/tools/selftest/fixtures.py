@@ -1,14 +1,15 @@
 """The workflows and branch rules that probes need. A run makes those that its token may; `--install` keeps them."""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
 
 import jinja2
 
 from pipeline.errors import PipelineError, Untried
+from pipeline.github.app_setup import let_actions_open_pulls
 from pipeline.github.repository import actions_may_open_pulls
 from pipeline.protocol.labels import WORKFLOW_PREFIX
 from pipeline.tools.onboarding.action_ref import ActionRef
+from pipeline.tools.onboarding.next_steps import ALLOW_PULL_REQUESTS
 from pipeline.tools.onboarding.render import (
     HERE,
     PINS,
@@ -27,7 +28,6 @@ IMAGES = ("ubuntu-24.04", "ubuntu-26.04")
 TITLE = f"{WORKFLOW_PREFIX} selftest"  # The pipeline does not wait for workflows with such a name.
 _CACHE_SAVE = "actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5"
 _TEMPLATES = environment(jinja2.PackageLoader("pipeline.tools.selftest"))
-_INSTALL = "Add that once with --install and an admin's token."
 
 
 def render(action: ActionRef | None = None) -> dict[str, str]:
@@ -56,9 +56,10 @@ def allow_pull_requests(scratch: Scratch) -> None:
     """Lets GITHUB_TOKEN open pull requests. If the token cannot see this setting, the pipeline will name it."""
     if actions_may_open_pulls(scratch.github) is False:
         try:
-            scratch.rest("PUT", "actions/permissions/workflow", can_approve_pull_request_reviews=True)
+            let_actions_open_pulls(scratch.github)
         except PipelineError as error:
-            raise Untried(f"Under Settings, Actions, allow GitHub Actions to create pull requests. {error}") from None
+            place = "Settings > Actions > General of the organization and the repository"
+            raise Untried(f'In {place}, tick "{ALLOW_PULL_REQUESTS}". {error}') from None
 
 
 def is_installed(scratch: Scratch) -> bool:
@@ -68,6 +69,10 @@ def is_installed(scratch: Scratch) -> bool:
 def install(scratch: Scratch, action: ActionRef) -> Iterator[str]:
     """Adds the workflows and the branch rules. Yields a remark for each rule that could not be made."""
     scratch.put(render(action))
+    for name in marks.RULED_BRANCHES:
+        # An install that was stopped may have left a branch without its rule.
+        if (branch := scratch.find(f"branches/{name}")) and not branch["protected"]:
+            scratch.commits.push(name, branch["commit"]["sha"], None)
     for make in (ruleset_branch, classic_branch):
         try:
             make(scratch)
@@ -80,13 +85,13 @@ def workflows(scratch: Scratch) -> None:
         try:
             scratch.put(render())
         except Untried as error:
-            raise Untried(f"It needs the selftest's workflows. {_INSTALL} {error}") from None
+            raise Untried(f"It needs the selftest's workflows, which --install adds for good. {error}") from None
     for file in (marks.DEPLOY, marks.QUEUE):
-        scratch.need(partial(scratch.find, f"actions/workflows/{file}"), f"the workflow {file}")
+        scratch.need_workflow(file)
 
 
 def ruleset_branch(scratch: Scratch) -> Branch:
-    """A branch whose ruleset requires a check, and that a head be up to date."""
+    """Returns a branch whose ruleset requires a check, and that a head be up to date."""
     checks = [{"context": marks.REQUIRED_CHECK}]
     parameters = {"required_status_checks": checks, "strict_required_status_checks_policy": True}
     ruleset = {
@@ -117,5 +122,6 @@ def _ruled(scratch: Scratch, name: str, method: str, path: str, rule: Mapping[st
         scratch.rest(method, path, **rule)
     except PipelineError as error:
         scratch.commits.push(name, branch.tip, None)  # A later run would take the branch for a sign of its rule.
-        raise Untried(f"It needs a branch rule, and so a plan that has them. {_INSTALL} {error}") from None
+        needs = "That takes an admin's token, such as with --install, and in a private repository a paid plan."
+        raise Untried(f"The branch {name} could not be given its rule. {needs} {error}") from None
     return branch

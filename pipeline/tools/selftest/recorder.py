@@ -35,6 +35,8 @@ class Recorder:
 
     def without_replay(self, act: Callable[[], Json]) -> Json:
         """Calls `act` and records its result, which a replay returns instead: git and races cannot be played back."""
+        if self._host == _NOT_REPLAYED:  # An outer call records its own result, and a replay will not get here.
+            return act()
         if self.is_replay:
             noted = self.notes["results"].pop(0)
         else:
@@ -63,7 +65,7 @@ class Recorder:
                     cassette.get_metadata("selftest", self.notes)
                     yield
             finally:
-                if "rows" in self.notes:  # Or else the repository was refused, and its content is not ours to keep.
+                if "rows" in self.notes:  # A repository that was refused is in use, so nothing of it is kept.
                     shutil.copyfile(fresh, path)
 
     @contextmanager
@@ -119,6 +121,6 @@ class Recorder:
 
 
 def _place(url: str) -> str:
-    """The address without its scheme and port, which vcrpy leaves out when it is the usual one."""
+    """Returns the address without its scheme and port, which vcrpy leaves out when it is the usual one."""
     parts = urlsplit(url)
     return f"{parts.hostname}{parts.path}?{parts.query}".rstrip("?")

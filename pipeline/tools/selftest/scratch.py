@@ -1,6 +1,6 @@
 """The scratch repository, and the ways in which a probe acts on it and waits for it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -23,7 +23,9 @@ from pipeline.tools.selftest.recorder import Recorder
 T = TypeVar("T")
 
 LAG = int(LIST_LAG.total_seconds())
-PATIENCE = 2 * LAG  # For what a probe needs before it can begin.
+PATIENCE = 2 * LAG  # The seconds to wait for what a probe needs before it can begin.
+POLL_SECONDS = 10
+_STARTED = ("in_progress", "completed", "action_required")
 
 
 @dataclass
@@ -62,7 +64,7 @@ class Scratch:
 
     @cached_property
     def repository(self) -> Repository:
-        """The repository as it was at the start."""
+        """The repository as it was when the selftest began."""
         return self.github.repository()
 
     @property
@@ -87,7 +89,7 @@ class Scratch:
         if self.repository.viewer != ACTIONS_BOT:
             raise Untried("It concerns GITHUB_TOKEN. Run the workflow that --install adds.")
 
-    # Requests. No path leaves the repository.
+    # Requests. Each path is one below the scratch repository.
 
     def rest(self, method: str, path: str, /, **body: Json) -> Json:
         address = f"/repos/{self.github.name}/{path}".rstrip("/")
@@ -114,7 +116,7 @@ class Scratch:
         """Calls `look` until it finds something, and returns that. Returns None once the time is up."""
         waited = 0
         while not (found := look()) and waited < seconds:
-            delay = min(max(waited // 2, 1), 10, seconds - waited)
+            delay = min(max(waited // 2, 1), POLL_SECONDS, seconds - waited)
             self.sleep(delay)
             waited += delay
         return found or None
@@ -123,6 +125,24 @@ class Scratch:
         if not (found := self.until(look, seconds)):
             raise Untried(f"GitHub did not show {what} within {seconds} seconds.")
         return found
+
+    def need_runner(self, runs: Callable[[], Iterable[int]]) -> None:
+        """Waits until one of these runs has left the queue."""
+
+        def has_started() -> bool:
+            return any((self.find(f"actions/runs/{run}") or {}).get("status") in _STARTED for run in runs())
+
+        if not self.until(has_started, self.wait):
+            raise Untried(f"No runner took a run within {self.wait} seconds. Check Actions, or raise --wait.")
+
+    def need_workflow(self, file: str) -> None:
+        """Waits until GitHub knows a workflow that was just pushed. One that a selftest removed is `deleted` there."""
+
+        def is_known() -> bool:
+            workflow = self.find(f"actions/workflows/{file}")
+            return bool(workflow and workflow["state"] != "deleted")
+
+        self.need(is_known, f"the workflow {file}")
 
     def shows(self, number: int, wanted: Callable[[Snapshot], object]) -> Snapshot | None:
         """Returns the item as the pipeline reads it, or None if it is not yet as wanted."""
@@ -158,7 +178,10 @@ class Scratch:
         return branch
 
     def push(self, branch: Branch, commit: str) -> None:
-        accepted(self.commits.push(branch.name, branch.tip, commit), "a push")
+        reply = self.commits.push(branch.name, branch.tip, commit)
+        if isinstance(reply, w.Refused) and "`workflow` scope" in reply.reason:
+            raise Untried("The token lacks the `workflow` scope. For gh's token, run `gh auth refresh -s workflow`.")
+        accepted(reply, "a push")
         branch.tip = commit
 
     def put(self, files: Files) -> None:

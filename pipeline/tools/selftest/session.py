@@ -10,6 +10,7 @@ from pathlib import Path
 from pipeline.errors import PipelineError, Untried, UsageError
 from pipeline.github import connect
 from pipeline.github.failures import whole_reply
+from pipeline.protocol.snapshot import is_bot
 from pipeline.tools.onboarding.action_ref import ActionRef
 from pipeline.tools.selftest import cleanup, fixtures, guard
 from pipeline.tools.selftest.assumption import Assumption, Row
@@ -26,17 +27,22 @@ _NOTED = ("GITHUB_REPOSITORY", "GITHUB_ACTOR", "GITHUB_RUN_ID", "GITHUB_WORKFLOW
 class Outcome:
     repository: str
     viewer: str
+    is_install: bool = False
     rows: list[Row] = field(default_factory=list)
     left: list[str] = field(default_factory=list)  # What could not be cleaned up.
     was_interrupted: bool = False
+
+    @property
+    def unfinished(self) -> list[Row]:
+        """The untried rows that fail the selftest. With --install that is each one, as it has to run the workflows."""
+        return [row for row in self.rows if row.result == "untried" and (row.met_error or self.is_install)]
 
     @property
     def has_passed(self) -> bool:
         """Whether nothing that matters went wrong. A run that could try nothing does not pass."""
         tried = [row for row in self.rows if row.result != "untried"]
         is_wrong = any(row.result == "differs" and row.assumption.matters for row in tried)
-        met_error = any(row.met_error for row in self.rows)
-        return bool(tried) and not (is_wrong or met_error or self.left or self.was_interrupted)
+        return bool(tried) and not (is_wrong or self.unfinished or self.left or self.was_interrupted)
 
 
 def choose(names: Sequence[str]) -> list[Assumption]:
@@ -76,7 +82,7 @@ def run(
             outcome.rows += (Row(each, "untried", "The run was interrupted.") for each in chosen[len(outcome.rows) :])
         finally:
             with on_signals(signal.SIG_IGN):  # A cancelled job gets a second signal.
-                tell("Cleaning up")
+                tell("Cleaning up. Ctrl-C does not stop this.")
                 outcome.left = [recorder.clean(each) for each in cleanup.clean_up(scratch, labels)]
     return outcome
 
@@ -99,6 +105,8 @@ def install(environ: Mapping[str, str], action: ActionRef, sleep: Sleep) -> list
     """Installs the selftest's workflows and rules, and returns remarks on what could not be made."""
     with _open(environ, Recorder(), sleep, 0, action) as scratch, whole_reply():
         guard.require_unused(scratch)
+        if is_bot(scratch.repository.viewer):
+            raise UsageError("A bot is no maintainer, so it can approve nothing. Run --install with your own token.")
         return list(fixtures.install(scratch, action))
 
 
@@ -113,7 +121,8 @@ def _open(
 def _begin(scratch: Scratch) -> tuple[Outcome, set[str]]:
     with whole_reply():
         guard.require_unused(scratch)
-        return Outcome(scratch.repository.name, scratch.repository.viewer), cleanup.labels(scratch)
+        outcome = Outcome(scratch.repository.name, scratch.repository.viewer, is_install=bool(scratch.action))
+        return outcome, cleanup.labels_to_keep(scratch)
 
 
 def _try(scratch: Scratch, assumption: Assumption) -> Row:

@@ -3,27 +3,24 @@
 import re
 from collections.abc import Callable
 
-from pipeline.errors import Untried
 from pipeline.github import parsing
 from pipeline.protocol.questions import FailureLog, Run
 from pipeline.tools.onboarding.render import CALLER, WORKFLOWS
 from pipeline.tools.selftest import marks
-from pipeline.tools.selftest.scratch import PATIENCE, Scratch
+from pipeline.tools.selftest.scratch import PATIENCE, POLL_SECONDS, Scratch
 
-MAX_BUSY = 1200  # Seconds. One run has nine jobs, from the triage to the offer.
-MAX_RUNS = 10  # For one part of the story.
+MAX_PART_SECONDS = 1200  # For one part of the story. The longest has nine jobs, from the triage to the offer.
 _FAILURES = ("failure", "startup_failure", "timed_out")
-_STARTED = ("in_progress", "completed", "action_required")
 _NO_RUN = "Look for a notice on the repository's Actions tab, and at its policies under Settings, Actions."
 _ERROR = re.compile(r"(?:##\[error\]|::error[^:]*::)(.+)")
 
 
 class Watch:
-    """Sees the runs that start after it was made. An earlier selftest's may have failed."""
+    """Watches only the runs that start from now on, because those of an earlier selftest may have failed."""
 
     def __init__(self, scratch: Scratch) -> None:
         self._scratch = scratch
-        self._patience = PATIENCE + scratch.wait  # For an event to start a run.
+        self._patience = PATIENCE + scratch.wait  # The seconds in which an event has to start a run.
         self._earlier = {run.id for run in latest_runs(scratch)}
 
     def runs(self) -> list[Run]:
@@ -37,39 +34,36 @@ class Watch:
         def look() -> list[Run]:
             return [run for run in self.runs() if (run.file.endswith(CALLER) and run.event == event) or _is_bad(run)]
 
-        def has_started() -> bool:
-            return any(scratch.rest("GET", f"actions/runs/{run.id}")["status"] in _STARTED for run in look())
-
         if not scratch.until(look, self._patience):
             return f"The event `{event}` started no run of {CALLER} within {self._patience} seconds. {_NO_RUN}"
-        if not scratch.until(has_started, scratch.wait):
-            raise Untried(f"No runner took a run within {scratch.wait} seconds. Check Actions, or raise --wait.")
+        scratch.need_runner(lambda: (run.id for run in look()))
         if fault := self.follow(lambda: None):
             return fault
         return None if any(run.conclusion == "success" for run in look()) else f"No job ran in {look()[-1].url}."
 
     def follow(self, due: Callable[[], str | None]) -> str | None:
         """Waits until no run is left and `due` names no further step. Returns what went wrong, if anything did."""
-        for _ in range(MAX_RUNS):
-            self._scratch.until(lambda: all(run.conclusion for run in self.runs()), MAX_BUSY)
-            runs = self.runs()
+        seconds = MAX_PART_SECONDS + self._scratch.wait
+        runs: list[Run] = []
+        idle = 0
+        for _ in range(0, seconds, POLL_SECONDS):
+            before, runs = runs, self.runs()
+            # A failed run starts the timer, which tries again for over an hour, so its successors are not waited for.
             if bad := next(filter(_is_bad, runs), None):
                 return _explain(self._scratch, bad)
-            if not (step := due()):
-                return None
-            if not self._moves_on(runs, due):
-                if busy := next((run for run in runs if not run.conclusion), None):
-                    return f"The run {busy.url} did not end in time. {step}"
-                return f"No run started within {self._patience} seconds to take the next step. {step} {_NO_RUN}"
-        return f"The work was not finished after {MAX_RUNS} runs. {due()}"
-
-    def _moves_on(self, runs: list[Run], due: Callable[[], str | None]) -> bool:
-        """Whether the runs change, or the last one's writes show after all."""
-        return bool(self._scratch.until(lambda: self.runs() != runs or not due(), self._patience))
+            if all(run.conclusion for run in runs):
+                if not (step := due()):
+                    return None
+                idle = idle + POLL_SECONDS if runs == before else 0
+                if idle >= self._patience:
+                    return f"No run started within {self._patience} seconds to take the next step. {step} {_NO_RUN}"
+            self._scratch.sleep(POLL_SECONDS)
+        latest = next((run for run in runs if not run.conclusion), runs[-1])
+        return f"The runs had not ended after {seconds // 60} minutes. Look at {latest.url}. {due() or ''}".strip()
 
 
 def latest_runs(scratch: Scratch) -> list[Run]:
-    """Returns those among the repository's last 30 runs. Each look is recorded, so it reads no more."""
+    """Returns the pipeline's runs among the repository's last 30. Longer lists would swell the recording."""
     listed = map(parsing.run, scratch.rest("GET", "actions/runs")["workflow_runs"])
     return [run for run in listed if run.file in map(marks.workflow_path, WORKFLOWS)]
 
@@ -89,5 +83,7 @@ def _explain(scratch: Scratch, run: Run) -> str:
             "The commit of Patch Pipeline must be pushed, its repository must be public or shared with this one, "
             "and the policy under Settings, Actions must allow it."
         )
-    errors = _ERROR.findall(scratch.github.answer(FailureLog(run.id, job["id"])))
-    return f"The job `{job['name']}` failed in {run.url}. {errors[0] if errors else 'Its log says why.'}"
+    # The log comes from a signed address, which no recording holds.
+    log = FailureLog(run.id, job["id"])
+    errors = scratch.recorder.without_replay(lambda: _ERROR.findall(scratch.github.answer(log))[:1])
+    return f"The job `{job['name']}` failed in {run.url}. {errors[0] if errors else 'That page says why.'}"

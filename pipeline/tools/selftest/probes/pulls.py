@@ -142,7 +142,7 @@ def merge_names_its_commit(scratch: Scratch) -> Seen:
     if isinstance(reply, w.Uncertain):
         raise Untried(f"The merge got no clear reply: {reply.reason}")
     if isinstance(reply, w.Refused):
-        scratch.merge(pull)  # Or the refusal may have had another cause.
+        scratch.merge(pull)  # If this fails too, the old head was not the cause of the refusal.
     return isinstance(reply, w.Refused), f"The merge of the old head: {described(reply)}"
 
 

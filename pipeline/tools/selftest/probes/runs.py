@@ -15,7 +15,7 @@ from pipeline.tools.selftest.assumption import REPORT, Assumptions, Seen
 from pipeline.tools.selftest.scratch import LAG, PATIENCE, Pull, Scratch
 
 ASSUMPTIONS = Assumptions()
-MAX_RUN = 300
+MAX_RUN_SECONDS = 300
 _SECONDS_AT_WORK = 10
 _WAKES = "How soon the pipeline continues: at once, or at the next sweep."
 
@@ -37,7 +37,7 @@ def _ended(scratch: Scratch, run: int, attempt: int = 1) -> q.Run:
         found = scratch.github.answer(q.RunById(run))
         return found if found and found.is_over and found.attempt >= attempt else None
 
-    ended = scratch.need(look, "the end of a run", scratch.wait + MAX_RUN)
+    ended = scratch.need(look, "the end of a run", scratch.wait + MAX_RUN_SECONDS)
     scratch.runs.discard(run)
     return ended
 
@@ -45,12 +45,7 @@ def _ended(scratch: Scratch, run: int, attempt: int = 1) -> q.Run:
 def first_run(scratch: Scratch) -> q.Run:
     """Returns a first run that succeeded. Unless Actions works here, a run that fails to start proves nothing."""
     run = _deploy(scratch)
-
-    def has_started() -> bool:
-        return (scratch.find(f"actions/runs/{run}") or {}).get("status") in ("in_progress", "completed")
-
-    if not scratch.until(has_started, scratch.wait):
-        raise Untried(f"No runner took a run within {scratch.wait} seconds. Check Actions, or raise --wait.")
+    scratch.need_runner(lambda: [run])
     if (ended := _ended(scratch, run)).conclusion != "success":
         raise Untried(f"A run that only prints a line ended with {ended.conclusion}: {ended.url}")
     return ended
@@ -104,8 +99,8 @@ def bots_rerun_wakes_nobody(scratch: Scratch) -> Seen:
 
 
 def _relays(scratch: Scratch, pull: Pull, event: str) -> list[q.Run]:
-    title = f"Relay #{pull.number}"
-    return [run for run in scratch.github.answer(q.RecentRuns(marks.RELAY)) if (run.title, run.event) == (title, event)]
+    runs = scratch.github.answer(q.RecentRuns(marks.RELAY))
+    return [run for run in runs if run.event == event and run.title.endswith(f" #{pull.number}")]
 
 
 def _relayed(scratch: Scratch) -> tuple[Pull, q.Run]:
@@ -208,7 +203,7 @@ def steps_queue_up(scratch: Scratch) -> Seen:
 def cancelled_run_has_last_word(scratch: Scratch) -> Seen:
     """A called workflow's job for a cancellation still runs when the whole run is cancelled."""
     scratch.once(first_run)
-    run = _dispatch(scratch, marks.QUEUE, {"seconds": str(MAX_RUN)})
+    run = _dispatch(scratch, marks.QUEUE, {"seconds": str(MAX_RUN_SECONDS)})
     scratch.need(lambda: _job(scratch, run, "step").get("status") == "in_progress", "a job at work", scratch.wait)
     scratch.rest("POST", f"actions/runs/{run}/cancel")
     _ended(scratch, run)

@@ -18,7 +18,6 @@ from pipeline.git import Store
 from pipeline.github import GitHub, connect
 from pipeline.protocol import questions as q
 from pipeline.protocol import writes as w
-from pipeline.protocol.snapshot import is_bot
 from pipeline.protocol.steps import Done, Reason, Wait, waits_for
 from pipeline.protocol.worker import Worker
 from pipeline.settings import ACTIONS_BOT, SETTINGS_PATH
@@ -29,14 +28,14 @@ from pipeline.tools.selftest import fixtures, marks
 from pipeline.tools.selftest.assumption import FOLLOW, Assumptions, Seen
 from pipeline.tools.selftest.probes.comments import comments_of
 from pipeline.tools.selftest.probes.pulls import shared_pull
-from pipeline.tools.selftest.probes.runs import MAX_RUN, first_run
+from pipeline.tools.selftest.probes.runs import MAX_RUN_SECONDS, first_run
 from pipeline.tools.selftest.scratch import Scratch
 from pipeline.tools.selftest.watch import Watch
 
 ASSUMPTIONS = Assumptions()
 ANSWER = f"{marks.FOLDER}answer.txt"
 _BUG = "the answer is wrong"
-_AFTER_MERGE = ("deploy", "ending")  # Links of an audit.
+_AFTER_MERGE = ("deploy", "ending")  # The links of an audit that are still open at the merge.
 
 Goal = Callable[[Report], object]
 
@@ -84,7 +83,7 @@ def _settings(deploys: bool, **more: object) -> str:
 
 
 def _in_this_process(scratch: Scratch) -> _Story:
-    scratch.once(shared_pull)  # If the token can open none, that has a row of its own.
+    scratch.once(shared_pull)  # A token that can open no pull request has a row of its own.
     try:
         scratch.once(fixtures.workflows)
         deploys = True
@@ -99,13 +98,11 @@ def _in_this_process(scratch: Scratch) -> _Story:
 def _in_the_workflows(scratch: Scratch) -> _Story:
     if not scratch.action:
         raise Untried("It needs the workflows that `init` writes. Run the command with --install.")
-    if is_bot(scratch.repository.viewer):
-        raise Untried("A bot is no maintainer, so it can approve nothing. Run the command with your own token.")
     fixtures.allow_pull_requests(scratch)
     scratch.once(fixtures.workflows)
     settings, watch = _settings(True, identities=[ACTIONS_BOT]), Watch(scratch)
     scratch.put({SETTINGS_PATH: settings, ANSWER: "41\n", **fixtures.users_workflows(scratch.action)})
-    scratch.need(lambda: scratch.find(f"actions/workflows/{CALLER}"), f"the workflow {CALLER}")
+    scratch.need_workflow(CALLER)
     issue = scratch.issue(_BUG)
     return _Story(settings, issue, watch=watch, fault=watch.start_by("issues"))
 
@@ -133,7 +130,7 @@ def _advance(scratch: Scratch, number: int, goal: Goal) -> _Stop:
         if not story.watch:
             engine = Engine(observer, scratch.folder / "exchange", environ, scratch.sleep, wait_for_workflows=False)
             worker = replace(engine.worker(), sender="person")
-            scratch.until(lambda: not due(engine.advance(number, worker)), MAX_RUN)
+            scratch.until(lambda: not due(engine.advance(number, worker)), MAX_RUN_SECONDS)
         elif fault := story.watch.follow(lambda: due(_look(observer, number))):
             return None, fault
         return ends[-1].pull_request if goal(ends[-1]) else None, f"The pipeline said: {ends[-1].detail}"
@@ -233,7 +230,7 @@ def merge_to_deploy(scratch: Scratch) -> Seen:
 def deploy_to_end(scratch: Scratch) -> Seen:
     """The deploy succeeds, the pipeline finishes, and the audit finds no gap at all."""
     pull = _merged(scratch)
-    if not scratch.action:  # Or else it is known by now that runners take runs.
+    if not scratch.action:  # With --install, the earlier rows have shown that runners take runs.
         scratch.once(first_run)
     stop = _advance(scratch, pull, lambda ended: isinstance(ended.step, Done))
     if not stop.pull:
