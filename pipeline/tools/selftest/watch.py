@@ -37,12 +37,12 @@ class Watch:
         if not scratch.until(look, self._patience):
             return f"The event `{event}` started no run of {CALLER} within {self._patience} seconds. {_NO_RUN}"
         scratch.need_runner(lambda: (run.id for run in look()))
-        if fault := self.follow(lambda: None):
+        if fault := self.follow(lambda: True):
             return fault
         return None if any(run.conclusion == "success" for run in look()) else f"No job ran in {look()[-1].url}."
 
-    def follow(self, due: Callable[[], str | None]) -> str | None:
-        """Waits until no run is left and `due` names no further step. Returns what went wrong, if anything did."""
+    def follow(self, is_finished: Callable[[], bool]) -> str | None:
+        """Waits until no run is left and the work is finished. Returns what went wrong, if anything did."""
         seconds = MAX_PART_SECONDS + self._scratch.wait
         runs: list[Run] = []
         idle = 0
@@ -52,14 +52,14 @@ class Watch:
             if bad := next(filter(_is_bad, runs), None):
                 return _explain(self._scratch, bad)
             if all(run.conclusion for run in runs):
-                if not (step := due()):
+                if is_finished():
                     return None
                 idle = idle + POLL_SECONDS if runs == before else 0
                 if idle >= self._patience:
-                    return f"No run started within {self._patience} seconds to take the next step. {step} {_NO_RUN}"
+                    return f"No run started within {self._patience} seconds to take the next step. {_NO_RUN}"
             self._scratch.sleep(POLL_SECONDS)
         latest = next((run for run in runs if not run.conclusion), runs[-1])
-        return f"The runs had not ended after {seconds // 60} minutes. Look at {latest.url}. {due() or ''}".strip()
+        return f"The runs had not ended after {seconds // 60} minutes. Look at {latest.url}."
 
 
 def latest_runs(scratch: Scratch) -> list[Run]:

@@ -119,10 +119,10 @@ def _advance(scratch: Scratch, number: int, goal: Goal) -> _Stop:
     story = _story(scratch)
     ends: list[Report] = []
 
-    def due(ended: Report) -> str | None:
+    def is_finished(ended: Report) -> bool:
         ends.append(ended)
         needs_person = isinstance(ended.step, Wait) and ended.step.is_for_person
-        return None if goal(ended) or needs_person or isinstance(ended.step, Done) else ended.detail
+        return bool(goal(ended) or needs_person or isinstance(ended.step, Done))
 
     def play() -> tuple[int | None, str]:
         environ = {name: value for name, value in scratch.environ.items() if not name.startswith("GITHUB_RUN_")}
@@ -130,9 +130,9 @@ def _advance(scratch: Scratch, number: int, goal: Goal) -> _Stop:
         if not story.watch:
             engine = Engine(observer, scratch.folder / "exchange", environ, scratch.sleep, wait_for_workflows=False)
             worker = replace(engine.worker(), sender="person")
-            scratch.until(lambda: not due(engine.advance(number, worker)), MAX_RUN_SECONDS)
-        elif fault := story.watch.follow(lambda: due(_look(observer, number))):
-            return None, fault
+            scratch.until(lambda: is_finished(engine.advance(number, worker)), MAX_RUN_SECONDS)
+        elif fault := story.watch.follow(lambda: is_finished(_look(observer, number))):
+            return None, f"{fault} Where the work stands: {_look(observer, number).detail}"
         return ends[-1].pull_request if goal(ends[-1]) else None, f"The pipeline said: {ends[-1].detail}"
 
     return _Stop(*scratch.recorder.without_replay(play))
