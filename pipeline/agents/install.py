@@ -43,7 +43,7 @@ PROCESSORS = {"x86_64": "x64", "aarch64": "arm64"}  # In npm's words.
 
 INSTALL_SCRIPT = Path(__file__).parents[2] / "actions/install.sh"
 
-_installs: dict[str | None, Future[Path]] = {}
+_installs: dict[str, Future[Path]] = {}
 _libraries: list[Future[None]] = []
 
 
@@ -51,7 +51,7 @@ _libraries: list[Future[None]] = []
 def installing(names: Iterable[str], folder: Path, agents: Sequence[AgentSettings] = ()) -> Iterator[None]:
     """Installs these CLIs under `folder`, and these agents' libraries, while the block runs.
 
-    An install that is unfinished at its end is given up.
+    An install that is unfinished when the block ends is given up.
     """
     unwanted = Event()
     libraries = {agent.login.name: agent.login.module for agent in agents if agent.login}
@@ -70,8 +70,10 @@ def installing(names: Iterable[str], folder: Path, agents: Sequence[AgentSetting
 
 def wait_for_cli(agent: AgentSettings, stop: Callable[[], bool] = never) -> None:
     """If this agent's CLI or a library is being installed, waits for that and raises its error."""
+    if not agent.cli:
+        return
     install = _installs.get(agent.cli)
-    pending: list[Future[Any]] = [*_libraries, *([install] if install else [])] if agent.cli else []
+    pending: list[Future[Any]] = [*_libraries, install] if install else [*_libraries]
     while wait(pending, POLL_SECONDS).not_done:  # A wait without a limit could keep a signal from being handled.
         if stop():
             raise AgentStopped("The work was stopped before its agent was installed.")
@@ -83,7 +85,7 @@ def wait_for_cli(agent: AgentSettings, stop: Callable[[], bool] = never) -> None
 
 
 def _install_libraries(modules: Mapping[str, str], folder: Path, unwanted: Event) -> None:
-    """Takes a module of each library, by the name of its pins in requirements/."""
+    """Installs the missing libraries. `modules` maps the name of each in requirements/ to a module that it provides."""
     for name, module in modules.items():
         if not _is_installed(module) and INSTALL_SCRIPT.exists():
             place = _run(["bash", str(INSTALL_SCRIPT), name, str(folder)], folder, unwanted)
@@ -148,7 +150,7 @@ def _download(package: str, integrity: str, folder: Path, unwanted: Event) -> Pa
         _fetch(f"{registry}/{name}/-/{archive.name}", archive, unwanted)
         if _integrity(archive) == integrity:
             return archive
-    # npm takes five times the processor's time, but only it knows a mirror's login, proxy and certificates.
+    # npm takes five times as much CPU time, but only it knows a mirror's login, proxy and certificates.
     _run([npm, "cache", "add", package, *options], folder, unwanted)
     for file in folder.rglob("*"):
         if file.is_file() and _integrity(file) == integrity:

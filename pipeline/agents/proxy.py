@@ -36,9 +36,8 @@ TIMEOUTS = (30, 900)  # To connect; and for the next byte, which a thinking mode
 # Only these and the wire format's own pass. Others could redirect a request (Host) or bill another project.
 REQUEST_HEADERS = r"accept|content-(type|encoding)|user-agent|x-stainless-.*"
 REPLY_HEADERS = r"content-type|retry-after(-ms)?|x-should-retry|x-amzn-(errortype|requestid)|(x-)?request-id"
-COUNTING = re.compile(
-    r"[/:]count[_-]?tokens(:rawPredict)?(\?.*)?$", re.IGNORECASE
-)  # It is free, and a CLI does without it if it is refused.
+# Counting tokens is free, and a CLI does without the count if it is refused.
+COUNTING = re.compile(r"[/:]count[_-]?tokens(:rawPredict)?(\?.*)?$", re.IGNORECASE)
 MODEL_IN_PATH = re.compile(r"/models/([^:]+):|^/model/([^/]+)/")
 NO_SUCH_HOST = f"[Errno {socket.EAI_NONAME}]"
 
@@ -148,21 +147,23 @@ class _Exchange(BaseHTTPRequestHandler):
             remedy = f"There is no such host. Check the agent's {to_check}." if is_wrong else None
             return self._deny(502, self._record_refusal(None, str(error), remedy).text)
         with response:
-            status = response.status_code
             headers = self._allowed(response.headers.items(), REPLY_HEADERS)
-            if status < 300:
-                self._start(status, headers)
+            if response.status_code < 300:
+                self._start(response.status_code, headers)
                 return self._relay(response, reading)
             meter.discard(reading)
-            text = b""
-            with suppress(urllib3.exceptions.HTTPError):
-                text = response.raw.read(MAX_ERROR_BYTES, decode_content=True)
+            return self._relay_error(response, headers)
+
+    def _relay_error(self, response: requests.Response, headers: dict[str, str]) -> None:
+        status, text = response.status_code, b""
+        with suppress(urllib3.exceptions.HTTPError):
+            text = response.raw.read(MAX_ERROR_BYTES, decode_content=True)
         refusal = self._record_refusal(status, text.decode(errors="replace"))
         if status in (401, 403):
             headers["x-should-retry"] = "false"  # Claude Code would try a bad key for minutes.
         self._start(status, headers)
         self._write(refusal.text.encode() or b"\n")
-        return self._write(b"")
+        self._write(b"")
 
     def _allowed(self, headers: Iterable[tuple[str, str]], common: str) -> dict[str, str]:
         pattern = f"{common}|{self.proxy.wire_format.headers}"
@@ -170,15 +171,16 @@ class _Exchange(BaseHTTPRequestHandler):
 
     def _relay(self, response: requests.Response, reading: Reading) -> None:
         """Passes the reply on, metering each chunk first: a CLI that has what it wants does not wait for the rest."""
-        is_recorded, broke, held = False, None, bytearray()
+        is_recorded, broke = False, None
+        held = bytearray()  # Only whole events pass, so that a key that is split between two chunks is still found.
         is_binary = "amazon.eventstream" in response.headers.get("content-type", "")
         bedrock = BedrockEvents() if is_binary and self.path.startswith("/model/") else None
         try:
             while chunk := response.raw.read1(65536, decode_content=True):
                 reading.feed(bedrock(chunk) if bedrock else chunk)
                 is_recorded = is_recorded or self._record_end(reading)
-                held += chunk  # Only whole events pass, or a key that is split between two chunks would.
-                whole = max(len(held) - (bedrock or reading).unfinished, 0)  # Leading white space has passed.
+                held += chunk
+                whole = max(len(held) - (bedrock or reading).unfinished, 0)  # Leading white space was sent already.
                 self._pass_on(held[:whole], is_answer=not reading.error)
                 del held[:whole]
         except urllib3.exceptions.HTTPError as error:
@@ -191,7 +193,7 @@ class _Exchange(BaseHTTPRequestHandler):
             self._write(b"")
 
     def _pass_on(self, events: bytearray, *, is_answer: bool) -> None:
-        """Sends them without the key. Latin-1 leaves every other byte as it is."""
+        """Sends the events without the key. Latin-1 leaves every other byte as it is."""
         if events:
             text = self.proxy.key.scrub(events.decode("latin-1"), MIN_UNGUESSABLE_CHARS if is_answer else 0)
             self._write(text.encode("latin-1"))

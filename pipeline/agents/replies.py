@@ -30,7 +30,7 @@ class Reading:
         self._characters = 0
         self._unread = bytearray()
         self._data: list[bytearray] = []
-        self._event_size = 0  # Of the whole lines of the event that has begun. A keep-alive comment begins none.
+        self._event_size = 0  # The bytes in the current event's finished lines. A keep-alive comment starts no event.
         self._is_stream: bool | None = None
 
     def feed(self, chunk: bytes) -> None:

@@ -22,9 +22,7 @@ HEARTBEAT = 30.0  # Seconds of silence in the log, at most.
 MIN_SECRET_LINE_CHARS = 8
 
 Sink = Callable[[str], None]
-Announce = Callable[
-    [str | None, str], None
-]  # Gets who is busy now (an agent, or None for the pipeline), and with what.
+Announce = Callable[[str | None, str], None]  # Takes the agent that is busy (None for the pipeline), and its task.
 
 
 class _Bounded:

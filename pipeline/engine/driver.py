@@ -330,7 +330,7 @@ class Driver:
             return self._resumed is not None  # Another run finishes its work, but this run's own lease just lapses.
         if ended.left_lease and not ended.is_held:
             return True  # The next step job may take that lease for live, and leave the item to us.
-        return timer.may_end_unheard(step)
+        return timer.may_end_silently(step)
 
 
 def run_here(engine: Engine, worker: Worker, number: int | None = None) -> Report:

@@ -138,7 +138,7 @@ def _own_order(engine: Engine, worker: Worker, sha256: str) -> Order:
 
 
 class _Waker(Driver):
-    """The driver with a token that can only dispatch. Where the driver would take an item's steps, it starts a run."""
+    """A driver whose token can only dispatch. It starts a run for an item instead of taking the item's steps."""
 
     def _take_steps(self, number: int, worker: Worker) -> Report:
         # Only a sweep may admit an issue, or ask for what only a person can.

@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from pipeline.disk import temp_root
 from pipeline.engine.loop import Engine
 from pipeline.engine.observer import Observer
 from pipeline.errors import Outage, UsageError, explained
@@ -60,9 +61,8 @@ def _tell(number: int, step: Step) -> None:
 @contextmanager
 def open_engine(environ: Mapping[str, str], *, wait_for_workflows: bool = True) -> Iterator[Engine]:
     github = connect(environ)
-    disk = environ.get("RUNNER_TEMP") or None  # On some runners /tmp is memory.
     try:
-        with tempfile.TemporaryDirectory(prefix="pipeline-", dir=disk) as scratch:
+        with tempfile.TemporaryDirectory(prefix="pipeline-", dir=temp_root(environ)) as scratch:
             store = Store(Path(scratch, "store"), github.server, github.name, github.token)
             folder = Path(environ.get("PIPELINE_EXCHANGE") or Path(scratch, "exchange"))
             observer = Observer(github, store)

@@ -7,6 +7,7 @@ be repeated. The copy reaches its branch like any other commit: it is recorded, 
 from collections.abc import Iterator
 
 from pipeline.git import GitFailed, Store
+from pipeline.git.objects import SUBMODULE
 from pipeline.github import GitHub, git_data
 from pipeline.github.failures import Broken, HttpError, whole_reply
 from pipeline.github.git_data import File, Unsignable
@@ -45,9 +46,11 @@ def _files(store: Store, start: str, tree: str, parent: str) -> Iterator[File]:
     changes = store.changes(start, tree)
     new = {entry.path for entry in store.changes(parent, tree)}
     for entry in changes:
+        mode = entry.old_mode if entry.deleted else entry.mode
+        kind = "commit" if mode == SUBMODULE else "blob"
         if entry.deleted:
-            yield File(entry.path, entry.old_mode, None)
-        elif entry.path in new and entry.mode != git_data.SUBMODULE:
-            yield File(entry.path, entry.mode, entry.id, store.git("cat-file", "blob", entry.id))
+            yield File(entry.path, mode, kind, None)
+        elif entry.path in new and kind == "blob":
+            yield File(entry.path, mode, kind, entry.id, store.git("cat-file", "blob", entry.id))
         else:
-            yield File(entry.path, entry.mode, entry.id)
+            yield File(entry.path, mode, kind, entry.id)

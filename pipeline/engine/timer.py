@@ -1,4 +1,4 @@
-"""The timer: one job in the repository that holds a runner while something waits whose end will start no workflow.
+"""The timer: one job for the whole repository, which watches the waits that end without starting a workflow.
 
 GitHub's schedules fire hours late (https://github.com/IronSecCo/ironclaw/issues/620), so the timer is a dispatched run
 of the pipeline's own workflow. It only reads and dispatches. It starts a sweep once a step is due, or else the next
@@ -27,14 +27,15 @@ from pipeline.stages.schedule import QueueItem
 
 MINUTES = 13  # How long one job waits. The slim runner ends it after 15.
 MINUTES_BETWEEN_READS = 2
-MAX_READS = 5  # Of single items at a time, so that the timer leaves most of the rate limit to others.
+MAX_READS = 5  # How many items are read each time, so that the timer leaves most of the rate limit to others.
 MAX_TIME_AHEAD = timedelta(minutes=90)  # No runner is held for a time that is further off.
 MAX_RUN_AGE = timedelta(minutes=30)  # An older run of the timer that has not ended is stuck, and will serve nobody.
 # How long a wait is watched after its item's last activity. Then it is left to the sweeps.
-MAX_CLOSE_WATCH, MAX_WATCH = timedelta(hours=6), timedelta(hours=1)
+MAX_WATCH = timedelta(hours=1)
+MAX_CLOSE_WATCH = timedelta(hours=6)  # For a wait that `_is_watched_closely`.
 
 _NEVER_WATCHED = (Reason.QUEUED, Reason.OTHER_STAGE, Reason.DAILY_CAP)
-_USUALLY_HEARD = (Reason.CHECKS, Reason.WORKFLOW, Reason.WORKING)
+_ENDED_BY_AN_EVENT = (Reason.CHECKS, Reason.WORKFLOW, Reason.WORKING)
 
 
 def tries_in(name: str) -> int | None:
@@ -43,16 +44,18 @@ def tries_in(name: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def may_end_unheard(step: Step | None) -> bool:
+def may_end_silently(step: Step | None) -> bool:
     """Return whether the step is a wait that can end soon, with no event to say so."""
     if not isinstance(step, Wait) or step.follow or step.reason in _NEVER_WATCHED:
         return False
-    return _is_watched_closely(step) or step.ends_unheard or not (step.is_for_person or step.reason in _USUALLY_HEARD)
+    if _is_watched_closely(step) or step.ends_silently:
+        return True
+    return not step.is_for_person and step.reason not in _ENDED_BY_AN_EVENT
 
 
 def watched(found: sweep.Survey) -> list[QueueItem]:
     """Return the items that are worth holding a runner for."""
-    return [each for each in found.queue if may_end_unheard(each.step) and _is_worth_watching(each)]
+    return [each for each in found.queue if may_end_silently(each.step) and _is_worth_watching(each)]
 
 
 def _is_worth_watching(queued: QueueItem) -> bool:
@@ -63,7 +66,7 @@ def _is_worth_watching(queued: QueueItem) -> bool:
 
 
 def _is_watched_closely(step: Step) -> bool:
-    """Return whether the wait is for a time or for a machine. Others get only the look with which each job begins."""
+    """Return whether the wait is for a time or for a machine. Any other is read only once in each timer job."""
     return isinstance(step, Wait) and (bool(step.until) or step.is_polled or step.reason is Reason.OUTAGE)
 
 
@@ -74,7 +77,7 @@ class Timer:
     workflow: str  # The file that runs the step jobs.
 
     def set(self, tries: int = 0) -> bool:
-        """See that a timer takes a look after all that this job has written. Return False during a pause."""
+        """Make sure that a timer starts after this job's writes. Return False if the pipeline is paused."""
         if self.engine.observer.is_paused:  # gate: paused-timer
             return False
         if len(self._other_runs()) < 2:  # They run one at a time, so the second has yet to begin.
@@ -82,7 +85,7 @@ class Timer:
         return True
 
     def run(self, tries: int) -> Report:
-        """Run the timer's own job. If it fails, the workflow starts another, so a fault that will last is a warning."""
+        """Run the timer's job. Bad usage does not fail it, because the workflow would then start another timer."""
         try:
             return self._wait(tries)
         except UsageError as error:
@@ -93,10 +96,9 @@ class Timer:
         waiting: list[QueueItem] = []
         for minute in range(1, MINUTES + 1):
             self.engine.sleep(60)
-            with suppress(Outage):  # The delay before the first look is there to outlast one.
-                # If each timer made way before it had looked, a stream of events would keep all from looking.
-                if minute > MINUTES_BETWEEN_READS and any(run > (self.worker.run or 0) for run in self._other_runs()):
-                    return Report("empty", "A newer timer takes over.")
+            # If each timer made way before it had looked, a stream of events would keep all from looking.
+            if minute > MINUTES_BETWEEN_READS and self._has_successor():
+                return Report("empty", "A newer timer takes over.")
             is_late = time.monotonic() - began > 60 * (MINUTES - 1)  # Reading takes time too.
             changed = self._changed(waiting) if minute % MINUTES_BETWEEN_READS == 0 else []
             if any(isinstance(step, Write) for step in changed):
@@ -113,6 +115,11 @@ class Timer:
         self.set()
         return Report("done", "The next timer follows.", moved=True)
 
+    def _has_successor(self) -> bool:
+        with suppress(Outage):  # The delay before the first look is there to outlast an outage.
+            return any(run > (self.worker.run or 0) for run in self._other_runs())
+        return False
+
     def _start_sweep(self, tries: int) -> Report:
         self.engine.dispatch(self.workflow, number=f"{SWEEP_RUN}{tries}")
         return Report("done", "A step is due, so a sweep follows.", moved=True)
@@ -121,9 +128,13 @@ class Timer:
         """Read the items whose time has come, which costs less than a survey. Return the steps that end a wait."""
         now, worker = self.engine.observer.github.transport.now, replace(self.worker, sender="wake")
         waits = [(each.number, each.step) for each in waiting if isinstance(each.step, Wait)]
-        ripe = [(number, wait) for number, wait in waits if _is_watched_closely(wait) and (wait.until or now) <= now]
-        steps = ((self.engine.next_step(number, worker)[1], wait) for number, wait in ripe[:MAX_READS])
-        return [step for step, wait in steps if not (waits_for(step, wait.reason) and _is_watched_closely(step))]
+        due = [(number, wait) for number, wait in waits if _is_watched_closely(wait) and (wait.until or now) <= now]
+        changed = []
+        for number, wait in due[:MAX_READS]:
+            _, step = self.engine.next_step(number, worker)
+            if not (waits_for(step, wait.reason) and _is_watched_closely(step)):
+                changed.append(step)
+        return changed
 
     def _other_runs(self) -> list[int]:
         """Return the ids of the timer's runs that have not ended, apart from this one."""

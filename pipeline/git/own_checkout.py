@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pipeline.git.checkout import checkout_remote
-from pipeline.git.command import GitFailed, complaint
+from pipeline.git.command import GitFailed, output_of
 
 
 @dataclass(frozen=True)
 class OwnCheckout:
-    """Git runs with the person's own configuration, which knows their line ends, proxies and SSH keys."""
+    """Runs git with the person's own configuration, which knows their line ends, proxies and SSH keys."""
 
     root: Path
     server: str
@@ -50,10 +50,12 @@ class OwnCheckout:
         """Commit as the person, with their own key for `sign`. Their login stands in if git does not know them."""
         name = self._git("config", "--default", login, "user.name")
         address = self._git("config", "--default", f"{login}@users.noreply.github.com", "user.email")
-        person = {"NAME": name, "EMAIL": address}
-        names = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in person.items()}
-        message += f"\n\nSigned-off-by: {name} <{address}>" * sign_off
-        return self._git("commit-tree", *["--gpg-sign"] * sign, "-p", parent, "-m", message, tree, **names)
+        names = {"GIT_AUTHOR_NAME": name, "GIT_COMMITTER_NAME": name}
+        addresses = {"GIT_AUTHOR_EMAIL": address, "GIT_COMMITTER_EMAIL": address}
+        if sign_off:
+            message += f"\n\nSigned-off-by: {name} <{address}>"
+        options = ["--gpg-sign"] if sign else []
+        return self._git("commit-tree", *options, "-p", parent, "-m", message, tree, **names, **addresses)
 
     def push(self, commit: str, branch: str) -> None:
         """Push with the token, and never by force. The person's configuration must not push anything else."""
@@ -91,6 +93,4 @@ class OwnCheckout:
     def _git(self, *arguments: str, **variables: str) -> str:
         environ = {**os.environ, "GIT_TERMINAL_PROMPT": "0", **variables}
         done = subprocess.run(["git", *arguments], cwd=self.root, env=environ, capture_output=True, check=False)
-        if done.returncode:
-            raise GitFailed(f"git {arguments[0]} failed: {complaint(done)}")
-        return done.stdout.decode(errors="replace").strip()
+        return output_of(done).decode(errors="replace").strip()

@@ -36,9 +36,14 @@ class NewApp:
 def ownership(github: GitHub) -> Ownership:
     with whole_reply():
         about = github.transport.rest("GET", f"/repos/{github.name}")
-        owner, may = about["owner"], about.get("permissions", {})
-        is_organization, parent = owner["type"] == "Organization", (about.get("parent") or {}).get("full_name")
-        return Ownership(about["id"], owner["login"], owner["id"], is_organization, bool(may.get("admin")), parent)
+        return Ownership(
+            repository_id=about["id"],
+            owner=about["owner"]["login"],
+            owner_id=about["owner"]["id"],
+            is_organization=about["owner"]["type"] == "Organization",
+            is_admin=bool(about.get("permissions", {}).get("admin")),
+            fork_of=(about.get("parent") or {}).get("full_name"),
+        )
 
 
 def app_exists(github: GitHub, slug: str) -> bool:
@@ -103,7 +108,7 @@ def let_actions_open_pulls(github: GitHub) -> None:
 
 
 def open_pull_from(github: GitHub, prefix: str, base: str) -> tuple[str, str] | None:
-    """The address and branch of an open pull request from a branch of this repository whose name starts so."""
+    """The URL and branch of an open pull request whose branch is in this repository and starts with `prefix`."""
     with whole_reply():
         for pull in github.transport.pages(f"/repos/{github.name}/pulls?base={quote(base, safe='')}"):
             head = pull["head"]

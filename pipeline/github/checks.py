@@ -2,7 +2,7 @@
 
 GitHub puts the jobs of a run that a comment or another run started on the default branch's tip
 (https://github.com/koala73/worldmonitor/issues/2130). They say nothing about that commit, and each run of ours adds
-some thirty. So they are left out, and where they crowd the list, only the other runs' suites are read.
+about thirty. So they are left out, and if the list has several pages, only the other runs' suites are read.
 """
 
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ MAX_CHECKS = 5_000
 # The runs of these events are not about their commit. Any other counts, so that no unknown check is passed over.
 _UNRELATED_EVENTS = ("check_run", "check_suite", "issue_comment", "issues", "status", "workflow_run")
 # A project may run its CI by these, so such a job counts wherever GitHub lists it as a check, unless it is ours.
-_DOUBTFUL_EVENTS = ("schedule", "workflow_dispatch")
+_POSSIBLE_CI_EVENTS = ("schedule", "workflow_dispatch")
 
 
 def commit_query(commit: str, fields: str = "...Checks") -> Query:
@@ -30,11 +30,11 @@ def read(graph: Graph, commit: Json) -> tuple[Check, ...]:
     if commit["statusCheckRollup"] is None:
         return ()
     path, found = ("object", "statusCheckRollup", "contexts"), []
-    is_long = commit["statusCheckRollup"]["contexts"]["pageInfo"]["hasNextPage"]
+    has_more_pages = commit["statusCheckRollup"]["contexts"]["pageInfo"]["hasNextPage"]
     for node in graph.nodes(commit_query(commit["oid"]), {"object": commit}, *path, limit=MAX_CHECKS):
         if _is_about_the_commit(node and node.get("checkSuite")):
             found.append(node)
-        elif is_long:
+        elif has_more_pages:
             return tuple(map(parsing.check, _by_suite(graph, commit["oid"])))
     return tuple(map(parsing.check, found))
 
@@ -50,7 +50,7 @@ def _by_suite(graph: Graph, commit: str) -> Iterator[Json]:
 
 def _is_about_the_commit(suite: Json) -> bool:
     event = parsing.within(suite, "workflowRun", "event")
-    if event in _DOUBTFUL_EVENTS:  # The list of suites gives no names, and holds runs that are no checks.
+    if event in _POSSIBLE_CI_EVENTS:  # The list of suites gives no names, and holds runs that are no checks.
         name = suite["workflowRun"].get("workflow", {}).get("name")
         return bool(name) and not name.startswith(WORKFLOW_PREFIX)
     return event not in _UNRELATED_EVENTS

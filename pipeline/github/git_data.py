@@ -9,7 +9,6 @@ from typing import NamedTuple
 from pipeline.github.client import GitHub
 from pipeline.github.failures import Json
 
-SUBMODULE = "160000"
 MAX_BLOB_BYTES = 40 * 2**20  # What GitHub takes: https://github.com/peter-evans/create-pull-request, "Commit signing".
 MAX_UPLOADS = 50  # GitHub takes 80 writes a minute.
 _MAX_ENTRIES = 200  # In one request, so that it is answered within GitHub's ten seconds.
@@ -23,6 +22,7 @@ class Unsignable(Exception):
 class File(NamedTuple):
     path: str
     mode: str
+    type: str  # `blob`, or `commit` for a submodule.
     id: str | None  # None deletes it.
     content: bytes | None = None  # None if GitHub holds it.
 
@@ -80,7 +80,7 @@ def _batches(files: Sequence[File]) -> Iterator[list[File]]:
 
 
 def _entry(file: File) -> Json:
-    about = {"path": file.path, "mode": file.mode, "type": "commit" if file.mode == SUBMODULE else "blob"}
+    about = {"path": file.path, "mode": file.mode, "type": file.type}
     return {**about, "sha": file.id} if file.text is None else {**about, "content": file.text}
 
 

@@ -118,8 +118,9 @@ class Items:
         )
 
     def may_hide_protection(self, ref: Json) -> bool:
-        """GraphQL shows classic protection only as far as it binds the viewer, so it may show an admin none.
+        """Whether the branch may have classic protection that GraphQL left out.
 
+        GraphQL shows only the rules that bind the viewer, so an admin may see none.
         See https://github.com/fpicalausa/remove-stale-branches/issues/76.
         """
         is_app = self.access.repository and is_bot(self.access.repository.viewer)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from pipeline.messages.escape import code, line, link, log_block
-from pipeline.messages.parts import folded, listed, paragraphs, problem, unheard
+from pipeline.messages.parts import ending_silently, folded, listed, paragraphs, problem
 from pipeline.messages.stops import RETRY
 from pipeline.protocol.orders import CommandOutcome
 from pipeline.protocol.snapshot import Check
@@ -63,15 +63,15 @@ def cancelled(checks: Sequence[Check]) -> Wait:
     why = f"Cancelled, so nothing is known about this commit: {names(checks)}."
     if all(check.run for check in checks):
         return problem(why, f"Type `{RETRY}` to run it again. If it ran out of time, raise its limit.", RETRY)
-    return unheard(problem(why, "Run it again from its own page, and the pipeline continues by itself."))
+    return ending_silently(problem(why, "Run it again from its own page, and the pipeline continues by itself."))
 
 
 def held(checks: Sequence[Check]) -> Wait:
     if of_apps := [check for check in checks if check.held_by_app]:
         why = f"A check asks for action: {names(of_apps)}."
-        return unheard(problem(why, "Open the link and do what it says, and the pipeline continues by itself."))
+        return ending_silently(problem(why, "Open the link and do what it says, and the pipeline continues by itself."))
     why = f"GitHub is holding {names(checks)} until someone approves the run."
-    return unheard(problem(why, "Open the link, read the change, and approve the run."))
+    return ending_silently(problem(why, "Open the link, read the change, and approve the run."))
 
 
 def overdue(checks: Sequence[Check], minutes: float, ignorable: bool) -> Wait:
@@ -87,7 +87,7 @@ def failed(checks: Sequence[Check], log: str = "") -> Wait:
 
 def fails_on_base(checks: Sequence[Check], base: str) -> Wait:
     why = f"Failed here and on the base branch {code(base)} too, so this change is not at fault: {names(checks)}."
-    return unheard(problem(why, f"Fix the base branch and the pipeline continues, or type `{RETRY}`.", RETRY))
+    return ending_silently(problem(why, f"Fix the base branch and the pipeline continues, or type `{RETRY}`.", RETRY))
 
 
 def needs_fixed_base(base: str) -> Wait:

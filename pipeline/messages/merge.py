@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from pipeline.messages.escape import code, line, link, log_block
-from pipeline.messages.parts import paragraphs, problem, short, unheard
+from pipeline.messages.parts import ending_silently, paragraphs, problem, short
 from pipeline.messages.stops import RETRY
 from pipeline.protocol.commands import MISPLACED, Command
 from pipeline.protocol.entries import Prepared
@@ -160,7 +160,7 @@ def with_branch_rule(offered: Wait, objectors: list[str]) -> Wait:
 def objection_blocks(reviewers: list[str]) -> Wait:
     why = f"A branch rule blocks the merge while {joined([line(each) for each in reviewers])} requests changes."
     todo = "Have them approve it, or dismiss their review, and the merge continues by itself."
-    return unheard(problem(why, f"{todo} If the pipeline may bypass that rule, type `{RETRY}`.", RETRY))
+    return ending_silently(problem(why, f"{todo} If the pipeline may bypass that rule, type `{RETRY}`.", RETRY))
 
 
 def lacks_approval(rule: ReviewRule) -> Wait:
@@ -171,7 +171,7 @@ def lacks_approval(rule: ReviewRule) -> Wait:
     if rule.last_push is not False:
         why += f" One by whoever pushed last {'does' if rule.last_push else 'may'} not count."
     todo = f"Approve it there, and the merge continues by itself. If the pipeline may bypass that rule, type `{RETRY}`."
-    return unheard(problem(why, todo, RETRY))
+    return ending_silently(problem(why, todo, RETRY))
 
 
 def unread(sha: str | None) -> Wait:

@@ -12,9 +12,9 @@ def problem(why: str, todo: str, command: str | None = None, detail: str = "", r
     return Wait(reason, "maintainer", why, todo, command, detail)
 
 
-def unheard(wait: Wait) -> Wait:
+def ending_silently(wait: Wait) -> Wait:
     """Marks a wait whose remedy may send no event, so that a later run has to look again."""
-    return replace(wait, ends_unheard=True)
+    return replace(wait, ends_silently=True)
 
 
 def paragraphs(*parts: str | None) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pipeline.messages.escape import clip, code, line, link, log_block, prose
 from pipeline.messages.merge import joined
-from pipeline.messages.parts import addressed, folded, listed, paragraphs, problem, short, unheard
+from pipeline.messages.parts import addressed, ending_silently, folded, listed, paragraphs, problem, short
 from pipeline.messages.stops import RETRY
 from pipeline.protocol.questions import Revert, Run
 from pipeline.protocol.steps import Reason, Wait
@@ -41,7 +41,7 @@ def undispatchable(file: str, exists: bool) -> str:
 
 def not_merged_yet(fault: str) -> Wait:
     why = "The merge waits for a fault in the settings."
-    return unheard(problem(why, "Correct it; the approval stands.", detail=log_block(fault)))
+    return ending_silently(problem(why, "Correct it; the approval stands.", detail=log_block(fault)))
 
 
 def launched(file: str, repository_url: str, run: int) -> str:
@@ -131,7 +131,7 @@ def workflow_gone(file: str) -> Wait:
 
 def held(file: str, url: str) -> Wait:
     why = f"GitHub is holding {link(file, url)} until someone approves it."
-    return unheard(problem(why, f"Approve or reject it on {link('the page of the run', url)}."))
+    return ending_silently(problem(why, f"Approve or reject it on {link('the page of the run', url)}."))
 
 
 def stuck_run_remedy(url: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from pipeline.messages.escape import clip, code, last_lines, line, log_block, prose
-from pipeline.messages.parts import addressed, counted, folded, paragraphs, problem, unheard
+from pipeline.messages.parts import addressed, counted, ending_silently, folded, paragraphs, problem
 from pipeline.protocol.orders import GaveUp
 from pipeline.protocol.snapshot import Edit, Event, EventKind
 from pipeline.protocol.steps import Reason, Wait
@@ -98,7 +98,7 @@ def red_base(task: Task, base: str, why: str) -> Wait:
         f"If your own CI passes there, the settings may be at fault: try `setup` and `fix.verify` of `{SETTINGS_PATH}` "
         "with `pipeline doctor --run`."
     )
-    return unheard(problem(stopped, todo, RETRY, log_block(why, 1500), Reason.RED_BASE))
+    return ending_silently(problem(stopped, todo, RETRY, log_block(why, 1500), Reason.RED_BASE))
 
 
 def gave_up(outcome: GaveUp) -> str:
@@ -119,7 +119,7 @@ def cost_cap(spent: float, cap: float, budget: float) -> Wait:
 def daily_cap(cap: int) -> Wait:
     why = f"The cap of {counted(cap, 'agent run')} in 24 hours is reached; this continues when there is room."
     todo = f"Type `{RETRY}` to run it now, or raise `limits.agent-runs-per-day`."
-    return unheard(problem(why, todo, RETRY, reason=Reason.DAILY_CAP))
+    return ending_silently(problem(why, todo, RETRY, reason=Reason.DAILY_CAP))
 
 
 def strangers_share(cap: int) -> Wait:
@@ -129,7 +129,7 @@ def strangers_share(cap: int) -> Wait:
 
 def overdue(wait: Wait, minutes: float, remedy: str) -> Wait:
     why = f"{wait.why} That has not changed in {minutes:g} minutes."
-    return unheard(problem(why, f"{remedy}, or type `{RETRY}` to wait again.", RETRY))
+    return ending_silently(problem(why, f"{remedy}, or type `{RETRY}` to wait again.", RETRY))
 
 
 def crowded(number: int) -> str:

@@ -75,7 +75,7 @@ class Wait:
     until: datetime | None = None  # Deciding again at this time may give another step.
     task: Task | None = None  # What is being worked on.
     follow: int | None = None  # The pull request where the work continues.
-    ends_unheard: bool = False  # A person has to act, but what they do may wake nobody.
+    ends_silently: bool = False  # A person has to act, but what they do may start no workflow.
     is_polled: bool = False  # It is for a check or a run whose end starts no workflow, so we have to keep looking.
 
     @property

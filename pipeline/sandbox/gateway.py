@@ -41,10 +41,10 @@ class Gateway:
     reached: set[Address] = field(default_factory=set)
     refused: set[str] = field(default_factory=set)
 
-    def shortcuts(self) -> dict[str, str]:
-        """For a command that has the job's network anyway: the variable that sends pnpm straight to the noted hosts.
+    def bypass_variables(self) -> dict[str, str]:
+        """Returns variables that send pnpm straight to the hosts already reached, if it has the job's network anyway.
 
-        Through a proxy it opens a new connection for each package, which can triple its time.
+        Through a proxy, pnpm opens a new connection for each package, which can triple its time.
         """
         hosts = sorted(host for host, port in set(self.reached) if port == 443)
         has_own_proxy = any(name.lower().endswith("proxy") for name in self.job_variables)

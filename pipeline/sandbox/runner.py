@@ -86,7 +86,7 @@ class Sandbox:
                 port = free_port(list(sockets))
                 sockets[port] = stack.enter_context(private_socket(self.gateway.serve))
                 variables |= proxy_variables(port, for_loopback=self.has_network)
-                variables |= self.gateway.shortcuts() if self.has_network else {}
+                variables |= self.gateway.bypass_variables() if self.has_network else {}
             variables |= java_variables(self.home_inside, port, variables)
             if not confined:
                 stack.enter_context(self._moved_into_place())

@@ -34,7 +34,8 @@ def matches(patterns: Any, name: str) -> bool:
             fits = re.fullmatch("".join(map(_as_regex, parts)), name) is not None
         except re.error:
             fits = False
-        found = not pattern.startswith("!") if fits else found
+        if fits:
+            found = not pattern.startswith("!")
     return found
 
 

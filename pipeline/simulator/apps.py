@@ -15,7 +15,7 @@ from .hub import Hub
 from .model import Account, App, Json, Token
 from .wire import Refusal, Request, not_found
 
-MAX_NAME = 34
+MAX_NAME_CHARS = 34
 CODE_SECONDS = 3600
 MAX_JWT_SECONDS = 600
 
@@ -30,8 +30,8 @@ def register(hub: Hub, owner: str, name: str, manifest: Json) -> App:
     """Register an App. It has no key until its code is exchanged."""
     check_manifest(manifest)
     slug = re.sub(r"[^a-z0-9_]+", "-", name.lower()).strip("-")
-    if not slug or len(name) > MAX_NAME:
-        raise Refusal(422, f"Name cannot be blank, or longer than {MAX_NAME} characters")
+    if not slug or len(name) > MAX_NAME_CHARS:
+        raise Refusal(422, f"Name cannot be blank, or longer than {MAX_NAME_CHARS} characters")
     if hub.account(f"{slug}[bot]") or hub.account(slug):
         raise Refusal(422, "Name is already taken")
     app = App(

@@ -23,7 +23,7 @@ def _packet(data: bytes) -> bytes:
     return b"%04x" % (len(data) + 4) + data
 
 
-def _lines(body: bytes) -> Iterator[bytes]:
+def _packets(body: bytes) -> Iterator[bytes]:
     """The contents of the packets before the first flush. A delimiter counts as an empty one."""
     start = 0
     while length := int(body[start : start + 4] or b"0", 16):
@@ -34,7 +34,7 @@ def _lines(body: bytes) -> Iterator[bytes]:
 def _commands(body: bytes) -> tuple[list[list[str]], list[str]]:
     """A push's (old, new, ref) triples, and the capabilities that the client asked for."""
     commands, capabilities = [], []
-    for packet in _lines(body):
+    for packet in _packets(body):
         line, _, asked = packet.decode().partition("\0")
         capabilities += asked.split()
         if not line.startswith("shallow "):
@@ -75,7 +75,7 @@ def _advertise_capabilities(hub: Hub, request: Request) -> Reply:
 
 def _list_refs(hub: Hub, request: Request, shown: dict[str, str]) -> Reply:
     """Answers `ls-refs`, as gitprotocol-v2(5) gives it. Most requests are this one, and git takes long to start."""
-    asked = [line.decode(errors="replace").rstrip("\n") for line in _lines(request.body)]
+    asked = [line.decode(errors="replace").rstrip("\n") for line in _packets(request.body)]
     prefixes = tuple(line.removeprefix("ref-prefix ") for line in asked if line.startswith("ref-prefix "))
     default = refs.HEADS + hub.state.default_branch
     symref = f" symref-target:{default}" if "symrefs" in asked else ""

@@ -48,10 +48,10 @@ class Checks:
     def expired(self) -> list[Check]:
         """The checks that were recorded as passed for the merge of this head, and that GitHub has deleted since."""
         intent, is_merged = self._history.ever.last(Intent), self._history.snapshot.state == "merged"
-        recorded = intent.checks or () if is_merged and intent and intent.head == self._pull.head else ()
-        shown = self.results + self.command_results(Task.PREMERGE) if recorded else []
-        names = {check.name[:MAX_RECORDED_NAME_CHARS] for check in shown}
-        return [Check(check.name, "passed") for check in recorded if check.name not in names]
+        if not (is_merged and intent and intent.head == self._pull.head and intent.checks):
+            return []
+        shown = {check.name[:MAX_RECORDED_NAME_CHARS] for check in self.results + self.command_results(Task.PREMERGE)}
+        return [Check(check.name, "passed") for check in intent.checks if check.name not in shown]
 
     # The project's commands.
 

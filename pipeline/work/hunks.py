@@ -21,7 +21,7 @@ from pipeline.work.job import Job, OutOfTime
 from pipeline.work.workspace import Workspace
 
 MAX_TRIED = 10
-MIN_SECONDS = 30  # They get this long, or as long as `fix.verify` takes beside them.
+MIN_SECONDS = 30  # The runs get this long, or as long as `fix.verify` takes beside them.
 MAX_READ = 100  # Hunks. Each takes a parse of its file.
 MAX_FILE_BYTES = 500_000
 
@@ -61,7 +61,7 @@ class _Edit(NamedTuple):
 
 
 class Undoing:
-    """Starts the runs. Each lays its files over a copy of the change, with no `setup`."""
+    """Starts a test run for each undone part. A run lays its files over a copy of the change, with no `setup`."""
 
     def __init__(self, space: Workspace, ready: Clone, start: str, scripts: Sequence[str]) -> None:
         self._space, self._ready, self._scripts = space, ready, scripts
@@ -143,18 +143,23 @@ def _hunks(space: Workspace, file: TreeEntry) -> Iterator[Hunk | None]:
         yield Hunk(file, _span(1, len(new_lines)), None) if meaning != _meaning(file.path, b"") else None
         return
     old_lines = _lines(objects.git("cat-file", "blob", file.old_id))
-    edits = []
-    for header in _HEADER.findall(objects.git("diff", "--no-ext-diff", "-U0", file.old_id, file.id)):
-        old_first, old_count, first, count = (int(number or 1) for number in header)
-        at = first - 1 if count else first  # A hunk that only removes lines is placed by the line before it.
-        edits.append(_Edit(at, old_lines[old_first - 1 : old_first - 1 + old_count], new_lines[at : at + count]))
-    for part in _with_moves_joined(edits):
+    diff = objects.git("diff", "--no-ext-diff", "-U0", file.old_id, file.id)
+    for part in _with_moves_joined(_edits(diff, old_lines, new_lines)):
         lines = new_lines.copy()
         for edit in sorted(part, reverse=True):
             lines[edit.at : edit.at + len(edit.added)] = edit.removed
         at, _, added = part[0]
         undone, span = b"".join(lines), _span(at + 1 if added else max(at, 1), len(added))
         yield Hunk(file, span, undone) if _meaning(file.path, undone) != meaning else None
+
+
+def _edits(diff: bytes, old_lines: list[bytes], new_lines: list[bytes]) -> list[_Edit]:
+    edits = []
+    for header in _HEADER.findall(diff):
+        old_first, old_count, first, count = (int(number or 1) for number in header)
+        at = first - 1 if count else first  # A hunk that only removes lines is placed by the line before it.
+        edits.append(_Edit(at, old_lines[old_first - 1 : old_first - 1 + old_count], new_lines[at : at + count]))
+    return edits
 
 
 def _with_moves_joined(edits: list[_Edit]) -> list[list[_Edit]]:

@@ -11,7 +11,7 @@ a
 b\
 """)
     assert read(parts.problem("Why.", "Do.", detail="More.")) == snapshot("[maintainer, problem] Why.\nDo.\nMore.")
-    assert read(parts.unheard(parts.problem("Why.", "Do."))) == snapshot("""\
+    assert read(parts.ending_silently(parts.problem("Why.", "Do."))) == snapshot("""\
 [maintainer, problem] Why.
 Do.\
 """)

@@ -51,7 +51,7 @@ class CodeNodes:
         sha, branch = self.hub.objects.peel(known[full]), full.removeprefix(refs.HEADS)
         rules = self.state.rules.get(branch) if repo == self.state.repo else None
         classic: Json | None = None
-        # It shows only what binds the viewer: https://github.com/fpicalausa/remove-stale-branches/issues/76
+        # `refUpdateRule` shows only what binds the viewer: https://github.com/fpicalausa/remove-stale-branches/issues/76
         is_exempt = self.hub.has_role(self.who.login, "admin") and not self.state.admins_see_ref_update_rules
         if rules and rules.classic and not is_exempt:
             classic = {"pattern": branch, "requiredStatusCheckContexts": list(rules.checks)}

@@ -112,7 +112,7 @@ def _estimate_cost(
 
 @lru_cache(maxsize=4096)
 def _cost(query: str, operation: str | None, numbers: tuple[tuple[str, int], ...]) -> tuple[int, int]:
-    """Of the variables it needs only the numbers, since nothing else can be the size of a page."""
+    """The fetches and nodes that a query needs. Only a variable that is a number can be the size of a page."""
     document, _ = _prepare(query)
     chosen = document and graphql.get_operation_ast(document, operation)
     assert document and chosen
@@ -165,7 +165,7 @@ def answer(hub: Hub, who: Token, request: Request) -> Reply:
         return Reply(200, {"errors": [_error(problem)]})
     cost, roots = max(1, (fetches + 50) // 100), Roots(hub, who, request.origin)
     if not request.write and "@" not in query:
-        with suppress(Exception):  # The library meets the same, and knows how to report it.
+        with suppress(Exception):  # graphql-core then meets the same error, and reports it properly.
             data = _shortcut(query).read(roots.query(cost, nodes), context.variable_values)
             return Reply(200, {"data": data}, points=cost)
     result = graphql.execute_sync(

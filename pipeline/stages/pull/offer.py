@@ -152,13 +152,14 @@ def to_ship(pull: PullState, defaults: tuple[str, ...]) -> Wait:
     return texts.with_branch_rule(wait, pull.objectors) if pull.lacks_approval else wait
 
 
-def _as_announced(pull: PullState, offer: Wait) -> Wait:
+def _with_unstarted_workflows(pull: PullState, offer: Wait) -> Wait:
     """Adds the workflows that a merge by GITHUB_TOKEN will not start. On the card it would cost each run a request."""
     # A job that only looks has GITHUB_TOKEN even where an App writes.
     writer = pull.comments.ours[-1].actor if pull.comments.ours else pull.repository.viewer
     if writer != ACTIONS_BOT:
         return offer
-    workflows = pull.ask(Workflows(pull.repository.tip if pull.into_default or not pull.base_tip else pull.base_tip))
+    tip = pull.base_tip if pull.base_tip and not pull.into_default else pull.repository.tip
+    workflows = pull.ask(Workflows(tip))
     files = left_to_a_push({file: each.filters for file, each in workflows.items()}, pull.base, pull.config)
     return texts.with_unstarted_workflows(offer, files) if files else offer
 
@@ -167,7 +168,9 @@ def after_pass(pull: PullState, defaults: tuple[str, ...]) -> Wait | None:
     """What a passing verdict asks of a person, if anything."""
     if pull.is_stacked:
         return other_base.wait(pull)
-    return None if approval_of(pull) else while_suspended(pull) or _as_announced(pull, to_ship(pull, defaults))
+    if approval_of(pull):
+        return None
+    return while_suspended(pull) or _with_unstarted_workflows(pull, to_ship(pull, defaults))
 
 
 def request_review(pull: PullState, step: Step) -> Write | None:
@@ -200,4 +203,4 @@ def until_approved(pull: PullState) -> Step | None:
     was_offered = verdict and (verdict.shown or pull.was_asked_to_approve_again) and not verdict.one_off
     if was_offered and passed.moment == verdict:
         return wait
-    return ask_person(pull, keys.offer(passed.cause), _as_announced(pull, wait), retry=False)
+    return ask_person(pull, keys.offer(passed.cause), _with_unstarted_workflows(pull, wait), retry=False)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from pipeline.disk import temp_root
 from pipeline.engine.observer import settings_of
 from pipeline.engine.session import environment
 from pipeline.errors import UsageError
@@ -35,7 +36,7 @@ def examine_and_run() -> int:
     if root and (root / SETTINGS_PATH).is_file():
         saved = (root / SETTINGS_PATH).read_text("utf-8-sig", errors="replace")
         parse_config(saved)
-    disk = environ.get("RUNNER_TEMP") or None  # On some runners /tmp is memory.
+    disk = temp_root(environ)
     with tempfile.TemporaryDirectory(prefix="pipeline-doctor-", dir=disk, ignore_cleanup_errors=True) as folder:
         scratch = Path(folder)
         if environ.get("GITHUB_TOKEN") and environ.get("GITHUB_REPOSITORY"):

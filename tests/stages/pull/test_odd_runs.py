@@ -2,7 +2,7 @@
 
 import pytest
 
-from pipeline.engine.timer import may_end_unheard
+from pipeline.engine.timer import may_end_silently
 from pipeline.simulator import RateLimits
 from tests.stages.pull.steps import deployed, finish, typed
 from tests.stages.pull.telling import CI
@@ -65,7 +65,7 @@ def test_a_write_that_came_too_quickly_is_made_later(quick, status):
 def test_the_end_of_our_rerun_starts_nothing_so_the_timer_looks(quick):
     world = quick(files=CI)
     run = world.sim.add_run(world.sim.head(world.pull()), conclusion="failure")
-    assert may_end_unheard(world.run(1).step)
+    assert may_end_silently(world.run(1).step)
     events = world.sim.watch()
     world.sim.finish_run(run, "success")
     assert events() == []
