@@ -15,7 +15,7 @@ from unittest.mock import patch
 import yaml
 
 from pipeline.engine.driver import run_here
-from pipeline.engine.loop import Engine
+from pipeline.engine.engine import Engine
 from pipeline.engine.observer import Observer
 from pipeline.git import Store
 from pipeline.github import connect

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import cast, get_args
 
 from pipeline.engine.driver import Ending
-from pipeline.engine.loop import Engine
+from pipeline.engine.engine import Engine
 from pipeline.engine.phases import Inputs, perform
 from pipeline.engine.report import failure
 from pipeline.engine.session import item_number, open_engine, printable

@@ -5,7 +5,7 @@ import sys
 from dataclasses import replace
 
 from pipeline.engine.driver import run_here
-from pipeline.engine.loop import Engine
+from pipeline.engine.engine import Engine
 from pipeline.engine.report import Report, failure
 from pipeline.engine.session import environment, item_number, open_engine, printable
 from pipeline.engine.sweep import dry_run as report_only

@@ -15,8 +15,9 @@ from pathlib import PurePosixPath
 from pydantic import BaseModel, ValidationError
 
 from pipeline.engine import sweep, timer
+from pipeline.engine.engine import MAX_WAIT, Engine
 from pipeline.engine.events import EventTarget
-from pipeline.engine.loop import MAX_WAIT, Engine, Phase, starts_work
+from pipeline.engine.loop import Phase, advance, starts_work
 from pipeline.engine.report import Report, failure
 from pipeline.errors import PipelineError, UsageError
 from pipeline.protocol.labels import MAX_TRIES
@@ -164,7 +165,7 @@ class Driver:
 
     def _take_steps(self, number: int, worker: Worker) -> Report:
         phase = self.phase if self._may_start_work(number) else "publish"
-        return self.engine.advance(number, worker, phase, self._resumed.leases if self._resumed else ())
+        return advance(self.engine, number, worker, phase, self._resumed.leases if self._resumed else ())
 
     # The queue.
 

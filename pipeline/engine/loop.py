@@ -2,26 +2,22 @@
 
 import shutil
 import tempfile
-import time
 import uuid
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pipeline import stages
+from pipeline.engine.engine import Engine
 from pipeline.engine.gathering import as_sent, gather
 from pipeline.engine.observer import Observer
 from pipeline.engine.report import Report, failure, remarks, report
 from pipeline.engine.signing import sign
 from pipeline.errors import Outage, PipelineError, Unworkable, UsageError
-from pipeline.github import RateLimited, downloads
+from pipeline.github import RateLimited
 from pipeline.messages.steps import describe
-from pipeline.protocol.entries import Started
-from pipeline.protocol.orders import Failed, GaveUp, Order, Progress, Result
+from pipeline.protocol.orders import Failed, GaveUp, Result
 from pipeline.protocol.steps import Append, Done, Reason, Step, Wait, Work, lease_in
 from pipeline.protocol.worker import Worker
 from pipeline.protocol.writes import (
@@ -29,7 +25,6 @@ from pipeline.protocol.writes import (
     AddLabels,
     CloseIssue,
     Dequeue,
-    Dispatch,
     OpenPull,
     Push,
     Refused,
@@ -45,174 +40,37 @@ from pipeline.stages.display import only_shows
 from pipeline.stages.work import left_unpublished
 from pipeline.state import Item
 
-if TYPE_CHECKING:
-    from pipeline.work.shelf import Shelf
-
 # "all" does the work itself, "plan" stops once it has written an order, and "publish" stops before the next lease.
 Phase = Literal["all", "plan", "publish"]
 
-MAX_WAIT = 300  # Seconds that one run may sleep on one item.
 READ_BACK_DELAYS = (0.5, 1, 2, 4, 8, 14)  # Seconds between the reads that look whether a write took effect.
-STALE_CHECK = 30  # Seconds between two checks whether the work under way is still wanted.
 MAX_SNAPSHOT_AGE = timedelta(seconds=45)
 MAX_RATE_LIMIT_WAITS = 3
 MAX_STEPS = 1000
-MAX_RESULT_SEARCH = timedelta(hours=1)  # How long after its lease's deadline we still try to fetch a stored result.
 _HARMLESS_TWICE = (AddLabels, RemoveLabels, CloseIssue, Dequeue)
 
 
-@dataclass(frozen=True)
-class Engine:
-    """Takes the steps of one item at a time. The driver chooses the items."""
+def advance(engine: Engine, number: int, worker: Worker, phase: Phase = "all", worked: Iterable[int] = ()) -> Report:
+    """Perform every due step of an item, and of the pull request that it leads to.
 
-    observer: Observer
-    folder: Path  # Where orders and results are exchanged.
-    environ: Mapping[str, str]
-    sleep: Callable[[float], None] = time.sleep
-    tell: Callable[[int, Step], None] = lambda number, step: None  # Called for each step as it is taken.
-    wait_for_workflows: bool = True
-    max_wait: float = MAX_WAIT
-    log: Callable[[str], None] = lambda line: None  # Called with the work's progress, in lines that are safe to print.
-    announce: Callable[[str | None, str], None] = lambda agent, what: None  # Called with what the work is busy with.
-    does_one_piece: bool = False  # The job does one piece of work, so what it sets up is never reused.
-    kept: Path | None = None  # Where agents' results stay for later runs on this machine.
-
-    @cached_property
-    def _shelf(self) -> "Shelf":
-        from pipeline.work.shelf import Shelf
-
-        return Shelf.for_job(self.environ, does_one_piece=self.does_one_piece)
-
-    def close(self) -> None:
-        """Removes what its work has left on the disk. The end of the process does that too."""
-        if shelf := vars(self).pop("_shelf", None):
-            shelf.close()
-
-    def worker(self) -> Worker:
-        run, attempt = (self.environ.get(name, "") for name in ("GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT"))
-        return Worker(
-            id=str(uuid.uuid4()),
-            run=int(run) if run.isdecimal() else None,
-            attempt=int(attempt) if attempt.isdecimal() else 1 if run.isdecimal() else None,
-            workflow=self.environ.get("GITHUB_WORKFLOW", ""),
-        )
-
-    def next_step(self, number: int, worker: Worker) -> tuple[Item, Step]:
-        item = self.observer.look(number, worker)
-        return item, self.decide(item)
-
-    def decide(self, item: Item) -> Step:
-        return self.observer.ask(item, stages.decide)
-
-    def advance(self, number: int, worker: Worker, phase: Phase = "all", worked: Iterable[int] = ()) -> Report:
-        """Perform every due step of an item, and of the pull request that it leads to.
-
-        `worked` are the leases under which earlier jobs of this run have done work.
-        """
-        # A lease is only as good as the memory of what was done under it, so each run is a new worker.
-        run = _Run(self, worker if worker.last_order else replace(worker, id=str(uuid.uuid4())), phase)
-        run.worked.update(worked)
-        try:
-            ended = run.through(number)
-        except (Outage, Unworkable) as error:
-            ended = failure(run.number, error, run.moved)
-        recorded = any(run.worker.was_accepted(write) for write in run.worker.sent(Append))
-        opened = any(write.branch.startswith("backport/") for write in run.worker.sent(OpenPull))
-        return replace(
-            ended, number=number, detail=" ".join([ended.detail, *run.remarks]), recorded=recorded, opened=opened
-        )
-
-    def dispatch(self, workflow: str, **inputs: object) -> None:
-        """Start one of the pipeline's own workflows on the default branch. Empty inputs are left out."""
-        given = tuple((name, str(value)) for name, value in inputs.items() if value)
-        reply = self.observer.github.perform(Dispatch(workflow, self.observer.repository.default_branch, given))
-        if not isinstance(reply, Accepted):
-            raise Outage(f"{workflow} could not be started ({reply.reason}). `pipeline doctor` checks the workflows.")
-
-    def dry_run(self, number: int, worker: Worker) -> Report:
-        item, step = self.next_step(number, worker)
-        if isinstance(step, Wait) and step.follow:
-            item, step = self.next_step(step.follow, replace(worker, sender="wake"))
-        ended = report(item, step, moved=False)
-        detail = f"Dry run. The next step on {ended.detail}" if isinstance(step, Write) else ended.detail
-        return replace(ended, number=number, detail=detail)
-
-    def work(self, order: Order, worker: Worker) -> None:
-        """Carry out the order in the folder, and stop early if it goes stale."""
-        from pipeline.exchange.stored import Storage
-        from pipeline.work.perform import perform
-
-        checked, stale = time.monotonic(), False
-
-        def went_stale() -> bool:
-            nonlocal checked, stale
-            if not stale and time.monotonic() - checked >= STALE_CHECK:
-                # Publishing checks again, so a missed look or an old answer about access costs only money.
-                with suppress(PipelineError), self.observer.github.access.kept():
-                    item = self.observer.look(order.number, worker.without_result())
-                    stale = not self.observer.ask(item, lambda seen: stages.still_wanted(seen, order))
-                checked = time.monotonic()
-            return stale
-
-        storage = Storage(self.observer.github, self.kept)
-
-        def find_earlier() -> tuple[Progress, bytes] | None:
-            for origin in order.earlier:
-                with suppress(PipelineError):  # The agent can do without.
-                    if (stored := storage.find(order.number, origin)) and (progress := stored.progress):
-                        return progress
-            return None
-
-        handed_over = None
-        with suppress(PipelineError):
-            handed_over = storage.notes_for(order)
-        fetched = downloads.fetch(self.observer.github, order.links)
-        try:
-            perform(
-                self.folder,
-                self.observer.store,
-                self.environ,
-                went_stale,
-                self._shelf,
-                self.log,
-                find_earlier,
-                fetched,
-                handed_over,
-                self.announce,
-            )
-        finally:
-            if order.agent:
-                storage.keep(self.folder, order)
-
-    def deliver(self, order: Order, sha256: str, worker: Worker, result_sha256: str | None = None) -> Worker:
-        """Check the result in the folder against its order, and return the worker that holds it."""
-        from pipeline.exchange.accept import accept_result
-
-        result = accept_result(self.folder, order, sha256, self.observer.store, result_sha256)
-        return worker.having_finished(order, result)
-
-    def take_up(self, item: Item, lease: Started, worker: Worker) -> Worker | None:
-        """Return the worker holding the result that another stored under this lease, checked by today's settings."""
-        from pipeline.exchange.accept import accept_result
-        from pipeline.exchange.stored import Storage
-
-        try:
-            stored = Storage(self.observer.github, self.kept).find(item.number, lease.origin)
-        except Outage as error:
-            if isinstance(error, RateLimited) or item.now < lease.deadline + MAX_RESULT_SEARCH:
-                raise
-            return None
-        if not stored or stored.order.agent not in item.config.agents:
-            return None
-        order = stored.order.model_copy(update={"settings": item.repository.settings})
-        stored.unpack(self.folder)
-        result = accept_result(self.folder, order, stored.order_sha256, self.observer.store)
-        self.log(f"#{item.number}: Took up the stored result of {order.task.noun}.")
-        return worker.having_taken_up(order, result)
+    `worked` are the leases under which earlier jobs of this run have done work.
+    """
+    # A lease is only as good as the memory of what was done under it, so each run is a new worker.
+    loop = _Loop(engine, worker if worker.last_order else replace(worker, id=str(uuid.uuid4())), phase)
+    loop.worked.update(worked)
+    try:
+        ended = loop.through(number)
+    except (Outage, Unworkable) as error:
+        ended = failure(loop.number, error, loop.moved)
+    recorded = any(loop.worker.was_accepted(write) for write in loop.worker.sent(Append))
+    opened = any(write.branch.startswith("backport/") for write in loop.worker.sent(OpenPull))
+    return replace(
+        ended, number=number, detail=" ".join([ended.detail, *loop.remarks]), recorded=recorded, opened=opened
+    )
 
 
 @dataclass
-class _Run:
+class _Loop:
     """One worker's pass over an item, with its memory of what it has sent."""
 
     engine: Engine

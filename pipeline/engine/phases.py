@@ -7,8 +7,8 @@ from datetime import timedelta
 
 from pipeline.engine import sweep
 from pipeline.engine.driver import Driver, Ending, Resume, run_here
+from pipeline.engine.engine import MAX_WAIT, Engine
 from pipeline.engine.events import EventTarget, read_event, target_of
-from pipeline.engine.loop import MAX_WAIT, Engine
 from pipeline.engine.report import Report, report
 from pipeline.engine.timer import Timer, tries_in
 from pipeline.errors import Outage, UsageError

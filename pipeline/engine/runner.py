@@ -8,7 +8,7 @@ from dataclasses import replace
 from pipeline.agents.clis import key_name
 from pipeline.agents.install import installing
 from pipeline.engine.driver import Ending
-from pipeline.engine.loop import Engine
+from pipeline.engine.engine import Engine
 from pipeline.engine.report import Report
 from pipeline.errors import UsageError
 from pipeline.exchange import files, stored, terms

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pipeline.disk import temp_root
-from pipeline.engine.loop import Engine
+from pipeline.engine.engine import Engine
 from pipeline.engine.observer import Observer
 from pipeline.errors import Outage, UsageError, explained
 from pipeline.git import Store, checkout_remote

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from pipeline import stages
-from pipeline.engine.loop import Engine
+from pipeline.engine.engine import Engine
 from pipeline.engine.observer import settings_of, state_of
 from pipeline.engine.report import Outcome, Report, failure, report
 from pipeline.errors import PipelineError

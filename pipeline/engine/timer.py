@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from pipeline.engine import sweep
-from pipeline.engine.loop import Engine
+from pipeline.engine.engine import Engine
 from pipeline.engine.report import Report
 from pipeline.errors import Outage, UsageError
 from pipeline.protocol.labels import MAX_TRIES, SWEEP_RUN, TIMER_RUN, WORKFLOW_PREFIX

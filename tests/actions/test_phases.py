@@ -3,7 +3,6 @@ import json
 import pytest
 
 from pipeline.cli.action import announce
-from pipeline.engine import loop
 from pipeline.engine.driver import Ending
 from pipeline.engine.report import Report
 from pipeline.errors import Outage
@@ -64,7 +63,7 @@ def test_a_sweep_follows_when_an_issue_gives_up_its_turn(make_jobs, move):
 
 @pytest.mark.slow
 def test_a_review_that_a_person_asked_for_keeps_its_focus_and_is_still_wanted(jobs, world, monkeypatch):
-    monkeypatch.setattr(loop, "STALE_CHECK", 0)
+    monkeypatch.setattr("pipeline.engine.engine.STALE_CHECK", 0)
     world.script(review=[{"say": "No answer."}, {"answer": []}])
     jobs.start(world.pull(by="outsider"), focus="the locking")
     assert [(step["outcome"], step["verdict"]) for step in jobs.run_all()] == [("failed", ""), ("done", "APPROVE")]
@@ -72,7 +71,7 @@ def test_a_review_that_a_person_asked_for_keeps_its_focus_and_is_still_wanted(jo
 
 
 def test_work_that_is_no_longer_wanted_stops_without_failing_its_job(jobs, world, monkeypatch):
-    monkeypatch.setattr(loop, "STALE_CHECK", 0)
+    monkeypatch.setattr("pipeline.engine.engine.STALE_CHECK", 0)
     order = planned(jobs, issue := world.issue())
     world.label(issue, "hold")
     step = jobs.step("work", "reader", **order)

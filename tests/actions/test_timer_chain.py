@@ -58,8 +58,10 @@ def test_slow_reads_neither_skip_the_look_nor_reset_the_count(a_step_is_due, mon
 @pytest.mark.parametrize(
     ("tries", "recorded", "started"), [(7, False, ["timer-8"]), (8, False, []), (8, True, ["timer-0"])]
 )
-def test_the_tries_end_also_when_no_job_fails(tries, recorded, started):
+def test_the_tries_end_also_when_no_job_fails(monkeypatch, tries, recorded, started):
     engine, wait = engine_with(), Wait(Reason.MERGE_QUEUE, "GitHub", "")
-    engine.advance = lambda *given: Report("empty", "", 1, step=wait, recorded=recorded)
+    monkeypatch.setattr(
+        "pipeline.engine.driver.advance", lambda *given: Report("empty", "", 1, step=wait, recorded=recorded)
+    )
     Driver(engine, WORKER, "plan", "pipeline.yml", is_step_job=True, tries=tries).begin(EventTarget((1,)))
     assert engine.started == started

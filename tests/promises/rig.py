@@ -12,7 +12,7 @@ import subprocess
 from dataclasses import dataclass, field, replace
 from unittest.mock import patch
 
-from pipeline.engine.loop import Engine
+from pipeline.engine.engine import Engine
 from pipeline.engine.observer import Observer
 from pipeline.exchange import carry_over, terms
 from pipeline.git import Store

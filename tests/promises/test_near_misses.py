@@ -2,6 +2,7 @@
 
 import pytest
 
+from pipeline.engine.loop import advance
 from pipeline.protocol.questions import ItemByNumber
 from pipeline.protocol.writes import Enqueue, Merge
 from pipeline.simulator import Rules
@@ -83,7 +84,7 @@ def test_a_push_in_the_instant_before_the_merge_queue_is_not_queued(world):
         world.push(1, {"late.txt": "x"})
 
     before_first(engine.observer.github, "perform", push, when=lambda write: isinstance(write, Enqueue))
-    engine.advance(1, engine.worker())
+    advance(engine, 1, engine.worker())
     assert count(world, "review") == 2
     assert "AddedToMergeQueueEvent" not in [change.action for change in world.sim.history]
 
@@ -150,7 +151,7 @@ def test_a_hold_is_seen_after_a_long_wait_between_the_snapshot_and_the_write(wor
         world.sim.advance(60)
 
     before_first(engine.observer.github, "answers", wait, when=lambda question, _: question != ItemByNumber(number))
-    assert "`hold`" in engine.advance(number, engine.worker()).detail
+    assert "`hold`" in advance(engine, number, engine.worker()).detail
     assert world.writes() == 0
 
 

@@ -13,6 +13,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from pipeline.engine.loop import advance
 from tests.promises.faults import Bench, Saboteur, same
 from tests.promises.judge import uphold
 from tests.promises.stories import ROUNDS, STORIES, outcome, play_ci, settle
@@ -93,7 +94,7 @@ def stops_at_a_card(code, folder):
     world = Released(code, folder)
     try:
         engine, number = world.engine(), world.issue()
-        engine.advance(number, replace(engine.worker(), sender="person"), "plan")
+        advance(engine, number, replace(engine.worker(), sender="person"), "plan")
         assert world.card(number) and not world.shown(number)
         world.sim.advance(24 * 3600)
         return "needs-human" in world.run(number).stdout and not world.calls() and not world.pulls()

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from pipeline.engine.loop import advance
 from pipeline.protocol.tasks import Stage
 from pipeline.protocol.writes import Refused
 from tests.stages.pull.steps import PERSONAL
@@ -238,7 +239,7 @@ def test_a_question_belongs_to_the_stage_review(world):
     world.run(number, stage=Stage.MERGE)
     assert not world.shown(number)
     engine = world.engine()
-    engine.advance(number, replace(engine.worker(), stage=Stage.MERGE, is_alone=True))
+    advance(engine, number, replace(engine.worker(), stage=Stage.MERGE, is_alone=True))
     assert "takes the stage `review`" in last(world, number)
 
 
@@ -261,6 +262,6 @@ def test_a_question_does_not_end_the_stop_at_a_branch_that_could_not_be_deleted(
     engine = world.engine()
     engine.observer.store.push = lambda write: Refused("A rule forbids it.")
     world.say(1, "/pipeline ship delete-branch deploy")
-    engine.advance(1, engine.worker())
+    advance(engine, 1, engine.worker())
     command(world, 1, ASK)
     assert last(world, 1).endswith(ANSWER) and not world.dispatched()

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from pipeline.engine import loop
+from pipeline.engine.engine import Engine
+from pipeline.engine.loop import advance
 from pipeline.protocol.orders import Result
 from pipeline.protocol.steps import Work
 from pipeline.stages import still_wanted
@@ -180,13 +181,13 @@ def test_the_daily_cap_waits_says_so_and_lifts_by_itself(make_world):
 
 @pytest.mark.slow
 def test_the_cost_of_an_issue_and_its_pull_request_is_capped_together(make_world, monkeypatch):
-    deliver = loop.Engine.deliver
+    deliver = Engine.deliver
 
     def at_two_dollars(*arguments):
         worker = deliver(*arguments)
         return worker.having_finished(worker.last_order, Result(order="", outcome=worker.last_outcome, cost=2.0))
 
-    monkeypatch.setattr(loop.Engine, "deliver", at_two_dollars)
+    monkeypatch.setattr(Engine, "deliver", at_two_dollars)
     world = make_world(settings={"limits": {"usd-per-issue": 3}})
     world.script(review=[reviewed(finding())])
     _, pull = world.offered()
@@ -209,7 +210,7 @@ def test_the_cost_of_an_issue_and_its_pull_request_is_capped_together(make_world
 def test_an_order_goes_stale_only_for_a_reason(world, meanwhile, wanted):
     pull, engine = world.pull(), world.engine()
     worker = engine.worker()
-    step = engine.advance(pull, worker, "plan").step
+    step = advance(engine, pull, worker, "plan").step
     assert isinstance(step, Work)
     meanwhile(world, pull)
     view = engine.observer.look(pull, replace(worker, id=step.order.worker))
@@ -218,7 +219,7 @@ def test_an_order_goes_stale_only_for_a_reason(world, meanwhile, wanted):
 
 @pytest.mark.slow
 def test_stale_work_is_stopped_while_it_runs(world, monkeypatch):
-    monkeypatch.setattr(loop, "STALE_CHECK", 0.2)
+    monkeypatch.setattr("pipeline.engine.engine.STALE_CHECK", 0.2)
     finished = world.folder / "finished"
     world.script(review=[{"shell": f"sleep 20; touch {finished}", **reviewed()}])
     pull = world.pull()

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from pipeline import stages
+from pipeline.engine.loop import advance
 from pipeline.protocol.worker import Worker
 from pipeline.simulator import Rules
 from tests.stages.pull.steps import deployed
@@ -47,7 +48,7 @@ def test_not_even_a_hold_is_put_back_or_damage_announced(world):
 def test_work_under_way_is_unwanted_publishes_nothing_and_is_done_again_afterwards(world):
     number, seen = world.issue(), {}
     engine = world.engine()
-    planned = engine.advance(number, Worker(sender="person"), "plan")
+    planned = advance(engine, number, Worker(sender="person"), "plan")
     ordered = planned.order
     worker = Worker(id=ordered.worker, sender="person")
     for paused in (False, True):
@@ -57,7 +58,7 @@ def test_work_under_way_is_unwanted_publishes_nothing_and_is_done_again_afterwar
     assert seen == {False: True, True: False}
     before = world.writes()
     engine.work(ordered, worker)
-    ended = engine.advance(number, engine.deliver(ordered, planned.order_sha256, worker), "publish")
+    ended = advance(engine, number, engine.deliver(ordered, planned.order_sha256, worker), "publish")
     assert PAUSED in ended.detail and (world.writes(), world.pulls()) == (before, [])
     world.configure(paused=False)
     assert "If that run has died, type `/pipeline retry`" in world.run(number).detail

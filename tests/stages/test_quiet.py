@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from pipeline.engine.loop import advance
 from pipeline.protocol.writes import Dispatch
 from tests.promises import cards
 from tests.stages.issue.helpers import PERSONAL
@@ -19,7 +20,7 @@ def step(world, number, phase="all"):
     """As in the workflows that `init` writes, where steps run one at a time."""
     engine = world.engine()
     world.sim.advance(1)
-    return engine.advance(number, replace(engine.worker(), sender="person", is_alone=True), phase)
+    return advance(engine, number, replace(engine.worker(), sender="person", is_alone=True), phase)
 
 
 def first_lines(world, number):

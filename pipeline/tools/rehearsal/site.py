@@ -10,7 +10,7 @@ from typing import TypeVar, cast
 from unittest.mock import patch
 
 from pipeline.engine.driver import run_here
-from pipeline.engine.loop import Engine
+from pipeline.engine.engine import Engine
 from pipeline.engine.observer import Observer
 from pipeline.engine.report import Report
 from pipeline.git import Store

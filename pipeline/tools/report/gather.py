@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from pipeline.engine.loop import Engine
+from pipeline.engine.engine import Engine
 from pipeline.engine.observer import state_of
 from pipeline.engine.sweep import Survey
 from pipeline.errors import PipelineError

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pipeline import stages
-from pipeline.engine.loop import Engine
+from pipeline.engine.engine import Engine
 from pipeline.engine.report import remarks
 from pipeline.engine.sweep import Survey
 from pipeline.messages.steps import describe

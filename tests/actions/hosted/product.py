@@ -10,7 +10,7 @@ from dataclasses import replace
 from unittest import mock
 
 from pipeline.cli.action import action
-from pipeline.engine.loop import Engine
+from pipeline.engine.engine import Engine
 from pipeline.github.transport import Transport
 
 

@@ -1,5 +1,6 @@
 """What the stories of shipping share."""
 
+from pipeline.engine.loop import advance
 from pipeline.simulator import LostReply
 from tests.world import DEPLOY
 
@@ -67,7 +68,7 @@ def crash(world, number, write_type, *, sent):
 
     github.perform = dying
     try:
-        engine.advance(number, engine.worker())
+        advance(engine, number, engine.worker())
     except Crash:
         return
     raise AssertionError(f"The worker never came to a {write_type.__name__}.")

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from pipeline.engine.loop import advance
 from tests.world import finding, reviewed
 
 slow = pytest.mark.slow
@@ -93,4 +94,4 @@ def crash_at_push(world, number, *, after):
 
     engine.observer.store.push = dying
     with pytest.raises(Crash):
-        engine.advance(number, engine.worker())
+        advance(engine, number, engine.worker())

@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from importlib.resources import files
 
 from pipeline import stages
-from pipeline.engine.loop import Engine
+from pipeline.engine.engine import Engine
+from pipeline.engine.loop import advance
 from pipeline.engine.observer import Observer
 from pipeline.engine.report import Report, report
 from pipeline.errors import PipelineError, Untried
@@ -130,7 +131,7 @@ def _advance(scratch: Scratch, number: int, goal: Goal) -> _Stop:
         if not story.watch:
             engine = Engine(observer, scratch.folder / "exchange", environ, scratch.sleep, wait_for_workflows=False)
             worker = replace(engine.worker(), sender="person")
-            scratch.until(lambda: is_finished(engine.advance(number, worker)), MAX_RUN_SECONDS)
+            scratch.until(lambda: is_finished(advance(engine, number, worker)), MAX_RUN_SECONDS)
         elif fault := story.watch.follow(lambda: is_finished(_look(observer, number))):
             return None, f"{fault} Where the work stands: {_look(observer, number).detail}"
         return ends[-1].pull_request if goal(ends[-1]) else None, f"The pipeline said: {ends[-1].detail}"
