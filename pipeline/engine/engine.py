@@ -97,18 +97,7 @@ class Engine:
         from pipeline.exchange.stored import Storage
         from pipeline.work.perform import perform
 
-        checked, stale = time.monotonic(), False
-
-        def went_stale() -> bool:
-            nonlocal checked, stale
-            if not stale and time.monotonic() - checked >= STALE_CHECK:
-                # Publishing checks again, so a missed look or an old answer about access costs only money.
-                with suppress(PipelineError), self.observer.github.access.kept():
-                    item = self.observer.look(order.number, worker.without_result())
-                    stale = not self.observer.ask(item, lambda seen: stages.still_wanted(seen, order))
-                checked = time.monotonic()
-            return stale
-
+        went_stale = self._stale_check(order, worker)
         storage = Storage(self.observer.github, self.kept)
 
         def find_earlier() -> tuple[Progress, bytes] | None:
@@ -138,6 +127,22 @@ class Engine:
         finally:
             if order.agent:
                 storage.keep(self.folder, order)
+
+    def _stale_check(self, order: Order, worker: Worker) -> Callable[[], bool]:
+        """Return a function that tells whether the order is no longer wanted. It reads the item only now and then."""
+        checked, stale = time.monotonic(), False
+
+        def went_stale() -> bool:
+            nonlocal checked, stale
+            if not stale and time.monotonic() - checked >= STALE_CHECK:
+                # Publishing checks again, so a missed look or an old answer about access costs only money.
+                with suppress(PipelineError), self.observer.github.access.kept():
+                    item = self.observer.look(order.number, worker.without_result())
+                    stale = not self.observer.ask(item, lambda seen: stages.still_wanted(seen, order))
+                checked = time.monotonic()
+            return stale
+
+        return went_stale
 
     def deliver(self, order: Order, sha256: str, worker: Worker, result_sha256: str | None = None) -> Worker:
         """Check the result in the folder against its order, and return the worker that holds it."""
