@@ -246,6 +246,8 @@ class Run:
     branch: str
     attempts: list[Attempt]
     inputs: dict[str, str] = field(default_factory=dict)
+    # GitHub then lists the run by its title: https://github.com/scribd/github-action-datadog-reporting/pull/29
+    has_run_name: bool = False
 
 
 @dataclass

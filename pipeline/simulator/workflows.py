@@ -133,6 +133,7 @@ def start(
     number = 1 + max((run.number for run in hub.state.runs.values() if run.path == workflow.path), default=0)
     attempt = Attempt(actor, hub.now, hub.now)
     run = Run(hub.new_id(), number, workflow.path, workflow.name, title, event, sha, branch, [attempt], inputs)
+    run.has_run_name = bool(workflow.run_name)
     hub.state.runs[run.id] = run
     hub.record(actor, "RunStarted", id=run.id, path=run.path, event=event, sha=sha, title=title, inputs=dict(inputs))
     return run

@@ -89,7 +89,7 @@ def run_shape(call: Call, run: Run, attempt_number: int | None = None) -> Json:
     return shapes.links(url, "jobs logs check_suite artifacts cancel rerun") | {
         "id": run.id,
         "node_id": node_id("WorkflowRun", run.id),
-        "name": run.title if run.event == "workflow_dispatch" else run.name,  # A run-name replaces it too.
+        "name": run.title if run.has_run_name else run.name,
         "display_title": run.title,
         "path": run.path,
         "workflow_id": workflow_id(run.path),

@@ -125,6 +125,13 @@ def test_a_run_whose_jobs_were_all_skipped_still_ends_in_an_event(host):
     assert printed(hosted.settle()) == ["Relay skipped"]
 
 
+def test_a_run_is_named_by_its_run_name_but_followed_by_its_workflows_name(host):
+    titled = workflow("pull_request", name="CI", **{"run-name": "Tests of #${{ github.event.pull_request.number }}"})
+    hosted = host(main=titled, next=after("CI"))
+    open_pull(hosted.sim)
+    assert printed(hosted.settle())[-1] == "Tests of #1 success"
+
+
 def test_a_chain_of_workflow_runs_ends_after_three(host):
     chain = {name: after(before, name=name) for before, name in zip("abcd", "bcde", strict=True)}
     hosted = host(main=workflow(name="a"), **chain)
