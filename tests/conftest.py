@@ -33,6 +33,16 @@ def _temporary_folder(tmp_path_factory):
 
 
 @pytest.fixture
+def shortcuts():
+    """For stories that are about neither HTTP nor the supervisor."""
+    from tests.shortcuts import take
+
+    with pytest.MonkeyPatch.context() as patch:
+        take(patch)
+        yield
+
+
+@pytest.fixture
 def make_world(tmp_path):
     """Builds worlds, and after the test closes them and has the judge read their histories."""
     from tests.promises.judge import uphold

@@ -42,7 +42,7 @@ def run(tmp_path):
 
     def run(*options):
         (tmp_path / "ran").write_text("")
-        command = [sys.executable, "-m", "pytest", "-p", "xdist.plugin", "-n", "1", *options]
+        command = [sys.executable, "-m", "pytest", "-p", "xdist.plugin", "-n", "1", "--basetemp=tmp", *options]
         status = subprocess.run(command, cwd=tmp_path, env=environ, capture_output=True).returncode
         return status, (tmp_path / "ran").read_text().split()
 

@@ -5,17 +5,15 @@ import hashlib
 import io
 import json
 import zipfile
-from contextlib import ExitStack
 
 import pytest
 
-from benchmarks.site import DAY, GITHUB_TOKEN, HOUR, site
+from benchmarks.site import DAY, GITHUB_TOKEN, HOUR
 from pipeline.simulator import Reply, workflows
 from pipeline.simulator.artifacts import upload
 from tests.actions.hosted import groups
-from tests.actions.test_steps_and_timer import NO_CHECKS, fail_requests, kinds, reviewed_pulls, until_work_begins
+from tests.actions.playing import NO_CHECKS, fail_requests, kinds, reviewed_pulls, until_work_begins
 from tests.onboarding.project import by_hand
-from tests.promises.judge import uphold
 from tests.world import completed, finding, reviewed
 
 pytestmark = pytest.mark.slow
@@ -24,15 +22,8 @@ CHECK = {"checks": [{"name": "unit", "run": "test ! -e bad || test -e repair.txt
 
 
 @pytest.fixture
-def start(tmp_path):
-    with ExitStack() as stack:
-
-        def started(settings=NO_CHECKS, **options):
-            here = stack.enter_context(site(tmp_path, settings=settings, **options))
-            stack.callback(lambda: uphold(here.world.sim, here.world.witness))
-            return here
-
-        yield started
+def start(start):
+    return lambda settings=NO_CHECKS, **options: start(settings=settings, **options)
 
 
 def until_done(here, task):

@@ -1,5 +1,7 @@
 """Whatever a person does, the workflows that `init` writes take the steps that it makes due, with no sweep's help."""
 
+from functools import cache
+
 import pytest
 
 from benchmarks.site import MINUTE, site
@@ -49,13 +51,26 @@ def due(here):
     return sweep.dry_run(engine, engine.worker()).detail.removeprefix("Dry run. ")
 
 
-@pytest.mark.parametrize("move", MOVES)
-def test_nothing_is_left_due_after_a_maintainer(tmp_path, move):
-    def prepare(world):
-        for title in ("The answer is wrong", "Another fault"):
-            world.issue(title)
+@pytest.fixture(scope="module")
+def copy_after(tmp_path_factory):
+    """Plays each beginning once. Gives a copy of the simulator as the workflows have left it."""
 
-    with site(tmp_path, settings=SETTINGS, prepare=prepare) as here:
+    @cache
+    def played(prepare):
+        with site(tmp_path_factory.mktemp("beginning"), settings=SETTINGS, prepare=prepare) as here:
+            return here.world.sim
+
+    return lambda prepare: played(prepare).clone()
+
+
+def two_issues(world):
+    for title in ("The answer is wrong", "Another fault"):
+        world.issue(title)
+
+
+@pytest.mark.parametrize("move", MOVES)
+def test_nothing_is_left_due_after_a_maintainer(tmp_path, copy_after, move):
+    with site(tmp_path, sim=copy_after(two_issues)) as here:
         assert (here.world.pulls(), due(here)) == ([PULL], sweep.IDLE)
         MOVES[move](here.world)
         here.hosted.settle()
@@ -92,13 +107,14 @@ OBJECTIONS = {
 }
 
 
-@pytest.mark.parametrize("move", OBJECTIONS)
-def test_whatever_can_end_an_approval_takes_it_out_of_the_merge_queue(tmp_path, move):
-    def prepare(world):
-        world.sim.set_rules(Rules(queue=True))
-        world.issue()
+def an_issue_and_a_queue(world):
+    world.sim.set_rules(Rules(queue=True))
+    world.issue()
 
-    with site(tmp_path, settings=SETTINGS, prepare=prepare) as here:
+
+@pytest.mark.parametrize("move", OBJECTIONS)
+def test_whatever_can_end_an_approval_takes_it_out_of_the_merge_queue(tmp_path, copy_after, move):
+    with site(tmp_path, sim=copy_after(an_issue_and_a_queue)) as here:
         world = here.world
         world.sim.rest("maintainer", "POST", f"pulls/{QUEUED}/reviews", {"event": "COMMENT", "body": "Looks good"})
         world.say(QUEUED, "/pipeline ship")
@@ -107,3 +123,29 @@ def test_whatever_can_end_an_approval_takes_it_out_of_the_merge_queue(tmp_path, 
         OBJECTIONS[move](world)
         here.hosted.wait(2 * MINUTE)
         assert world.sim.state.queue == []
+
+
+@pytest.mark.parametrize(
+    ("labels", "by", "text", "wakes"),
+    [
+        ((), "maintainer", "Any news?", False),
+        ((), "maintainer", "Thanks.\n/Pipeline retry", True),
+        ((), "maintainer", "pp:review-again", True),
+        (("shipping",), "maintainer", "Wait!", True),
+        (("ship",), "maintainer", "Wait!", True),
+        (("needs-decision",), "maintainer", "The second one.", True),
+        (("needs-decision",), "outsider", "Me too.", True),  # An event cannot tell a private member from a stranger.
+        ((), "other", "/pipeline retry", True),  # `maintainers` may name a bot.
+        (("shipping",), "other", "Coverage fell. /pipeline", False),
+        (("shipping",), "app", "<!-- pp:card -->", False),
+    ],
+)
+def test_which_comments_start_a_runner(start, labels, by, text, wakes):
+    here = start(prepare=lambda world: world.issue(triage=None, labels=labels))
+    here.world.sim.add_bot("other", "other[bot]")
+    comment = here.world.say(1, text, by=by)
+    assert bool(here.hosted.settle()) == wakes
+
+    if by != "other":
+        here.world.sim.rest(by, "PATCH", f"issues/comments/{comment}", {"body": "Never mind."})
+        assert bool(here.hosted.settle()) == wakes

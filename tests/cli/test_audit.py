@@ -7,6 +7,8 @@ from pipeline.stages.pull import deploy_order
 from tests.stages.pull.steps import finish, review, run_by_hand
 from tests.world import DEPLOY, World, completed, finding, reviewed
 
+pytestmark = pytest.mark.usefixtures("shortcuts")
+
 SHIP = "/pipeline ship deploy delete-branch"
 
 

@@ -27,6 +27,8 @@ from tests.sandbox.fixtures import write
 from tests.stages.test_bill import CLI
 from tests.world import DEPLOY, completed, finding, reviewed
 
+pytestmark = pytest.mark.usefixtures("shortcuts")
+
 VERIFY = 'for test in tests/*.sh; do sh "$test"; done'
 SECRET = "only-the-real-test-says-this"
 RIGHT = completed({"answer.txt": "42\n", "unit.txt": "cm\n"})

@@ -9,6 +9,8 @@ from pipeline.tools.report.figures import MAX_LISTED, Charge, EndedPull, Tally, 
 from tests.cli.test_status import UNTIDY
 from tests.world import completed, finding, reviewed
 
+pytestmark = pytest.mark.usefixtures("shortcuts")
+
 DAY = 24 * 3600
 NOW = datetime(2026, 3, 9, 12, tzinfo=UTC)
 PROVEN = finding(proof={"run": "echo no unit; false", "shows": "no unit"})

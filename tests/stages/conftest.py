@@ -5,6 +5,11 @@ from tests.promises.rig import FastWorld
 from tests.stages.pull.steps import CHOICES, RELEASES
 
 
+@pytest.fixture(autouse=True)
+def _with_shortcuts(shortcuts):
+    pass
+
+
 @pytest.fixture
 def offer(make_world):
     """Builds a world in which a person's pull request #1 has passed its review."""

@@ -9,6 +9,8 @@ from pipeline.protocol.proofs import Duty, Proof
 from pipeline.work import hunks, old_tests
 from tests.work.bench import DONE, Bench, confined
 
+pytestmark = pytest.mark.usefixtures("shortcuts")
+
 PYTHON = f"{sys.executable} -SB"
 CALC = "def add(a, b):\n    return a - b\n\n\ndef neg(a):\n    return -a\n"
 TEST = "import calc\n\n\ndef test_neg():\n    assert calc.neg(1) == -1, 'neg is wrong'\n"

@@ -83,7 +83,8 @@ class Graph:
             return holds(job.get("if"), contexts, cancelled=cancelled, **status)
 
         hub, run = self.hosted.sim.hub, self.played.run
-        if kept := [each for each in workflows.jobs(hub, run) if each.name == name and each.conclusion == "success"]:
+        earlier = workflows.jobs(hub, run) if len(run.attempts) > 1 else ()
+        if kept := [each for each in earlier if each.name == name and each.conclusion == "success"]:
             result, outputs = kept[0].conclusion, self.played.outputs.get(name, {})  # Only failed jobs are re-run.
         elif not wanted(self.scope.cancelled):
             result, outputs = "cancelled" if self.scope.cancelled else "skipped", {}
@@ -144,7 +145,10 @@ class Graph:
             raise Invalid(f"{self.path}: the {kind} {sorted(wrong)} are unknown or missing.")
 
     def _ancestors(self, key):
-        return {each for need in listed(self.jobs[key].get("needs")) for each in (need, *self._ancestors(need))}
+        found = [key]
+        for each in found:  # The list grows.
+            found += [need for need in listed(self.jobs[each].get("needs")) if need not in found]
+        return found[1:]
 
     def _permissions(self, job):
         inherited = DEFAULT_PERMISSIONS if self.granted is None else self.granted
