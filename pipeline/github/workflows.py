@@ -1,6 +1,7 @@
 """Reads a workflow's triggers and inputs from its file, which may be broken or hostile."""
 
 import re
+from functools import lru_cache
 
 from pipeline.errors import UsageError
 from pipeline.protocol.questions import Workflow
@@ -13,6 +14,7 @@ _JOBS = re.compile(r"""^jobs *:.*?(?=^["']?[\w-]+["']? *:|\Z)""", re.MULTILINE |
 _SHOWS_ID = re.compile(r"inputs(\.pipeline-id(?![\w-])|\['pipeline-id'\])", re.IGNORECASE)
 
 
+@lru_cache(maxsize=256)
 def workflow(file: str, text: str) -> Workflow:
     """The workflow that `text` defines. A file that cannot be read gives one without triggers."""
     try:

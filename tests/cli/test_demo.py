@@ -113,25 +113,26 @@ def test_a_real_cli_does_the_work_in_the_sandbox():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_installed_elsewhere_it_needs_only_git(tmp_path, source):
+def test_installed_elsewhere_it_needs_only_git(tmp_path):
+    """The demo runs once, since a wheel and a git URL install the same files."""
     uv, copy, home = tools.need("uv"), tmp_path / "source", tmp_path / "home"
     for name in ("pipeline", "prompts"):
         shutil.copytree(tools.ROOT / name, copy / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(tools.ROOT / name, copy)
-    if source == "wheel":
-        run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", cwd=copy)
-        (requirement,) = (copy / "dist").iterdir()
-    else:
-        for words in ("init", "add .", "-c user.name=A -c user.email=a@example.com commit --no-gpg-sign -m All"):
-            run("git", *words.split(), cwd=copy)
-        requirement = f"git+{copy.as_uri()}"
+    for words in ("init", "add .", "-c user.name=A -c user.email=a@example.com commit --no-gpg-sign -m All"):
+        run("git", *words.split(), cwd=copy)
+    run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", cwd=copy)
+    (wheel,) = (copy / "dist").iterdir()
     venv.create(home, symlinks=True)
     pins = tools.ROOT / "requirements/dev.txt"
-    run(uv, "pip", "install", "--python", home / "bin/python", "--constraints", pins, requirement, cwd=tmp_path)
+    install = (uv, "pip", "install", "--python", home / "bin/python", "--constraints", pins)
+    run(*install, "--no-deps", "--target", "from-wheel", wheel, cwd=tmp_path)
+    run(*install, f"git+{copy.as_uri()}", cwd=tmp_path)
     shutil.rmtree(copy)
-    assert not list(Path(sysconfig.get_path("purelib", "venv", {"base": home})).glob("pytest*"))
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": home}))
+    assert product_in(packages) == product_in(tmp_path / "from-wheel")
+    assert not list(packages.glob("pytest*"))
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/git").symlink_to(shutil.which("git"))
 
@@ -139,6 +140,14 @@ def test_installed_elsewhere_it_needs_only_git(tmp_path, source):
     told = run(*command, cwd=tmp_path, env={"PATH": str(tmp_path / "bin"), "HOME": str(tmp_path / "nowhere")})
 
     assert_in_order(told, STORY)
+
+
+def product_in(packages):
+    files = [
+        *packages.glob("pipeline/**/*"),
+        *packages.glob("patch_pipeline-*/[Me]*"),
+    ]  # METADATA and the entry points.
+    return {file.relative_to(packages): file.read_bytes() for file in files if file.is_file()}
 
 
 def run(*command, **options):

@@ -59,19 +59,15 @@ def assert_fenced(prompt):
 
 
 class Published:
-    """Every text that the pipeline sends to GitHub, by the name of its field."""
+    """Every text that the pipeline has sent to GitHub, by the name of its field."""
 
     def __init__(self, world):
-        self.world, self.texts, self.refused = world, [], []
-        world.sim.intercept = self._note
-
-    def _note(self, request, proceed):
-        reply = proceed()
-        if request.token == self.world.token and request.write and request.kind != "git":
-            self._collect("", request.json)
-            if reply.status >= 400 or (isinstance(reply.json, dict) and reply.json.get("errors")):
-                self.refused.append((request.path, reply.json))
-        return reply
+        self.texts, self.refused = [], []
+        for request, reply in ((line.request, line.reply) for line in world.sim.log):
+            if request.token == world.token and request.write and request.kind != "git":
+                self._collect("", request.json)
+                if reply.status >= 400 or (isinstance(reply.json, dict) and reply.json.get("errors")):
+                    self.refused.append((request.path, reply.json))
 
     def _collect(self, name, value):
         if isinstance(value, str) and name not in ("query", "path"):  # An inline comment has to name its file.
@@ -81,7 +77,7 @@ class Published:
                 self._collect(key, item)
 
     def check(self):
-        assert self.refused == []
+        assert self.texts and self.refused == []
         for name, text in set(self.texts):
             if name == "title":
                 assert 0 < len(text.strip()) <= 256 and "\n" not in text and "@victim" not in text

@@ -91,9 +91,9 @@ def live_a_life(world, text, count):
 @pytest.mark.slow
 def test_hostile_text_in_every_field_does_nothing_from_the_issue_to_the_release(make_world):
     world = make_world(**RELEASING)
-    published = Published(world)
     pull = live_a_life(world, hostile, 2)
 
+    published = Published(world)
     published.check()
     assert published.fields >= {
         *("plan", "reproduction", "cause", "option", "excuse", "title", "summary", "file", "check", "output", "job"),
@@ -115,15 +115,14 @@ def test_hostile_text_in_every_field_does_nothing_from_the_issue_to_the_release(
 
 @pytest.mark.slow
 @pytest.mark.parametrize("unit", ["😀", "`", "@a", "\x07"], ids=ascii)
-def test_the_longest_texts_fit_with_their_records_whole(make_world, unit):
+def test_the_longest_texts_fit_with_their_records_whole(make_world, shortcuts, unit):
     world = make_world(**RELEASING)
-    published = Published(world)
     live_a_life(
         world,
         lambda field: unit * (4100 if field == "reasons" else 1100 if field in ("finding", "path") else 20_000),
         50,
     )
-    published.check()
+    Published(world).check()
 
 
 def assert_harmless_log(output):
@@ -133,7 +132,6 @@ def assert_harmless_log(output):
 @pytest.mark.slow
 def test_a_forks_hostile_names_do_nothing(make_world):
     world = make_world(settings={"review": {"scope": "all"}})
-    published = Published(world)
     world.script(review=[findings(hostile, "P1", 2)])
     world.sim.commit(BRANCH, {"base.txt": "1\n"})
     files, message = {FILE: hostile("content"), f"{NAME}/x": "1\n"}, hostile("commit")
@@ -146,7 +144,7 @@ def test_a_forks_hostile_names_do_nothing(make_world):
     world.say(pull, f"/pipeline ship {NAME}\n/pipeline @victim")
     world.run(pull)
 
-    published.check()
+    Published(world).check()
     assert "by hand" in world.card(pull) and "CANARY/" in world.card(pull) and not world.merged(pull)
     assert "CANARY-dispute" in world.calls()[-1]["prompt"]
     for call in world.calls():
