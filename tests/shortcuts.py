@@ -1,4 +1,4 @@
-"""Spares the stories three costs that tell nothing about them: HTTP, `git ls-remote` and the supervisor's start.
+"""Spares the stories three costs that tell nothing about them: HTTP, git's listing of refs, and the supervisor.
 
 Each shortcut is only for the ordinary case. While a test intercepts requests they go over the socket, and a command
 that has a sandbox or a port gets the supervisor. The tests of those parts, and the benchmarks, take no shortcut.
@@ -21,13 +21,15 @@ from pipeline.simulator import Request
 from pipeline.simulator.service import Service
 
 _simulators = WeakValueDictionary()  # By host and port.
-_real_server, _real_send, _real_tip = Service.server.fget, transport._Endpoint.send, Store.tip
+_real_server, _real_send = Service.server.fget, transport._Endpoint.send
+_real_tip, _real_fetch_tags = Store.tip, Store.fetch_tags
 
 
 def take(patch):
     patch.setattr(Service, "server", property(_server))
     patch.setattr(transport._Endpoint, "send", _send)
     patch.setattr(Store, "tip", _tip)
+    patch.setattr(Store, "fetch_tags", _fetch_tags)
     patch.setattr(runner, "supervise", _supervise)
 
 
@@ -52,13 +54,24 @@ def _send(endpoint, method, path, body, media):
     return transport._Response(reply.status, {name.lower(): str(v) for name, v in reply.headers.items()}, reply.json)
 
 
-def _tip(store, repository, branch):
+def _refs(store):
+    """Those of the store's repository, if the simulator lets its token list them."""
     sim = _untroubled(urlsplit(store.server).netloc)
-    if sim and repository == sim.repo:
-        headers = {"authorization": f"Bearer {store.token}", "git-protocol": "version=2"}
-        if sim.handle(Request("GET", f"/{repository}.git/info/refs?service=git-upload-pack", headers)).status == 200:
-            return sim.tip(branch)
-    return _real_tip(store, repository, branch)
+    if not sim or store.repository != sim.repo:
+        return None
+    headers = {"authorization": f"Bearer {store.token}", "git-protocol": "version=2"}
+    reply = sim.handle(Request("GET", f"/{sim.repo}.git/info/refs?service=git-upload-pack", headers))
+    return dict(sim.state.refs[sim.repo]) if reply.status == 200 else None
+
+
+def _tip(store, repository, branch):
+    refs = repository == store.repository and _refs(store)
+    return refs.get(f"refs/heads/{branch}") if refs else _real_tip(store, repository, branch)
+
+
+def _fetch_tags(store):
+    refs = _refs(store)
+    return {} if refs and not any(ref.startswith("refs/tags/") for ref in refs) else _real_fetch_tags(store)
 
 
 def _supervise(argv, **options):
