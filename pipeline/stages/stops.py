@@ -17,9 +17,9 @@ def ask_person(item: ItemState, key: Key, wait: Wait, *, topic: str = "", retry:
     if item.stops.is_last_word(key, topic):
         return wait
     people = people_to_mention(item, wait)  # gate: stop-mentions
-    text = texts.announcement(wait, people)
-    record = item.note if item.comments.still_says(text) else item.say
-    return record(Asked(key=key.about(topic)), text)
+    asked, text = Asked(key=key.about(topic)), texts.announcement(wait, people)
+    record = item.note if item.comments.still_says(asked, text) else item.say
+    return record(asked, text)
 
 
 def until_refused(item: ItemState, write: Write, key: Key, explain: Callable[[str], Wait]) -> Step:

@@ -44,14 +44,16 @@ class Comments:
         marker = record_marker(write.entry, write.item, "", write.previous, write.pending)
         return len(marker) + len(write.text) <= MAX_COMMENT_CHARS
 
-    def still_says(self, text: str) -> bool:
-        """Whether our last visible comment is a stop with this text, and no maintainer has written since."""
+    def still_says(self, asked: Asked, text: str) -> bool:
+        """Whether our last visible comment is this stop, and no maintainer has written since."""
         said = last(record for record in self._history.journal.chain if record.entry.shown)
         if not said or not isinstance(said.entry, Asked) or said.comment.hidden:
             return False
         if self._history.after(said.comment, self.by_maintainers):
             return False
-        return without_markers(said.comment.body) == without_markers(text)
+        # The text of this stop names the commit, so every further push would mention a maintainer again.
+        is_still_at_limit = said.entry.key.is_review_limit and asked.key.is_review_limit
+        return is_still_at_limit or without_markers(said.comment.body) == without_markers(text)
 
     # The card.
 

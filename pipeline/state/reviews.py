@@ -236,7 +236,8 @@ class Reviews:
     def limit_said_before(self, moment: Moment) -> Asked | None:
         """Our comment that the review limit is reached, if no verdict or pass came between it and that moment."""
         history = self._history
-        stops = (each for each in history.chain.all(Asked) if each.key.is_review_limit)
+        # After a further push the stop is only recorded, and a bare `ship` must not slide to a commit it did not name.
+        stops = (each for each in history.chain.all(Asked) if each.key.is_review_limit and each.shown)
         said, result = last(history.before(moment, stops)), last(self.results_before(moment))
         return said if history.is_after(said, result.source if result else None) else None
 

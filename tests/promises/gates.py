@@ -85,6 +85,7 @@ def _covered(item, command, verdicts):
         approved = {each.head for each in before[-1:] if each.passed and command.reviewed in (None, each.head)}
         # The word that the limit of reviews is reached offers a `ship` too, which buys one more.
         stops_at = [each for each in item.records("asked") if each.position < command.position]
+        stops_at = [each for each in stops_at if each.data.get("shown")]
         for limit in [each for each in stops_at if each.data.get("key", "").endswith("/limit")][-1:]:
             if all(each.position < limit.position for each in before):
                 approved = {limit.data["head"]}

@@ -82,6 +82,41 @@ def test_at_the_limit_a_ship_buys_one_review_and_merges(quick, how):
     assert world.merged(pull) and reviews(world) == 4
 
 
+def test_further_pushes_at_the_limit_change_only_the_card(quick):
+    world, pull = at_the_limit(quick)
+    said = len(world.shown(pull))
+    for n in range(2):
+        pushed(world, pull, {"later.txt": f"{n}\n"})
+    offered = f"/pipeline ship {world.sim.head(pull)[:12]}"
+    assert len(world.shown(pull)) == said and offered in world.card(pull)
+    world.say(pull, offered)
+    world.run(pull)
+    assert world.merged(pull) and reviews(world) == 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", ["as offered", "bare", "label"])
+def test_at_the_limit_a_ship_does_not_slide_to_a_push_that_no_comment_named(quick, how):
+    world, pull = at_the_limit(quick)
+    typed = {"as offered": f"/pipeline ship {world.sim.head(pull)[:12]}", "bare": "/pipeline ship"}
+    pushed(world, pull, {"later.txt": "unseen\n"})
+    world.sim.advance(600)
+    world.label(pull, "ship") if how == "label" else world.say(pull, typed[how])
+    world.run(pull)
+    assert not world.merged(pull) and reviews(world) == 3
+    assert f"/pipeline ship {world.sim.head(pull)[:12]}" in last(world, pull)
+
+
+@pytest.mark.slow
+def test_at_the_limit_a_pass_covers_a_further_push(quick):
+    world, pull = at_the_limit(quick)
+    pushed(world, pull, {"later.txt": "more\n"})
+    world.sim.advance(600)
+    world.say(pull, "/pipeline pass")
+    world.run(pull)
+    assert "reviewed" in world.labels(pull) and reviews(world) == 3
+
+
 def test_the_bought_review_may_block_and_no_more_is_bought(quick):
     world, pull = at_the_limit(quick)
     world.script(review=[BLOCKS])
