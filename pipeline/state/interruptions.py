@@ -71,13 +71,15 @@ class Interruptions:
         history, snapshot = self._history, self._history.snapshot
         unchecked = snapshot.unchecked_decisions | snapshot.unchecked_talk
         unread = [each for each in history.items if each.node in snapshot.unchecked_decisions]
-        if any(self._follows(each, approval) for each in (*unread, *history.events(EventKind.WITHHELD))):
+        if any(map(self._follows(approval), (*unread, *history.events(EventKind.WITHHELD)))):
             return True
         return bool(unchecked and self._since(approval, lambda _, node: node in unchecked))
 
     def _since(self, approval: ApprovalTime, counts: Callable[[Login, str], bool]) -> list[Interruption]:
         history, number = self._history, self._history.snapshot.number
-        written = (each for each in history.comments_anywhere if counts(each.actor, each.node))
+        follows = self._follows(approval)
+        counted = (each for each in history.comments_anywhere if counts(each.actor, each.node))
+        written = (each for each in counted if each.node == approval.source.node or follows(each))
         found = [Interruption(number, action) for each in written for action in self._in_comment(each, approval)]
         for comment in history.comments_anywhere:
             is_ours = history.trust.is_ours(comment) and history.trust.is_identity(comment.editor)
@@ -87,7 +89,7 @@ class Interruptions:
             if is_edited and not is_ours and not harmless.has_only_kind_words(comment):  # gate: edit-interrupts
                 found.append(Interruption(number, comment, is_edit=True))
         events = (each for each in history.items if isinstance(each, Event) and counts(each.actor, each.node))
-        later = (each for each in events if self._follows(each, approval) and not harmless.is_harmless_event(each))
+        later = (each for each in events if follows(each) and not harmless.is_harmless_event(each))
         found += (Interruption(number, event) for event in later if not self._is_our_write(event))
         edits = (
             edit for edit in history.snapshot.body_edits if edit.at >= approval.source.at and counts(edit.actor, "")
@@ -95,18 +97,18 @@ class Interruptions:
         found += (Interruption(number, edit) for edit in edits)
         return sorted(found, key=lambda each: each.at)
 
-    def _follows(self, moment: Comment | Event, approval: ApprovalTime) -> bool:
+    def _follows(self, approval: ApprovalTime) -> Callable[[Comment | Event], bool]:
+        """A test of whether something came after the approval. It searches a long thread only once."""
         history = self._history
         earlier = last(comment for comment in history.comments if comment.id <= approval.last_comment)
-        return history.may_follow(moment, approval.source) and history.is_after(moment, earlier)
+        return lambda moment: history.may_follow(moment, approval.source) and history.is_after(moment, earlier)
 
     def _in_comment(self, comment: Comment, approval: ApprovalTime) -> Iterator[Command | Comment]:
         history = self._history
-        is_approval = comment.node == approval.source.node
-        if not (is_approval or self._follows(comment, approval)) or history.trust.is_ours(comment):
+        if history.trust.is_ours(comment):
             return
         commands, on = commands_in(comment), On.PULL if history.snapshot.pull else On.ISSUE
-        if is_approval:  # The lower lines of an e-mail may be a quotation.
+        if comment.node == approval.source.node:  # The lower lines of an e-mail may be a quotation.
             commands = [each for each in commands if history.is_after(each, approval.source) and each.name != MISPLACED]
         harmful = [each for each in commands if not harmless.is_harmless_command(each, on)]
         yield from harmful
