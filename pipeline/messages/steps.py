@@ -48,8 +48,8 @@ def describe(step: Step) -> str:
             return "Resolve the threads of settled findings."
         case writes.EditPull():
             return "Bring the description up to date."
-        case writes.RequestReview():
-            return "Ask for another look."
+        case writes.RequestReview(logins=logins):
+            return f"Request a review from {', '.join(map(code, logins))}."
         case writes.Merge(commit=commit):
             return f"Merge {short(commit)}."
         case writes.Enqueue(commit=commit):

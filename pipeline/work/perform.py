@@ -95,7 +95,7 @@ def _work_so_far(space: Workspace) -> tuple[bytes, Progress | None]:
 
 def _sum_up(transcript: Transcript, outcome: Outcome, patch: bytes) -> None:
     if patch:
-        with transcript.part("The whole change.", MAX_AGENT_CHARS) as part:
+        with transcript.part("The change is kept as a patch.", MAX_AGENT_CHARS) as part:
             part.output(patch.decode(errors="replace"), logged=False)
     if isinstance(outcome, Failed):
         transcript.say(f"The work failed. {outcome.why}")

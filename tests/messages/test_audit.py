@@ -46,7 +46,7 @@ def test_audit_messages():
     assert read(audit.checks([], True, URL)) == snapshot(
         "[checks, gap] The settings name checks that have no result on this commit."
     )
-    assert read(audit.reviewed(ASSENT, URL)) == snapshot("[review, holds] APPROVE by critic, with no findings.")
+    assert read(audit.reviewed(ASSENT, URL)) == snapshot("[review, holds] Passed by critic, with no findings.")
     assert read(audit.passed("ada", URL)) == snapshot("[review, holds] Passed by the maintainer ada.")
     assert read(audit.unreviewed(True, URL)) == snapshot(
         "[review, gap] The latest review of this commit asks for changes."

@@ -282,6 +282,7 @@ def test_without_a_browser_it_prints_the_address_and_the_steps(desk, monkeypatch
     monkeypatch.setattr(typer, "echo", read)
     printed = desk.init(ONE_KEY)
     assert f"gh secret set {APP_KEY}" in printed and "/organizations/acme/settings/apps/new" in printed
+    assert "Waiting for you to open the address" in printed
     assert steps(printed) == ["Review", "Label"]
 
 

@@ -108,7 +108,7 @@ def checks(shown: Sequence[Check], missing: bool, url: str, expired: Sequence[Ch
 
 
 def reviewed(verdict: Verdict, url: str) -> Link:
-    text = f"{verdict.outcome} by {verdict.reviewer or 'another reviewer'}, with {tally(verdict)}"
+    text = f"Passed by {verdict.reviewer or 'another reviewer'}, with {tally(verdict)}"
     if verdict.carried_from:
         how = "has the same diff" if verdict.has_same_diff else "only adds git's own merge of the base"
         text += f", on {verdict.carried_from[:12]}; this commit {how}"

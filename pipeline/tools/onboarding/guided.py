@@ -47,7 +47,8 @@ def guide(root: Path, choices: Choices, github: GitHub, repository: Repository, 
     proposal = _propose_with_keys(root, wiring, choices, Keys(github, stored), is_new=is_new)
 
     done = {*stored, steps.ALLOW_PULL_REQUESTS} if _may_open_pulls(github, wiring) else stored
-    if (labels := missing_labels(github)) and agrees(f"Create {len(labels)} labels ({', '.join(labels)})?"):
+    labels = missing_labels(github)
+    if labels and agrees(f"Create {len(labels)} labels, which steer the work and show it ({', '.join(labels)})?"):
         facts.create_labels(github, labels)
         labels = {}
 

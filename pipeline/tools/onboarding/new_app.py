@@ -155,10 +155,11 @@ class AppSetup:
         return (
             "No browser could be started. Open that address yourself; from another machine, forward its port first: "
             f"ssh -L {port}:127.0.0.1:{port} THIS-MACHINE\n"
-            "If you cannot open it, press Ctrl-C and make an App by hand. NAME stands for the name that you give it.\n"
-            f"1. Create an App without a webhook at {self._apps_url}/new, and generate a private key for it.\n"
-            f"2. {app_by_hand('NAME')}\n"
-            "3. Run `pipeline init --auth app --identity NAME`."
+            "Only if you cannot open it, press Ctrl-C and make an App by hand. NAME stands for the name you give it.\n"
+            f"  1. Create an App without a webhook at {self._apps_url}/new, and generate a private key for it.\n"
+            f"  2. {app_by_hand('NAME')}\n"
+            "  3. Run `pipeline init --auth app --identity NAME`.\n"
+            "Waiting for you to open the address above..."
         )
 
     @property
