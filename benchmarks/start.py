@@ -83,7 +83,8 @@ def cold_start(folder):
     python = _installed_python(folder)
     ours += timed(python, "-I", "-c", "import pipeline.cli.action, pipeline.engine.session, pipeline.engine.phases")
     plain = timed(sys.executable, "-m", "venv", folder / "venv")
-    plain += timed(folder / "venv/bin/pip", "install", "-r", root / "requirements/action.txt", env=environ)
+    pins = ("--require-hashes", "--no-deps", "--requirement", root / "requirements/action.txt")
+    plain += timed(folder / "venv/bin/pip", "install", *pins, env=environ)
     measured = f"{ours:.1f} s, {ours / plain:.2f} of venv and pip's {plain:.1f} s"
     yield Row("An action's cold start, install and imports", measured, "0.33", ours <= plain / 3)
 

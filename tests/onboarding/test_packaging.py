@@ -54,6 +54,15 @@ def test_the_pins_follow_the_declared_dependencies():
     assert {Requirement(each).name for each in left_out} == {"genai-prices", "graphql-core", "vcrpy"}
 
 
+@pytest.mark.parametrize("folder", [".ci", "actions", "benchmarks", "pipeline", "scripts"])
+def test_pinned_lists_are_installed_as_they_stand(folder):
+    # Debian 12's pip looks past the pin for a dependency with extras, and fails once that has a newer release.
+    files = [file for file in (ROOT / folder).rglob("*") if file.is_file() and file.suffix != ".pyc"]
+    installs = [line for file in files for line in file.read_bytes().splitlines() if b"--require-hashes" in line]
+    assert installs
+    assert [line for line in installs if b"--no-deps" not in line] == []
+
+
 def build(source, target, folder):
     command = [sys.executable, "-m", "hatchling", "build", "--target", target, "--directory", folder]
     subprocess.run(command, cwd=source, check=True, capture_output=True)
